@@ -1,0 +1,38 @@
+"""usage: use_psij.py wait|cancel LAUNCHER PROCESSES SHELL-COMMAND"""
+
+import json
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import psij
+from psij.executors.batch.slurm import SlurmExecutorConfig
+
+PATIENCE = timedelta(seconds=120)
+
+if __name__ == "__main__":
+    action, launcher, processes, command = sys.argv[1:]
+    here = Path.cwd()
+    config = SlurmExecutorConfig(
+        work_directory=here / "psij", queue_polling_interval=0.2, initial_queue_polling_delay=0
+    )
+    executor = psij.JobExecutor.get_instance("slurm", config=config)
+    job = psij.Job(
+        psij.JobSpec(
+            name="psij-job",
+            executable="/bin/sh",
+            arguments=["-c", command],
+            directory=here,
+            stdout_path=here / "stdout",
+            launcher=launcher,
+            resources=psij.ResourceSpecV1(process_count=int(processes)),
+        )
+    )
+    executor.submit(job)
+    listed = executor.list()
+    if action == "cancel":
+        job.wait(PATIENCE, [psij.JobState.ACTIVE])
+        job.cancel()
+    job.wait(PATIENCE)
+    status = job.status
+    print(json.dumps({"job": job.native_id, "listed": listed, "state": str(status.state), "code": status.exit_code}))
