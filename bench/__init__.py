@@ -1,0 +1,1 @@
+"""Measures stint beside real Slurm. Run it with ./dev bench."""

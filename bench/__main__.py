@@ -1,0 +1,36 @@
+import argparse
+import sys
+from contextlib import chdir
+
+from bench.measurements import BENCHMARKS, QUICK, Sizes
+from bench.process import BenchError
+from bench.report import Row, table
+from bench.systems import scratch
+
+
+def main() -> int:
+    known = ", ".join(BENCHMARKS)
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures stint beside real Slurm.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {known} (default: all)")
+    parser.add_argument("--quick", action="store_true", help="small sizes, to check the benchmarks themselves")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in BENCHMARKS]:
+        parser.error(f"no benchmark named {unknown[0]}; there are {known}")
+
+    rows: list[Row] = []
+    failed = False
+    for name in options.names or BENCHMARKS:
+        print(f"bench: measuring {name}", file=sys.stderr)
+        try:
+            with scratch() as folder, chdir(folder):
+                rows += BENCHMARKS[name](QUICK if options.quick else Sizes())
+        except BenchError as error:
+            print(f"bench: {name}: {error}", file=sys.stderr)
+            failed = True
+    if rows:
+        print(table(rows))
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""Results, their targets, and the table that shows both."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+HEADINGS = ("", "stint", "peer", "", "ratio", "target", "")
+ALIGNMENTS = "<><>>><"
+
+
+def seconds(value: float) -> str:
+    return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.2f} ms"
+
+
+def megabytes(value: float) -> str:
+    return f"{value / 1e6:.1f} MB"
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """At most this many times the peer's figure."""
+
+    limit: float
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """At most this figure, whatever the peer's."""
+
+    limit: float
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    unit: Callable[[float], str]
+    ours: float
+    peer: str
+    theirs: float
+    target: Ratio | Ceiling | None = None
+
+    def cells(self) -> tuple[str, ...]:
+        ratio = self.ours / self.theirs
+        figures = (self.name, self.unit(self.ours), self.peer, self.unit(self.theirs), f"{ratio:.3f}x")
+        match self.target:
+            case Ratio(limit):
+                return (*figures, f"{limit:g}x", verdict(ratio, limit))
+            case Ceiling(limit):
+                return (*figures, self.unit(limit), verdict(self.ours, limit))
+            case None:
+                return (*figures, "", "")
+
+
+def verdict(value: float, limit: float) -> str:
+    return "met" if value <= limit else "MISSED"
+
+
+def table(rows: Iterable[Row]) -> str:
+    lines = [HEADINGS, *(row.cells() for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{alignment}{width}}}" for alignment, width in zip(ALIGNMENTS, widths, strict=True))
+    return "\n".join(layout.format(*line).rstrip() for line in lines)
