@@ -10,5 +10,4 @@ dependencies:
   - mold
   - libsqlite
   - tomlplusplus
-  - cereal
-  - fmt
+  - libboost-headers # for Boost.PFR alone

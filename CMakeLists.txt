@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.28)
+project(stint VERSION 0.1.0 LANGUAGES CXX)
+
+option(STINT_BUILD_TESTS "Build the unit tests" OFF)
+option(STINT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${STINT_WERROR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+find_path(BOOST_PFR_INCLUDE_DIR boost/pfr/core.hpp REQUIRED) # header-only Boost has no CMake package
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+add_subdirectory(src)
+
+if(STINT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

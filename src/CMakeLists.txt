@@ -1,0 +1,37 @@
+# Each room is a library that links only the rooms it may use; ARCHITECTURE.md has the map.
+function(stint_room name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  if(NOT name STREQUAL stint_core)
+    target_precompile_headers(${name} REUSE_FROM stint_core)
+  endif()
+endfunction()
+
+stint_room(stint_core core)
+target_include_directories(stint_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_precompile_headers(stint_core PRIVATE <algorithm> <chrono> <expected> <format> <functional> <list> <map>
+                          <memory> <optional> <set> <span> <string> <variant> <vector>)
+
+stint_room(stint_os os stint_core)
+stint_room(stint_protocol protocol stint_os)
+target_include_directories(stint_protocol SYSTEM PRIVATE ${BOOST_PFR_INCLUDE_DIR})
+configure_file(protocol/version.cpp.in version.cpp @ONLY)
+target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
+stint_room(stint_ledger ledger stint_protocol SQLite3::SQLite3)
+stint_room(stint_local_engine engines/local stint_protocol)
+stint_room(stint_control controller stint_ledger stint_local_engine tomlplusplus::tomlplusplus)
+
+add_executable(stint-controller controller/main.cpp)
+target_link_libraries(stint-controller PRIVATE stint_control)
+
+stint_room(stint_dialects dialects/common stint_core)
+stint_room(stint_slurm dialects/slurm stint_dialects stint_protocol)
+stint_room(stint_agent agent stint_slurm)
+stint_room(stint_cli cli stint_agent)
+
+# It needs only glibc, so that it starts at once and runs on any node.
+add_executable(stint cli/main.cpp)
+target_link_libraries(stint PRIVATE stint_cli)
+target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)

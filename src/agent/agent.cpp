@@ -1,0 +1,234 @@
+#include "agent/agent.hpp"
+
+#include "agent/launcher.hpp"
+#include "agent/supervisor.hpp"
+#include "core/overloaded.hpp"
+#include "dialects/slurm/job_setting.hpp"
+#include "os/files.hpp"
+#include "os/log.hpp"
+#include "os/socket.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/run_journal.hpp"
+
+#include <csignal>
+#include <deque>
+#include <unistd.h>
+
+namespace stint::agent {
+namespace {
+
+// Above this, a step's tasks are made to wait for their srun to catch up.
+constexpr std::size_t congested_bytes = 1U << 20U;
+constexpr Duration retry_period = Seconds(1);
+
+class Agent {
+public:
+    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals)
+        : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)), signals_(std::move(signals)),
+          supervisor_(launch_, [this](const auto& entry) { record(entry); }, [this](StepId step, const auto& message) { tell(step, message); }) {
+        peers_.push_back({.channel = std::move(link), .is_controller = true});
+    }
+
+    Result<> run() {
+        // If this cannot be written, the job has not begun, and the controller will launch it again.
+        TRY(protocol::append_entry(journal_, journal_end_, protocol::RunBegan{}));
+        if (launch_.job.spec.is_batch()) supervisor_.start_script();
+        while (true) {
+            for (auto& peer : peers_) serve(peer);
+            watch_owner();
+            const auto outcome = supervisor_.advance();
+            announce_revocation();
+            if (outcome) return conclude(*outcome);
+            if (start_queued_steps()) continue;
+            peers_.remove_if([](const Peer& peer) { return peer.gone; });
+            write_journal();
+            wait();
+        }
+    }
+
+private:
+    struct Peer {
+        protocol::Channel channel;
+        bool is_controller = false;
+        bool is_owner = false;
+        bool gone = false;
+        std::optional<protocol::StartStep> queued;
+        bool told_queued = false;
+        std::optional<StepId> step; // whose streams it has
+        bool started_step = false;  // and which ends when it hangs up
+    };
+
+    static void send(Peer& peer, const protocol::FromAgent& message) { peer.channel.send(message); }
+
+    void tell(StepId step, const protocol::FromAgent& message) {
+        for (auto& peer : peers_) {
+            if (peer.step == step) send(peer, message);
+        }
+    }
+
+    void record(const protocol::RunEntry& entry) { unwritten_.push_back(entry); }
+
+    // On a full disk the entries wait here, and the job runs on.
+    void write_journal() {
+        if (unwritten_.empty()) return;
+        for (; !unwritten_.empty(); unwritten_.pop_front()) {
+            if (const auto written = protocol::append_entry(journal_, journal_end_, unwritten_.front()); !written) {
+                os::log(written.error().what);
+                return;
+            }
+        }
+        for (auto& peer : peers_) {
+            if (peer.is_controller) send(peer, protocol::Progress{});
+        }
+    }
+
+    Result<> conclude(const Outcome& outcome) {
+        record(outcome);
+        for (write_journal(); !unwritten_.empty(); write_journal()) os::pause_for(retry_period);
+        listener_.close();
+        // A controller puts this on disk at once. Without one, it must survive a power cut by itself.
+        if (std::ranges::none_of(peers_, [](const Peer& peer) { return peer.is_controller && peer.channel.is_open(); })) {
+            fdatasync(journal_.get());
+        }
+        for (auto& peer : peers_) peer.channel.flush(std::chrono::minutes(10));
+        return {};
+    }
+
+    void wait() {
+        os::Poller poller;
+        signals_.watch(poller, [this](int number) {
+            if (number == SIGTERM) supervisor_.stop(StopCause::NodeFailure); // the machine is shutting down
+        });
+        poller.on_readable(listener_.get(), [this] {
+            while (auto socket = os::accept_from(listener_)) peers_.push_back({.channel = protocol::Channel(std::move(socket))});
+        });
+        for (auto& peer : peers_) peer.channel.watch(poller);
+        supervisor_.watch(poller, [this](StepId step) {
+            return std::ranges::any_of(peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.unsent() > congested_bytes; });
+        });
+        poller.wait();
+        if (os::tick() < next_socket_check_) return;
+        next_socket_check_ = os::tick() + retry_period;
+        if (!os::exists(launch_.socket) && os::make_directories(os::parent_directory(launch_.socket), 0700)) { // sites clean /tmp
+            if (auto listener = os::listen_at(launch_.socket)) listener_ = std::move(*listener);
+        }
+    }
+
+    void watch_owner() {
+        const auto& owner = launch_.job.spec.owner;
+        if (owner && owner->pid != 0 && !claimed_ && !os::is_alive(*owner)) supervisor_.stop(StopCause::Cancelled);
+    }
+
+    void announce_revocation() {
+        const auto cause = supervisor_.stop_cause();
+        for (auto& peer : peers_) {
+            if (cause && std::exchange(peer.is_owner, false)) send(peer, protocol::Revoked{*cause});
+        }
+    }
+
+    // True if any started.
+    bool start_queued_steps() {
+        bool started = false;
+        for (auto& peer : peers_) {
+            if (!peer.queued) continue;
+            auto id = supervisor_.reserve_step(*peer.queued);
+            if (id && !*id && peer.queued->immediate) id = fail(Fault::Busy, "the job's other steps hold its CPUs");
+            if (id && !*id) {
+                if (!std::exchange(peer.told_queued, true)) send(peer, protocol::StepQueued{});
+                continue;
+            }
+            peer.queued.reset();
+            if (!id) {
+                send(peer, id.error());
+                continue;
+            }
+            const auto step = id->value_or(StepId{});
+            attach(peer, step);
+            started = peer.started_step = true;
+            write_journal();
+            supervisor_.begin_step(step);
+        }
+        return started;
+    }
+
+    void attach(Peer& peer, StepId id) {
+        const auto* step = supervisor_.find(id);
+        if (step == nullptr) return send(peer, Error{Fault::UnknownJob, "no such step is running"});
+        const auto& job = launch_.job;
+        peer.step = id;
+        send(peer, protocol::StepStarted{step->record(), job.placement.node,
+                                         id == StepId::Batch ? slurm::expand_file_name(step->request().streams.output, job, id, 0, job.spec.work_dir) : ""});
+    }
+
+    void serve(Peer& peer) {
+        while (auto message = peer.channel.take<protocol::ToAgent>()) obey(peer, *message);
+        if (peer.channel.is_open() || std::exchange(peer.gone, true)) return;
+        peer.queued.reset();
+        if (peer.started_step && peer.step) supervisor_.signal({.number = SIGKILL, .step = peer.step});
+        if (peer.is_owner) supervisor_.stop(StopCause::Cancelled);
+    }
+
+    void obey(Peer& peer, protocol::ToAgent& message) {
+        auto* const step = peer.step ? supervisor_.find(*peer.step) : nullptr;
+        std::visit(Overloaded{[](const protocol::Launch&) {},
+                              [&](const protocol::Directive& directive) {
+                                  peer.is_controller = true;
+                                  send(peer, protocol::Progress{}); // what it missed while it connected
+                                  supervisor_.direct(directive);
+                              },
+                              [&](const protocol::Signal& signal) { supervisor_.signal(signal); },
+                              [&](protocol::StartStep& request) { peer.queued = std::move(request); },
+                              [&](const protocol::Attach& request) { attach(peer, request.step); },
+                              [&](const protocol::Input& input) {
+                                  if (step != nullptr) step->feed(input.bytes);
+                              },
+                              [&](const protocol::Resize& resize) {
+                                  if (step != nullptr) step->resize(resize.size);
+                              },
+                              [&](protocol::StopStep) {
+                                  if (step != nullptr) supervisor_.stop_step(step->record().id, StopCause::Cancelled);
+                              },
+                              [&](protocol::Measure) { send(peer, supervisor_.measure()); },
+                              [&](protocol::Claim) {
+                                  claimed_ = peer.is_owner = true;
+                                  auto variables = slurm::job_variables(launch_.job);
+                                  if (const auto path = lookup(launch_.inheritance.environment, "PATH")) variables["PATH"] = *path;
+                                  add_agent_variables(variables, launch_, launch_.job.placement.gpus);
+                                  send(peer, protocol::Granted{std::move(variables)});
+                              },
+                              [&](const protocol::Relinquish& farewell) { supervisor_.relinquish(farewell.exit); },
+                              [&](protocol::WakeController) {
+                                  if (getppid() == launcher_ && kill(launcher_, wake_controller_signal) == 0) send(peer, protocol::Done{});
+                                  else send(peer, Error{Fault::System, "the launcher has gone"});
+                              }},
+                   message);
+    }
+
+    protocol::Launch launch_;
+    os::Fd journal_;
+    std::size_t journal_end_ = 0;
+    std::deque<protocol::RunEntry> unwritten_;
+    os::Fd listener_;
+    os::Tick next_socket_check_ = os::tick() + retry_period;
+    os::Signals signals_;
+    std::list<Peer> peers_;
+    Supervisor supervisor_;
+    bool claimed_ = false;
+    pid_t launcher_ = getsid(0);
+};
+
+} // namespace
+
+Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link) {
+    os::set_process_name("stint-agent");
+    os::adopt_orphans();
+    auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGTERM}));
+    protocol::Channel controller(std::move(link));
+    auto message = controller.receive<protocol::ToAgent>();
+    auto* launch = message ? std::get_if<protocol::Launch>(&*message) : nullptr;
+    if (launch == nullptr) return {}; // the controller died first; the next one launches the job again
+    umask(launch->inheritance.umask);
+    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals)).run();
+}
+
+} // namespace stint::agent

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "agent/task_command.hpp"
+#include "dialects/slurm/task_lines.hpp"
+#include "os/poller.hpp"
+#include "os/processes.hpp"
+
+#include <set>
+
+namespace stint::agent {
+
+// What a step has of its job's resources.
+struct Share {
+    std::vector<std::uint32_t> cpus;
+    Words gpus;
+};
+
+// The tasks of one step, their streams and what they use. A job's script is a step of one task.
+// Each task leads a session, which is how its orphans are still known to be its own.
+class RunningStep {
+public:
+    using Listener = std::function<void(const protocol::FromAgent&)>;
+
+    RunningStep(const protocol::Launch& launch, Step record, protocol::StartStep request, Share share, Listener tell);
+
+    // A task that cannot start has ended, with the reason on its standard error. If even that could
+    // not be opened, the reason is returned.
+    Result<> start();
+
+    void watch(os::Poller& poller, bool relay_output);
+    void feed(const std::string& input);
+    void resize(os::WindowSize size) const;
+    // False if the process was not one of its tasks.
+    bool on_exit(const os::Reaped& reaped);
+    // Charges it with an orphan whose parent is not known.
+    void charge(const TaskUsage& usage);
+
+    // Its processes among the agent's descendants, by task.
+    [[nodiscard]] std::vector<std::vector<os::Process>> processes(const std::vector<os::Process>& all) const;
+    void signal_tasks(int number) const;
+    void signal_all(int number) const;
+    // Says why on its standard error, and marks it as cut short.
+    void announce_stop(StopCause cause, bool by_user);
+    // Notes the peaks, and gives the usage so far.
+    Step measure(const std::vector<std::vector<os::Process>>& processes);
+    // Passes on the last output, and gives the final record.
+    Step finish();
+
+    [[nodiscard]] bool tasks_have_ended() const;
+    [[nodiscard]] bool any_task_has_ended() const;
+    [[nodiscard]] bool is_stopping() const { return stopping_; }
+    [[nodiscard]] const Step& record() const { return record_; }
+    [[nodiscard]] const protocol::StartStep& request() const { return request_; }
+    [[nodiscard]] const Share& share() const { return share_; }
+    // The first task's own files, for the script's epilog to carry on with.
+    [[nodiscard]] std::array<int, 2> output_files() const;
+
+private:
+    struct Task {
+        pid_t pid = 0;
+        bool running = false;
+        os::Fd input; // our ends of the streams that are relayed
+        os::Fd output;
+        os::Fd error;
+        os::Fd output_file;
+        os::Fd error_file;
+        std::string unsent_input;
+        std::array<slurm::LineBuffer, 2> lines; // of output and error, on their way to labelled files
+    };
+
+    Result<std::array<os::Fd, 3>> open_streams(std::uint32_t index);
+    Result<os::Fd> open_shared(const std::string& pattern, std::uint32_t index);
+    [[nodiscard]] os::Command command_for(std::uint32_t index) const;
+    void complain(std::uint32_t index, const std::string& text);
+    void end_task(std::uint32_t index, ExitStatus exit);
+    bool relay(std::uint32_t index, bool is_error);
+    void drain(std::uint32_t index);
+    void push_input();
+
+    const protocol::Launch* launch_;
+    Step record_;
+    protocol::StartStep request_;
+    Share share_;
+    Listener tell_;
+    std::vector<Task> tasks_;
+    std::set<std::string> opened_; // files already truncated
+    bool input_awaited_ = false;   // its sender waits to hear that all was taken
+    bool input_ended_ = false;
+    bool stopping_ = false;
+};
+
+} // namespace stint::agent

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "agent/running_step.hpp"
+
+#include <list>
+
+namespace stint::agent {
+
+// Runs one job's processes: starts its script and steps, keeps its clock, and ends all of it.
+class Supervisor {
+public:
+    using Recorder = std::function<void(const protocol::RunEntry&)>;
+    using Listener = std::function<void(StepId, const protocol::FromAgent&)>;
+
+    Supervisor(const protocol::Launch& launch, Recorder record, Listener tell);
+
+    void start_script();
+    // The id that the step will have, or none if it must wait. `begin_step` must follow at once.
+    Result<std::optional<StepId>> reserve_step(const protocol::StartStep& request);
+    void begin_step(StepId id);
+    [[nodiscard]] RunningStep* find(StepId id);
+
+    void direct(const protocol::Directive& directive);
+    void signal(const protocol::Signal& signal);
+    void stop(StopCause cause);
+    void stop_step(StepId id, StopCause cause);
+    // The owner of an interactive job is done with it.
+    void relinquish(ExitStatus exit);
+    protocol::Measurements measure();
+
+    // Output is left in the pipes of the steps that `is_congested`, which holds their tasks up.
+    void watch(os::Poller& poller, const std::function<bool(StepId)>& is_congested);
+    // Reaps, and does what has come due. Gives the outcome once nothing of the job is left.
+    std::optional<Outcome> advance();
+    [[nodiscard]] std::optional<StopCause> stop_cause() const { return cause_; }
+
+private:
+    // Deadlines are in the job's own time, which stands still while it is suspended.
+    struct Timed {
+        RunningStep step;
+        std::optional<Duration> limit_at;
+        std::optional<Duration> warn_at;
+        std::optional<Duration> kill_at;
+    };
+
+    [[nodiscard]] Duration clock() const;
+    [[nodiscard]] std::optional<Duration> warning_time() const;
+    void set_suspended(bool suspended);
+    void begin_ending(Duration grace);
+    void reap();
+    void advance_step(Timed& timed);
+    void advance_job();
+    bool start_epilog();
+
+    const protocol::Launch* launch_;
+    Recorder record_;
+    Listener tell_;
+    std::optional<RunningStep> script_;
+    std::list<Timed> steps_;
+    std::int32_t next_step_ = 0;
+
+    os::Tick began_ = os::tick();
+    std::optional<os::Tick> suspended_since_;
+    std::optional<Seconds> time_limit_;
+    std::optional<Warning> warning_;
+    Duration next_sample_;
+
+    std::optional<ExitStatus> exit_; // of the script or the owner
+    ExitStatus worst_step_;
+    std::optional<StopCause> cause_;
+    std::optional<Duration> kill_at_; // set once the job is ending
+    std::optional<pid_t> epilog_;
+    std::string note_;
+};
+
+} // namespace stint::agent

@@ -1,0 +1,91 @@
+#include "agent/task_command.hpp"
+
+#include "dialects/slurm/job_setting.hpp"
+#include "os/files.hpp"
+
+#include <fcntl.h>
+
+namespace stint::agent {
+namespace {
+
+std::string bash() { return os::find_program("bash", "/bin:/usr/bin:/usr/local/bin", "/").value_or("bash"); }
+
+std::string sourcing(const std::string& text) { return fmt(". /dev/fd/9 9<<<{}", shell_quote(text)); }
+
+Words under_bash(std::string program, std::string name, Words command) {
+    command.insert(command.begin(), {bash(), "-c", std::move(program), std::move(name)});
+    return command;
+}
+
+// Opening a FIFO with nobody at its other end must fail, not hang the agent.
+Result<os::Fd> open_without_waiting(const std::string& path, int flags) {
+    auto file = TRY(os::open_file(path, flags | O_NONBLOCK, 0666));
+    fcntl(file.get(), F_SETFL, flags);
+    return file;
+}
+
+} // namespace
+
+void add_agent_variables(Environment& environment, const protocol::Launch& launch, const Words& gpus) {
+    environment[protocol::agent_variable] = launch.socket;
+    if (launch.hide_other_gpus) environment["CUDA_VISIBLE_DEVICES"] = join(gpus, ",");
+    // Open MPI would bind ranks to the machine's first cores, whichever job those belong to.
+    environment.emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
+    environment.emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
+
+    auto& path = environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
+    const auto srun = os::find_program("srun", path, launch.job.spec.work_dir);
+    if (!srun || !os::same_file(*srun, launch.command_folder + "/srun")) path.insert(0, launch.command_folder + ':');
+}
+
+Inheritance job_inheritance(const protocol::Launch& launch) {
+    auto inheritance = launch.inheritance;
+    auto& environment = inheritance.environment;
+    slurm::forget_enclosing_job(environment);
+    for (auto& [name, value] : slurm::job_variables(launch.job)) environment.insert_or_assign(name, std::move(value));
+    return inheritance;
+}
+
+Words script_command(const protocol::Launch& launch) {
+    const auto line = cut(launch.script, '\n').head;
+    const auto shebang = line.starts_with("#!") ? trim(line.substr(2)) : "";
+    const auto gap = std::min(shebang.size(), shebang.find_first_of(blanks));
+    Words command{shebang.empty() ? "/bin/sh" : os::absolute_path(shebang.substr(0, gap), launch.job.spec.work_dir)};
+    // What a prolog defines, such as `module`, are bash functions, which dash would not take over.
+    if (!launch.prolog.empty() && os::base_name(command[0]) == "sh") command = {bash(), "--posix"};
+    if (const auto argument = trim(shebang.substr(gap)); !argument.empty()) command.emplace_back(argument);
+    command.push_back(launch.script_path);
+    command.insert(command.end(), launch.job.spec.arguments.begin(), launch.job.spec.arguments.end());
+    return command;
+}
+
+Words with_prolog(const std::string& prolog, Words command) {
+    if (prolog.empty()) return command;
+    return under_bash(fmt(R"(stint_command=("$@"); set --; set -a; {}
+stint_status=$?; set +a; export -n stint_status
+[ "$stint_status" = 0 ] || {{ echo "stint: error: the prolog failed with status $stint_status" >&2; exit "$stint_status"; }}
+exec "${{stint_command[@]}}")", sourcing(prolog)), "prolog", std::move(command));
+}
+
+Words with_task_prolog(const std::string& program, Words command) {
+    if (program.empty()) return command;
+    return under_bash(R"(orders=$("$0") || exit
+while IFS=' ' read -r verb rest; do
+    case $verb in export) export "$rest" ;; unset) unset "$rest" ;; print) printf '%s\n' "$rest" ;; esac
+done <<<"$orders"
+exec "$@")", program, std::move(command));
+}
+
+Words epilog_command(const std::string& epilog) { return under_bash(sourcing(epilog), "epilog", {}); }
+
+Result<os::Fd> open_output(const std::string& path, bool append) {
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | (append ? 0 : O_TRUNC);
+    auto file = open_without_waiting(path, flags);
+    if (file || errno != ENOENT) return file;
+    TRY(os::make_directories(os::parent_directory(path), 0777));
+    return open_without_waiting(path, flags);
+}
+
+Result<os::Fd> open_input(const std::string& path) { return open_without_waiting(path, O_RDONLY); }
+
+} // namespace stint::agent

@@ -1,0 +1,27 @@
+// How the agent turns a script, or a step's command, into a process.
+#pragma once
+
+#include "os/spawn.hpp"
+#include "protocol/agent_messages.hpp"
+
+namespace stint::agent {
+
+// The job's environment, as its script and epilog get it.
+Inheritance job_inheritance(const protocol::Launch& launch);
+// Adds what ties a process to this agent: its address, the scheduler's commands and the GPUs.
+void add_agent_variables(Environment& environment, const protocol::Launch& launch, const Words& gpus);
+
+// The script's interpreter and arguments. The agent reads the #! line itself, so that the script can
+// be kept on a disk that allows no programs.
+Words script_command(const protocol::Launch& launch);
+// Runs `command` from a bash that has sourced `prolog`, with all that it defines exported.
+Words with_prolog(const std::string& prolog, Words command);
+// Runs `program` first, and obeys the export, unset and print lines of its output.
+Words with_task_prolog(const std::string& program, Words command);
+Words epilog_command(const std::string& epilog);
+
+// Opens a task's output file, and the folders that lead to it.
+Result<os::Fd> open_output(const std::string& path, bool append);
+Result<os::Fd> open_input(const std::string& path);
+
+} // namespace stint::agent

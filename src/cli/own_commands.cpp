@@ -1,0 +1,123 @@
+#include "cli/own_commands.hpp"
+
+#include "agent/launcher.hpp"
+#include "cli/console.hpp"
+#include "dialects/common/options.hpp"
+#include "os/files.hpp"
+#include "os/processes.hpp"
+#include "os/socket.hpp"
+#include "protocol/client.hpp"
+#include "protocol/command_links.hpp"
+
+#include <algorithm>
+
+namespace stint::cli {
+namespace {
+
+using dialects::Option;
+constexpr Option help_option{"help", 'h', "", "show this"};
+
+// Absent when the help was asked for, and has been printed.
+Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::span<const Option> options, const Words& words,
+                                                          std::size_t operands) {
+    auto arguments = TRY(dialects::parse_arguments(options, words, dialects::Operands::Anywhere));
+    if (arguments.has("help")) {
+        print(fmt("Usage: {}\n\n{}", usage, dialects::describe_options(options)));
+        return std::nullopt;
+    }
+    if (arguments.operands.size() != operands) return fail(Fault::Usage, fmt("usage: {}", cut(usage, '\n').head));
+    return arguments;
+}
+
+// The commands on PATH that are not ours, and that links in `folder` would replace or come before.
+Words hidden_by_links(const std::string& folder) {
+    const auto search_path = os::variable("PATH").value_or("");
+    const auto folders = split_list(search_path, ":");
+    const auto own_place = std::ranges::find_if(folders, [&](const auto& other) { return os::same_file(other, folder); });
+    Words hidden;
+    for (const auto name : protocol::command_names) {
+        Words rivals{os::absolute_path(name, folder)};
+        std::transform(own_place, folders.end(), std::back_inserter(rivals), [&](const auto& other) { return os::absolute_path(name, other); });
+        const auto rival = std::ranges::find_if(rivals, [](const auto& path) {
+            return os::exists(path) && os::base_name(os::read_link(path).value_or("")) != "stint";
+        });
+        if (rival != rivals.end()) hidden.push_back(*rival);
+    }
+    return hidden;
+}
+
+Result<int> print_status(const protocol::Home& home, const std::string& format) {
+    if (format != "table" && format != "json" && format != "csv") return fail(Fault::Usage, "--format takes table, json or csv");
+    const auto health = TRY(protocol::ask(home, protocol::Status{}));
+    const auto started = os::local_time_text(health.started, "%FT%T%z");
+    if (format == "json") {
+        print(fmt(R"({{"pid": {}, "version": "{}", "started": "{}", "running": {}, "pending": {}}})" "\n", health.pid, protocol::version,
+                  started, health.running, health.pending));
+    } else if (format == "csv") {
+        print(fmt("pid,version,started,running,pending\n{},{},{},{},{}\n", health.pid, protocol::version, started, health.running, health.pending));
+    } else {
+        print(fmt("pid      {}\nversion  {}\nstarted  {}\nrunning  {}\npending  {}\nstate    {}\nconfig   {}\n", health.pid, protocol::version,
+                  started, health.running, health.pending, home.state(), home.config()));
+    }
+    return 0;
+}
+
+// By signal, so that it works on a controller of any version.
+Result<int> stop_controller(const protocol::Home& home) {
+    auto socket = os::connect_to(home.controller_socket());
+    // A controller that was killed left this host's name on the ledger, which only another can take off.
+    if (!socket && os::read_link(home.file("holder"))) socket = TRY(protocol::reach_controller(home));
+    const auto pid = socket ? os::peer_process(*socket) : 0;
+    const auto process = pid > 0 ? os::inspect(pid) : std::nullopt;
+    if (!process) return 0;
+    kill(pid, SIGTERM);
+    for (const auto deadline = os::tick() + Seconds(60); os::is_alive({pid, process->birth}); os::pause_for(Duration(1000))) {
+        if (os::tick() > deadline) return fail(Fault::System, fmt("the controller, process {}, has not stopped within a minute", pid));
+    }
+    return 0;
+}
+
+} // namespace
+
+Result<int> env(const Words& words) {
+    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH.";
+    if (!TRY(read_arguments(usage, std::array{help_option}, words, 0))) return 0;
+    const auto folder = TRY(protocol::Home::from_environment()).command_folder();
+    if (folder.contains(':')) return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
+    TRY(protocol::link_commands(folder));
+    TRY(os::replace_link(protocol::stint_program(), folder + "/stint"));
+    print(fmt("export PATH={}:\"$PATH\"\n", shell_quote(folder)));
+    return 0;
+}
+
+Result<int> link(const Words& words) {
+    constexpr std::array options{Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, help_option};
+    const auto arguments = TRY(read_arguments("stint link [--force] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options, words, 1));
+    if (!arguments) return 0;
+    const auto& folder = arguments->operands[0];
+    if (const auto hidden = hidden_by_links(folder); !hidden.empty() && !arguments->has("force")) {
+        return fail(Fault::System, fmt("links in {} would hide {}", folder, join(hidden, ", ")), "add --force if that is what you want");
+    }
+    TRY(protocol::link_commands(folder));
+    return 0;
+}
+
+Result<int> controller(const Words& words) {
+    constexpr std::array options{Option{"format", 0, "table|json|csv", "how to print the status"}, help_option};
+    constexpr auto usage = "stint controller status|stop\nThe controller starts when a command needs it, and leaves after ten idle minutes.\n"
+                           "Running jobs carry on while it is stopped; pending ones wait for the next command.";
+    const auto arguments = TRY(read_arguments(usage, options, words, 1));
+    if (!arguments) return 0;
+    const auto& verb = arguments->operands[0];
+    if (verb != "status" && verb != "stop") return fail(Fault::Usage, fmt("'{}' is neither status nor stop", verb));
+    const auto home = TRY(protocol::Home::from_environment());
+    return verb == "stop" ? stop_controller(home) : print_status(home, arguments->value("format").value_or("table"));
+}
+
+Result<int> launcher(const Words& words) {
+    if (words.size() != 3) return fail(Fault::Usage, "this is started by the controller");
+    TRY(agent::run_launcher(TRY(protocol::Home::at(words[0], words[1], words[2]))));
+    return 0;
+}
+
+} // namespace stint::cli

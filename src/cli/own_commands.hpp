@@ -1,0 +1,15 @@
+// The commands that are stint's own. Each takes the words after its name, and gives its exit status.
+#pragma once
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace stint::cli {
+
+Result<int> env(const Words& words);
+Result<int> link(const Words& words);
+Result<int> controller(const Words& words);
+// Not for users: the controller starts it.
+Result<int> launcher(const Words& words);
+
+} // namespace stint::cli

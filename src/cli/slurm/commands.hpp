@@ -1,0 +1,22 @@
+// Slurm's commands. Each takes the words after its name, and gives its exit status.
+#pragma once
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace stint::cli {
+
+Result<int> sacct(const Words& words);
+Result<int> sacctmgr(const Words& words);
+Result<int> salloc(const Words& words);
+Result<int> sattach(const Words& words);
+Result<int> sbatch(const Words& words);
+Result<int> scancel(const Words& words);
+Result<int> scontrol(const Words& words);
+Result<int> seff(const Words& words);
+Result<int> sinfo(const Words& words);
+Result<int> squeue(const Words& words);
+Result<int> srun(const Words& words);
+Result<int> sstat(const Words& words);
+
+} // namespace stint::cli

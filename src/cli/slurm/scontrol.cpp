@@ -1,0 +1,134 @@
+#include "cli/slurm/scontrol_show.hpp"
+#include "dialects/slurm/update.hpp"
+#include "os/files.hpp"
+
+#include <unistd.h>
+
+namespace stint::cli {
+namespace {
+
+constexpr std::string_view usage = "scontrol [OPTIONS] COMMAND\n"
+                                   "  show job|step|partition|node|config [NAME]\n"
+                                   "  show hostnames|hostlist|hostlistsorted [LIST]\n"
+                                   "  hold|uhold|release|requeue|requeuehold|suspend|resume JOBS\n"
+                                   "  update JobId=JOBS KEY=VALUE...     as in TimeLimit=+30, Dependency=, StartTime=now\n"
+                                   "  write batch_script JOB [FILE|-]\n"
+                                   "  ping";
+constexpr auto options = std::to_array<Option>({
+    {"oneliner", 'o', "", "one line for each record"},
+    {"all", 'a'}, {"details", 'd'}, {"federation"}, {"future", 'F'}, {"hide"}, {"local"}, {"quiet", 'Q'}, {"sibling"},
+    {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+});
+
+using Operands = std::span<const std::string>;
+
+Result<protocol::Home> home_of(const Arguments& arguments) { return home_for_cluster(arguments.list("clusters")); }
+
+// `7,8`, `JobId=7` or `JobName=train`
+Result<Words> named_jobs(const protocol::Home& home, Operands operands) {
+    Words names;
+    for (const auto& operand : operands) {
+        const auto [key, value] = cut(operand, '=');
+        if (value && (same_ignoring_case(key, "name") || same_ignoring_case(key, "jobname"))) {
+            TRY(visit_jobs(home, {}, [&](const Job& job) {
+                if (job.spec.name == value) names.push_back(slurm::job_label(job));
+            }));
+        } else {
+            std::ranges::move(slurm::split_job_list(value.value_or(key)), std::back_inserter(names));
+        }
+    }
+    return names;
+}
+
+Result<int> change(const Arguments& arguments, Operands operands, const Event& event) {
+    const auto home = TRY(home_of(arguments));
+    const auto names = TRY(named_jobs(home, operands));
+    protocol::Control request{.action = event};
+    for (const auto& name : names) request.jobs.push_back(slurm::parse_job_ref(name).value_or(JobRef{}));
+    const auto refusals = TRY(protocol::ask(home, request)).by_job;
+    const bool is_hold = std::holds_alternative<event::Hold>(event) || std::holds_alternative<event::Release>(event);
+    const bool is_edit = is_hold || std::holds_alternative<event::Update>(event);
+    int status = 0;
+    for (std::size_t at = 0; at < refusals.size(); ++at) {
+        const auto& refusal = refusals[at];
+        if (!refusal) continue;
+        if (refusal->fault == Fault::System) return std::unexpected(*refusal);
+        const auto text = is_edit && refusal->fault == Fault::AlreadyFinished ? "Job has already finished" : slurm::refusal_text(*refusal);
+        print_error(fmt("{} for job {}\n{}", text, names[at], is_hold ? fmt("slurm_suspend error: {}\n", text) : ""));
+        if (is_edit) advise("scontrol", refusal->advice.empty() ? refusal->what : refusal->advice);
+        status = 1;
+    }
+    return status;
+}
+
+template <auto Happening> Result<int> cause(Operands operands, const Arguments& arguments) { return change(arguments, operands, Happening); }
+
+Result<int> hold(Operands operands, const Arguments& arguments) {
+    return change(arguments, operands, event::Hold{getuid() == 0 ? Reason::HeldByAdmin : Reason::HeldByUser});
+}
+
+Result<int> update(Operands operands, const Arguments& arguments) {
+    const auto [jobs, changes, held] = TRY(slurm::parse_update(operands, os::now()));
+    const int status = TRY(change(arguments, {&jobs, 1}, changes));
+    if (status != 0 || !held) return status;
+    return *held ? hold({&jobs, 1}, arguments) : change(arguments, {&jobs, 1}, event::Release{});
+}
+
+Result<int> write_script(Operands operands, const Arguments& arguments) {
+    if (!abbreviates(operands[0], "batch_script", 5) || operands.size() < 2) return fail(Fault::Verbatim, "usage: scontrol write batch_script JOB [FILE|-]");
+    const auto home = TRY(home_of(arguments));
+    std::optional<JobId> array_id;
+    TRY(visit_history(home, {.jobs = {slurm::parse_job_ref(operands[1]).value_or(JobRef{})}, .with_steps = false}, [&](const protocol::Run& run) {
+        if (run.job.spec.is_batch()) array_id = run.job.array_id;
+    }));
+    if (!array_id) return fail(Fault::Verbatim, "job script retrieval failed: Invalid job id specified");
+    const auto script = TRY(protocol::ask(home, protocol::GetScript{*array_id})).text;
+    const auto file = operands.size() > 2 ? operands[2] : fmt("slurm-{}.sh", operands[1]);
+    if (file != "-") TRY(os::write_file(file, script, 0666));
+    print(file == "-" ? script : fmt("batch script for job {} written to {}\n", operands[1], file));
+    return 0;
+}
+
+Result<int> ping(Operands, const Arguments& arguments) {
+    TRY(protocol::ask(TRY(home_of(arguments)), protocol::Status{}));
+    print(fmt("Slurmctld(primary) at {} is UP\n", os::host_name()));
+    return 0;
+}
+
+struct Keyword {
+    std::string_view name;
+    std::size_t shortest = 0;
+    Result<int> (*run)(Operands, const Arguments&) = nullptr;
+    bool needs_operands = true;
+};
+
+constexpr auto keywords = std::to_array<Keyword>({
+    {"show", 3, scontrol_show},
+    {"hold", 4, hold},
+    {"uhold", 5, cause<event::Hold{}>},
+    {"release", 3, cause<event::Release{}>},
+    {"requeue", 3, cause<event::Requeue{}>},
+    {"requeuehold", 8, cause<event::Requeue{.hold = true}>},
+    {"suspend", 2, cause<event::Suspend{}>},
+    {"resume", 3, cause<event::Resume{}>},
+    {"update", 1, update},
+    {"write", 2, write_script},
+    {"ping", 3, ping, false},
+    {"version", 4, [](Operands, const Arguments&) { return scontrol({"--version"}); }, false},
+    {"help", 2, [](Operands, const Arguments&) { return scontrol({"--help"}); }, false},
+});
+
+} // namespace
+
+Result<int> scontrol(const Words& words) {
+    const auto arguments = TRY(read_arguments(usage, options, words));
+    if (!arguments) return 0;
+    const Operands operands = arguments->operands;
+    if (operands.empty()) return fail(Fault::Usage, "no command given");
+    const auto* const keyword = std::ranges::find_if(keywords, [&](const Keyword& known) { return abbreviates(operands[0], known.name, known.shortest); });
+    if (keyword == keywords.end()) return fail(Fault::Verbatim, "invalid keyword: " + operands[0]);
+    if (keyword->needs_operands && operands.size() < 2) return fail(Fault::Verbatim, "too few arguments for keyword:" + operands[0]);
+    return keyword->run(operands.subspan(1), *arguments);
+}
+
+} // namespace stint::cli

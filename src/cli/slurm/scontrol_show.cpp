@@ -1,0 +1,133 @@
+#include "cli/slurm/scontrol_show.hpp"
+
+#include "core/host_list.hpp"
+#include "core/limits.hpp"
+#include "dialects/slurm/show.hpp"
+#include "os/files.hpp"
+
+namespace stint::cli {
+namespace {
+
+struct Question {
+    std::optional<std::string> name;
+    const Arguments* arguments = nullptr;
+
+    [[nodiscard]] Result<protocol::Home> home() const { return home_for_cluster(arguments->list("clusters")); }
+    [[nodiscard]] Result<Cluster> cluster() const { return protocol::ask(TRY(home()), protocol::Describe{}); }
+    void print_record(const Words& lines) const { print(slurm::record_text(lines, arguments->has("oneliner"))); }
+
+    [[nodiscard]] Result<std::vector<JobRef>> refs() const {
+        if (!name) return std::vector<JobRef>{};
+        const auto ref = slurm::parse_job_ref(*name);
+        if (!ref) return fail(Fault::Verbatim, "scontrol_print_job error: Invalid job id specified");
+        return std::vector{*ref};
+    }
+
+    // Slurm says this on standard output.
+    [[nodiscard]] int none_found(std::string_view kind, std::string_view if_unnamed) const {
+        print(name ? fmt("{} {} not found\n", kind, *name) : fmt("{}\n", if_unnamed));
+        return name ? 1 : 0;
+    }
+};
+
+Result<int> show_jobs(const Question& question) {
+    const auto refs = TRY(question.refs());
+    auto jobs = list_jobs(TRY(question.home()), {refs, true});
+    if (!jobs && jobs.error().fault != Fault::UnknownJob) return std::unexpected(jobs.error());
+    if (!jobs || (jobs->empty() && !refs.empty() && refs[0].tasks.empty())) return fail(Fault::Verbatim, "slurm_load_jobs error: Invalid job id specified");
+    std::ranges::sort(*jobs, {}, &Job::id);
+    for (auto& job : *jobs) {
+        narrow_to(job, refs);
+        question.print_record(slurm::show_job(job, os::now()));
+    }
+    return jobs->empty() ? question.none_found("Job", "No jobs in the system") : 0;
+}
+
+Result<int> show_steps(const Question& question) {
+    auto runs = TRY(running_steps(TRY(question.home()), TRY(question.refs())));
+    for (auto& [job, steps] : runs) {
+        std::ranges::sort(steps, {}, &Step::id);
+        for (const auto& step : steps) question.print_record(slurm::show_step(job, step));
+    }
+    return runs.empty() ? question.none_found("Job step", "No job steps in the system") : 0;
+}
+
+Result<int> show_partitions(const Question& question) {
+    auto partitions = TRY(question.cluster()).partitions;
+    std::erase_if(partitions, [&](const Partition& partition) { return question.name.value_or(partition.name) != partition.name; });
+    for (const auto& partition : partitions) question.print_record(slurm::show_partition(partition));
+    return partitions.empty() ? question.none_found("Partition", "No partitions in the system") : 0;
+}
+
+Result<int> show_nodes(const Question& question) {
+    const auto cluster = TRY(question.cluster());
+    const auto wanted = TRY(expand_hosts(question.name.value_or("")));
+    bool any = false;
+    for (const auto& partition : cluster.partitions) {
+        for (const auto& node : partition.nodes) {
+            if (!passes(wanted, node.name)) continue;
+            question.print_record(slurm::show_node(cluster, node));
+            any = true;
+        }
+    }
+    return any ? 0 : question.none_found("Node", "No nodes in the system");
+}
+
+Result<int> show_config(const Question& question) {
+    print(slurm::show_config(TRY(question.cluster()), os::now()));
+    return 0;
+}
+
+Result<Words> named_hosts(const std::optional<std::string>& list) {
+    if (!list) return fail(Fault::Input, "host list is empty");
+    return expand_hosts(list->starts_with('/') ? TRY(os::read_file(*list, limits::script_bytes)) : *list).transform_error([&](const Error& error) {
+        const bool over_limit = error.what.contains("limit");
+        return Error{Fault::Verbatim, fmt("Invalid hostlist: {}{}", *list, over_limit ? ": " + error.what : ""), over_limit ? "" : error.what};
+    });
+}
+
+Result<int> show_host_names(const Question& question) {
+    const auto list = question.name.or_else([] { return os::variable("SLURM_JOB_NODELIST"); }).or_else([] { return os::variable("SLURM_NODELIST"); });
+    for (const auto& host : TRY(named_hosts(list))) print(host + '\n');
+    return 0;
+}
+
+template <bool Sorted> Result<int> show_host_list(const Question& question) {
+    const auto hosts = TRY(named_hosts(question.name));
+    print(fold_hosts(Sorted ? sort_hosts(hosts) : hosts) + '\n');
+    return 0;
+}
+
+struct Entity {
+    std::string_view name;
+    std::size_t shortest = 1;
+    Result<int> (*show)(const Question&) = nullptr;
+};
+
+constexpr auto entities = std::to_array<Entity>({
+    {"config", 1, show_config},
+    {"hostnames", 5, show_host_names},
+    {"hostlist", 5, show_host_list<false>},
+    {"hostlistsorted", 9, show_host_list<true>},
+    {"jobs", 1, show_jobs},
+    {"jobid", 4, show_jobs},
+    {"licenses", 1, [](const Question& question) -> Result<int> { return question.none_found("License", "No licenses configured in Slurm."); }},
+    {"nodes", 1, show_nodes},
+    {"nodename", 5, show_nodes},
+    {"partitions", 1, show_partitions},
+    {"partitionname", 10, show_partitions},
+    {"reservations", 1, [](const Question& question) -> Result<int> { return question.none_found("Reservation", "No reservations in the system"); }},
+    {"steps", 1, show_steps},
+});
+
+} // namespace
+
+Result<int> scontrol_show(std::span<const std::string> words, const Arguments& arguments) {
+    const auto [word, joined] = cut(words[0], '=');
+    const auto* const entity = std::ranges::find_if(entities, [&](const Entity& known) { return abbreviates(word, known.name, known.shortest); });
+    if (entity == entities.end()) return fail(Fault::Verbatim, fmt("invalid entity:{} for keyword:show ", word));
+    if (words.size() > 2) return fail(Fault::Verbatim, "too many arguments for keyword:show");
+    return entity->show({words.size() > 1 ? words[1] : std::optional<std::string>(joined), &arguments});
+}
+
+} // namespace stint::cli

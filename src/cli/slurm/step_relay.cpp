@@ -1,0 +1,133 @@
+#include "cli/slurm/step_relay.hpp"
+
+#include "core/overloaded.hpp"
+
+#include <csignal>
+#include <cstring>
+#include <unistd.h>
+
+namespace stint::cli {
+namespace {
+
+constexpr auto failure_window = std::chrono::milliseconds(100);
+
+} // namespace
+
+Result<os::Signals> StepRelay::catch_signals() {
+    return os::Signals::catch_these({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPIPE});
+}
+
+void StepRelay::say(std::string_view text) const {
+    if (!settings_.quiet) print_error(fmt("{}: {}\n", settings_.command, text));
+}
+
+std::string StepRelay::step_name() const {
+    return fmt("StepId={}.{}", to_string(settings_.job), started_ ? slurm::step_label(started_->step.id) : "?");
+}
+
+void StepRelay::begin(const protocol::StepStarted& started) {
+    started_ = started;
+    input_wanted_ = settings_.send_input;
+    if (was_queued_) say("Step created for " + step_name());
+    if (settings_.terminal) raw_input_.emplace();
+}
+
+void StepRelay::show_lines(std::uint32_t task, bool is_error, std::string_view lines) const {
+    const auto text = settings_.label && started_ ? slurm::labelled(lines, task, started_->step.tasks) : std::string(lines);
+    (void)os::write_all(is_error ? STDERR_FILENO : STDOUT_FILENO, text); // a closed pipe arrives as SIGPIPE
+}
+
+void StepRelay::show(const protocol::Output& output) {
+    const auto& [task, is_error, bytes] = output;
+    if ((is_error ? settings_.only_errors_of : settings_.only_output_of).value_or(task) != task) return;
+    const bool alone = started_ && started_->step.tasks == 1;
+    if (!settings_.label && (settings_.unbuffered || settings_.terminal || alone)) return show_lines(task, is_error, bytes);
+    show_lines(task, is_error, partial_lines_[{task, is_error}].add(bytes));
+}
+
+void StepRelay::report_failures() {
+    report_failures_at_.reset();
+    std::map<int, std::vector<TaskIndex>> by_status; // a signal is below zero
+    for (const auto& [task, exit] : std::exchange(failures_, {})) by_status[exit.signal != 0 ? -exit.signal : exit.code].push_back(task);
+    for (auto& [status, tasks] : by_status) {
+        print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, started_ ? started_->node : "", tasks.size() > 1 ? "s" : "",
+                        slurm::tasks_text(TaskSet::of(tasks)), status < 0 ? strsignal(-status) : fmt("Exited with exit code {}", status)));
+    }
+}
+
+Result<> StepRelay::take(const protocol::FromAgent& message) {
+    if (const auto* error = std::get_if<Error>(&message)) return std::unexpected(*error);
+    std::visit(Overloaded{[&](protocol::StepQueued) {
+                              was_queued_ = true;
+                              say(fmt("Job {} step creation temporarily disabled, retrying (Requested nodes are busy)", to_string(settings_.job)));
+                          },
+                          [&](const protocol::StepStarted& started) { begin(started); },
+                          [&](const protocol::Output& output) { show(output); },
+                          [&](protocol::InputWanted) { input_wanted_ = settings_.send_input; },
+                          [&](const protocol::TaskEnded& ended) {
+                              worst_ = worse(worst_, ended.exit);
+                              if (ended.exit.ok() || !settings_.owns_step) return;
+                              failures_.push_back(ended);
+                              report_failures_at_ = report_failures_at_.value_or(os::tick() + failure_window);
+                          },
+                          [&](protocol::StepEnded) { ended_ = true; }, [](const auto&) {}},
+               message);
+    return {};
+}
+
+void StepRelay::on_interrupt() {
+    const bool is_second = last_interrupt_ && os::tick() - *last_interrupt_ < Seconds(1);
+    last_interrupt_ = os::tick();
+    if (!is_second && !settings_.abort_on_first_interrupt && !settings_.pass_interrupts) {
+        return say("interrupt (one more within 1 sec to abort)");
+    }
+    say("sending Ctrl-C to " + step_name());
+    send(protocol::Signal{.number = std::exchange(stopping_, is_second) ? SIGKILL : SIGINT, .step = started_.value_or(protocol::StepStarted{}).step.id});
+    if (!settings_.pass_interrupts || is_second) send(protocol::StopStep{});
+}
+
+void StepRelay::on_signal(int number) {
+    if (number == SIGWINCH) return send(protocol::Resize{os::window_size(STDIN_FILENO)});
+    if (!started_ || !settings_.owns_step) {
+        worst_ = {.signal = number};
+        ended_ = true;
+    } else if (number == SIGINT) {
+        on_interrupt();
+    } else if (number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM) {
+        send(protocol::Signal{.number = number, .step = started_->step.id});
+    } else if (!std::exchange(stopping_, true)) {
+        if (number != SIGPIPE) say("forcing job termination");
+        send(protocol::StopStep{});
+    }
+}
+
+void StepRelay::send_input() {
+    if (const auto bytes = os::read_some(STDIN_FILENO)) {
+        // The end of a visitor's input is not the end of the step's.
+        if (!bytes->empty() || settings_.owns_step) send(protocol::Input{std::string(*bytes)});
+        input_wanted_ = false;
+        settings_.send_input = !bytes->empty();
+    }
+}
+
+Result<ExitStatus> StepRelay::run() {
+    while (true) {
+        while (const auto message = agent_.take<protocol::FromAgent>()) TRY(take(*message));
+        if (ended_) break;
+        if (!agent_.is_open()) return started_ ? fail(Fault::System, "the job's agent has gone") : fail(Fault::AlreadyFinished, "the job has ended");
+        if (report_failures_at_ && os::tick() >= *report_failures_at_) report_failures();
+        os::Poller poller;
+        signals_->watch(poller, [this](int number) { on_signal(number); });
+        agent_.watch(poller);
+        if (input_wanted_ && os::may_read_input()) poller.on_readable(STDIN_FILENO, [this] { send_input(); });
+        else if (input_wanted_) poller.wake_after(std::chrono::milliseconds(250)); // until it is in the foreground again
+        poller.wake_at(report_failures_at_);
+        poller.wait();
+    }
+    raw_input_.reset();
+    for (auto& [source, lines] : partial_lines_) show_lines(source.first, source.second, lines.rest());
+    report_failures();
+    return worst_;
+}
+
+} // namespace stint::cli

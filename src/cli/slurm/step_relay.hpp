@@ -1,0 +1,65 @@
+#pragma once
+
+#include "cli/slurm/shared.hpp"
+#include "dialects/slurm/task_lines.hpp"
+
+namespace stint::cli {
+
+// Carries a step's streams between its agent and this terminal, for srun and sattach.
+class StepRelay {
+public:
+    struct Settings {
+        std::string_view command;
+        JobId job{};
+        bool owns_step = true; // signals go to the step; otherwise they end the relay
+        bool label = false;
+        bool unbuffered = false;
+        bool quiet = false;
+        bool terminal = false;
+        bool send_input = true;
+        bool abort_on_first_interrupt = false;
+        bool pass_interrupts = false;
+        std::optional<std::uint32_t> only_output_of;
+        std::optional<std::uint32_t> only_errors_of;
+    };
+
+    // The signals that a relay must be given.
+    static Result<os::Signals> catch_signals();
+
+    StepRelay(protocol::Channel agent, const os::Signals& signals, Settings settings)
+        : agent_(std::move(agent)), signals_(&signals), settings_(settings) {}
+
+    // For a step that the agent has already announced.
+    void begin(const protocol::StepStarted& started);
+    // Until the step ends. Gives the status of its worst task.
+    Result<ExitStatus> run();
+
+private:
+    Result<> take(const protocol::FromAgent& message);
+    void on_signal(int number);
+    void on_interrupt();
+    void send_input();
+    void show(const protocol::Output& output);
+    void show_lines(std::uint32_t task, bool is_error, std::string_view lines) const;
+    void report_failures();
+    void say(std::string_view text) const;
+    void send(const protocol::ToAgent& message) { agent_.send(message); }
+    [[nodiscard]] std::string step_name() const;
+
+    protocol::Channel agent_;
+    const os::Signals* signals_;
+    Settings settings_;
+    std::optional<protocol::StepStarted> started_;
+    std::optional<os::RawInput> raw_input_;
+    std::map<std::pair<std::uint32_t, bool>, slurm::LineBuffer> partial_lines_;
+    std::vector<protocol::TaskEnded> failures_; // gathered for a moment, so that like ones share a line
+    std::optional<os::Tick> report_failures_at_;
+    std::optional<os::Tick> last_interrupt_;
+    ExitStatus worst_;
+    bool was_queued_ = false;
+    bool input_wanted_ = false;
+    bool stopping_ = false;
+    bool ended_ = false;
+};
+
+} // namespace stint::cli

@@ -1,0 +1,119 @@
+#include "controller/admission.hpp"
+
+#include "core/host_list.hpp"
+#include "core/limits.hpp"
+
+#include <algorithm>
+
+namespace stint::controller {
+namespace {
+
+// The first of a list such as `a,b,c`, all of which must be known.
+Result<const Partition*> resolve_partition(const std::string& wanted, const ClusterConfig& config,
+                                           const std::vector<Partition>& partitions) {
+    const auto named = [&](std::string_view name) { return std::ranges::find(partitions, name, &Partition::name); };
+    const Partition* first = nullptr;
+    for (const auto& name : split_list(wanted)) {
+        auto found = named(name);
+        for (const auto alias : {std::string_view(name), catch_all}) {
+            if (const auto target = config.aliases.find(alias); found == partitions.end() && target != config.aliases.end()) {
+                found = named(target->second);
+            }
+        }
+        if (found == partitions.end()) return fail(Fault::UnknownPartition, name);
+        if (first == nullptr) first = &*found;
+    }
+    return first != nullptr ? first : &*std::ranges::find_if(partitions, &Partition::is_default);
+}
+
+std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& partition) {
+    std::vector<Error> unknown;
+    const auto has_features = [&](const Node& node) { return meets_constraint(spec.constraint, node.features) == true; };
+    if (!spec.constraint.empty() && std::ranges::none_of(partition.nodes, has_features)) {
+        unknown.push_back({Fault::UnknownConstraint, spec.constraint});
+    }
+    const auto is_known = [&](const std::string& name) {
+        return name == "localhost" || std::ranges::contains(partition.nodes, name, &Node::name);
+    };
+    for (const auto* list : {&spec.required_nodes, &spec.excluded_nodes}) {
+        if (const auto names = expand_hosts(*list); !names || !std::ranges::all_of(*names, is_known)) {
+            unknown.push_back({Fault::UnknownNode, *list});
+        }
+    }
+    if (!spec.reservation.empty()) unknown.push_back({Fault::UnknownReservation, spec.reservation});
+    if (!spec.licenses.empty()) unknown.push_back({Fault::UnknownLicense, spec.licenses});
+    return unknown;
+}
+
+Error with_catch_all_advice(Error error, const ConfigFile& config) {
+    if (error.fault == Fault::UnknownPartition) {
+        error.advice = fmt(R"(the partition here is "local". To run scripts from other sites unchanged, put aliases = {{ "*" = "local" }} )"
+                           "under [clusters.local] in {}", config.path());
+    } else {
+        error.advice = fmt(R"('{}' means nothing here. With aliases = {{ "*" = "local" }} under [clusters.local] in {}, )"
+                           "such names are only recorded", error.what, config.path());
+    }
+    return error;
+}
+
+} // namespace
+
+std::optional<bool> meets_constraint(std::string_view constraint, const Words& features) {
+    // Slurm reads from left to right, with no precedence between & and |.
+    struct Group {
+        bool value = true;
+        char operation = '&';
+    };
+    std::vector<Group> open(1);
+    const auto combine = [&](bool value) {
+        auto& group = open.back();
+        if (group.operation == 0) return false;
+        group.value = std::exchange(group.operation, 0) == '|' ? group.value || value : group.value && value;
+        return true;
+    };
+    while (!constraint.empty()) {
+        const auto word = constraint.substr(0, std::max<std::size_t>(1, constraint.find_first_of("&|,()[]")));
+        constraint.remove_prefix(word.size());
+        if (word == "(" || word == "[") {
+            open.emplace_back();
+        } else if (word == ")" || word == "]") {
+            const auto closed = open.back();
+            open.pop_back();
+            if (open.empty() || closed.operation != 0 || !combine(closed.value)) return std::nullopt;
+        } else if (word == "&" || word == "," || word == "|") {
+            if (std::exchange(open.back().operation, word[0]) != 0) return std::nullopt;
+        } else if (!combine(std::ranges::contains(features, cut(word, '*').head))) {
+            return std::nullopt;
+        }
+    }
+    if (open.size() != 1 || open[0].operation != 0) return std::nullopt;
+    return open[0].value;
+}
+
+std::string default_account(const ClusterConfig& config) {
+    return config.accounts.empty() ? os::current_user().name : config.accounts.front();
+}
+
+Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const std::vector<Partition>& partitions) {
+    const auto& settings = config.settings();
+    if (spec.name.size() > limits::job_name_bytes) {
+        return fail(Fault::System, fmt("the job's name is longer than the limit of {} bytes", limits::job_name_bytes));
+    }
+    const auto resolved = resolve_partition(spec.partition, settings, partitions);
+    if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), config));
+    const auto& partition = **resolved;
+    auto unknown = unknown_site_names(spec, partition);
+    if (!unknown.empty() && !settings.aliases.contains(catch_all)) return std::unexpected(with_catch_all_advice(unknown.front(), config));
+    const auto excluded = expand_hosts(spec.excluded_nodes).value_or(Words{});
+    if (std::ranges::all_of(partition.nodes, [&](const Node& node) { return std::ranges::contains(excluded, node.name); })) {
+        return fail(Fault::TooManyNodes, "the job excludes every node");
+    }
+
+    spec.partition = partition.name;
+    if (spec.account.empty()) spec.account = default_account(settings);
+    if (spec.qos.empty()) spec.qos = "normal";
+    if (!spec.resources.memory) spec.resources.memory = {partition.default_memory_per_cpu, MemoryRequest::Per::Cpu};
+    return unknown;
+}
+
+} // namespace stint::controller

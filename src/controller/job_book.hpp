@@ -1,0 +1,47 @@
+#pragma once
+
+#include "controller/dependencies.hpp"
+#include "engines/engine.hpp"
+
+namespace stint::controller {
+
+// Keeps the queue and the ledger in step, and carries each change on to the jobs that wait for it.
+class JobBook {
+public:
+    JobBook(ledger::Ledger ledger, const engines::Engine& engine) : ledger_(std::move(ledger)), engine_(&engine) {}
+
+    // Reads the unfinished jobs, in place of whatever was in memory.
+    Result<> load();
+
+    JobId new_id();
+    // Records a new or changed job.
+    void store(Job job, Instant now);
+    // Gives some of a folded record's tasks a record of their own, and returns it, still to be stored.
+    Job split(JobId id, const TaskSet& tasks);
+    // As `split`, for one task that is to become a job in its own right.
+    Job single_out(JobId id, TaskIndex task);
+    // Looks again at the pending jobs that changes, or the clock, may have freed.
+    void settle(Instant now);
+    void review_all() {
+        for (const auto& [id, job] : queue_.jobs()) to_review_.insert(id);
+    }
+
+    [[nodiscard]] const Queue& queue() const { return queue_; }
+    [[nodiscard]] ledger::Ledger& ledger() { return ledger_; }
+    [[nodiscard]] DependencyJudge judge() { return {queue_, ledger_}; }
+
+private:
+    bool reconsider(Job& job, Instant now);
+    void put(Job job);
+    void wake_dependents(const Job& job, Instant now);
+    void wake_namesakes(const std::string& name);
+    void review(JobId id, Instant now);
+
+    ledger::Ledger ledger_;
+    const engines::Engine* engine_;
+    Queue queue_;
+    JobId last_id_{};
+    std::set<JobId> to_review_;
+};
+
+} // namespace stint::controller

@@ -1,0 +1,54 @@
+// stint-controller STATE CONFIG SOCKETS. Commands start it when they need it (protocol/client.cpp).
+#include "controller/server.hpp"
+#include "os/files.hpp"
+#include "os/spawn.hpp"
+
+#include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace stint::controller {
+namespace {
+
+constexpr off_t log_bytes = 4 << 20;
+
+// Also tells the command that started us, which reads these streams to their end, that we listen.
+void redirect_to_log(const protocol::Home& home) {
+    const auto path = home.file("controller.log");
+    if (const auto status = os::status_of(path); status && status->st_size > log_bytes) (void)os::rename_durably(path, path + ".old");
+    const auto log = os::open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log ? log->get() : STDIN_FILENO, stream);
+}
+
+Result<> run(const Words& arguments) {
+    if (arguments.size() != 3) return fail(Fault::System, "stint-controller is started by stint's commands", "see 'stint controller --help'");
+    os::close_other_descriptors();
+    os::raise_descriptor_limit();
+    for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+    auto signals = TRY(os::Signals::catch_these({SIGTERM, SIGINT, SIGCHLD}));
+    const auto home = TRY(protocol::Home::at(arguments[0], arguments[1], arguments[2]));
+    const auto tenancy = TRY(Tenancy::acquire(home));
+    if (!tenancy) return {};
+
+    bool jobs_may_run = !os::list_directory(home.file("runs")).empty();
+    const auto served = ledger::Ledger::open(home.file("ledger.db")).and_then([&](ledger::Ledger ledger) -> Result<> {
+        Server server(home, std::move(ledger), std::move(signals));
+        TRY(server.open());
+        redirect_to_log(home);
+        server.serve(*tenancy);
+        jobs_may_run = server.has_running_jobs();
+        return {};
+    });
+    if (!jobs_may_run) tenancy->vacate();
+    return served;
+}
+
+} // namespace
+} // namespace stint::controller
+
+int main(int count, char** values) {
+    const auto result = stint::controller::run({values + 1, values + count});
+    if (result) return 0;
+    (void)stint::os::write_all(STDERR_FILENO, result.error().what + '\n' + result.error().advice + '\n');
+    return 1;
+}

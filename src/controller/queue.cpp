@@ -1,0 +1,101 @@
+#include "controller/queue.hpp"
+
+#include "core/lifecycle.hpp"
+
+#include <limits>
+
+namespace stint::controller {
+
+Queue::Rank Queue::rank(const Job& job) {
+    return {job.spec.nice, job.array_id, job.task.value_or(std::numeric_limits<TaskIndex>::max()), job.id};
+}
+
+void Queue::index(const Job& job, bool present) {
+    const auto mark = [present]<class Set>(Set& set, const Set::value_type& entry) {
+        if (present) set.insert(entry);
+        else set.erase(entry);
+    };
+    auto& family = families_[job.array_id];
+    mark(family.members, job.id);
+    mark(names_, {job.spec.name, job.array_id, job.id});
+    if (is_active(job.state)) {
+        mark(active_, job.id);
+        family.active = present ? family.active + 1 : family.active - 1;
+    } else {
+        if (job.reason == Reason::None) mark(ready_, rank(job));
+        if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
+        if (const auto last_chance = latest_start(job)) mark(alarms_, {*last_chance, job.id});
+        for (const auto& term : job.spec.dependencies.terms) {
+            if (term.verdict != Dependency::Verdict::Waiting) continue;
+            mark(dependents_, {term.job, job.id});
+            if (term.due) mark(alarms_, {*term.due, job.id});
+        }
+    }
+    if (family.members.empty()) families_.erase(job.array_id);
+}
+
+void Queue::put(Job job) {
+    const auto id = job.id;
+    if (const auto* old = find(id)) index(*old, false);
+    if (is_finished(job.state)) jobs_.erase(id);
+    else index(jobs_.insert_or_assign(id, std::move(job)).first->second, true);
+}
+
+const Job* Queue::find(JobId id) const {
+    const auto found = jobs_.find(id);
+    return found == jobs_.end() ? nullptr : &found->second;
+}
+
+std::vector<JobId> Queue::find(const JobRef& ref) const {
+    std::vector<JobId> ids;
+    if (const auto* its_family = family(ref.id)) {
+        for (const auto id : its_family->members) {
+            if (ref.covers(jobs_.at(id))) ids.push_back(id);
+        }
+    } else if (const auto* job = find(ref.id); job != nullptr && ref.covers(*job)) {
+        ids.push_back(ref.id);
+    }
+    return ids;
+}
+
+const Queue::Family* Queue::family(JobId array_id) const {
+    const auto found = families_.find(array_id);
+    return found == families_.end() ? nullptr : &found->second;
+}
+
+std::vector<const Job*> Queue::active() const {
+    std::vector<const Job*> jobs;
+    jobs.reserve(active_.size());
+    for (const auto id : active_) jobs.push_back(&jobs_.at(id));
+    return jobs;
+}
+
+bool Queue::is_throttled(const Job& job) const {
+    return job.array && job.array->throttle != 0 && families_.at(job.array_id).active >= job.array->throttle;
+}
+
+std::vector<JobId> Queue::dependents(JobId id) const {
+    std::vector<JobId> ids;
+    for (auto entry = dependents_.lower_bound({id, JobId{}}); entry != dependents_.end() && entry->first == id; ++entry) {
+        ids.push_back(entry->second);
+    }
+    return ids;
+}
+
+std::optional<JobId> Queue::first_named(const std::string& name) const {
+    const auto first = names_.lower_bound({name, JobId{}, JobId{}});
+    if (first == names_.end() || std::get<0>(*first) != name) return std::nullopt;
+    return std::get<1>(*first);
+}
+
+std::optional<Instant> Queue::next_alarm() const {
+    return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
+}
+
+std::vector<JobId> Queue::alarms_due(Instant now) const {
+    std::vector<JobId> ids;
+    for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm) ids.push_back(alarm->second);
+    return ids;
+}
+
+} // namespace stint::controller

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/job.hpp"
+
+#include <map>
+#include <set>
+
+namespace stint::controller {
+
+// The unfinished jobs, indexed so that no decision has to look at them all.
+class Queue {
+public:
+    // Lower goes first.
+    struct Rank {
+        std::int32_t nice = 0;
+        JobId array_id{};
+        TaskIndex task = 0;
+        JobId id{};
+        auto operator<=>(const Rank&) const = default;
+    };
+    // The unfinished records of one submission.
+    struct Family {
+        std::set<JobId> members;
+        std::uint32_t active = 0;
+    };
+
+    static Rank rank(const Job& job);
+
+    // Adds or replaces the record; a finished one leaves. References to it do not survive.
+    void put(Job job);
+
+    [[nodiscard]] const Job* find(JobId id) const;
+    [[nodiscard]] std::vector<JobId> find(const JobRef& ref) const;
+    [[nodiscard]] const Family* family(JobId array_id) const;
+    [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
+    [[nodiscard]] std::vector<const Job*> active() const;
+    // The pending jobs that wait only for resources.
+    [[nodiscard]] const std::set<Rank>& ready() const { return ready_; }
+    [[nodiscard]] bool is_throttled(const Job& job) const;
+    // The jobs with an open dependency on this id.
+    [[nodiscard]] std::vector<JobId> dependents(JobId id) const;
+    // The oldest submission that has an unfinished job of this name.
+    [[nodiscard]] std::optional<JobId> first_named(const std::string& name) const;
+    // The next time at which a pending job's standing changes by the clock alone.
+    [[nodiscard]] std::optional<Instant> next_alarm() const;
+    [[nodiscard]] std::vector<JobId> alarms_due(Instant now) const;
+
+private:
+    void index(const Job& job, bool present);
+
+    std::map<JobId, Job> jobs_;
+    std::map<JobId, Family> families_;
+    std::set<JobId> active_;
+    std::set<Rank> ready_;
+    std::set<std::pair<JobId, JobId>> dependents_;
+    std::set<std::tuple<std::string_view, JobId, JobId>> names_; // the text is the job's own
+    std::set<std::pair<Instant, JobId>> alarms_;
+};
+
+} // namespace stint::controller

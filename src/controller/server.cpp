@@ -1,0 +1,164 @@
+#include "controller/server.hpp"
+
+#include "core/overloaded.hpp"
+#include "os/files.hpp"
+#include "os/log.hpp"
+#include "os/socket.hpp"
+#include "os/spawn.hpp"
+
+#include <csignal>
+
+namespace stint::controller {
+namespace {
+
+constexpr auto idle_limit = std::chrono::minutes(10);
+// Also how soon a failed commit is tried again, and a mended config noticed.
+constexpr auto housekeeping_period = Seconds(2);
+constexpr auto sweep_period = Seconds(30);
+
+} // namespace
+
+Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
+    : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home), book_(std::move(ledger), engine_),
+      spool_(home.file("spool")), dispatcher_(book_, engine_, spool_, config_), queries_(book_, engine_, config_) {}
+
+Result<> Server::open() {
+    config_.refresh();
+    engine_.configure(config_.settings().machine);
+    TRY(dispatcher_.resume());
+    engine_.sweep();
+    TRY(home_.prepare_sockets());
+    listener_ = TRY(os::listen_at(home_.controller_socket()));
+    return {};
+}
+
+void Server::serve(const Tenancy& tenancy) {
+    while (true) {
+        turn();
+        keep_house(tenancy);
+        if (!stopping_) wait_for_work();
+        if (stopping_) break;
+    }
+    // A command that was not answered sees the connection close, and starts the next controller.
+    if (tenancy.holds()) {
+        dispatcher_.take_reports(os::now());
+        (void)dispatcher_.commit();
+    }
+    os::remove_file(home_.controller_socket());
+    for (auto& client : clients_) client.channel.flush(Seconds(1));
+}
+
+void Server::wait_for_work() {
+    os::Poller poller;
+    signals_.watch(poller, [this](int number) {
+        if (number != SIGCHLD) stopping_ = true;
+        while (os::reap()) {}
+    });
+    poller.on_readable(listener_.get(), [this] {
+        while (auto socket = os::accept_from(listener_)) clients_.push_back({.channel = protocol::Channel(std::move(socket))});
+    });
+    for (auto& client : clients_) client.channel.watch(poller);
+    engine_.watch(poller);
+    poller.wake_at(next_housekeeping_);
+    if (!commit_failed_) {
+        if (dispatcher_.has_reports()) poller.wake_after({});
+        if (const auto alarm = book_.queue().next_alarm()) poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
+    }
+    poller.wait();
+}
+
+void Server::turn() {
+    if (config_.refresh()) {
+        engine_.configure(config_.settings().machine);
+        book_.review_all();
+    }
+    const auto now = os::now();
+    dispatcher_.take_reports(now);
+    for (auto& client : clients_) {
+        read_request(client);
+        if (client.request) decide(client, now);
+    }
+    const auto committed = dispatcher_.conclude(now);
+    commit_failed_ = !committed;
+    if (!committed) os::log(committed.error().what);
+    for (auto& client : clients_) {
+        if (client.request) answer(client, committed);
+    }
+    std::erase_if(clients_, [](const Client& client) {
+        return !client.channel.is_open() || (client.answered && client.channel.unsent() == 0);
+    });
+}
+
+void Server::read_request(Client& client) {
+    const auto envelope = client.request || client.answered ? std::nullopt : client.channel.take<protocol::Envelope>();
+    if (!envelope) return;
+    last_busy_ = os::tick();
+    if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
+    if (client.request) return;
+    client.channel.send(protocol::Reply(Error{
+        Fault::System, fmt("the running controller is stint {}, and this command is from another version, {}", protocol::version, envelope->version),
+        "run 'stint controller stop' and try again; no job is lost, and running jobs carry on"}));
+    client.answered = true;
+}
+
+void Server::decide(Client& client, Instant now) {
+    std::visit(Overloaded{[&](const protocol::Submit& submit) {
+                              auto accepted = dispatcher_.submit(submit, now);
+                              client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
+                          },
+                          [&](const protocol::Control& control) { client.reply = dispatcher_.control(control, now); },
+                          [&](const protocol::AwaitStart& await) {
+                              // Nobody is left to use the allocation.
+                              if (await.patient && !client.channel.is_open()) {
+                                  dispatcher_.control({{{.id = await.id}}, Event(event::Cancel{})}, now);
+                              }
+                          },
+                          [](const auto&) {}},
+               *client.request);
+}
+
+void Server::answer(Client& client, const Result<>& committed) {
+    if (client.reply && !committed) client.reply = committed.error();
+    if (!client.reply) {
+        auto answer = std::visit(
+            [&](const auto& request) -> Queries::Answer {
+                if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries_(request);
+                return std::nullopt;
+            },
+            *client.request);
+        client.reply = answer ? std::move(*answer) : answer.error();
+    }
+    if (!client.reply) return;
+    client.channel.send(*client.reply);
+    client.request.reset();
+    client.reply.reset();
+    client.answered = true;
+}
+
+// Held jobs can do without a controller until someone releases them.
+bool Server::has_work_ahead() const {
+    const auto& queue = book_.queue();
+    return !clients_.empty() || has_running_jobs() || !queue.ready().empty() || queue.next_alarm() || commit_failed_;
+}
+
+void Server::keep_house(const Tenancy& tenancy) {
+    const auto now = os::tick();
+    if (now < next_housekeeping_) return;
+    next_housekeeping_ = now + housekeeping_period;
+    if (has_work_ahead()) last_busy_ = now;
+    if (!tenancy.holds() || now - last_busy_ > idle_limit) {
+        stopping_ = true;
+        return;
+    }
+    // Sites clean /tmp.
+    if (!os::exists(home_.controller_socket()) && home_.prepare_sockets()) {
+        if (auto listener = os::listen_at(home_.controller_socket())) listener_ = std::move(*listener);
+    }
+    if (now >= next_sweep_ && !commit_failed_) {
+        next_sweep_ = now + sweep_period;
+        for (const auto& [id, job] : book_.queue().jobs()) spool_.touch(job.inheritance);
+        spool_.sweep(now);
+    }
+}
+
+} // namespace stint::controller

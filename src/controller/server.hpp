@@ -1,0 +1,58 @@
+#pragma once
+
+#include "controller/dispatcher.hpp"
+#include "controller/queries.hpp"
+#include "controller/tenancy.hpp"
+#include "engines/local/local_engine.hpp"
+
+#include <list>
+
+namespace stint::controller {
+
+// The controller's loop. Each turn takes the engine's reports and every request that is waiting,
+// commits what they change in one transaction, and then replies. So a reply is a promise, a busy
+// controller shares one disk sync among many commands, and a lone command waits for no timer.
+class Server {
+public:
+    Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals);
+
+    // Catches up with the jobs, then listens.
+    Result<> open();
+    // Returns when told to stop, when idle, or when the state folder is gone.
+    void serve(const Tenancy& tenancy);
+    [[nodiscard]] bool has_running_jobs() const { return !book_.queue().active().empty(); }
+
+private:
+    struct Client {
+        protocol::Channel channel;
+        std::optional<protocol::Request> request; // not yet answered
+        std::optional<protocol::Reply> reply;     // to be sent if the turn commits
+        bool answered = false;
+    };
+
+    void wait_for_work();
+    void turn();
+    void read_request(Client& client);
+    void decide(Client& client, Instant now);
+    void answer(Client& client, const Result<>& committed);
+    void keep_house(const Tenancy& tenancy);
+    [[nodiscard]] bool has_work_ahead() const;
+
+    protocol::Home home_;
+    os::Signals signals_;
+    ConfigFile config_;
+    engines::local::LocalEngine engine_;
+    JobBook book_;
+    Spool spool_;
+    Dispatcher dispatcher_;
+    Queries queries_;
+    os::Fd listener_;
+    std::list<Client> clients_;
+    os::Tick last_busy_ = os::tick();
+    os::Tick next_housekeeping_;
+    os::Tick next_sweep_;
+    bool commit_failed_ = false;
+    bool stopping_ = false;
+};
+
+} // namespace stint::controller

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string>
+#include <utility>
+
+namespace stint {
+
+// Why something failed, for the callers that word it their own way: each dialect has its own text
+// for the same refusal. The values travel between programs, so new ones go last.
+enum class Fault : std::uint8_t {
+    System,   // the machine or our own state; no scheduler has words for it
+    Input,    // the user's text, already worded by its dialect
+    Usage,    // a command line that getopt would refuse
+    Verbatim, // printed without the command's name
+    UnknownCluster,
+    UnknownPartition,
+    UnknownConstraint,
+    UnknownNode,
+    UnknownReservation,
+    UnknownLicense,
+    TooManyNodes,
+    TooManyCpus,
+    TooMuchMemory,
+    TooManyGpus,
+    BadArray,
+    BadDependency,
+    BadTimeLimit,
+    Busy,
+    UnknownJob,
+    AlreadyFinished,
+    StillPending,
+    NotPending,
+    NotSuspended,
+    NotRequeueable,
+    NotBatch,
+};
+
+struct Error {
+    Fault fault = Fault::System;
+    std::string what;
+    std::string advice; // the way out, or where in a file the fault is
+    int status = 1;     // the exit status of a command that ends with this error
+};
+
+template <class T = void> using Result = std::expected<T, Error>;
+
+inline std::unexpected<Error> fail(Fault fault, std::string what, std::string advice = {}, int status = 1) {
+    return std::unexpected(Error{fault, std::move(what), std::move(advice), status});
+}
+
+} // namespace stint
+
+// Gives a Result's value, or returns its error from the enclosing function.
+#define TRY(...)                                                                                                       \
+    ({                                                                                                                 \
+        auto tried_ = (__VA_ARGS__);                                                                                   \
+        if (!tried_) return std::unexpected(std::move(tried_).error());                                                \
+        *std::move(tried_);                                                                                            \
+    })

@@ -1,0 +1,33 @@
+#include "core/job.hpp"
+
+#include <algorithm>
+
+namespace stint {
+
+std::uint32_t Job::cpus() const {
+    return started ? static_cast<std::uint32_t>(placement.cpus.size()) : spec.resources.cpu_count();
+}
+
+Mebibytes Job::memory() const { return started ? placement.memory : spec.resources.memory_for(cpus()); }
+
+Duration Job::run_time(Instant now) const {
+    if (!started) return {};
+    return std::max(Duration{}, suspended_since.value_or(ended.value_or(now)) - *started - suspended_for);
+}
+
+std::optional<Instant> Job::expected_end(Instant now) const {
+    if (!started || !spec.time_limit) return std::nullopt;
+    return *started + *spec.time_limit + suspended_for + (now - suspended_since.value_or(now));
+}
+
+bool JobRef::covers(const Job& job) const {
+    if (tasks.empty()) return job.id == id || job.array_id == id;
+    if (job.array_id != id) return false;
+    return job.task ? tasks.contains(*job.task) : !job.folded.common(tasks).empty();
+}
+
+Step script_step(const Job& job) {
+    return {.id = StepId::Batch, .name = "batch", .cpus = job.cpus(), .started = job.started.value_or(job.submitted)};
+}
+
+} // namespace stint

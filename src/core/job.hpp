@@ -1,0 +1,154 @@
+// The one record of a job, which every dialect formats.
+// These structs are stored field by field (protocol/codec.hpp): new fields and values go last.
+#pragma once
+
+#include "core/job_spec.hpp"
+#include "core/task_set.hpp"
+
+namespace stint {
+
+enum class State : std::uint8_t {
+    Pending,
+    Running,
+    Suspended,
+    Completing,
+    Completed,
+    Cancelled,
+    Failed,
+    TimedOut,
+    NodeFailed,
+    MissedDeadline,
+    Requeued, // only ever an earlier run of a job
+};
+
+constexpr bool is_active(State state) {
+    return state == State::Running || state == State::Suspended || state == State::Completing;
+}
+constexpr bool is_finished(State state) { return state != State::Pending && !is_active(state); }
+
+// Why a job is pending.
+enum class Reason : std::uint8_t {
+    None,
+    HeldByUser,
+    HeldByAdmin,
+    HeldAfterRequeue,
+    BeginTime,
+    Dependency,
+    DependencyImpossible,
+    ArrayThrottle,
+    Resources,
+    Priority,
+    DoesNotFit,
+};
+
+// Why a run is ended early.
+enum class StopCause : std::uint8_t { Cancelled, TimeLimit, Requeue, NodeFailure };
+
+struct ExitStatus {
+    std::int32_t code = 0;
+    std::int32_t signal = 0;
+
+    [[nodiscard]] bool ok() const { return code == 0 && signal == 0; }
+    // As a shell reports it.
+    [[nodiscard]] int shell_code() const { return signal != 0 ? 128 + signal : code; }
+    bool operator==(const ExitStatus&) const = default;
+};
+
+inline ExitStatus worse(ExitStatus left, ExitStatus right) { return right.shell_code() > left.shell_code() ? right : left; }
+
+// What a run was given.
+struct Placement {
+    std::string node;
+    std::vector<std::uint32_t> cpus;
+    Mebibytes memory;
+    Words gpus;
+    std::string boot; // tells a run that never began from one that a reboot wiped out
+};
+
+struct ArrayShape {
+    std::uint32_t count = 0;
+    TaskIndex first = 0;
+    TaskIndex last = 0;
+    TaskIndex step = 1;
+    std::uint32_t throttle = 0; // most tasks at once; zero is no limit
+};
+
+struct Job {
+    JobId id{};
+    JobId array_id{}; // the id that was printed at submission; a plain job's own
+    std::optional<ArrayShape> array;
+    std::optional<TaskIndex> task;
+    TaskSet folded; // tasks that have no record of their own yet
+    JobSpec spec;
+    State state = State::Pending;
+    Reason hold = Reason::None;
+    Reason reason = Reason::None;
+    std::uint32_t restarts = 0;
+    Instant submitted;
+    std::optional<Instant> eligible;
+    std::optional<Instant> started;
+    std::optional<Instant> ended;
+    std::optional<Instant> suspended_since;
+    Duration suspended_for{};
+    Placement placement;
+    std::optional<StopCause> stop;
+    ExitStatus exit;
+    ExitStatus worst_step;
+    std::string inheritance; // its name in the spool
+    std::string note;        // why it failed, when its own output cannot say
+
+    [[nodiscard]] bool held() const { return hold != Reason::None; }
+    [[nodiscard]] std::uint32_t cpus() const;
+    [[nodiscard]] Mebibytes memory() const;
+    // Time spent running, not suspended.
+    [[nodiscard]] Duration run_time(Instant now) const;
+    // When the time limit will end a job that has started.
+    [[nodiscard]] std::optional<Instant> expected_end(Instant now) const;
+};
+
+// What one task of a step used.
+struct TaskUsage {
+    Duration user_cpu{};
+    Duration system_cpu{};
+    Bytes peak_memory;
+    Bytes read;
+    Bytes written;
+    std::uint64_t page_faults = 0;
+    std::optional<Bytes> peak_address_space; // known only if the task lived to be sampled
+};
+
+struct Step {
+    StepId id{};
+    std::string name;
+    State state = State::Running;
+    std::uint32_t tasks = 1;
+    std::uint32_t cpus = 1;
+    Instant started;
+    std::optional<Instant> ended;
+    ExitStatus exit;
+    bool cancelled_by_user = false;
+    std::vector<TaskUsage> usage; // by task; empty until measured
+};
+
+// How a run ended.
+struct Outcome {
+    ExitStatus exit;
+    ExitStatus worst_step;
+    std::optional<StopCause> cause;
+    Instant ended;
+    std::string note;
+};
+
+// A job as users name it: 7, 7_2, 7_[2-4] or 7.0.
+struct JobRef {
+    JobId id{};
+    TaskSet tasks;
+    std::optional<StepId> step;
+
+    [[nodiscard]] bool covers(const Job& job) const;
+};
+
+// The step that stands for a batch job's script.
+Step script_step(const Job& job);
+
+} // namespace stint

@@ -1,0 +1,42 @@
+#include "core/job_spec.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace stint {
+namespace {
+
+// An absurd request must stay absurd, not wrap round to a small one.
+template <class T> T saturating_product(T left, T right) {
+    T product{};
+    return __builtin_mul_overflow(left, right, &product) ? std::numeric_limits<T>::max() : product;
+}
+
+} // namespace
+
+std::uint32_t Resources::task_count() const {
+    return tasks.value_or(saturating_product(nodes, tasks_per_node.value_or(1)));
+}
+
+std::uint32_t Resources::cpu_count() const {
+    return std::max(least_cpus, saturating_product(overcommit ? nodes : task_count(), cpus_per_task.value_or(1)));
+}
+
+Mebibytes Resources::memory_for(std::uint32_t cpus) const {
+    if (!memory) return {};
+    using enum MemoryRequest::Per;
+    const std::uint64_t factor = memory->per == Cpu ? cpus : memory->per == Gpu ? std::max(gpus, 1U) : nodes;
+    return {saturating_product(memory->amount.count, factor)};
+}
+
+Dependency::Verdict Dependencies::verdict() const {
+    using enum Dependency::Verdict;
+    const auto has = [&](Dependency::Verdict wanted) { return std::ranges::contains(terms, wanted, &Dependency::verdict); };
+    if (terms.empty()) return Met;
+    const auto decisive = any ? Met : Impossible;
+    if (has(decisive)) return decisive;
+    if (has(Waiting)) return Waiting;
+    return any ? Impossible : Met;
+}
+
+} // namespace stint

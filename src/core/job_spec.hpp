@@ -1,0 +1,112 @@
+// The one description of a job, which every dialect parses into and every engine runs.
+// These structs are stored field by field (protocol/codec.hpp): new fields and values go last.
+#pragma once
+
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace stint {
+
+struct MemoryRequest {
+    enum class Per : std::uint8_t { Node, Cpu, Gpu };
+    Mebibytes amount; // zero asks for all that the node has
+    Per per = Per::Node;
+};
+
+struct Resources {
+    std::uint32_t nodes = 1;
+    std::optional<std::uint32_t> tasks;
+    std::optional<std::uint32_t> tasks_per_node;
+    std::optional<std::uint32_t> cpus_per_task;
+    std::uint32_t least_cpus = 1;
+    std::optional<MemoryRequest> memory;
+    std::uint32_t gpus = 0;
+    std::optional<Words> visible_gpus; // the only GPUs that the submitting shell may use
+    bool exclusive = false;
+    bool overcommit = false;
+
+    [[nodiscard]] std::uint32_t task_count() const;
+    [[nodiscard]] std::uint32_t cpu_count() const;
+    // The memory that goes with `cpus` CPUs; zero when none, or all, was asked for.
+    [[nodiscard]] Mebibytes memory_for(std::uint32_t cpus) const;
+};
+
+struct Dependency {
+    enum class Kind : std::uint8_t { Started, Ended, Succeeded, Failed, SameTaskSucceeded, Singleton };
+    enum class Verdict : std::uint8_t { Waiting, Met, Impossible };
+    Kind kind = Kind::Ended;
+    JobId job{};
+    std::optional<TaskIndex> task;
+    Seconds delay{}; // after the start, for Started
+    bool whole_array = false;
+    Verdict verdict = Verdict::Waiting;
+    std::optional<Instant> due; // when the delay ends, once that is known
+};
+
+struct Dependencies {
+    std::vector<Dependency> terms;
+    bool any = false; // one term suffices
+    bool cancel_if_impossible = false;
+
+    [[nodiscard]] Dependency::Verdict verdict() const;
+};
+
+// A signal sent some time before the time limit.
+struct Warning {
+    std::int32_t signal = 0;
+    Seconds lead{};
+    bool to_script = false; // instead of the steps
+};
+
+// File name patterns, in the words of the job's dialect. Empty means its default.
+struct Streams {
+    std::string input;
+    std::string output;
+    std::string error;
+    bool append = false;
+};
+
+// A process, told apart from a later one with the same number by the time of its birth.
+struct ProcessId {
+    std::int32_t pid = 0;
+    std::uint64_t birth = 0;
+};
+
+enum class Requeue : std::uint8_t { OnRequest, Never, AlsoAfterNodeFailure };
+
+struct JobSpec {
+    std::string name;
+    std::string cluster;
+    std::string partition;
+    std::string account;
+    std::string qos;
+    std::string comment;
+    std::string wckey;
+    std::string constraint;
+    std::string reservation;
+    std::string licenses;
+    std::string mail_user;
+    std::string mail_events;
+    std::string required_nodes;
+    std::string excluded_nodes;
+    Resources resources;
+    std::optional<Seconds> time_limit;
+    std::optional<Instant> begin;
+    std::optional<Instant> deadline;
+    std::int32_t nice = 0;
+    Requeue requeue = Requeue::OnRequest;
+    Dependencies dependencies;
+    std::optional<Warning> warning;
+    std::string command; // as shown; what runs is the copy taken at submission
+    Words arguments;
+    std::string work_dir;
+    Streams streams;
+    std::string submit_dir;
+    std::string submit_host;
+    std::string submit_line;
+    std::optional<ProcessId> owner; // of an interactive job, which has no script and ends with this process (0: with none)
+
+    [[nodiscard]] bool is_batch() const { return !owner; }
+};
+
+} // namespace stint

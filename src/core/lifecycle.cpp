@@ -1,0 +1,206 @@
+#include "core/lifecycle.hpp"
+
+#include <algorithm>
+
+namespace stint {
+namespace {
+
+std::unexpected<Error> already_finished() { return fail(Fault::AlreadyFinished, "the job has already finished"); }
+std::unexpected<Error> still_pending() { return fail(Fault::StillPending, "the job has not started"); }
+std::unexpected<Error> not_pending() { return fail(Fault::NotPending, "the job is no longer pending"); }
+
+bool is_ending(const Job& job) { return is_finished(job.state) || job.state == State::Completing; }
+
+void end_suspension(Job& job, Instant now) {
+    if (job.suspended_since) job.suspended_for += std::max(Duration{}, now - *job.suspended_since);
+    job.suspended_since.reset();
+}
+
+void begin_stopping(Job& job, StopCause cause, Instant now) {
+    end_suspension(job, now);
+    job.state = State::Completing;
+    job.stop = cause;
+}
+
+Result<> on(Job& job, const event::Hold& hold, Instant) {
+    if (is_finished(job.state)) return already_finished();
+    job.hold = hold.as;
+    job.eligible = job.started ? job.eligible : std::nullopt;
+    return {};
+}
+
+Result<> on(Job& job, const event::Release&, Instant) {
+    if (is_finished(job.state)) return already_finished();
+    job.hold = Reason::None;
+    return {};
+}
+
+Result<> on(Job& job, const event::Cancel&, Instant now) {
+    if (is_finished(job.state)) return already_finished();
+    if (job.state == State::Pending) {
+        job.state = State::Cancelled;
+        job.ended = now;
+    } else {
+        begin_stopping(job, StopCause::Cancelled, now);
+    }
+    return {};
+}
+
+Result<> on(Job& job, const event::Suspend&, Instant now) {
+    if (is_ending(job)) return already_finished();
+    if (job.state == State::Pending) return still_pending();
+    job.state = State::Suspended;
+    job.suspended_since = job.suspended_since.value_or(now);
+    return {};
+}
+
+Result<> on(Job& job, const event::Resume&, Instant now) {
+    if (is_ending(job)) return already_finished();
+    if (job.state == State::Pending) return still_pending();
+    if (job.state != State::Suspended) return fail(Fault::NotSuspended, "the job is not suspended");
+    end_suspension(job, now);
+    job.state = State::Running;
+    return {};
+}
+
+Result<> on(Job& job, const event::Requeue& requeue, Instant now) {
+    if (!job.spec.is_batch()) return fail(Fault::NotBatch, "only a batch job can be requeued");
+    if (job.spec.requeue == Requeue::Never) return fail(Fault::NotRequeueable, "the job may not be requeued");
+    if (job.state == State::Pending) return still_pending();
+    // A job that requeues itself when it is told to stop must not undo its own cancellation.
+    if (job.state == State::Completing && job.stop == StopCause::Cancelled) return already_finished();
+    job.hold = requeue.hold ? Reason::HeldAfterRequeue : Reason::None;
+    if (is_finished(job.state)) {
+        job.state = State::Requeued;
+    } else {
+        begin_stopping(job, StopCause::Requeue, now);
+    }
+    return {};
+}
+
+Result<> on(Job& job, const event::Update& update, Instant) {
+    if (is_finished(job.state)) return already_finished();
+    auto& spec = job.spec;
+    bool changed = false;
+    const auto set = [&](auto& field, const auto& value) {
+        if (value) field = *value;
+        changed = changed || value.has_value();
+    };
+    set(spec.partition, update.partition);
+    set(spec.constraint, update.constraint);
+    set(spec.work_dir, update.work_dir);
+    set(spec.streams.input, update.input);
+    set(spec.streams.output, update.output);
+    set(spec.streams.error, update.error);
+    set(spec.begin, update.begin);
+    set(spec.deadline, update.deadline);
+    const bool cancel_if_impossible = spec.dependencies.cancel_if_impossible;
+    set(spec.dependencies, update.dependencies);
+    spec.dependencies.cancel_if_impossible = cancel_if_impossible;
+    set(spec.resources.nodes, update.nodes);
+    set(spec.resources.tasks, update.tasks);
+    set(spec.resources.cpus_per_task, update.cpus_per_task);
+    set(spec.resources.least_cpus, update.least_cpus);
+    set(spec.resources.gpus, update.gpus);
+    set(spec.resources.memory, update.memory);
+    if (changed && job.state != State::Pending) return not_pending();
+
+    set(spec.name, update.name);
+    set(spec.comment, update.comment);
+    set(spec.account, update.account);
+    set(spec.qos, update.qos);
+    set(spec.wckey, update.wckey);
+    set(spec.mail_user, update.mail_user);
+    set(spec.mail_events, update.mail_events);
+    set(spec.time_limit, update.time_limit);
+    set(spec.nice, update.nice);
+    set(spec.requeue, update.requeue);
+    if (job.array) set(job.array->throttle, update.throttle);
+    if (update.extra_time) {
+        if (!spec.time_limit) return fail(Fault::BadTimeLimit, "the job has no time limit to add to");
+        spec.time_limit = std::max(Seconds{}, *spec.time_limit + *update.extra_time);
+    }
+    return {};
+}
+
+Result<> on(Job& job, const event::Start& start, Instant now) {
+    if (job.state != State::Pending) return not_pending();
+    job.state = State::Running;
+    job.reason = Reason::None;
+    job.eligible = job.eligible.value_or(now);
+    job.started = now;
+    job.placement = start.placement;
+    // A job with a deadline and no limit of its own runs until the deadline.
+    if (job.spec.deadline && !job.spec.time_limit) job.spec.time_limit = whole_seconds(*job.spec.deadline - now);
+    return {};
+}
+
+State final_state(const Job& job, const Outcome& outcome) {
+    // What the user asked for outranks what the node saw, which may be older.
+    const auto cause = job.stop ? job.stop : outcome.cause;
+    if (!cause) return outcome.exit.ok() ? State::Completed : State::Failed;
+    switch (*cause) {
+    case StopCause::Cancelled: return State::Cancelled;
+    case StopCause::TimeLimit: return State::TimedOut;
+    case StopCause::Requeue: return State::Requeued;
+    case StopCause::NodeFailure: break;
+    }
+    return job.spec.is_batch() && job.spec.requeue == Requeue::AlsoAfterNodeFailure ? State::Requeued : State::NodeFailed;
+}
+
+Result<> on(Job& job, const event::End& end, Instant) {
+    if (!is_active(job.state)) return already_finished();
+    job.ended = std::max(end.outcome.ended, job.started.value_or(job.submitted));
+    end_suspension(job, *job.ended);
+    job.state = final_state(job, end.outcome);
+    job.exit = end.outcome.exit;
+    job.worst_step = end.outcome.worst_step;
+    job.note = end.outcome.note;
+    return {};
+}
+
+Result<> on(Job& job, const event::MissDeadline&, Instant now) {
+    if (job.state != State::Pending) return not_pending();
+    job.state = State::MissedDeadline;
+    job.ended = now;
+    job.exit = {.code = 1};
+    return {};
+}
+
+Result<> on(Job& job, const event::Restart& restart, Instant now) {
+    if (job.state != State::Requeued) return fail(Fault::NotRequeueable, "the job was not requeued");
+    job.state = State::Pending;
+    ++job.restarts;
+    job.submitted = now;
+    job.spec.begin = now + restart.delay;
+    job.eligible = job.started = job.ended = std::nullopt;
+    job.suspended_for = {};
+    job.placement = {};
+    job.stop.reset();
+    job.note.clear();
+    job.exit = job.worst_step = {};
+    return {};
+}
+
+} // namespace
+
+Result<Job> advance(Job job, const Event& event, Instant now) {
+    TRY(std::visit([&](const auto& happened) { return on(job, happened, now); }, event));
+    return job;
+}
+
+Reason obstacle(const Job& job, Instant now) {
+    if (job.held()) return job.hold;
+    switch (job.spec.dependencies.verdict()) {
+    case Dependency::Verdict::Waiting: return Reason::Dependency;
+    case Dependency::Verdict::Impossible: return Reason::DependencyImpossible;
+    case Dependency::Verdict::Met: break;
+    }
+    return job.spec.begin > now ? Reason::BeginTime : Reason::None;
+}
+
+std::optional<Instant> latest_start(const Job& job) {
+    return job.spec.deadline.transform([&](Instant deadline) { return deadline - job.spec.time_limit.value_or(Seconds{}); });
+}
+
+} // namespace stint

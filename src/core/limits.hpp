@@ -1,0 +1,21 @@
+// The stated limits. Each is far above real use, and is checked before the work that it bounds.
+#pragma once
+
+#include "core/units.hpp"
+
+namespace stint::limits {
+
+inline constexpr std::size_t script_bytes = 16U << 20U;
+inline constexpr TaskIndex array_size = 4'000'001; // Slurm's own ceiling; indices are below it
+inline constexpr std::size_t host_list_names = 1U << 20U;
+inline constexpr std::size_t host_name_bytes = 255;
+inline constexpr std::size_t dependencies = 50'000;
+inline constexpr std::size_t job_name_bytes = 1024;
+inline constexpr std::uint32_t step_tasks = 512;
+inline constexpr std::size_t message_bytes = 1U << 30U;
+inline constexpr Seconds longest_time = std::chrono::days(36'500);
+
+// How long a finished job stays in the queue's listings, and can be requeued.
+inline constexpr Seconds finished_job_age{300};
+
+} // namespace stint::limits

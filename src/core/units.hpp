@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace stint {
+
+enum class JobId : std::uint32_t {};
+inline std::string to_string(JobId id) { return std::to_string(std::to_underlying(id)); }
+
+// Steps count from 0 within one run of a job; the job's script is a step too.
+enum class StepId : std::int32_t { Batch = -1 };
+
+using TaskIndex = std::uint32_t;
+
+struct Mebibytes {
+    std::uint64_t count = 0;
+    auto operator<=>(const Mebibytes&) const = default;
+};
+
+struct Bytes {
+    std::uint64_t count = 0;
+    auto operator<=>(const Bytes&) const = default;
+};
+
+using Seconds = std::chrono::seconds;
+using Duration = std::chrono::microseconds;
+using Instant = std::chrono::sys_time<Duration>;
+
+inline Seconds whole_seconds(Duration duration) { return std::chrono::floor<Seconds>(duration); }
+inline std::int64_t epoch_seconds(Instant instant) { return whole_seconds(instant.time_since_epoch()).count(); }
+
+} // namespace stint

@@ -1,0 +1,124 @@
+#include "dialects/common/options.hpp"
+
+#include <algorithm>
+
+namespace stint::dialects {
+namespace {
+
+bool needs_value(const Option& option) { return !option.value.empty() && !option.value.starts_with('['); }
+
+class Parser {
+public:
+    Parser(std::span<const Option> table, std::span<const std::string> words) : table_(table), words_(words) {}
+
+    Result<Arguments> parse(Operands operands) {
+        for (bool options_ended = false; at_ < words_.size(); ++at_) {
+            const std::string_view word = words_[at_];
+            if (options_ended || word.size() < 2 || word[0] != '-') {
+                arguments_.operands.emplace_back(word);
+                options_ended = options_ended || operands == Operands::EndTheOptions;
+            } else if (word == "--") {
+                options_ended = true;
+            } else {
+                TRY(word[1] == '-' ? take_long(word) : take_letters(word.substr(1)));
+            }
+        }
+        return std::move(arguments_);
+    }
+
+    [[nodiscard]] std::size_t position() const { return at_; }
+
+private:
+    void add(const Option& option, std::optional<std::string_view> value, std::size_t word) {
+        arguments_.options.push_back(
+            {static_cast<std::size_t>(&option - table_.data()), option.name(), std::optional<std::string>(value), word});
+    }
+
+    bool add_with_next_word(const Option& option) {
+        if (at_ + 1 == words_.size()) return false;
+        add(option, words_[at_ + 1], at_);
+        ++at_;
+        return true;
+    }
+
+    [[nodiscard]] Result<const Option*> find_long(std::string_view name, std::string_view word) const {
+        std::vector<const Option*> candidates;
+        std::string listed;
+        for (const auto& option : table_) {
+            if (!option.names.contains(name)) continue;
+            for (const auto known : split(option.names, '|')) {
+                if (known == name) return &option;
+                if (!known.starts_with(name) || std::ranges::contains(candidates, &option)) continue;
+                candidates.push_back(&option);
+                listed += fmt(" '--{}'", known);
+            }
+        }
+        if (candidates.empty()) return fail(Fault::Usage, fmt("unrecognized option '{}'", word));
+        if (candidates.size() > 1) return fail(Fault::Usage, fmt("option '{}' is ambiguous; possibilities:{}", word, listed));
+        return candidates[0];
+    }
+
+    Result<> take_long(std::string_view word) {
+        const auto [name, value] = cut(word.substr(2), '=');
+        const auto& option = *TRY(find_long(name, word));
+        if (value && option.value.empty()) return fail(Fault::Usage, fmt("option '--{}' doesn't allow an argument", option.name()));
+        if (value || !needs_value(option)) add(option, value, at_);
+        else if (!add_with_next_word(option)) return fail(Fault::Usage, fmt("option '--{}' requires an argument", option.name()));
+        return {};
+    }
+
+    Result<> take_letters(std::string_view letters) {
+        while (!letters.empty()) {
+            const auto option = std::ranges::find(table_, letters[0], &Option::letter);
+            if (option == table_.end()) return fail(Fault::Usage, fmt("invalid option -- '{}'", letters[0]));
+            letters.remove_prefix(1);
+            if (!option->value.empty() && !letters.empty()) add(*option, std::exchange(letters, {}), at_);
+            else if (!needs_value(*option)) add(*option, std::nullopt, at_);
+            else if (!add_with_next_word(*option)) return fail(Fault::Usage, fmt("option requires an argument -- '{}'", option->letter));
+        }
+        return {};
+    }
+
+    std::span<const Option> table_;
+    std::span<const std::string> words_;
+    std::size_t at_ = 0;
+    Arguments arguments_;
+};
+
+} // namespace
+
+bool Arguments::has(std::string_view name) const { return std::ranges::contains(options, name, &GivenOption::name); }
+
+std::optional<std::string> Arguments::value(std::string_view name) const {
+    const auto last = std::ranges::find_last(options, name, &GivenOption::name);
+    return last.empty() ? std::nullopt : last.front().value;
+}
+
+Words Arguments::list(std::string_view name) const {
+    Words all;
+    for (const auto& option : options) {
+        if (option.name == name) std::ranges::move(split_list(option.value.value_or("")), std::back_inserter(all));
+    }
+    return all;
+}
+
+Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands,
+                                  std::size_t* failed_word) {
+    Parser parser(table, words);
+    auto arguments = parser.parse(operands);
+    if (!arguments && failed_word != nullptr) *failed_word = parser.position();
+    return arguments;
+}
+
+std::string describe_options(std::span<const Option> table) {
+    std::string text;
+    for (const auto& option : table) {
+        if (option.help.empty()) continue;
+        auto spelling = fmt("{}--{}", option.letter != 0 ? fmt("-{}, ", option.letter) : "    ", option.name());
+        if (!option.value.empty()) spelling += needs_value(option) ? fmt("={}", option.value) : fmt("[={}", option.value.substr(1));
+        text += fmt("  {:<32} {}\n", spelling, option.help);
+    }
+    return text;
+}
+
+} // namespace stint::dialects

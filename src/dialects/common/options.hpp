@@ -1,0 +1,46 @@
+// Command lines, read with getopt_long's habits and words: bundled letters, joined values and
+// abbreviations. Unlike getopt it keeps no state and prints nothing, so directives use it too.
+#pragma once
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace stint::dialects {
+
+struct Option {
+    std::string_view names; // the long name, then any others after a bar
+    char letter = 0;
+    std::string_view value; // its placeholder; in brackets if optional; empty for a flag
+    std::string_view help;
+
+    [[nodiscard]] std::string_view name() const { return names.substr(0, names.find('|')); }
+};
+
+struct GivenOption {
+    std::size_t index = 0; // in the table
+    std::string_view name;
+    std::optional<std::string> value;
+    std::size_t word = 0; // where it stood among the words
+};
+
+struct Arguments {
+    std::vector<GivenOption> options;
+    Words operands;
+
+    [[nodiscard]] bool has(std::string_view name) const;
+    // The last one given.
+    [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
+    // The comma-separated values of every time it was given.
+    [[nodiscard]] Words list(std::string_view name) const;
+};
+
+enum class Operands : std::uint8_t { Anywhere, EndTheOptions };
+
+// `failed_word`, if given, is set to the place of the word that an error is about.
+Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands,
+                                  std::size_t* failed_word = nullptr);
+
+// One line for each option that has help.
+std::string describe_options(std::span<const Option> table);
+
+} // namespace stint::dialects

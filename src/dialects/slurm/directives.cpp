@@ -1,0 +1,95 @@
+#include "dialects/slurm/directives.hpp"
+
+#include "core/limits.hpp"
+#include "core/saved_text.hpp"
+#include "dialects/slurm/wording.hpp"
+
+#include <algorithm>
+
+namespace stint::slurm {
+namespace {
+
+constexpr std::string_view prefix = "#SBATCH";
+
+std::string place(std::string_view file, std::string_view script, std::size_t offset) {
+    return fmt("{}:{}", file, std::ranges::count(script.substr(0, offset), '\n') + 1);
+}
+
+} // namespace
+
+Result<std::string_view> check_script(std::string_view script, std::string_view file) {
+    if (script.size() > limits::script_bytes) {
+        return fail(Fault::Input, fmt("Batch script is larger than the limit of {} MiB", limits::script_bytes >> 20U),
+                    "keep data in files of its own");
+    }
+    if (looks_like_utf16(script)) return fail(Fault::Input, "Batch script is saved as UTF-16; save it as UTF-8");
+    script = without_byte_order_mark(script);
+    if (script.empty()) return fail(Fault::Input, "Batch script is empty!");
+    if (trim(script).empty()) return fail(Fault::Input, "Batch script contains only whitespace!");
+    if (!script.starts_with("#!")) {
+        return fail(Fault::Input,
+                    "This does not look like a batch script.  The first\nline must start with #! followed by the path to an "
+                    "interpreter.\nFor instance: #!/bin/sh", fmt("{}:1: the #! must come before anything else", file));
+    }
+    if (const auto at = script.find('\0'); at != std::string_view::npos) {
+        return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.", place(file, script, at));
+    }
+    if (const auto at = script.find("\r\n"); at != std::string_view::npos) {
+        return fail(Fault::Input, "Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n).",
+                    place(file, script, at) + ": convert the file with dos2unix");
+    }
+    if (cut(script, '\n').head.contains('\r')) {
+        return fail(Fault::Input, "Batch script contains old Mac line breaks (\\r)\ninstead of expected UNIX line breaks (\\n).");
+    }
+    return script;
+}
+
+std::optional<Words> split_directive(std::string_view line) {
+    Words words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        const char letter = line[at];
+        if (quote == 0 && letter == '#') break;
+        if (quote == 0 && blanks.contains(letter)) {
+            in_word = false;
+            continue;
+        }
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        if (letter == '\\' && at + 1 < line.size()) words.back() += line[++at];
+        else if (letter == quote) quote = 0;
+        else if (quote == 0 && (letter == '"' || letter == '\'')) quote = letter;
+        else words.back() += letter;
+    }
+    return quote == 0 ? std::optional(std::move(words)) : std::nullopt;
+}
+
+Result<Directives> read_directives(std::string_view script, std::string_view file) {
+    Directives directives;
+    bool in_header = true;
+    for (std::size_t number = 0; const auto line : split(script, '\n')) {
+        ++number;
+        const auto content = trim(line);
+        if (!content.starts_with(prefix)) {
+            // A pasted line that only looks blank must not end the header in silence.
+            const bool invisible = content.find_first_not_of("\u00A0\u200B \t") == std::string_view::npos;
+            in_header = in_header && (invisible || content.starts_with('#'));
+            continue;
+        }
+        const auto origin = fmt("{}:{}", file, number);
+        if (!in_header || !line.starts_with(prefix)) {
+            directives.ignored.push_back(fmt("{} ({}: {})", content, origin, in_header ? "it is indented" : "it comes after a command"));
+            continue;
+        }
+        const auto rest = line.substr(prefix.size());
+        const auto words = split_directive(rest);
+        if (!words) {
+            return fail(Fault::Input, fatal(fmt("{}: line {}: Unmatched `{}` in [{}]", file, number, rest[rest.find_last_of("\"'")], rest)));
+        }
+        directives.words.insert(directives.words.end(), words->begin(), words->end());
+        directives.origins.resize(directives.words.size(), origin);
+    }
+    return directives;
+}
+
+} // namespace stint::slurm

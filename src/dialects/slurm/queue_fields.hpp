@@ -1,0 +1,24 @@
+// What squeue can show.
+#pragma once
+
+#include "dialects/slurm/layout.hpp"
+#include "dialects/slurm/values.hpp"
+
+namespace stint::slurm {
+
+struct QueueEntry {
+    const Job* job = nullptr;
+    const Step* step = nullptr; // for squeue --steps
+    Instant now;
+    SizeStyle sizes;
+};
+
+std::span<const Field<QueueEntry>> queue_fields();
+std::span<const Field<QueueEntry>> step_fields();
+
+// The file that the script's stream goes to, with as much filled in as is known.
+std::string stream_path(const Job& job, const std::string Streams::* stream);
+// When the job is due to start, as far as is known.
+std::optional<Instant> start_time(const Job& job, Instant now);
+
+} // namespace stint::slurm

@@ -1,0 +1,39 @@
+#include "engines/local/launcher_link.hpp"
+
+#include "os/socket.hpp"
+#include "os/spawn.hpp"
+#include "protocol/command_links.hpp"
+
+#include <unistd.h>
+
+namespace stint::engines::local {
+
+LauncherLink::~LauncherLink() {
+    if (socket_) (void)os::send_descriptors(socket_, {});
+}
+
+Result<> LauncherLink::start_launcher() {
+    TRY(protocol::link_commands(home_.command_folder()));
+    auto [ours, theirs] = TRY(os::socket_pair());
+    const auto program = protocol::stint_program();
+    TRY(os::spawn({.program = program,
+                   .arguments = {program, "launcher", home_.state(), home_.config(), home_.sockets()},
+                   .inheritance = {.umask = 077},
+                   .streams = {theirs.get(), STDERR_FILENO, STDERR_FILENO}}));
+    socket_ = std::move(ours);
+    return {};
+}
+
+Result<> LauncherLink::start_agent(const os::Fd& journal, const os::Fd& listener, const os::Fd& link) {
+    const std::array descriptors{journal.get(), listener.get(), link.get()};
+    if (socket_ && os::send_descriptors(socket_, descriptors)) return {};
+    TRY(start_launcher());
+    return os::send_descriptors(socket_, descriptors);
+}
+
+void LauncherLink::watch(os::Poller& poller) {
+    // It never writes, so this means that it has died.
+    poller.on_readable(socket_.get(), [this] { socket_.close(); });
+}
+
+} // namespace stint::engines::local

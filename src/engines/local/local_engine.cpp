@@ -1,0 +1,199 @@
+#include "engines/local/local_engine.hpp"
+
+#include "core/overloaded.hpp"
+#include "engines/local/backfill.hpp"
+#include "os/files.hpp"
+#include "os/log.hpp"
+#include "os/processes.hpp"
+#include "os/socket.hpp"
+#include "protocol/run_journal.hpp"
+
+#include <csignal>
+#include <fcntl.h>
+#include <set>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+namespace stint::engines::local {
+namespace {
+
+constexpr std::string_view runs_folder = "runs";
+constexpr Duration relaunch_delay = Seconds(1);
+constexpr Duration reconnect_delay = std::chrono::milliseconds(100);
+
+protocol::Directive directive_for(const Job& job) { return {job.spec.time_limit, job.state == State::Suspended, job.stop}; }
+
+// With their agent gone, nothing else would end them. The marker also finds those that left their session.
+void kill_abandoned(const std::string& agent_socket) {
+    constexpr int most_rounds = 20; // each catches what forked during the one before
+    for (int round = 0; round < most_rounds; ++round) {
+        auto pids = os::processes_marked(fmt("{}={}", protocol::agent_variable, agent_socket));
+        if (pids.empty()) return;
+        for (const auto marked : std::vector(pids)) {
+            for (const auto& process : os::descendants(marked)) pids.push_back(process.pid);
+        }
+        for (const auto pid : pids) kill(pid, SIGKILL);
+    }
+}
+
+} // namespace
+
+std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
+    struct sysinfo info {};
+    sysinfo(&info);
+    utsname system{};
+    uname(&system);
+    Node node{.name = machine_.name,
+              .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
+              .memory = machine_.memory,
+              .memory_free = {(info.freeram * info.mem_unit) >> 20U},
+              .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
+              .load_percent = static_cast<std::uint32_t>((info.loads[1] * 100) >> SI_LOAD_SHIFT),
+              .features = machine_.features,
+              .architecture = system.machine,
+              .system = fmt("{} {}", system.sysname, system.release),
+              .booted = os::now() - Seconds(info.uptime)};
+    for (const auto* job : active) {
+        if (job->state != State::Suspended) node.cpus_in_use = std::min(node.cpus, node.cpus_in_use + job->cpus());
+        node.memory_in_use.count += job->placement.memory.count;
+        node.gpus_in_use += static_cast<std::uint32_t>(job->placement.gpus.size());
+    }
+    return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), {std::move(node)}}};
+}
+
+Result<> LocalEngine::check(const JobSpec& spec) const { return check_fit(machine_, spec); }
+
+std::unique_ptr<Planner> LocalEngine::plan(const ActiveJobs& active, Instant now) const {
+    return std::make_unique<Backfill>(machine_, active, now);
+}
+
+std::string LocalEngine::journal_path(RunId run) const {
+    return home_.file(fmt("{}/{}.{}", runs_folder, to_string(run.job), run.restarts));
+}
+
+Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
+    const auto path = journal_path(RunId::of(job));
+    TRY(os::make_directories(home_.file(runs_folder), 0700));
+    const auto journal = TRY(os::open_file(path, O_RDWR | O_CREAT));
+    if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
+    const auto socket = home_.agent_socket(job.id);
+    const auto listener = TRY(os::listen_at(socket));
+    auto [ours, theirs] = TRY(os::socket_pair());
+    run.agent = protocol::Channel(std::move(ours));
+    run.agent.send(protocol::ToAgent(protocol::Launch{.job = job,
+                                                      .script = std::move(payload.script),
+                                                      .script_path = path + ".sh",
+                                                      .inheritance = std::move(payload.inheritance),
+                                                      .prolog = std::move(payload.prolog),
+                                                      .epilog = std::move(payload.epilog),
+                                                      .kill_wait = payload.kill_wait,
+                                                      .bind_cpus = machine_.bind_cpus,
+                                                      .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
+                                                      .socket = socket,
+                                                      .command_folder = home_.command_folder()}));
+    return launcher_.start_agent(journal, listener, theirs);
+}
+
+void LocalEngine::launch(const Job& job, Payload payload) {
+    auto& run = runs_[RunId::of(job)] = Run{.directive = directive_for(job)};
+    if (const auto started = start_agent(job, std::move(payload), run); !started) {
+        os::log(fmt("job {} has to wait: {}", to_string(job.id), started.error().what));
+        run.agent.close();
+        run.next_look = os::tick() + relaunch_delay;
+    }
+}
+
+void LocalEngine::adopt(const Job& job) {
+    runs_[RunId::of(job)] = Run{.directive = directive_for(job), .same_boot = job.placement.boot == machine_.boot};
+}
+
+void LocalEngine::direct(const Job& job) {
+    if (const auto run = runs_.find(RunId::of(job)); run != runs_.end()) {
+        run->second.directive = directive_for(job);
+        run->second.agent.send(protocol::ToAgent(run->second.directive));
+    }
+}
+
+void LocalEngine::signal(const Job& job, const protocol::Signal& signal) {
+    if (const auto run = runs_.find(RunId::of(job)); run != runs_.end()) run->second.agent.send(protocol::ToAgent(signal));
+}
+
+void LocalEngine::forget(RunId run) {
+    const auto path = journal_path(run);
+    os::remove_file(home_.agent_socket(run.job));
+    os::remove_file(path + ".sh");
+    os::remove_file(path);
+    runs_.erase(run);
+}
+
+void LocalEngine::sweep() {
+    for (const auto& name : os::list_directory(home_.file(runs_folder))) {
+        const auto parts = split(name, '.');
+        const auto job = parse_number<std::uint32_t>(parts[0]);
+        const auto restarts = parts.size() > 1 ? parse_number<std::uint32_t>(parts[1]) : std::nullopt;
+        if (job && restarts && !runs_.contains({JobId{*job}, *restarts})) {
+            os::remove_file(home_.file(fmt("{}/{}", runs_folder, name)));
+        }
+    }
+}
+
+void LocalEngine::watch(os::Poller& poller) {
+    launcher_.watch(poller);
+    for (auto& [id, run] : runs_) {
+        if (run.agent.is_open()) run.agent.watch(poller);
+        else if (!run.reported) poller.wake_at(run.next_look);
+    }
+}
+
+void LocalEngine::reconnect(RunId id, Run& run) {
+    run.next_look = os::tick() + reconnect_delay;
+    if (auto socket = os::connect_to(home_.agent_socket(id.job))) {
+        run.agent = protocol::Channel(std::move(*socket));
+        run.agent.send(protocol::ToAgent(run.directive));
+    }
+}
+
+RunReport LocalEngine::look_at(RunId id, Run& run) {
+    RunReport report{.run = id};
+    const auto journal = os::open_file(journal_path(id), O_RDWR);
+    if (!journal && errno != ENOENT) { // out of descriptors, say, which tells nothing about the job
+        run.next_look = os::tick() + relaunch_delay;
+        return report;
+    }
+    // Asked before reading: once the lock is free, nothing more will be written.
+    const bool abandoned = !run.agent.is_open() && (!journal || os::try_lock(*journal).value_or(false));
+    if (journal) {
+        for (auto& entry : protocol::read_entries(*journal, run.journal_offset)) {
+            std::visit(Overloaded{[](protocol::RunBegan) {}, [&](Step& step) { report.steps.push_back(std::move(step)); },
+                                  [&](Outcome& outcome) { report.outcome = std::move(outcome); }},
+                       entry);
+        }
+    }
+    if (!report.outcome && abandoned) {
+        if (run.journal_offset == 0 && run.same_boot) {
+            report.never_began = true;
+        } else {
+            if (run.same_boot) kill_abandoned(home_.agent_socket(id.job));
+            report.outcome = Outcome{.cause = StopCause::NodeFailure,
+                                     .ended = os::now(),
+                                     .note = run.same_boot ? "the job's agent died" : "the machine restarted"};
+        }
+    }
+    run.reported = report.outcome || report.never_began;
+    if (run.reported) run.agent.close();
+    else if (!run.agent.is_open()) reconnect(id, run);
+    return report;
+}
+
+std::vector<RunReport> LocalEngine::collect() {
+    std::vector<RunReport> reports;
+    for (auto& [id, run] : runs_) {
+        bool progressed = false;
+        while (run.agent.take<protocol::FromAgent>()) progressed = true;
+        if (run.reported || !(progressed || (!run.agent.is_open() && os::tick() >= run.next_look))) continue;
+        if (auto report = look_at(id, run); run.reported || !report.steps.empty()) reports.push_back(std::move(report));
+    }
+    return reports;
+}
+
+} // namespace stint::engines::local

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "engines/engine.hpp"
+#include "engines/local/launcher_link.hpp"
+#include "engines/local/machine.hpp"
+#include "protocol/channel.hpp"
+
+namespace stint::engines::local {
+
+// Runs jobs on this machine, each under an agent that outlives the controller.
+class LocalEngine final : public Engine {
+public:
+    explicit LocalEngine(const protocol::Home& home) : home_(home), launcher_(home) {}
+
+    void configure(const MachineSettings& settings) { machine_ = discover_machine(settings); }
+    // Removes what a controller that died left of runs that are over. Call it once all are adopted.
+    void sweep();
+
+    [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const override;
+    [[nodiscard]] Result<> check(const JobSpec& spec) const override;
+    [[nodiscard]] std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const override;
+    void launch(const Job& job, Payload payload) override;
+    void adopt(const Job& job) override;
+    void direct(const Job& job) override;
+    void signal(const Job& job, const protocol::Signal& signal) override;
+    void forget(RunId run) override;
+    void watch(os::Poller& poller) override;
+    std::vector<RunReport> collect() override;
+
+private:
+    struct Run {
+        protocol::Channel agent;
+        protocol::Directive directive;
+        std::size_t journal_offset = 0;
+        bool same_boot = true;
+        bool reported = false; // its last report is made
+        os::Tick next_look;    // while no agent is connected
+    };
+
+    [[nodiscard]] std::string journal_path(RunId run) const;
+    Result<> start_agent(const Job& job, Payload payload, Run& run);
+    RunReport look_at(RunId id, Run& run);
+    void reconnect(RunId id, Run& run);
+
+    protocol::Home home_;
+    Machine machine_;
+    LauncherLink launcher_;
+    std::map<RunId, Run> runs_;
+};
+
+} // namespace stint::engines::local

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "ledger/database.hpp"
+#include "protocol/controller_messages.hpp"
+
+namespace stint::ledger {
+
+// Every job there has been. Changes gather in one transaction, which reads see, until `commit` puts
+// it on disk. Once anything has failed, `commit` fails too, and undoes them all.
+class Ledger {
+public:
+    // Where a job, or all of an array, has got to.
+    struct Standing {
+        bool exists = false;
+        bool started = false; // or ended without starting
+        bool ended = false;
+        bool succeeded = false;
+        Instant last_start;
+    };
+    using Visitor = std::function<void(Job&&)>;
+
+    static Result<Ledger> open(const std::string& path);
+
+    void save(const Job& job);
+    void save_step(const Job& job, const Step& step);
+    void save_earlier_run(const Job& job);
+    void save_submission(const Job& job, std::string_view token, std::string_view script);
+    [[nodiscard]] bool has_changes() const { return database_.in_transaction() || !health_; }
+    Result<> commit();
+
+    Result<JobId> last_id();
+    Result<std::optional<JobId>> submitted_as(std::string_view token);
+    Result<std::optional<std::string>> script(JobId array_id);
+    Result<Words> accounts();
+    Result<> visit_unfinished(const Visitor& visit);
+    Result<> visit_finished_since(Instant since, const Visitor& visit);
+    // The records that `ref` covers, finished or not.
+    Result<std::vector<Job>> find(const JobRef& ref);
+    Result<bool> is_array(JobId id);
+    // Of the task if one is given; otherwise of the job with that id and of all the tasks of its array.
+    Result<Standing> standing(JobId id, std::optional<TaskIndex> task);
+    Result<std::vector<Step>> steps(const Job& job);
+    Result<protocol::HistoryPage> history(const protocol::History& query);
+
+    // For a caller that cannot go on without an answer: the failure surfaces at `commit`.
+    template <class T> T or_spoil(Result<T> result) {
+        if (!result && health_) health_ = std::unexpected(result.error());
+        return std::move(result).value_or(T{});
+    }
+
+private:
+    explicit Ledger(Database database) : database_(std::move(database)) {}
+    void write(std::string_view sql, Database::Values values);
+    Result<> visit(std::string_view sql, Database::Values values, const Visitor& visit);
+    Result<> add_runs(Job job, const protocol::History& query, std::vector<protocol::Run>& runs);
+    Result<std::vector<JobId>> arrays_of(const std::vector<JobRef>& refs);
+
+    Database database_;
+    Result<> health_;
+};
+
+} // namespace stint::ledger

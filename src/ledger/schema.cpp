@@ -1,0 +1,75 @@
+#include "ledger/schema.hpp"
+
+#include "os/files.hpp"
+
+#include <array>
+
+namespace stint::ledger {
+namespace {
+
+constexpr std::int64_t application_id = 0x53544E54; // "STNT"
+
+// Entry N takes a ledger from version N to N + 1. A released entry never changes.
+// A `record` holds the whole job or step; the other columns are there to be searched.
+constexpr std::array migrations{R"(
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY, array_id INTEGER NOT NULL, task INTEGER NOT NULL, name TEXT NOT NULL,
+        state INTEGER NOT NULL, submitted INTEGER NOT NULL, started INTEGER, ended INTEGER, record BLOB NOT NULL);
+    CREATE INDEX jobs_by_array ON jobs (array_id, task);
+    CREATE INDEX jobs_by_end ON jobs (ended, array_id);
+    CREATE TABLE submissions (id INTEGER PRIMARY KEY, token TEXT NOT NULL, script BLOB NOT NULL);
+    CREATE INDEX submissions_by_token ON submissions (token);
+    CREATE TABLE steps (job INTEGER, run INTEGER, step INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, run, step))
+        WITHOUT ROWID;
+    CREATE TABLE earlier_runs (job INTEGER, run INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, run)) WITHOUT ROWID;
+    CREATE TABLE accounts (name TEXT PRIMARY KEY) WITHOUT ROWID;
+)"};
+
+Result<> migrate(Database& database, std::size_t from) {
+    for (auto version = from; version < migrations.size(); ++version) {
+        TRY(database.run_script(fmt("BEGIN; {} PRAGMA user_version = {}; COMMIT", migrations[version], version + 1).c_str()));
+    }
+    return {};
+}
+
+// Made under another name first, so that a ledger with no tables can only be a damaged one.
+Result<> create(const std::string& path) {
+    const auto draft = path + ".new";
+    for (const auto* suffix : {"", "-journal", "-wal"}) os::remove_file(draft + suffix);
+    {
+        auto database = TRY(Database::open(draft));
+        database.tidy_on_close();
+        TRY(database.run_script(fmt("PRAGMA journal_mode = OFF; PRAGMA application_id = {}", application_id).c_str()));
+        TRY(migrate(database, 0));
+    }
+    return os::rename_durably(draft, path);
+}
+
+} // namespace
+
+Result<Database> open_with_schema(const std::string& path) {
+    if (!os::exists(path)) {
+        if (os::exists(path + "-wal")) {
+            return fail(Fault::System, fmt("the ledger {} is missing, but its -wal file is there", path),
+                        "put the ledger back, or move the -wal file away to start afresh");
+        }
+        TRY(create(path));
+    }
+    auto database = TRY(Database::open(path));
+    // Checked first: SQLite would take an empty file for a new database, and delete its log.
+    if (const auto status = os::status_of(path); status && status->st_size == 0) return database.damaged("it is empty");
+    if (TRY(database.number("PRAGMA application_id")) != application_id) return database.damaged("it is not stint's");
+    const auto version = static_cast<std::size_t>(TRY(database.number("PRAGMA user_version")).value_or(0));
+    if (version > migrations.size()) {
+        return fail(Fault::System,
+                    fmt("the ledger {} is from a newer version of stint: its format is {}, and this version reads up to {}", path,
+                        version, migrations.size()),
+                    "it was left as it is: upgrade stint, or set STINT_HOME to another folder");
+    }
+    // A short log is soon reused, and syncing an overwrite costs less than syncing an append.
+    TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 250"));
+    TRY(migrate(database, version));
+    return database;
+}
+
+} // namespace stint::ledger

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/error.hpp"
+
+#include <cerrno>
+#include <string_view>
+
+namespace stint::os {
+
+// Owns a file descriptor.
+class Fd {
+public:
+    Fd() = default;
+    explicit Fd(int descriptor) : descriptor_(descriptor) {}
+    Fd(Fd&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+    Fd& operator=(Fd&& other) noexcept {
+        std::swap(descriptor_, other.descriptor_);
+        other.close();
+        return *this;
+    }
+    Fd(const Fd&) = delete;
+    Fd& operator=(const Fd&) = delete;
+    ~Fd() { close(); }
+
+    [[nodiscard]] int get() const { return descriptor_; }
+    explicit operator bool() const { return descriptor_ >= 0; }
+    void close();
+
+private:
+    int descriptor_ = -1;
+};
+
+struct Pipe {
+    Fd read;
+    Fd write;
+};
+
+std::string describe_errno(int number);
+// "cannot VERB OBJECT: REASON", from errno.
+std::unexpected<Error> system_error(std::string_view verb, std::string_view object = {});
+
+Result<Pipe> make_pipe();
+Result<Fd> duplicate(int descriptor);
+void set_nonblocking(const Fd& fd);
+Result<> write_all(int descriptor, std::string_view bytes);
+// Stops early once it has more than `most` bytes.
+Result<std::string> read_all(int descriptor, std::size_t most = std::string::npos);
+// One read of at most 64 KiB, valid until the next call. Empty at the end of the stream, and absent
+// if nothing is there yet.
+std::optional<std::string_view> read_some(int descriptor);
+// One write. Absent if the reader has gone.
+std::optional<std::size_t> write_some(int descriptor, std::string_view bytes);
+// Opens /dev/null as any standard stream that is closed, so that no other file is mistaken for it.
+void ensure_standard_streams();
+
+} // namespace stint::os

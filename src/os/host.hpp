@@ -1,0 +1,43 @@
+// Facts about this machine, this user and this process.
+#pragma once
+
+#include "core/environment.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+
+namespace stint::os {
+
+// Counts from boot and never jumps, so time limits survive a change of the date.
+using Tick = std::chrono::steady_clock::time_point;
+inline Tick tick() { return std::chrono::steady_clock::now(); }
+inline Instant now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+// `pattern` is strftime's. The zone comes from localtime_r, which honours TZ and loads in microseconds.
+std::string local_time_text(Instant instant, const char* pattern);
+
+// Without its domain.
+std::string host_name();
+std::string boot_id();
+
+struct User {
+    std::uint32_t uid = 0;
+    std::uint32_t gid = 0;
+    std::string name; // the number, for a user that the system does not list
+    std::string home;
+    std::string shell;
+};
+const User& current_user();
+const std::string& current_group();
+// By name or number.
+std::optional<std::uint32_t> find_user(const std::string& name);
+
+// Absent when it is unset or empty.
+std::optional<std::string> variable(const char* name);
+Environment current_environment();
+Inheritance current_inheritance();
+// The path of the running program.
+const std::string& own_program();
+std::vector<std::uint32_t> allowed_cpus();
+void raise_descriptor_limit();
+
+} // namespace stint::os

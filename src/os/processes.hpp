@@ -1,0 +1,40 @@
+// Other processes, as /proc shows them.
+#pragma once
+
+#include "core/job.hpp"
+
+#include <sys/types.h>
+
+namespace stint::os {
+
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    pid_t session = 0;
+    std::uint64_t birth = 0;
+    Duration user_cpu{}; // with that of the children that it waited for
+    Duration system_cpu{};
+    std::uint64_t page_faults = 0;
+    Bytes resident;
+    Bytes address_space;
+};
+
+// Absent once it has ended.
+std::optional<Process> inspect(pid_t pid);
+ProcessId own_process();
+bool is_alive(ProcessId process);
+
+// Parents come before their children.
+std::vector<Process> descendants(pid_t ancestor);
+// Our user's processes that were started with this NAME=VALUE in their environment.
+std::vector<pid_t> processes_marked(std::string_view assignment);
+
+struct DiskTraffic {
+    Bytes read;
+    Bytes written;
+};
+DiskTraffic disk_traffic(pid_t pid);
+// Its resident memory, with each shared page divided among those who share it. Slower than `resident`.
+std::optional<Bytes> proportional_memory(pid_t pid);
+
+} // namespace stint::os

@@ -1,0 +1,148 @@
+#include "os/spawn.hpp"
+
+#include "os/files.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace stint::os {
+namespace {
+
+constexpr long close_range_call = 436; // newer than the oldest glibc that we build against
+constexpr std::size_t pid_room = 12;
+
+std::vector<char*> pointers_to(Words& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (auto& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+// posix_spawn cannot set limits, a umask or CPUs, and fork would copy page tables for every task. So
+// the child borrows our memory until it execs, as it does inside posix_spawn, and allocates nothing.
+struct Birth {
+    const Command* command = nullptr;
+    char** arguments = nullptr;
+    char** environment = nullptr;
+    char* pid_text = nullptr;
+    int error = 0;
+};
+
+void reset_signals() {
+    for (int number = 1; number < NSIG; ++number) (void)signal(number, SIG_DFL);
+    sigset_t none{};
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void apply_limits(const Command& command) {
+    for (const auto& wanted : command.inheritance.limits) {
+        const auto resource = static_cast<__rlimit_resource>(wanted.resource);
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
+            limit.rlim_cur = std::min<rlim_t>(wanted.soft, limit.rlim_max);
+            setrlimit(resource, &limit);
+        }
+    }
+    if (command.cpus.empty()) return;
+    cpu_set_t set{};
+    for (const auto cpu : command.cpus) CPU_SET(cpu, &set);
+    sched_setaffinity(0, sizeof set, &set);
+}
+
+bool connect_streams(std::array<int, 3> streams) {
+    // By way of copies, since a source may itself be one of the three.
+    for (auto& source : streams) source = fcntl(source, F_DUPFD_CLOEXEC, 3);
+    return dup2(streams[0], 0) >= 0 && dup2(streams[1], 1) >= 0 && dup2(streams[2], 2) >= 0;
+}
+
+int become(void* argument) {
+    auto& birth = *static_cast<Birth*>(argument);
+    const auto& command = *birth.command;
+    if (command.own_session) setsid();
+    if (birth.pid_text != nullptr) std::to_chars(birth.pid_text, birth.pid_text + pid_room - 1, getpid());
+    if (connect_streams(command.streams) && chdir(command.directory.c_str()) == 0) {
+        if (command.own_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+        syscall(close_range_call, 3, ~0U, 0); // on older kernels, close-on-exec does the work
+        umask(command.inheritance.umask);
+        apply_limits(command);
+        reset_signals();
+        execvpe(command.program.c_str(), birth.arguments, birth.environment); // a file without #! goes to sh
+    }
+    birth.error = errno;
+    return 127;
+}
+
+Duration to_duration(timeval time) { return Seconds(time.tv_sec) + Duration(time.tv_usec); }
+
+} // namespace
+
+Result<pid_t> spawn(const Command& command) {
+    Words arguments = command.arguments;
+    Words variables;
+    for (const auto& [name, value] : command.inheritance.environment) {
+        if (name != command.pid_variable) variables.emplace_back(name).append("=").append(value);
+    }
+    Birth birth{.command = &command};
+    if (!command.pid_variable.empty()) {
+        variables.push_back(command.pid_variable + '=' + std::string(pid_room, '\0'));
+        birth.pid_text = &variables.back()[command.pid_variable.size() + 1];
+    }
+    auto argument_pointers = pointers_to(arguments);
+    auto variable_pointers = pointers_to(variables);
+    birth.arguments = argument_pointers.data();
+    birth.environment = variable_pointers.data();
+
+    // execvpe copies the argument list to the stack.
+    const auto stack_size = ((1U << 16U) + (arguments.size() * sizeof(char*))) & ~std::size_t{15};
+    const auto stack = std::make_unique_for_overwrite<char[]>(stack_size); // NOLINT(*-avoid-c-arrays)
+    const pid_t pid = clone(become, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+    if (pid > 0 && birth.error == 0) return pid;
+    const int number = pid > 0 ? birth.error : errno;
+    if (pid > 0) waitpid(pid, nullptr, 0);
+    errno = number;
+    auto error = system_error("run", command.program);
+    error.error().status = number;
+    return error;
+}
+
+std::optional<Reaped> reap() {
+    int status = 0;
+    rusage used{};
+    const pid_t pid = wait4(-1, &status, WNOHANG, &used);
+    if (pid <= 0) return std::nullopt;
+    const auto count = [](long value) { return static_cast<std::uint64_t>(value); };
+    constexpr std::uint64_t block = 512;
+    return Reaped{pid,
+                  WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)},
+                  {.user_cpu = to_duration(used.ru_utime),
+                   .system_cpu = to_duration(used.ru_stime),
+                   .peak_memory = {count(used.ru_maxrss) * 1024},
+                   .read = {count(used.ru_inblock) * block},
+                   .written = {count(used.ru_oublock) * block},
+                   .page_faults = count(used.ru_majflt)}};
+}
+
+bool has_children() {
+    siginfo_t info{};
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
+
+void close_other_descriptors() {
+    for (const auto& name : list_directory("/proc/self/fd")) {
+        if (const auto descriptor = parse_number<int>(name).value_or(0); descriptor > STDERR_FILENO) close(descriptor);
+    }
+}
+
+} // namespace stint::os

@@ -1,0 +1,44 @@
+// The one place where programs are started.
+#pragma once
+
+#include "core/environment.hpp"
+#include "core/error.hpp"
+#include "core/job.hpp"
+
+#include <array>
+#include <sys/types.h>
+
+namespace stint::os {
+
+// The child gets default signal handling, and no descriptor but its three streams.
+struct Command {
+    std::string program; // a path
+    Words arguments;     // with the program's name first
+    Inheritance inheritance;
+    std::string directory = "/";
+    std::array<int, 3> streams{0, 1, 2};
+    bool own_session = true;
+    bool own_terminal = false;       // its input becomes its controlling terminal
+    std::vector<std::uint32_t> cpus; // to bind it to, if any
+    std::string pid_variable;        // set to its own process id, if named
+};
+
+// On failure, errno says why, and so does the error's status.
+Result<pid_t> spawn(const Command& command);
+
+struct Reaped {
+    pid_t pid = 0;
+    ExitStatus exit;
+    TaskUsage usage; // with that of the descendants that it waited for
+};
+// A child that has ended, if there is one. Never waits.
+std::optional<Reaped> reap();
+bool has_children();
+// Orphans among the descendants become children of this process, so none can slip away.
+void adopt_orphans();
+// What ps and top show.
+void set_process_name(const char* name);
+// Closes all but the standard streams.
+void close_other_descriptors();
+
+} // namespace stint::os

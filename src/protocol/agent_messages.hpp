@@ -1,0 +1,119 @@
+// What is said to and by the agent of one run of a job. An agent can outlive an upgrade, so these
+// only grow at their ends.
+#pragma once
+
+#include "os/terminal.hpp"
+#include "protocol/controller_messages.hpp"
+
+namespace stint::protocol {
+
+// In every process of a job: where its agent listens.
+inline constexpr const char* agent_variable = "STINT_AGENT";
+
+// The first message to a new agent.
+struct Launch {
+    Job job;
+    std::string script;
+    std::string script_path;
+    Inheritance inheritance;
+    std::string prolog; // the text of each, or empty
+    std::string epilog;
+    Seconds kill_wait{};
+    bool bind_cpus = false;
+    bool hide_other_gpus = false;
+    std::string socket;
+    std::string command_folder; // holds sbatch, srun and the rest
+};
+
+// All that the controller wants of a run, so that sending it again is harmless.
+struct Directive {
+    std::optional<Seconds> time_limit;
+    bool suspended = false;
+    std::optional<StopCause> stop;
+};
+
+struct StartStep {
+    std::string name;
+    std::vector<Words> commands; // one for all tasks, or one for each
+    Resources resources;
+    bool exact = false;     // takes only the CPUs that its tasks need
+    bool overlap = false;   // shares CPUs with other steps
+    bool immediate = false; // refused instead of queued
+    bool kill_on_bad_exit = false;
+    bool keep_task_count = false; // the tasks see the job's count, not the step's
+    std::optional<Seconds> time_limit;
+    std::optional<Seconds> wait_after_first_exit;
+    std::optional<Warning> warning;
+    Streams streams; // files that the tasks open themselves; the others are relayed
+    std::optional<std::uint32_t> input_task;
+    std::optional<os::WindowSize> terminal;
+    std::string work_dir;
+    Inheritance inheritance;
+    std::string task_prolog;
+    std::uint32_t gpus_per_task = 0;
+    bool label_files = false; // each line in the files begins with its task's number
+};
+
+// Joins a running step, to follow its output and feed its input.
+struct Attach {
+    StepId step{};
+};
+// Empty at the end of the input.
+struct Input {
+    std::string bytes;
+};
+struct Resize {
+    os::WindowSize size;
+};
+struct StopStep {};
+struct Measure {};
+// The sender is the owner of an interactive job, which ends when it hangs up.
+struct Claim {};
+struct Relinquish {
+    ExitStatus exit;
+};
+// A controller started from inside a job would end with that job, so commands there ask for one.
+struct WakeController {};
+
+using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input, Resize, StopStep, Measure, Claim, Relinquish,
+                             WakeController>;
+
+struct Done {};
+// There is more in the run's journal.
+struct Progress {};
+struct StepQueued {};
+struct StepStarted {
+    Step step;
+    std::string node;
+    std::string output_file; // of a script, whose output the agent does not see
+};
+struct Output {
+    std::uint32_t task = 0;
+    bool is_error = false;
+    std::string bytes;
+};
+struct InputWanted {};
+struct TaskEnded {
+    std::uint32_t task = 0;
+    ExitStatus exit;
+};
+struct StepEnded {};
+struct Measurements {
+    std::vector<Step> steps;
+    std::vector<std::vector<std::int32_t>> pids; // by step
+};
+struct Granted {
+    Environment variables;
+};
+struct Revoked {
+    StopCause cause{};
+};
+
+using FromAgent = std::variant<Error, Done, Progress, StepQueued, StepStarted, Output, InputWanted, TaskEnded, StepEnded,
+                               Measurements, Granted, Revoked>;
+
+// A run's journal: RunBegan, then each step as it starts and ends, then the Outcome.
+struct RunBegan {};
+using RunEntry = std::variant<RunBegan, Step, Outcome>;
+
+} // namespace stint::protocol

@@ -1,0 +1,111 @@
+#include "protocol/client.hpp"
+
+#include "os/files.hpp"
+#include "os/socket.hpp"
+#include "os/spawn.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+namespace stint::protocol {
+
+namespace {
+
+constexpr int most_tries = 20;
+
+// The controller says on its standard output why it cannot start, or closes it once it listens.
+Result<> start_controller(const Home& home) {
+    auto report = TRY(os::make_pipe());
+    const auto nothing = TRY(os::open_file("/dev/null", O_RDWR));
+    const auto program = os::parent_directory(os::own_program()) + "/stint-controller";
+    const auto started = os::spawn({.program = program,
+                                    .arguments = {program, home.state(), home.config(), home.sockets()},
+                                    .inheritance = {.umask = 077},
+                                    .streams = {nothing.get(), report.write.get(), report.write.get()}});
+    if (!started) return fail(Fault::System, started.error().what);
+    report.write.close();
+    const auto complaint = TRY(os::read_all(report.read.get()));
+    if (complaint.empty()) return {};
+    const auto [what, advice] = cut(trim(complaint), '\n');
+    return fail(Fault::System, std::string(what), std::string(advice.value_or("")));
+}
+
+std::optional<os::Fd> wake_through_agent(const Home& home) {
+    const auto agent = os::variable(agent_variable);
+    if (!agent || !home.serves(*agent)) return std::nullopt;
+    auto channel = call_agent(*agent, WakeController{});
+    if (!channel || !hear_agent<Done>(*channel)) return std::nullopt;
+    for (const auto deadline = os::tick() + Seconds(5); os::tick() < deadline; os::pause_for(Duration(2000))) {
+        if (auto socket = os::connect_to(home.controller_socket())) return std::move(*socket);
+    }
+    return std::nullopt;
+}
+
+bool is_repeatable(const Request& request) {
+    const auto* control = std::get_if<Control>(&request);
+    if (control == nullptr) return true;
+    const auto* event = std::get_if<Event>(&control->action);
+    if (event == nullptr || std::holds_alternative<event::Requeue>(*event)) return false;
+    const auto* update = std::get_if<event::Update>(event);
+    return update == nullptr || !update->extra_time;
+}
+
+} // namespace
+
+Result<os::Fd> reach_controller(const Home& home) {
+    const auto path = home.controller_socket();
+    if (auto socket = os::connect_to(path)) return socket;
+    if (auto socket = wake_through_agent(home)) return std::move(*socket);
+    TRY(home.prepare_sockets());
+    // Commands that race here take turns, so that one starts the controller and the rest find it.
+    const auto turn_file = path + ".start";
+    const auto turn = TRY(os::open_file(turn_file, O_RDWR | O_CREAT));
+    flock(turn.get(), LOCK_EX);
+    auto socket = os::connect_to(path);
+    for (int tries = 0; !socket && tries < most_tries; ++tries) {
+        if (const auto started = start_controller(home); !started) {
+            socket = std::unexpected(started.error());
+            break;
+        }
+        socket = os::connect_to(path);
+    }
+    os::remove_file(turn_file);
+    return socket;
+}
+
+Result<Channel> send_request(const Home& home, const Request& request) {
+    Channel channel(TRY(reach_controller(home)));
+    channel.send(Envelope{std::string(version), encode(request)});
+    return channel;
+}
+
+Result<Reply> converse(const Home& home, const Request& request) {
+    for (int tries = 0; tries < most_tries; ++tries) {
+        const auto asked = os::tick();
+        auto channel = TRY(send_request(home, request));
+        if (auto reply = channel.receive<Reply>()) return std::move(*reply);
+        if (!is_repeatable(request)) {
+            return fail(Fault::System, "the controller went away before it answered", "check whether the command took effect");
+        }
+        if (os::tick() - asked > Seconds(1)) tries = 0; // a long wait may see any number of controllers
+    }
+    return fail(Fault::System, "the controller keeps going away", fmt("see {}", home.file("controller.log")));
+}
+
+Result<Channel> call_agent(const std::string& socket, const ToAgent& message) {
+    auto connected = os::connect_to(socket);
+    if (!connected) return fail(Fault::AlreadyFinished, "the job is not running");
+    Channel channel(std::move(*connected));
+    channel.send(message);
+    return channel;
+}
+
+std::string new_token() {
+    auto noise = static_cast<std::uint64_t>(getpid());
+    (void)getrandom(&noise, sizeof noise, GRND_NONBLOCK);
+    return fmt("{:014x}{:016x}", os::now().time_since_epoch().count(), noise);
+}
+
+} // namespace stint::protocol

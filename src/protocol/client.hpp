@@ -1,0 +1,41 @@
+// The commands' side of the conversation with the controller and with agents.
+#pragma once
+
+#include "protocol/agent_messages.hpp"
+#include "protocol/channel.hpp"
+#include "protocol/home.hpp"
+
+namespace stint::protocol {
+
+// Connects, starting the controller if none runs.
+Result<os::Fd> reach_controller(const Home& home);
+
+// Sends a request on a new connection, for a caller that has other things to wait for too.
+Result<Channel> send_request(const Home& home, const Request& request);
+
+// If the controller dies before it answers, asks its successor, unless that could act twice.
+Result<Reply> converse(const Home& home, const Request& request);
+
+template <class Wanted, class Message> Result<Wanted> expect(Message message) {
+    if (auto* wanted = std::get_if<Wanted>(&message)) return std::move(*wanted);
+    if (auto* error = std::get_if<Error>(&message)) return std::unexpected(std::move(*error));
+    return fail(Fault::System, "the answer does not fit the question");
+}
+
+template <class Question> Result<typename Question::Answer> ask(const Home& home, Question question) {
+    return expect<typename Question::Answer>(TRY(converse(home, Request(std::move(question)))));
+}
+
+// Sends a first message to the agent that listens at `socket`.
+Result<Channel> call_agent(const std::string& socket, const ToAgent& message);
+
+template <class Wanted> Result<Wanted> hear_agent(Channel& channel) {
+    auto message = channel.receive<FromAgent>();
+    if (!message) return fail(Fault::AlreadyFinished, "the job has already finished");
+    return expect<Wanted>(std::move(*message));
+}
+
+// Unique, and ascending so that its index in the ledger grows at one end.
+std::string new_token();
+
+} // namespace stint::protocol

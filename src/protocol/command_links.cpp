@@ -1,0 +1,16 @@
+#include "protocol/command_links.hpp"
+
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace stint::protocol {
+
+std::string stint_program() { return os::parent_directory(os::own_program()) + "/stint"; }
+
+Result<> link_commands(const std::string& folder) {
+    TRY(os::make_directories(folder, 0777));
+    for (const auto name : command_names) TRY(os::replace_link(stint_program(), os::absolute_path(name, folder)));
+    return {};
+}
+
+} // namespace stint::protocol

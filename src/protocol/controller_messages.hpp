@@ -1,0 +1,151 @@
+// What commands ask of the controller. Each request gets one reply: its `Answer`, or an Error.
+#pragma once
+
+#include "core/cluster.hpp"
+#include "core/environment.hpp"
+#include "core/lifecycle.hpp"
+
+namespace stint::protocol {
+
+// Commands and the controller must agree on this exactly.
+extern const std::string_view version;
+
+// Wraps every request, and never changes, so that any two versions can tell that they differ.
+struct Envelope {
+    std::string version;
+    std::string request;
+};
+
+struct Accepted {
+    JobId id{};
+    // For a dry run: what the job would get, and when at the latest.
+    std::optional<Instant> start;
+    std::uint32_t cpus = 0;
+    std::string node;
+    std::string partition;
+    std::vector<Error> set_aside; // what would have been refused, but for a catch-all or a hold
+};
+
+struct Submit {
+    using Answer = Accepted;
+    std::string token; // makes it safe to send again when the reply was lost
+    JobSpec spec;
+    TaskSet tasks;
+    std::uint32_t throttle = 0;
+    bool hold = false;
+    bool dry_run = false;
+    std::string script;
+    Inheritance inheritance;
+};
+
+struct Signal {
+    enum class Target : std::uint8_t { Steps, Script, Everything };
+    std::int32_t number = 0;
+    Target target = Target::Steps;
+    std::optional<StepId> step;
+};
+
+using Action = std::variant<Event, Signal>;
+
+struct Refusals {
+    std::vector<std::optional<Error>> by_job;
+};
+
+struct Control {
+    using Answer = Refusals;
+    std::vector<JobRef> jobs;
+    Action action;
+};
+
+// Encoded jobs, each followed by its Reason of the moment: a long queue is cheaper to read one job at a time.
+struct PackedJobs {
+    std::string bytes;
+};
+
+struct ListJobs {
+    using Answer = PackedJobs;
+    std::vector<JobRef> jobs; // empty for all
+    bool with_recent = false; // also those that finished within limits::finished_job_age
+};
+
+struct Run {
+    Job job;
+    std::vector<Step> steps;
+};
+
+struct HistoryPosition {
+    JobId array_id{};
+    std::int64_t task = -1;
+    JobId id{};
+};
+
+struct HistoryPage {
+    std::vector<Run> runs;
+    std::optional<HistoryPosition> next;
+};
+
+struct History {
+    using Answer = HistoryPage;
+    std::vector<JobRef> jobs;
+    Words names;
+    std::optional<Instant> since; // leaves out jobs that had ended by then
+    bool with_steps = true;
+    bool with_earlier_runs = false;
+    std::optional<HistoryPosition> after;
+};
+
+// Answered once the job has left the pending state.
+struct AwaitStart {
+    using Answer = Job;
+    JobId id{};
+    bool patient = true; // otherwise answered at once
+};
+
+struct Verdict {
+    State state = State::Completed;
+    ExitStatus exit; // for an array, of its worst task
+};
+
+// Answered once the job, or the last task of the array, has finished.
+struct AwaitEnd {
+    using Answer = Verdict;
+    JobId id{};
+};
+
+struct Script {
+    std::string text;
+};
+
+struct GetScript {
+    using Answer = Script;
+    JobId array_id{};
+};
+
+struct Describe {
+    using Answer = Cluster;
+};
+
+struct Accounts {
+    Words names; // the default one first
+};
+
+struct ListAccounts {
+    using Answer = Accounts;
+};
+
+struct Health {
+    std::int32_t pid = 0;
+    Instant started;
+    std::uint64_t pending = 0;
+    std::uint64_t running = 0;
+};
+
+struct Status {
+    using Answer = Health;
+};
+
+using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status>;
+// Error stays first: it is how a controller of another version answers.
+using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts, Health>;
+
+} // namespace stint::protocol

@@ -1,0 +1,18 @@
+// The file in which an agent records its run, for a controller that may not be there to hear it.
+//
+// The controller creates and locks the file and hands it over, so its state answers the question
+// that a crash leaves open. Locked: an agent has it. Free and empty: the job never began, and can be
+// launched. Free with no Outcome: the agent died, and the job must not be launched again.
+#pragma once
+
+#include "protocol/agent_messages.hpp"
+
+namespace stint::protocol {
+
+// Adds the whole entry at `end`, which moves past it, or fails and can be tried again.
+Result<> append_entry(const os::Fd& journal, std::size_t& end, const RunEntry& entry);
+
+// The whole entries from `offset` on, which moves past them. A torn last entry is left for later.
+std::vector<RunEntry> read_entries(const os::Fd& journal, std::size_t& offset);
+
+} // namespace stint::protocol
