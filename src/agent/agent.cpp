@@ -24,8 +24,10 @@ constexpr Duration retry_period = Seconds(1);
 class Agent {
 public:
     Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals)
-        : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)), signals_(std::move(signals)),
-          supervisor_(launch_, [this](const auto& entry) { record(entry); }, [this](StepId step, const auto& message) { tell(step, message); }) {
+        : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)),
+          signals_(std::move(signals)), supervisor_(
+                                            launch_, [this](const auto& entry) { record(entry); },
+                                            [this](StepId step, const auto& message) { tell(step, message); }) {
         peers_.push_back({.channel = std::move(link), .is_controller = true});
     }
 
@@ -87,7 +89,8 @@ private:
         for (write_journal(); !unwritten_.empty(); write_journal()) os::pause_for(retry_period);
         listener_.close();
         // A controller puts this on disk at once. Without one, it must survive a power cut by itself.
-        if (std::ranges::none_of(peers_, [](const Peer& peer) { return peer.is_controller && peer.channel.is_open(); })) {
+        if (std::ranges::none_of(peers_,
+                                 [](const Peer& peer) { return peer.is_controller && peer.channel.is_open(); })) {
             fdatasync(journal_.get());
         }
         for (auto& peer : peers_) peer.channel.flush(std::chrono::minutes(10));
@@ -100,16 +103,19 @@ private:
             if (number == SIGTERM) supervisor_.stop(StopCause::NodeFailure); // the machine is shutting down
         });
         poller.on_readable(listener_.get(), [this] {
-            while (auto socket = os::accept_from(listener_)) peers_.push_back({.channel = protocol::Channel(std::move(socket))});
+            while (auto socket = os::accept_from(listener_))
+                peers_.push_back({.channel = protocol::Channel(std::move(socket))});
         });
         for (auto& peer : peers_) peer.channel.watch(poller);
         supervisor_.watch(poller, [this](StepId step) {
-            return std::ranges::any_of(peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.unsent() > congested_bytes; });
+            return std::ranges::any_of(
+                peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.unsent() > congested_bytes; });
         });
         poller.wait();
         if (os::tick() < next_socket_check_) return;
         next_socket_check_ = os::tick() + retry_period;
-        if (!os::exists(launch_.socket) && os::make_directories(os::parent_directory(launch_.socket), 0700)) { // sites clean /tmp
+        if (!os::exists(launch_.socket) &&
+            os::make_directories(os::parent_directory(launch_.socket), 0700)) { // sites clean /tmp
             if (auto listener = os::listen_at(launch_.socket)) listener_ = std::move(*listener);
         }
     }
@@ -157,7 +163,9 @@ private:
         const auto& job = launch_.job;
         peer.step = id;
         send(peer, protocol::StepStarted{step->record(), job.placement.node,
-                                         id == StepId::Batch ? slurm::expand_file_name(step->request().streams.output, job, id, 0, job.spec.work_dir) : ""});
+                                         id == StepId::Batch ? slurm::expand_file_name(step->request().streams.output,
+                                                                                       job, id, 0, job.spec.work_dir)
+                                                             : ""});
     }
 
     void serve(Peer& peer) {
@@ -192,13 +200,15 @@ private:
                               [&](protocol::Claim) {
                                   claimed_ = peer.is_owner = true;
                                   auto variables = slurm::job_variables(launch_.job);
-                                  if (const auto path = lookup(launch_.inheritance.environment, "PATH")) variables["PATH"] = *path;
+                                  if (const auto path = lookup(launch_.inheritance.environment, "PATH"))
+                                      variables["PATH"] = *path;
                                   add_agent_variables(variables, launch_, launch_.job.placement.gpus);
                                   send(peer, protocol::Granted{std::move(variables)});
                               },
                               [&](const protocol::Relinquish& farewell) { supervisor_.relinquish(farewell.exit); },
                               [&](protocol::WakeController) {
-                                  if (getppid() == launcher_ && kill(launcher_, wake_controller_signal) == 0) send(peer, protocol::Done{});
+                                  if (getppid() == launcher_ && kill(launcher_, wake_controller_signal) == 0)
+                                      send(peer, protocol::Done{});
                                   else send(peer, Error{Fault::System, "the launcher has gone"});
                               }},
                    message);
@@ -228,7 +238,8 @@ Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link) {
     auto* launch = message ? std::get_if<protocol::Launch>(&*message) : nullptr;
     if (launch == nullptr) return {}; // the controller died first; the next one launches the job again
     umask(launch->inheritance.umask);
-    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals)).run();
+    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals))
+        .run();
 }
 
 } // namespace stint::agent

@@ -24,9 +24,10 @@ void add(TaskUsage& total, const TaskUsage& more) {
 
 } // namespace
 
-RunningStep::RunningStep(const protocol::Launch& launch, Step record, protocol::StartStep request, Share share, Listener tell)
-    : launch_(&launch), record_(std::move(record)), request_(std::move(request)), share_(std::move(share)), tell_(std::move(tell)),
-      tasks_(record_.tasks) {
+RunningStep::RunningStep(const protocol::Launch& launch, Step record, protocol::StartStep request, Share share,
+                         Listener tell)
+    : launch_(&launch), record_(std::move(record)), request_(std::move(request)), share_(std::move(share)),
+      tell_(std::move(tell)), tasks_(record_.tasks) {
     record_.usage.resize(record_.tasks);
 }
 
@@ -60,7 +61,8 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
     theirs[1] = TRY(output(names.output, task.output, task.output_file));
     theirs[2] = TRY(output(names.error.empty() ? names.output : names.error, task.error, task.error_file));
     if (!names.input.empty()) {
-        theirs[0] = TRY(open_input(slurm::expand_file_name(names.input, launch_->job, record_.id, index, request_.work_dir)));
+        theirs[0] =
+            TRY(open_input(slurm::expand_file_name(names.input, launch_->job, record_.id, index, request_.work_dir)));
     } else if (request_.terminal || request_.input_task.value_or(index) != index) {
         theirs[0] = TRY(open_input("/dev/null"));
     } else {
@@ -89,14 +91,16 @@ os::Command RunningStep::command_for(std::uint32_t index) const {
         for (auto& [name, value] : slurm::job_variables(job)) environment.insert_or_assign(name, std::move(value));
         const auto job_tasks = lookup(environment, "SLURM_NTASKS");
         slurm::add_step_shape(environment, record_, request_.resources);
-        if (request_.keep_task_count && job_tasks) environment["SLURM_NTASKS"] = environment["SLURM_NPROCS"] = *job_tasks;
+        if (request_.keep_task_count && job_tasks)
+            environment["SLURM_NTASKS"] = environment["SLURM_NPROCS"] = *job_tasks;
         if (!gpus.empty()) environment["SLURM_STEP_GPUS"] = join(share_.gpus, ",");
     }
     slurm::add_task_variables(environment, job, record_, index);
     add_agent_variables(environment, *launch_, gpus);
     // The steps of a batch job inherit what its script got from the prolog.
     const bool needs_prolog = record_.id == StepId::Batch || !job.spec.is_batch();
-    command.arguments = with_prolog(needs_prolog ? launch_->prolog : "", with_task_prolog(request_.task_prolog, command.arguments));
+    command.arguments =
+        with_prolog(needs_prolog ? launch_->prolog : "", with_task_prolog(request_.task_prolog, command.arguments));
     return command;
 }
 
@@ -112,8 +116,8 @@ Result<> RunningStep::start() {
         }
         auto command = command_for(index);
         if (access(command.directory.c_str(), X_OK) != 0) {
-            complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", slurm::node_error, command.directory,
-                                os::describe_errno(errno)));
+            complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", slurm::node_error,
+                                command.directory, os::describe_errno(errno)));
             command.directory = "/tmp";
         }
         auto& environment = command.inheritance.environment;
@@ -128,7 +132,8 @@ Result<> RunningStep::start() {
         } else {
             const int number = pid.error().status;
             complain(index, fmt("{}execve(): {}: {}\n", slurm::node_error,
-                                record_.id == StepId::Batch ? fmt("bad interpreter({})", name) : name, os::describe_errno(number)));
+                                record_.id == StepId::Batch ? fmt("bad interpreter({})", name) : name,
+                                os::describe_errno(number)));
             end_task(index, {.code = number});
         }
     }
@@ -146,7 +151,8 @@ bool RunningStep::relay(std::uint32_t index, bool is_error) {
     if (!bytes) return false;
     if (const auto& file = is_error ? tasks_[index].error_file : tasks_[index].output_file) {
         auto& lines = tasks_[index].lines[is_error ? 1 : 0];
-        (void)os::write_all(file.get(), slurm::labelled(bytes->empty() ? lines.rest() : lines.add(*bytes), index, record_.tasks));
+        (void)os::write_all(file.get(),
+                            slurm::labelled(bytes->empty() ? lines.rest() : lines.add(*bytes), index, record_.tasks));
     } else if (!bytes->empty()) {
         tell_(protocol::Output{index, is_error, std::string(*bytes)});
     }
@@ -185,7 +191,8 @@ void RunningStep::push_input() {
     bool any_reader = false;
     for (auto& task : tasks_) {
         if (task.input && !task.unsent_input.empty()) {
-            if (const auto count = os::write_some(task.input.get(), task.unsent_input)) task.unsent_input.erase(0, *count);
+            if (const auto count = os::write_some(task.input.get(), task.unsent_input))
+                task.unsent_input.erase(0, *count);
             else task.input.close();
         }
         if (input_ended_ && task.unsent_input.empty() && !request_.terminal) task.input.close();
@@ -210,7 +217,8 @@ void RunningStep::end_task(std::uint32_t index, ExitStatus exit) {
 }
 
 bool RunningStep::on_exit(const os::Reaped& reaped) {
-    const auto task = std::ranges::find_if(tasks_, [&](const Task& known) { return known.running && known.pid == reaped.pid; });
+    const auto task =
+        std::ranges::find_if(tasks_, [&](const Task& known) { return known.running && known.pid == reaped.pid; });
     if (task == tasks_.end()) return false;
     const auto index = static_cast<std::uint32_t>(task - tasks_.begin());
     add(record_.usage[index], reaped.usage);
@@ -269,7 +277,8 @@ Step RunningStep::measure(const std::vector<std::vector<os::Process>>& processes
         }
         auto& peaks = record_.usage[index];
         peaks.peak_memory = std::max(peaks.peak_memory, live.peak_memory);
-        if (!processes[index].empty()) peaks.peak_address_space = std::max(peaks.peak_address_space.value_or(Bytes{}), address_space);
+        if (!processes[index].empty())
+            peaks.peak_address_space = std::max(peaks.peak_address_space.value_or(Bytes{}), address_space);
         add(so_far.usage[index] = peaks, live);
     }
     return so_far;
@@ -279,7 +288,9 @@ Step RunningStep::finish() {
     for (std::uint32_t index = 0; index < tasks_.size(); ++index) drain(index);
     tell_(protocol::StepEnded{});
     record_.ended = os::now();
-    record_.state = record_.exit.signal != 0 ? State::Cancelled : record_.exit.code != 0 ? State::Failed : State::Completed;
+    record_.state = record_.exit.signal != 0 ? State::Cancelled
+                    : record_.exit.code != 0 ? State::Failed
+                                             : State::Completed;
     if (record_.cancelled_by_user) record_.state = State::Cancelled;
     return record_;
 }
@@ -287,6 +298,8 @@ Step RunningStep::finish() {
 bool RunningStep::tasks_have_ended() const { return std::ranges::none_of(tasks_, &Task::running); }
 bool RunningStep::any_task_has_ended() const { return !std::ranges::all_of(tasks_, &Task::running); }
 
-std::array<int, 2> RunningStep::output_files() const { return {tasks_[0].output_file.get(), tasks_[0].error_file.get()}; }
+std::array<int, 2> RunningStep::output_files() const {
+    return {tasks_[0].output_file.get(), tasks_[0].error_file.get()};
+}
 
 } // namespace stint::agent

@@ -18,12 +18,16 @@ Result<std::optional<Share>> share_for(const Job& job, const protocol::StartStep
     const auto& wanted = request.resources;
     const auto& given = job.placement;
     if (wanted.nodes > 1) return fail(Fault::TooManyNodes, fmt("Only allocated 1 nodes asked for {}", wanted.nodes));
-    if (wanted.task_count() > std::max<std::size_t>(limits::step_tasks, given.cpus.size()) || request.commands.empty()) {
+    if (wanted.task_count() > std::max<std::size_t>(limits::step_tasks, given.cpus.size()) ||
+        request.commands.empty()) {
         return fail(Fault::TooManyCpus, fmt("a step may have up to {} tasks, or one for each CPU", limits::step_tasks));
     }
-    if (wanted.cpu_count() > given.cpus.size()) return fail(Fault::TooManyCpus, "More processors requested than permitted");
-    if (wanted.memory_for(wanted.cpu_count()) > given.memory) return fail(Fault::TooMuchMemory, "Memory required by task is not available");
-    if (wanted.gpus > given.gpus.size()) return fail(Fault::TooManyGpus, "Invalid generic resource (gres) specification");
+    if (wanted.cpu_count() > given.cpus.size())
+        return fail(Fault::TooManyCpus, "More processors requested than permitted");
+    if (wanted.memory_for(wanted.cpu_count()) > given.memory)
+        return fail(Fault::TooMuchMemory, "Memory required by task is not available");
+    if (wanted.gpus > given.gpus.size())
+        return fail(Fault::TooManyGpus, "Invalid generic resource (gres) specification");
 
     Share share{request.overlap ? given.cpus : without(given.cpus, taken.cpus),
                 request.overlap || wanted.gpus == 0 ? given.gpus : without(given.gpus, taken.gpus)};

@@ -43,7 +43,9 @@ Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener
     : launch_(&launch), record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
       warning_(launch.job.spec.warning), next_sample_(sample_period) {}
 
-Duration Supervisor::clock() const { return std::chrono::floor<Duration>(suspended_since_.value_or(os::tick()) - began_); }
+Duration Supervisor::clock() const {
+    return std::chrono::floor<Duration>(suspended_since_.value_or(os::tick()) - began_);
+}
 
 std::optional<Duration> Supervisor::warning_time() const { return ahead_of(time_limit_, warning_); }
 
@@ -75,13 +77,20 @@ Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep
     auto share = TRY(share_for(launch_->job, request, taken));
     if (!share || suspended_since_) return std::nullopt;
     const StepId id{next_step_++};
-    Step record{.id = id, .name = request.name, .tasks = request.resources.task_count(),
-                .cpus = static_cast<std::uint32_t>(share->cpus.size()), .started = os::now()};
+    Step record{.id = id,
+                .name = request.name,
+                .tasks = request.resources.task_count(),
+                .cpus = static_cast<std::uint32_t>(share->cpus.size()),
+                .started = os::now()};
     record_(record);
-    const auto from_now = [&](std::optional<Duration> delay) { return delay.transform([&](Duration time) { return clock() + time; }); };
+    const auto from_now = [&](std::optional<Duration> delay) {
+        return delay.transform([&](Duration time) { return clock() + time; });
+    };
     steps_.push_back({RunningStep(*launch_, std::move(record), request, std::move(*share),
                                   [this, id](const protocol::FromAgent& message) { tell_(id, message); }),
-                      from_now(request.time_limit), from_now(ahead_of(request.time_limit, request.warning)), {}});
+                      from_now(request.time_limit),
+                      from_now(ahead_of(request.time_limit, request.warning)),
+                      {}});
     return id;
 }
 
@@ -100,7 +109,8 @@ void Supervisor::set_suspended(bool suspended) {
     if (suspended_since_) began_ += os::tick() - *suspended_since_;
     suspended_since_ = suspended ? std::optional(os::tick()) : std::nullopt;
     // Until a round finds no process that the one before did not.
-    for (std::size_t seen = 0, now = 0; (now = signal_everything(suspended ? SIGSTOP : SIGCONT)) > seen && suspended;) seen = now;
+    for (std::size_t seen = 0, now = 0; (now = signal_everything(suspended ? SIGSTOP : SIGCONT)) > seen && suspended;)
+        seen = now;
 }
 
 void Supervisor::direct(const protocol::Directive& directive) {
@@ -162,7 +172,8 @@ protocol::Measurements Supervisor::measure() {
         const auto processes = step.processes(all);
         measurements.steps.push_back(step.measure(processes));
         auto& pids = measurements.pids.emplace_back();
-        for (const auto& of_task : processes) std::ranges::transform(of_task, std::back_inserter(pids), &os::Process::pid);
+        for (const auto& of_task : processes)
+            std::ranges::transform(of_task, std::back_inserter(pids), &os::Process::pid);
     };
     if (script_) add(*script_);
     for (auto& timed : steps_) add(timed.step);
@@ -210,8 +221,10 @@ void Supervisor::advance_step(Timed& timed) {
     if (request.wait_after_first_exit && step.any_task_has_ended() && !kill_at) {
         limit_at = std::min(limit_at.value_or(Duration::max()), now + *request.wait_after_first_exit);
     }
-    if (limit_at && now >= *limit_at) stop_step(step.record().id, request.time_limit ? StopCause::TimeLimit : StopCause::Cancelled);
-    if (request.kill_on_bad_exit && !step.record().exit.ok() && !step.tasks_have_ended()) stop_step(step.record().id, StopCause::Cancelled);
+    if (limit_at && now >= *limit_at)
+        stop_step(step.record().id, request.time_limit ? StopCause::TimeLimit : StopCause::Cancelled);
+    if (request.kill_on_bad_exit && !step.record().exit.ok() && !step.tasks_have_ended())
+        stop_step(step.record().id, StopCause::Cancelled);
     if (step.tasks_have_ended() ? !kill_at_ : kill_at && now >= *kill_at) step.signal_all(SIGKILL);
 }
 

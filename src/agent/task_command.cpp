@@ -64,7 +64,9 @@ Words with_prolog(const std::string& prolog, Words command) {
     return under_bash(fmt(R"(stint_command=("$@"); set --; set -a; {}
 stint_status=$?; set +a; export -n stint_status
 [ "$stint_status" = 0 ] || {{ echo "stint: error: the prolog failed with status $stint_status" >&2; exit "$stint_status"; }}
-exec "${{stint_command[@]}}")", sourcing(prolog)), "prolog", std::move(command));
+exec "${{stint_command[@]}}")",
+                          sourcing(prolog)),
+                      "prolog", std::move(command));
 }
 
 Words with_task_prolog(const std::string& program, Words command) {
@@ -73,7 +75,8 @@ Words with_task_prolog(const std::string& program, Words command) {
 while IFS=' ' read -r verb rest; do
     case $verb in export) export "$rest" ;; unset) unset "$rest" ;; print) printf '%s\n' "$rest" ;; esac
 done <<<"$orders"
-exec "$@")", program, std::move(command));
+exec "$@")",
+                      program, std::move(command));
 }
 
 Words epilog_command(const std::string& epilog) { return under_bash(sourcing(epilog), "epilog", {}); }

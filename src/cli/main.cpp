@@ -38,7 +38,8 @@ constexpr auto commands = std::to_array<Command>({
 });
 
 std::string usage() {
-    std::string text = "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine with Slurm's commands. Every command takes --help.\n\n";
+    std::string text = "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine with Slurm's commands. Every "
+                       "command takes --help.\n\n";
     for (const auto& command : commands) {
         if (!command.summary.empty()) text += fmt("  {:<12}{}\n", command.name, command.summary);
     }
@@ -54,7 +55,9 @@ int finish(std::string_view name, Result<int> result) {
 
 int run(Words words) {
     os::ensure_standard_streams();
-    const auto find = [&] { return std::ranges::find(commands, words.empty() ? "" : os::base_name(words[0]), &Command::name); };
+    const auto find = [&] {
+        return std::ranges::find(commands, words.empty() ? "" : os::base_name(words[0]), &Command::name);
+    };
     const auto* command = find();
     if (!words.empty() && (command == commands.end() || command->is_own)) {
         words.erase(words.begin());

@@ -18,8 +18,8 @@ using dialects::Option;
 constexpr Option help_option{"help", 'h', "", "show this"};
 
 // Absent when the help was asked for, and has been printed.
-Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::span<const Option> options, const Words& words,
-                                                          std::size_t operands) {
+Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
+                                                          const Words& words, std::size_t operands) {
     auto arguments = TRY(dialects::parse_arguments(options, words, dialects::Operands::Anywhere));
     if (arguments.has("help")) {
         print(fmt("Usage: {}\n\n{}", usage, dialects::describe_options(options)));
@@ -33,11 +33,13 @@ Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage
 Words hidden_by_links(const std::string& folder) {
     const auto search_path = os::variable("PATH").value_or("");
     const auto folders = split_list(search_path, ":");
-    const auto own_place = std::ranges::find_if(folders, [&](const auto& other) { return os::same_file(other, folder); });
+    const auto own_place =
+        std::ranges::find_if(folders, [&](const auto& other) { return os::same_file(other, folder); });
     Words hidden;
     for (const auto name : protocol::command_names) {
         Words rivals{os::absolute_path(name, folder)};
-        std::transform(own_place, folders.end(), std::back_inserter(rivals), [&](const auto& other) { return os::absolute_path(name, other); });
+        std::transform(own_place, folders.end(), std::back_inserter(rivals),
+                       [&](const auto& other) { return os::absolute_path(name, other); });
         const auto rival = std::ranges::find_if(rivals, [](const auto& path) {
             return os::exists(path) && os::base_name(os::read_link(path).value_or("")) != "stint";
         });
@@ -47,17 +49,20 @@ Words hidden_by_links(const std::string& folder) {
 }
 
 Result<int> print_status(const protocol::Home& home, const std::string& format) {
-    if (format != "table" && format != "json" && format != "csv") return fail(Fault::Usage, "--format takes table, json or csv");
+    if (format != "table" && format != "json" && format != "csv")
+        return fail(Fault::Usage, "--format takes table, json or csv");
     const auto health = TRY(protocol::ask(home, protocol::Status{}));
     const auto started = os::local_time_text(health.started, "%FT%T%z");
     if (format == "json") {
-        print(fmt(R"({{"pid": {}, "version": "{}", "started": "{}", "running": {}, "pending": {}}})" "\n", health.pid, protocol::version,
-                  started, health.running, health.pending));
+        print(fmt(R"({{"pid": {}, "version": "{}", "started": "{}", "running": {}, "pending": {}}})"
+                  "\n",
+                  health.pid, protocol::version, started, health.running, health.pending));
     } else if (format == "csv") {
-        print(fmt("pid,version,started,running,pending\n{},{},{},{},{}\n", health.pid, protocol::version, started, health.running, health.pending));
+        print(fmt("pid,version,started,running,pending\n{},{},{},{},{}\n", health.pid, protocol::version, started,
+                  health.running, health.pending));
     } else {
-        print(fmt("pid      {}\nversion  {}\nstarted  {}\nrunning  {}\npending  {}\nstate    {}\nconfig   {}\n", health.pid, protocol::version,
-                  started, health.running, health.pending, home.state(), home.config()));
+        print(fmt("pid      {}\nversion  {}\nstarted  {}\nrunning  {}\npending  {}\nstate    {}\nconfig   {}\n",
+                  health.pid, protocol::version, started, health.running, health.pending, home.state(), home.config()));
     }
     return 0;
 }
@@ -71,8 +76,10 @@ Result<int> stop_controller(const protocol::Home& home) {
     const auto process = pid > 0 ? os::inspect(pid) : std::nullopt;
     if (!process) return 0;
     kill(pid, SIGTERM);
-    for (const auto deadline = os::tick() + Seconds(60); os::is_alive({pid, process->birth}); os::pause_for(Duration(1000))) {
-        if (os::tick() > deadline) return fail(Fault::System, fmt("the controller, process {}, has not stopped within a minute", pid));
+    for (const auto deadline = os::tick() + Seconds(60); os::is_alive({pid, process->birth});
+         os::pause_for(Duration(1000))) {
+        if (os::tick() > deadline)
+            return fail(Fault::System, fmt("the controller, process {}, has not stopped within a minute", pid));
     }
     return 0;
 }
@@ -83,7 +90,8 @@ Result<int> env(const Words& words) {
     constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH.";
     if (!TRY(read_arguments(usage, std::array{help_option}, words, 0))) return 0;
     const auto folder = TRY(protocol::Home::from_environment()).command_folder();
-    if (folder.contains(':')) return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
+    if (folder.contains(':'))
+        return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
     TRY(protocol::link_commands(folder));
     TRY(os::replace_link(protocol::stint_program(), folder + "/stint"));
     print(fmt("export PATH={}:\"$PATH\"\n", shell_quote(folder)));
@@ -91,12 +99,15 @@ Result<int> env(const Words& words) {
 }
 
 Result<int> link(const Words& words) {
-    constexpr std::array options{Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, help_option};
-    const auto arguments = TRY(read_arguments("stint link [--force] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options, words, 1));
+    constexpr std::array options{
+        Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, help_option};
+    const auto arguments = TRY(read_arguments(
+        "stint link [--force] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options, words, 1));
     if (!arguments) return 0;
     const auto& folder = arguments->operands[0];
     if (const auto hidden = hidden_by_links(folder); !hidden.empty() && !arguments->has("force")) {
-        return fail(Fault::System, fmt("links in {} would hide {}", folder, join(hidden, ", ")), "add --force if that is what you want");
+        return fail(Fault::System, fmt("links in {} would hide {}", folder, join(hidden, ", ")),
+                    "add --force if that is what you want");
     }
     TRY(protocol::link_commands(folder));
     return 0;
@@ -104,7 +115,8 @@ Result<int> link(const Words& words) {
 
 Result<int> controller(const Words& words) {
     constexpr std::array options{Option{"format", 0, "table|json|csv", "how to print the status"}, help_option};
-    constexpr auto usage = "stint controller status|stop\nThe controller starts when a command needs it, and leaves after ten idle minutes.\n"
+    constexpr auto usage = "stint controller status|stop\nThe controller starts when a command needs it, and leaves "
+                           "after ten idle minutes.\n"
                            "Running jobs carry on while it is stopped; pending ones wait for the next command.";
     const auto arguments = TRY(read_arguments(usage, options, words, 1));
     if (!arguments) return 0;

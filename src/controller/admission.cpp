@@ -16,7 +16,8 @@ Result<const Partition*> resolve_partition(const std::string& wanted, const Clus
     for (const auto& name : split_list(wanted)) {
         auto found = named(name);
         for (const auto alias : {std::string_view(name), catch_all}) {
-            if (const auto target = config.aliases.find(alias); found == partitions.end() && target != config.aliases.end()) {
+            if (const auto target = config.aliases.find(alias);
+                found == partitions.end() && target != config.aliases.end()) {
                 found = named(target->second);
             }
         }
@@ -28,7 +29,9 @@ Result<const Partition*> resolve_partition(const std::string& wanted, const Clus
 
 std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& partition) {
     std::vector<Error> unknown;
-    const auto has_features = [&](const Node& node) { return meets_constraint(spec.constraint, node.features) == true; };
+    const auto has_features = [&](const Node& node) {
+        return meets_constraint(spec.constraint, node.features) == true;
+    };
     if (!spec.constraint.empty() && std::ranges::none_of(partition.nodes, has_features)) {
         unknown.push_back({Fault::UnknownConstraint, spec.constraint});
     }
@@ -47,11 +50,15 @@ std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& part
 
 Error with_catch_all_advice(Error error, const ConfigFile& config) {
     if (error.fault == Fault::UnknownPartition) {
-        error.advice = fmt(R"(the partition here is "local". To run scripts from other sites unchanged, put aliases = {{ "*" = "local" }} )"
-                           "under [clusters.local] in {}", config.path());
+        error.advice = fmt(
+            R"(the partition here is "local". To run scripts from other sites unchanged, put aliases = {{ "*" = "local" }} )"
+            "under [clusters.local] in {}",
+            config.path());
     } else {
-        error.advice = fmt(R"('{}' means nothing here. With aliases = {{ "*" = "local" }} under [clusters.local] in {}, )"
-                           "such names are only recorded", error.what, config.path());
+        error.advice =
+            fmt(R"('{}' means nothing here. With aliases = {{ "*" = "local" }} under [clusters.local] in {}, )"
+                "such names are only recorded",
+                error.what, config.path());
     }
     return error;
 }
@@ -103,9 +110,11 @@ Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const 
     if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), config));
     const auto& partition = **resolved;
     auto unknown = unknown_site_names(spec, partition);
-    if (!unknown.empty() && !settings.aliases.contains(catch_all)) return std::unexpected(with_catch_all_advice(unknown.front(), config));
+    if (!unknown.empty() && !settings.aliases.contains(catch_all))
+        return std::unexpected(with_catch_all_advice(unknown.front(), config));
     const auto excluded = expand_hosts(spec.excluded_nodes).value_or(Words{});
-    if (std::ranges::all_of(partition.nodes, [&](const Node& node) { return std::ranges::contains(excluded, node.name); })) {
+    if (std::ranges::all_of(partition.nodes,
+                            [&](const Node& node) { return std::ranges::contains(excluded, node.name); })) {
         return fail(Fault::TooManyNodes, "the job excludes every node");
     }
 

@@ -26,7 +26,8 @@ public:
                 return wrong(clusters, fmt("unknown setting '{}'; settings go under [clusters.local]", section.str()));
             }
             for (const auto& [name, cluster] : *clusters.as_table()) {
-                if (name != local_cluster || !cluster.is_table()) return wrong(cluster, fmt("unknown cluster '{}'", name.str()));
+                if (name != local_cluster || !cluster.is_table())
+                    return wrong(cluster, fmt("unknown cluster '{}'", name.str()));
                 for (const auto& [key, value] : *cluster.as_table()) TRY(read_setting(config, key.str(), value));
             }
         }
@@ -38,7 +39,9 @@ public:
     }
 
 private:
-    [[nodiscard]] std::unexpected<Error> wrong(const toml::node& node, std::string_view what) const { return wrong(node.source(), what); }
+    [[nodiscard]] std::unexpected<Error> wrong(const toml::node& node, std::string_view what) const {
+        return wrong(node.source(), what);
+    }
 
     Result<> read_setting(ClusterConfig& config, std::string_view key, const toml::node& value) {
         key_ = key;
@@ -57,7 +60,8 @@ private:
         else if (key == "bind_cpus") machine.bind_cpus = TRY(truth(value));
         else {
             return wrong(value, fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, "
-                                    "requeue_delay, cpus, memory, gpus, features and bind_cpus", key));
+                                    "requeue_delay, cpus, memory, gpus, features and bind_cpus",
+                                    key));
         }
         return {};
     }
@@ -68,7 +72,8 @@ private:
 
     [[nodiscard]] Result<std::uint32_t> number(const toml::node& value, std::uint32_t least, std::uint32_t most) const {
         const auto given = value.value_exact<std::int64_t>();
-        if (!given || *given < least || *given > most) return must_be(value, fmt("a whole number from {} to {}", least, most));
+        if (!given || *given < least || *given > most)
+            return must_be(value, fmt("a whole number from {} to {}", least, most));
         return static_cast<std::uint32_t>(*given);
     }
 
@@ -78,14 +83,16 @@ private:
     }
 
     [[nodiscard]] Result<Mebibytes> memory(const toml::node& value) const {
-        const auto size = parse_memory(value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string()));
+        const auto size =
+            parse_memory(value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string()));
         if (!size || size->count == 0) return must_be(value, R"(a size such as "64G" or "1500M")");
         return *size;
     }
 
     [[nodiscard]] Result<Words> words(const toml::node& value) const {
         const auto* list = value.as_array();
-        if (list == nullptr || !(list->empty() || list->is_homogeneous<std::string>())) return must_be(value, "a list of texts in quotes");
+        if (list == nullptr || !(list->empty() || list->is_homogeneous<std::string>()))
+            return must_be(value, "a list of texts in quotes");
         Words all;
         for (const auto& element : *list) all.push_back(element.value_or(std::string()));
         return all;
@@ -110,7 +117,8 @@ private:
         decltype(ClusterConfig::aliases) all;
         for (const auto& [alias, partition] : *value.as_table()) {
             if (partition.value_or(std::string()) != local_cluster) {
-                return wrong(partition, fmt(R"(the alias '{}' must name a partition, and the only one is "local")", alias.str()));
+                return wrong(partition,
+                             fmt(R"(the alias '{}' must name a partition, and the only one is "local")", alias.str()));
             }
             all.emplace(alias.str(), local_cluster);
         }
@@ -132,8 +140,8 @@ Result<ClusterConfig> parse_config(std::string_view text, const std::string& pat
     const auto lines = split(text, '\n');
     const auto line = parsed.error().source().begin.line;
     const auto pasted = line >= 1 && line <= lines.size() ? name_typographic_character(lines[line - 1]) : std::nullopt;
-    return reader.wrong(parsed.error().source(),
-                        pasted ? fmt("the line has {}; type it again in plain text", *pasted) : std::string(parsed.error().description()));
+    return reader.wrong(parsed.error().source(), pasted ? fmt("the line has {}; type it again in plain text", *pasted)
+                                                        : std::string(parsed.error().description()));
 }
 
 bool ConfigFile::refresh() {

@@ -13,10 +13,12 @@ Result<> DependencyJudge::admit(Job& job) const {
         term.whole_array = !term.task && TRY(ledger_->is_array(term.job));
         const bool needs_outcome = term.kind != Started && term.kind != Ended;
         if (needs_outcome && !term.whole_array && !TRY(ledger_->standing(term.job, term.task)).exists) {
-            return fail(Fault::BadDependency, fmt("there is no job {}{}", to_string(term.job), term.task ? fmt("_{}", *term.task) : ""));
+            return fail(Fault::BadDependency,
+                        fmt("there is no job {}{}", to_string(term.job), term.task ? fmt("_{}", *term.task) : ""));
         }
     }
-    if (queue_->find(job.id) != nullptr && leads_back_to(job)) return fail(Fault::BadDependency, "the job would wait for itself");
+    if (queue_->find(job.id) != nullptr && leads_back_to(job))
+        return fail(Fault::CircularDependency, "the job would wait for itself");
     return {};
 }
 

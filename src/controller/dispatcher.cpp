@@ -20,7 +20,8 @@ constexpr std::size_t hook_bytes = 64U << 10U;
 Result<std::string> read_hook(const std::string& path) {
     if (path.empty()) return "";
     const auto saved = TRY(os::read_file(path, hook_bytes));
-    if (saved.size() > hook_bytes) return fail(Fault::System, path + " is larger than the limit of 64 KiB", "have it source another file");
+    if (saved.size() > hook_bytes)
+        return fail(Fault::System, path + " is larger than the limit of 64 KiB", "have it source another file");
     if (looks_like_utf16(saved)) return fail(Fault::System, path + " is saved as UTF-16; save it as UTF-8");
     std::string text(without_byte_order_mark(saved));
     std::erase(text, '\r');
@@ -102,7 +103,8 @@ Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& acti
     for (auto& job : jobs) {
         // Acting on one record can split or end another, so each is taken as it is now.
         if (const auto* current = book_->queue().find(job.id)) job = *current;
-        auto done = event != nullptr ? apply(std::move(job), ref, *event, now) : send(job, std::get<protocol::Signal>(action));
+        auto done =
+            event != nullptr ? apply(std::move(job), ref, *event, now) : send(job, std::get<protocol::Signal>(action));
         if (!result) result = std::move(done);
     }
     return result;
@@ -113,7 +115,8 @@ Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Insta
     job = TRY(advance(std::move(job), event, now));
     if (std::holds_alternative<event::Update>(event) && job.state == State::Pending) TRY(admit_job(job));
     if (was_folded && !ref.tasks.empty()) {
-        auto part = ref.tasks.size() == 1 ? book_->single_out(job.id, ref.tasks.front()) : book_->split(job.id, ref.tasks);
+        auto part =
+            ref.tasks.size() == 1 ? book_->single_out(job.id, ref.tasks.front()) : book_->split(job.id, ref.tasks);
         job.id = part.id;
         job.task = part.task;
         job.folded = std::move(part.folded);
@@ -174,7 +177,8 @@ void Dispatcher::start_ready_jobs(Instant now) {
     if (queue.ready().empty()) return;
     const auto planner = engine_->plan(queue.active(), now);
     int passed_over = 0;
-    for (auto next = queue.ready().begin(); next != queue.ready().end() && !planner->is_full() && passed_over < backfill_depth;) {
+    for (auto next = queue.ready().begin();
+         next != queue.ready().end() && !planner->is_full() && passed_over < backfill_depth;) {
         const auto rank = *next;
         const auto& waiting = *queue.find(rank.id);
         const bool throttled = queue.is_throttled(waiting);
@@ -235,15 +239,18 @@ void Dispatcher::perform(const Effect& effect) {
             engine_->launch(job, std::move(*payload));
             if (job.state != State::Running) engine_->direct(job);
         } else {
-            reports_.push_back({.run = engines::RunId::of(job),
-                                .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
+            reports_.push_back(
+                {.run = engines::RunId::of(job),
+                 .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
         }
     };
-    std::visit(Overloaded{[&](const Forget& forget) { engine_->forget(forget.run); },
-                          [&](const Launch& start) { with_job(start.id, launch); },
-                          [&](const Direct& direct) { with_job(direct.id, [&](const Job& job) { engine_->direct(job); }); },
-                          [&](const Send& send) { with_job(send.id, [&](const Job& job) { engine_->signal(job, send.signal); }); }},
-               effect);
+    std::visit(
+        Overloaded{
+            [&](const Forget& forget) { engine_->forget(forget.run); },
+            [&](const Launch& start) { with_job(start.id, launch); },
+            [&](const Direct& direct) { with_job(direct.id, [&](const Job& job) { engine_->direct(job); }); },
+            [&](const Send& send) { with_job(send.id, [&](const Job& job) { engine_->signal(job, send.signal); }); }},
+        effect);
 }
 
 } // namespace stint::controller

@@ -30,7 +30,8 @@ bool JobBook::reconsider(Job& job, Instant now) {
 
     std::optional<Event> end;
     if (reason == Reason::DependencyImpossible && job.spec.dependencies.cancel_if_impossible) end = event::Cancel{};
-    if (const auto last_chance = latest_start(job); last_chance && *last_chance <= now) end = event::MissDeadline{};
+    if (const auto last_chance = latest_start(job); reason == Reason::None && last_chance && *last_chance <= now)
+        end = event::MissDeadline{};
     if (end) job = advance(job, *end, now).value_or(job);
     return settled || changed || end;
 }
@@ -40,7 +41,8 @@ void JobBook::store(Job job, Instant now) {
     const auto* old = queue_.find(job.id);
     const auto old_name = old != nullptr ? old->spec.name : job.spec.name;
     const bool frees_name = old_name != job.spec.name || is_finished(job.state);
-    if (job.state == State::Pending && !job.folded.empty() && !job.spec.dependencies.terms.empty()) to_review_.insert(job.id);
+    if (job.state == State::Pending && !job.folded.empty() && !job.spec.dependencies.terms.empty())
+        to_review_.insert(job.id);
     const Job summary{.id = job.id, .array_id = job.array_id, .task = job.task, .state = job.state};
     put(std::move(job));
     if (summary.state != State::Pending) wake_dependents(summary, now);
@@ -58,7 +60,8 @@ void JobBook::wake_dependents(const Job& job, Instant now) {
         };
         // One task frees only its counterpart. Reviewing the whole record each time would be quadratic.
         const auto& terms = waiting.spec.dependencies.terms;
-        if (job.task && !waiting.folded.empty() && std::ranges::any_of(terms, is_paired) && queue_.family(job.array_id) != nullptr) {
+        if (job.task && !waiting.folded.empty() && std::ranges::any_of(terms, is_paired) &&
+            queue_.family(job.array_id) != nullptr) {
             if (is_finished(job.state) && waiting.folded.contains(*job.task)) store(single_out(id, *job.task), now);
         } else {
             to_review_.insert(id);

@@ -15,13 +15,15 @@ constexpr off_t log_bytes = 4 << 20;
 // Also tells the command that started us, which reads these streams to their end, that we listen.
 void redirect_to_log(const protocol::Home& home) {
     const auto path = home.file("controller.log");
-    if (const auto status = os::status_of(path); status && status->st_size > log_bytes) (void)os::rename_durably(path, path + ".old");
+    if (const auto status = os::status_of(path); status && status->st_size > log_bytes)
+        (void)os::rename_durably(path, path + ".old");
     const auto log = os::open_file(path, O_WRONLY | O_CREAT | O_APPEND);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log ? log->get() : STDIN_FILENO, stream);
 }
 
 Result<> run(const Words& arguments) {
-    if (arguments.size() != 3) return fail(Fault::System, "stint-controller is started by stint's commands", "see 'stint controller --help'");
+    if (arguments.size() != 3)
+        return fail(Fault::System, "stint-controller is started by stint's commands", "see 'stint controller --help'");
     os::close_other_descriptors();
     os::raise_descriptor_limit();
     for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);

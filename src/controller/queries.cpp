@@ -54,7 +54,8 @@ Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
         }
     }
     // Slurm tells a job that has left the queue from an id that never was, when asked about one.
-    if (request.jobs.size() == 1 && (request.jobs[0].id > TRY(book_->ledger().last_id()) || request.jobs[0].id == JobId{})) {
+    if (request.jobs.size() == 1 &&
+        (request.jobs[0].id > TRY(book_->ledger().last_id()) || request.jobs[0].id == JobId{})) {
         return unknown_job();
     }
     return packed;
@@ -97,14 +98,15 @@ Queries::Answer Queries::operator()(const protocol::GetScript& request) const {
 Queries::Answer Queries::operator()(const protocol::Describe& /*request*/) const {
     TRY(config_->health());
     const auto& settings = config_->settings();
-    return Cluster{std::string(local_cluster), engine_->partitions(book_->queue().active()), settings.kill_wait, settings.prolog,
-                   settings.epilog};
+    return Cluster{std::string(local_cluster), engine_->partitions(book_->queue().active()), settings.kill_wait,
+                   settings.prolog, settings.epilog};
 }
 
 Queries::Answer Queries::operator()(const protocol::ListAccounts& /*request*/) const {
     Words names{default_account(config_->settings())};
     for (const auto& list : {config_->settings().accounts, TRY(book_->ledger().accounts())}) {
-        std::ranges::copy_if(list, std::back_inserter(names), [&](const auto& name) { return !std::ranges::contains(names, name); });
+        std::ranges::copy_if(list, std::back_inserter(names),
+                             [&](const auto& name) { return !std::ranges::contains(names, name); });
     }
     return protocol::Accounts{std::move(names)};
 }

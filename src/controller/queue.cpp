@@ -24,7 +24,8 @@ void Queue::index(const Job& job, bool present) {
     } else {
         if (job.reason == Reason::None) mark(ready_, rank(job));
         if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
-        if (const auto last_chance = latest_start(job)) mark(alarms_, {*last_chance, job.id});
+        if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
+            mark(alarms_, {*last_chance, job.id});
         for (const auto& term : job.spec.dependencies.terms) {
             if (term.verdict != Dependency::Verdict::Waiting) continue;
             mark(dependents_, {term.job, job.id});
@@ -76,7 +77,8 @@ bool Queue::is_throttled(const Job& job) const {
 
 std::vector<JobId> Queue::dependents(JobId id) const {
     std::vector<JobId> ids;
-    for (auto entry = dependents_.lower_bound({id, JobId{}}); entry != dependents_.end() && entry->first == id; ++entry) {
+    for (auto entry = dependents_.lower_bound({id, JobId{}}); entry != dependents_.end() && entry->first == id;
+         ++entry) {
         ids.push_back(entry->second);
     }
     return ids;
@@ -94,7 +96,8 @@ std::optional<Instant> Queue::next_alarm() const {
 
 std::vector<JobId> Queue::alarms_due(Instant now) const {
     std::vector<JobId> ids;
-    for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm) ids.push_back(alarm->second);
+    for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm)
+        ids.push_back(alarm->second);
     return ids;
 }
 

@@ -19,8 +19,9 @@ constexpr auto sweep_period = Seconds(30);
 } // namespace
 
 Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
-    : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home), book_(std::move(ledger), engine_),
-      spool_(home.file("spool")), dispatcher_(book_, engine_, spool_, config_), queries_(book_, engine_, config_) {}
+    : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home),
+      book_(std::move(ledger), engine_), spool_(home.file("spool")), dispatcher_(book_, engine_, spool_, config_),
+      queries_(book_, engine_, config_) {}
 
 Result<> Server::open() {
     config_.refresh();
@@ -55,14 +56,16 @@ void Server::wait_for_work() {
         while (os::reap()) {}
     });
     poller.on_readable(listener_.get(), [this] {
-        while (auto socket = os::accept_from(listener_)) clients_.push_back({.channel = protocol::Channel(std::move(socket))});
+        while (auto socket = os::accept_from(listener_))
+            clients_.push_back({.channel = protocol::Channel(std::move(socket))});
     });
     for (auto& client : clients_) client.channel.watch(poller);
     engine_.watch(poller);
     poller.wake_at(next_housekeeping_);
     if (!commit_failed_) {
         if (dispatcher_.has_reports()) poller.wake_after({});
-        if (const auto alarm = book_.queue().next_alarm()) poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
+        if (const auto alarm = book_.queue().next_alarm())
+            poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
     }
     poller.wait();
 }
@@ -95,9 +98,11 @@ void Server::read_request(Client& client) {
     last_busy_ = os::tick();
     if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
     if (client.request) return;
-    client.channel.send(protocol::Reply(Error{
-        Fault::System, fmt("the running controller is stint {}, and this command is from another version, {}", protocol::version, envelope->version),
-        "run 'stint controller stop' and try again; no job is lost, and running jobs carry on"}));
+    client.channel.send(
+        protocol::Reply(Error{Fault::System,
+                              fmt("the running controller is stint {}, and this command is from another version, {}",
+                                  protocol::version, envelope->version),
+                              "run 'stint controller stop' and try again; no job is lost, and running jobs carry on"}));
     client.answered = true;
 }
 

@@ -20,13 +20,15 @@ Result<> check_holder(const protocol::Home& home) {
     if (!holder || *holder == os::host_name()) return {};
     return fail(Fault::System, fmt("the ledger in {} is held by the host {}", home.state(), *holder),
                 fmt("run the command there; or run 'stint controller stop' there once its jobs have ended; or, if that "
-                    "host is gone for good, remove {}", home.file(holder_name)));
+                    "host is gone for good, remove {}",
+                    home.file(holder_name)));
 }
 
 Result<> make_private(const std::string& folder) {
     const auto status = os::status_of(folder);
     if (status && status->st_uid != geteuid()) {
-        return fail(Fault::System, fmt("the state folder {} belongs to another user", folder), "set STINT_HOME to a folder of your own");
+        return fail(Fault::System, fmt("the state folder {} belongs to another user", folder),
+                    "set STINT_HOME to a folder of your own");
     }
     if (status && (status->st_mode & 077U) != 0 && (status->st_mode & S_ISVTX) == 0) chmod(folder.c_str(), 0700);
     return {};
@@ -37,11 +39,13 @@ Result<> make_private(const std::string& folder) {
 Result<std::optional<Tenancy>> Tenancy::acquire(const protocol::Home& home) {
     TRY(make_private(home.state()));
     auto lock = TRY(os::open_file(home.file(lock_name), O_RDWR | O_CREAT));
-    for (const auto deadline = os::tick() + lock_patience; !TRY(os::try_lock(lock)); os::pause_for(std::chrono::milliseconds(5))) {
+    for (const auto deadline = os::tick() + lock_patience; !TRY(os::try_lock(lock));
+         os::pause_for(std::chrono::milliseconds(5))) {
         TRY(check_holder(home));
         if (os::connect_to(home.controller_socket())) return std::nullopt;
         if (os::tick() > deadline) {
-            return fail(Fault::System, fmt("a controller holds {} but does not answer at {}", home.state(), home.controller_socket()),
+            return fail(Fault::System,
+                        fmt("a controller holds {} but does not answer at {}", home.state(), home.controller_socket()),
                         "shells that share a state folder must see the same /tmp, or set the same STINT_SOCKET_DIR");
         }
     }
@@ -60,7 +64,7 @@ void Tenancy::vacate() const {
 bool Tenancy::holds() const {
     const auto named = os::status_of(home_.file(lock_name));
     if (!named) return errno != ENOENT && errno != ENOTDIR; // a file server's hiccup is no reason to leave
-    struct stat open {};
+    struct stat open{};
     return fstat(lock_.get(), &open) == 0 && open.st_ino == named->st_ino;
 }
 

@@ -35,6 +35,7 @@ enum class Fault : std::uint8_t {
     NotSuspended,
     NotRequeueable,
     NotBatch,
+    CircularDependency,
 };
 
 struct Error {

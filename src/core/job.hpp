@@ -54,7 +54,9 @@ struct ExitStatus {
     bool operator==(const ExitStatus&) const = default;
 };
 
-inline ExitStatus worse(ExitStatus left, ExitStatus right) { return right.shell_code() > left.shell_code() ? right : left; }
+inline ExitStatus worse(ExitStatus left, ExitStatus right) {
+    return right.shell_code() > left.shell_code() ? right : left;
+}
 
 // What a run was given.
 struct Placement {

@@ -31,7 +31,9 @@ Mebibytes Resources::memory_for(std::uint32_t cpus) const {
 
 Dependency::Verdict Dependencies::verdict() const {
     using enum Dependency::Verdict;
-    const auto has = [&](Dependency::Verdict wanted) { return std::ranges::contains(terms, wanted, &Dependency::verdict); };
+    const auto has = [&](Dependency::Verdict wanted) {
+        return std::ranges::contains(terms, wanted, &Dependency::verdict);
+    };
     if (terms.empty()) return Met;
     const auto decisive = any ? Met : Impossible;
     if (has(decisive)) return decisive;

@@ -104,7 +104,8 @@ struct JobSpec {
     std::string submit_dir;
     std::string submit_host;
     std::string submit_line;
-    std::optional<ProcessId> owner; // of an interactive job, which has no script and ends with this process (0: with none)
+    std::optional<ProcessId>
+        owner; // of an interactive job, which has no script and ends with this process (0: with none)
 
     [[nodiscard]] bool is_batch() const { return !owner; }
 };

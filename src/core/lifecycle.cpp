@@ -145,7 +145,8 @@ State final_state(const Job& job, const Outcome& outcome) {
     case StopCause::Requeue: return State::Requeued;
     case StopCause::NodeFailure: break;
     }
-    return job.spec.is_batch() && job.spec.requeue == Requeue::AlsoAfterNodeFailure ? State::Requeued : State::NodeFailed;
+    return job.spec.is_batch() && job.spec.requeue == Requeue::AlsoAfterNodeFailure ? State::Requeued
+                                                                                    : State::NodeFailed;
 }
 
 Result<> on(Job& job, const event::End& end, Instant) {
@@ -200,7 +201,8 @@ Reason obstacle(const Job& job, Instant now) {
 }
 
 std::optional<Instant> latest_start(const Job& job) {
-    return job.spec.deadline.transform([&](Instant deadline) { return deadline - job.spec.time_limit.value_or(Seconds{}); });
+    return job.spec.deadline.transform(
+        [&](Instant deadline) { return deadline - job.spec.time_limit.value_or(Seconds{}); });
 }
 
 } // namespace stint

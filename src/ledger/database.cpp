@@ -25,15 +25,16 @@ const char* literal_path_vfs() {
 void bind(sqlite3_stmt* statement, int place, const Value& value) {
     // A null pointer would bind NULL instead of an empty value.
     const auto start = [](std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); };
-    std::visit(Overloaded{[&](std::monostate) { sqlite3_bind_null(statement, place); },
-                          [&](std::int64_t number) { sqlite3_bind_int64(statement, place, number); },
-                          [&](std::string_view text) {
-                              sqlite3_bind_text64(statement, place, start(text), text.size(), SQLITE_STATIC, SQLITE_UTF8);
-                          },
-                          [&](Blob blob) {
-                              sqlite3_bind_blob64(statement, place, start(blob.bytes), blob.bytes.size(), SQLITE_STATIC);
-                          }},
-               value);
+    std::visit(
+        Overloaded{[&](std::monostate) { sqlite3_bind_null(statement, place); },
+                   [&](std::int64_t number) { sqlite3_bind_int64(statement, place, number); },
+                   [&](std::string_view text) {
+                       sqlite3_bind_text64(statement, place, start(text), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+                   },
+                   [&](Blob blob) {
+                       sqlite3_bind_blob64(statement, place, start(blob.bytes), blob.bytes.size(), SQLITE_STATIC);
+                   }},
+        value);
 }
 
 } // namespace
@@ -53,8 +54,9 @@ Result<Database> Database::open(const std::string& path) {
     database.path_ = path;
     database.folder_ = TRY(os::open_file(os::parent_directory(path), O_RDONLY | O_DIRECTORY));
     const auto short_path = fmt("/proc/self/fd/{}/{}", database.folder_.get(), os::base_name(path));
-    const int status = sqlite3_open_v2(short_path.c_str(), std::out_ptr(database.connection_),
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, literal_path_vfs());
+    const int status =
+        sqlite3_open_v2(short_path.c_str(), std::out_ptr(database.connection_),
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, literal_path_vfs());
     if (status != SQLITE_OK) return database.last_error();
     sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     sqlite3_busy_timeout(database.connection_.get(), 2000);
@@ -65,8 +67,8 @@ Result<Database> Database::open(const std::string& path) {
 
 Result<> Database::run(std::string_view sql, Values values, const RowHandler& on_row) {
     auto& statement = statements_[sql];
-    if (!statement && sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
-                                         std::out_ptr(statement), nullptr) != SQLITE_OK) {
+    if (!statement && sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()),
+                                         SQLITE_PREPARE_PERSISTENT, std::out_ptr(statement), nullptr) != SQLITE_OK) {
         return last_error();
     }
     for (int place = 0; const auto& value : values) bind(statement.get(), ++place, value);

@@ -46,8 +46,8 @@ Result<> Ledger::commit() {
 
 void Ledger::save(const Job& job) {
     write("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-          {key(job.id), key(job.array_id), task_key(job), job.spec.name, key(job.state), key(job.submitted), key(job.started),
-           key(job.ended), Blob{protocol::encode(job)}});
+          {key(job.id), key(job.array_id), task_key(job), job.spec.name, key(job.state), key(job.submitted),
+           key(job.started), key(job.ended), Blob{protocol::encode(job)}});
 }
 
 void Ledger::save_step(const Job& job, const Step& step) {
@@ -64,7 +64,9 @@ void Ledger::save_submission(const Job& job, std::string_view token, std::string
     write("INSERT OR IGNORE INTO accounts VALUES (?)", {job.spec.account});
 }
 
-Result<JobId> Ledger::last_id() { return static_cast<JobId>(TRY(database_.number("SELECT max(id) FROM jobs")).value_or(0)); }
+Result<JobId> Ledger::last_id() {
+    return static_cast<JobId>(TRY(database_.number("SELECT max(id) FROM jobs")).value_or(0));
+}
 
 Result<std::optional<JobId>> Ledger::submitted_as(std::string_view token) {
     const auto id = TRY(database_.number("SELECT id FROM submissions WHERE token = ?", {token}));
@@ -134,13 +136,14 @@ Result<Ledger::Standing> Ledger::standing(JobId id, std::optional<TaskIndex> tas
         }
         return standing;
     }
-    TRY(database_.run("SELECT count(*), min(state != ?2), min(ended IS NOT NULL), min(state = ?3), max(coalesce(started, ended)) "
-                      "FROM jobs WHERE id = ?1 OR array_id = ?1",
-                      {key(id), key(State::Pending), key(State::Completed)}, [&](const Row& row) -> Result<> {
-                          standing = {row.number(0) != 0, row.number(1) != 0, row.number(2) != 0, row.number(3) != 0,
-                                      Instant(Duration(row.number(4)))};
-                          return {};
-                      }));
+    TRY(database_.run(
+        "SELECT count(*), min(state != ?2), min(ended IS NOT NULL), min(state = ?3), max(coalesce(started, ended)) "
+        "FROM jobs WHERE id = ?1 OR array_id = ?1",
+        {key(id), key(State::Pending), key(State::Completed)}, [&](const Row& row) -> Result<> {
+            standing = {row.number(0) != 0, row.number(1) != 0, row.number(2) != 0, row.number(3) != 0,
+                        Instant(Duration(row.number(4)))};
+            return {};
+        }));
     return standing;
 }
 
@@ -187,9 +190,10 @@ Result<protocol::HistoryPage> Ledger::history(const protocol::History& query) {
     auto position = query.after.value_or(protocol::HistoryPosition{});
     if (!query.after && query.jobs.empty()) { // skip the history that is older than the question
         position.array_id = static_cast<JobId>(
-            TRY(database_.number("SELECT min(array_id) FROM (SELECT array_id FROM jobs INDEXED BY jobs_by_end WHERE ended >= ? "
-                                 "UNION ALL SELECT array_id FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL)",
-                                 {since}))
+            TRY(database_.number(
+                    "SELECT min(array_id) FROM (SELECT array_id FROM jobs INDEXED BY jobs_by_end WHERE ended >= ? "
+                    "UNION ALL SELECT array_id FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL)",
+                    {since}))
                 .value_or(0));
         if (position.array_id == JobId{}) return protocol::HistoryPage{};
     }
@@ -209,7 +213,8 @@ Result<protocol::HistoryPage> Ledger::history(const protocol::History& query) {
     const auto read_up_to = [&](JobId last_array) {
         return visit("SELECT id, record FROM jobs INDEXED BY jobs_by_array WHERE (array_id, task, id) > (?, ?, ?) "
                      "AND array_id <= ? AND (ended IS NULL OR ended >= ?) ORDER BY array_id, task, id LIMIT ?",
-                     {key(position.array_id), position.task, key(position.id), key(last_array), since, room}, [&](Job&& job) {
+                     {key(position.array_id), position.task, key(position.id), key(last_array), since, room},
+                     [&](Job&& job) {
                          position = {job.array_id, task_key(job), job.id};
                          --room;
                          if (is_named(job)) jobs.push_back(std::move(job));

@@ -27,7 +27,8 @@ constexpr std::array migrations{R"(
 
 Result<> migrate(Database& database, std::size_t from) {
     for (auto version = from; version < migrations.size(); ++version) {
-        TRY(database.run_script(fmt("BEGIN; {} PRAGMA user_version = {}; COMMIT", migrations[version], version + 1).c_str()));
+        TRY(database.run_script(
+            fmt("BEGIN; {} PRAGMA user_version = {}; COMMIT", migrations[version], version + 1).c_str()));
     }
     return {};
 }
@@ -61,10 +62,11 @@ Result<Database> open_with_schema(const std::string& path) {
     if (TRY(database.number("PRAGMA application_id")) != application_id) return database.damaged("it is not stint's");
     const auto version = static_cast<std::size_t>(TRY(database.number("PRAGMA user_version")).value_or(0));
     if (version > migrations.size()) {
-        return fail(Fault::System,
-                    fmt("the ledger {} is from a newer version of stint: its format is {}, and this version reads up to {}", path,
-                        version, migrations.size()),
-                    "it was left as it is: upgrade stint, or set STINT_HOME to another folder");
+        return fail(
+            Fault::System,
+            fmt("the ledger {} is from a newer version of stint: its format is {}, and this version reads up to {}",
+                path, version, migrations.size()),
+            "it was left as it is: upgrade stint, or set STINT_HOME to another folder");
     }
     // A short log is soon reused, and syncing an overwrite costs less than syncing an append.
     TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 250"));

@@ -22,8 +22,9 @@ std::string describe_errno(int number) {
 std::unexpected<Error> system_error(std::string_view verb, std::string_view object) {
     const int number = errno;
     const bool full = number == ENOSPC || number == EDQUOT;
-    auto error = fail(Fault::System, fmt("cannot {}{}{}: {}", verb, object.empty() ? "" : " ", object, describe_errno(number)),
-                      full ? "the disk is full: free some space and try again" : "");
+    auto error =
+        fail(Fault::System, fmt("cannot {}{}{}: {}", verb, object.empty() ? "" : " ", object, describe_errno(number)),
+             full ? "the disk is full: free some space and try again" : "");
     errno = number;
     return error;
 }

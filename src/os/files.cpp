@@ -71,7 +71,7 @@ Words list_directory(const std::string& path) {
 }
 
 std::optional<struct stat> status_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (stat(path.c_str(), &status) != 0) return std::nullopt;
     return status;
 }

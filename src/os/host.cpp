@@ -68,8 +68,8 @@ Environment current_environment() {
 Inheritance current_inheritance() {
     Inheritance inheritance{.environment = current_environment(), .umask = umask(0)};
     umask(inheritance.umask);
-    for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_STACK, RLIMIT_CORE, RLIMIT_RSS, RLIMIT_NPROC,
-                                RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_AS}) {
+    for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_STACK, RLIMIT_CORE, RLIMIT_RSS,
+                                RLIMIT_NPROC, RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_AS}) {
         if (rlimit limit{}; getrlimit(resource, &limit) == 0) inheritance.limits.push_back({resource, limit.rlim_cur});
     }
     return inheritance;
@@ -79,7 +79,8 @@ const std::string& own_program() {
     static const std::string path = [] {
         auto target = read_link("/proc/self/exe").value_or("");
         // An upgrade replaces the file under a running program; its successor has the same path.
-        if (constexpr std::string_view mark = " (deleted)"; target.ends_with(mark)) target.resize(target.size() - mark.size());
+        if (constexpr std::string_view mark = " (deleted)"; target.ends_with(mark))
+            target.resize(target.size() - mark.size());
         return target;
     }();
     return path;

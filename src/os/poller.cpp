@@ -43,7 +43,8 @@ Result<Signals> Signals::catch_these(std::initializer_list<int> numbers) {
 
 void Signals::watch(Poller& poller, std::function<void(int)> handler) const {
     poller.on_readable(fd_.get(), [this, handler = std::move(handler)] {
-        for (signalfd_siginfo info{}; read(fd_.get(), &info, sizeof info) > 0;) handler(static_cast<int>(info.ssi_signo));
+        for (signalfd_siginfo info{}; read(fd_.get(), &info, sizeof info) > 0;)
+            handler(static_cast<int>(info.ssi_signo));
     });
 }
 

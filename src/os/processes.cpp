@@ -8,7 +8,9 @@
 namespace stint::os {
 namespace {
 
-std::string proc_file(pid_t pid, std::string_view name) { return read_file(fmt("/proc/{}/{}", pid, name)).value_or(""); }
+std::string proc_file(pid_t pid, std::string_view name) {
+    return read_file(fmt("/proc/{}/{}", pid, name)).value_or("");
+}
 
 std::vector<pid_t> numbers_in(const Words& words) {
     std::vector<pid_t> pids;

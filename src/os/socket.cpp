@@ -17,7 +17,8 @@ Result<Fd> open_socket(const std::string& path, int flags, SocketCall call, std:
     if (path.size() >= sizeof address.sun_path) return system_error(verb, path);
     path.copy(address.sun_path, path.size());
     Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return system_error(verb, path);
+    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+        return system_error(verb, path);
     return fd;
 }
 

@@ -121,7 +121,8 @@ std::optional<Reaped> reap() {
     const auto count = [](long value) { return static_cast<std::uint64_t>(value); };
     constexpr std::uint64_t block = 512;
     return Reaped{pid,
-                  WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)},
+                  WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                      : ExitStatus{.code = WEXITSTATUS(status)},
                   {.user_cpu = to_duration(used.ru_utime),
                    .system_cpu = to_duration(used.ru_stime),
                    .peak_memory = {count(used.ru_maxrss) * 1024},

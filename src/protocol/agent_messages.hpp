@@ -75,8 +75,8 @@ struct Relinquish {
 // A controller started from inside a job would end with that job, so commands there ask for one.
 struct WakeController {};
 
-using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input, Resize, StopStep, Measure, Claim, Relinquish,
-                             WakeController>;
+using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input, Resize, StopStep, Measure, Claim,
+                             Relinquish, WakeController>;
 
 struct Done {};
 // There is more in the run's journal.
@@ -109,8 +109,8 @@ struct Revoked {
     StopCause cause{};
 };
 
-using FromAgent = std::variant<Error, Done, Progress, StepQueued, StepStarted, Output, InputWanted, TaskEnded, StepEnded,
-                               Measurements, Granted, Revoked>;
+using FromAgent = std::variant<Error, Done, Progress, StepQueued, StepStarted, Output, InputWanted, TaskEnded,
+                               StepEnded, Measurements, Granted, Revoked>;
 
 // A run's journal: RunBegan, then each step as it starts and ends, then the Outcome.
 struct RunBegan {};

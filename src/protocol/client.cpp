@@ -87,7 +87,8 @@ Result<Reply> converse(const Home& home, const Request& request) {
         auto channel = TRY(send_request(home, request));
         if (auto reply = channel.receive<Reply>()) return std::move(*reply);
         if (!is_repeatable(request)) {
-            return fail(Fault::System, "the controller went away before it answered", "check whether the command took effect");
+            return fail(Fault::System, "the controller went away before it answered",
+                        "check whether the command took effect");
         }
         if (os::tick() - asked > Seconds(1)) tries = 0; // a long wait may see any number of controllers
     }

@@ -33,7 +33,9 @@ bool take_number(std::string_view& bytes, std::uint64_t& number) {
 }
 
 // Every element takes at least a byte, so a larger count is damage and must not be allocated for.
-bool take_count(std::string_view& bytes, std::uint64_t& count) { return take_number(bytes, count) && count <= bytes.size(); }
+bool take_count(std::string_view& bytes, std::uint64_t& count) {
+    return take_number(bytes, count) && count <= bytes.size();
+}
 
 template <class T> void put(std::string& bytes, const T& value) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {

@@ -144,8 +144,10 @@ struct Status {
     using Answer = Health;
 };
 
-using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status>;
+using Request =
+    std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status>;
 // Error stays first: it is how a controller of another version answers.
-using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts, Health>;
+using Reply =
+    std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts, Health>;
 
 } // namespace stint::protocol

@@ -11,7 +11,8 @@ namespace {
 Result<std::string> xdg_folder(const char* variable, std::string_view in_home) {
     if (const auto folder = os::variable(variable); folder && folder->starts_with('/')) return *folder + "/stint";
     const auto home = os::variable("HOME").or_else([] { return std::optional(os::current_user().home); }).value_or("");
-    if (home.empty()) return fail(Fault::System, "this user has no home folder", "set STINT_HOME to a folder for stint's state");
+    if (home.empty())
+        return fail(Fault::System, "this user has no home folder", "set STINT_HOME to a folder for stint's state");
     return fmt("{}/{}/stint", home, in_home);
 }
 
@@ -35,7 +36,8 @@ Result<Home> Home::at(std::string state, std::string config, std::string sockets
         TRY(os::make_directories(state, 0700));
         status = os::status_of(state);
     }
-    if (!status || !S_ISDIR(status->st_mode)) return fail(Fault::System, fmt("the state folder {} is not a folder", state));
+    if (!status || !S_ISDIR(status->st_mode))
+        return fail(Fault::System, fmt("the state folder {} is not a folder", state));
     Home home;
     // Named by inode, which is short and the same however the path is spelt.
     home.socket_stem_ = fmt("{}/{:x}-{:x}", sockets, status->st_dev, status->st_ino);
@@ -49,7 +51,7 @@ std::string Home::file(std::string_view name) const { return os::absolute_path(n
 
 Result<> Home::prepare_sockets() const {
     TRY(os::make_directories(sockets_, 0700));
-    struct stat status {};
+    struct stat status{};
     if (lstat(sockets_.c_str(), &status) != 0) return os::system_error("inspect", sockets_);
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
         return fail(Fault::System, fmt("{} is not a folder that only you can write to", sockets_),

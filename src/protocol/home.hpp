@@ -20,7 +20,9 @@ public:
     [[nodiscard]] std::string command_folder() const { return file("bin"); }
     [[nodiscard]] std::string controller_socket() const { return socket_stem_; }
     [[nodiscard]] std::string agent_socket(JobId job) const { return socket_stem_ + '.' + to_string(job); }
-    [[nodiscard]] bool serves(std::string_view agent_socket) const { return agent_socket.starts_with(socket_stem_ + '.'); }
+    [[nodiscard]] bool serves(std::string_view agent_socket) const {
+        return agent_socket.starts_with(socket_stem_ + '.');
+    }
     // Creates the sockets' folder if need be, and checks that it is ours alone.
     [[nodiscard]] Result<> prepare_sockets() const;
 

@@ -7,7 +7,8 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "sacct [OPTIONS]\nReports on jobs and their steps: today's, unless jobs or times are given.";
+constexpr std::string_view usage =
+    "sacct [OPTIONS]\nReports on jobs and their steps: today's, unless jobs or times are given.";
 constexpr auto options = std::to_array<Option>({
     {"accounts", 'A', "NAMES", "only jobs of these accounts"},
     {"allocations", 'X', "", "leave out the steps"},
@@ -41,17 +42,29 @@ constexpr auto options = std::to_array<Option>({
     {"units", 0, "K|M|G|T|P", "show sizes in this unit"},
     {"user|uid", 'u', "USERS", "only these users' jobs"},
     {"wckeys", 'W', "KEYS", "only jobs with these workload keys"},
-    {"allclusters", 'L'}, {"allusers", 'a'}, {"completion", 'c'}, {"federation"}, {"group|gid", 'g', "GROUPS"}, {"local"}, {"use-local-uid"},
-    {"whole-hetjob", 0, "[yes|no]"}, {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+    {"allclusters", 'L'},
+    {"allusers", 'a'},
+    {"completion", 'c'},
+    {"federation"},
+    {"group|gid", 'g', "GROUPS"},
+    {"local"},
+    {"use-local-uid"},
+    {"whole-hetjob", 0, "[yes|no]"},
+    {"json", 0, "[PARSER]"},
+    {"yaml", 0, "[PARSER]"},
 });
 
-constexpr std::string_view long_format =
-    "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,"
-    "MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,"
-    "ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,"
-    "MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,"
-    "TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,"
-    "TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot";
+constexpr std::string_view long_format = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,"
+                                         "AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,"
+                                         "MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,"
+                                         "NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,"
+                                         "ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,"
+                                         "MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,"
+                                         "MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,ReqTRES,"
+                                         "AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,"
+                                         "TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,"
+                                         "TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,"
+                                         "TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot";
 
 struct Bounds {
     std::uint64_t least = 0;
@@ -65,11 +78,13 @@ struct Selection {
     Instant from;
     Instant to; // the end of the last second that was asked for
     bool ours = true;
-    Bounds cpus, node_counts, minutes;                                  // NOLINT(readability-isolate-declaration)
+    Bounds cpus, node_counts, minutes;                                 // NOLINT(readability-isolate-declaration)
     Words accounts, partitions, qualities, wckeys, constraints, nodes; // NOLINT(readability-isolate-declaration)
 
     [[nodiscard]] bool was_in(const Job& job, State state) const {
-        const auto overlaps = [&](Instant start, std::optional<Instant> end) { return start <= to && end.value_or(Instant::max()) >= from; };
+        const auto overlaps = [&](Instant start, std::optional<Instant> end) {
+            return start <= to && end.value_or(Instant::max()) >= from;
+        };
         if (state == State::Pending) return overlaps(job.submitted, job.started ? job.started : job.ended);
         if (state == State::Running) return job.started && overlaps(*job.started, job.ended);
         return job.state == state && overlaps(job.ended.value_or(job.submitted), job.ended);
@@ -77,17 +92,20 @@ struct Selection {
 
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
-        const bool in_window = states ? std::ranges::any_of(*states, [&](State state) { return was_in(job, state); }) : job.submitted <= to;
+        const bool in_window = states ? std::ranges::any_of(*states, [&](State state) { return was_in(job, state); })
+                                      : job.submitted <= to;
         return ours && in_window && cpus.has(job.cpus()) && node_counts.has(spec.resources.nodes) &&
-               minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) && passes(accounts, spec.account) &&
-               passes(partitions, spec.partition) && passes(qualities, spec.qos) && passes(wckeys, spec.wckey) &&
-               passes(constraints, spec.constraint) && passes(nodes, job.placement.node);
+               minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
+               passes(accounts, spec.account) && passes(partitions, spec.partition) && passes(qualities, spec.qos) &&
+               passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes(nodes, job.placement.node);
     }
 
     // `step` is null for the job's own row.
     [[nodiscard]] bool has_row(const Job& job, const Step* step) const {
         return std::ranges::none_of(jobs, [](const JobRef& ref) { return ref.step.has_value(); }) ||
-               std::ranges::any_of(jobs, [&](const JobRef& ref) { return ref.covers(job) && (!ref.step || (step != nullptr && ref.step == step->id)); });
+               std::ranges::any_of(jobs, [&](const JobRef& ref) {
+                   return ref.covers(job) && (!ref.step || (step != nullptr && ref.step == step->id));
+               });
     }
 };
 
@@ -117,7 +135,7 @@ Result<> select_window(Selection& selection, const Arguments& arguments, Instant
     const auto time = [&](std::string_view name) -> Result<std::optional<Instant>> {
         const auto text = arguments.value(name);
         const auto instant = text ? slurm::parse_instant(*text, now, slurm::Lean::Past) : std::nullopt;
-        if (text && !instant) return fail(Fault::Verbatim, "Invalid time specification (pos=0): " + *text);
+        if (text && !instant) return fail(Fault::Verbatim, slurm::invalid_instant(*text));
         return instant;
     };
     const auto start = TRY(time("starttime"));
@@ -126,14 +144,18 @@ Result<> select_window(Selection& selection, const Arguments& arguments, Instant
     selection.from = start.value_or(!selection.jobs.empty() ? Instant{} : selection.states ? now : midnight);
     selection.to = end.value_or(selection.states && start ? *start : now) + Seconds(1) - Duration(1);
     if (start && selection.from > selection.to) {
-        return fail(Fault::Input, fmt("Start time ({}) is after end time ({}).", slurm::instant_text(start, ""), slurm::instant_text(end.value_or(now), "")));
+        return fail(Fault::Input, fmt("Start time ({}) is after end time ({}).", slurm::instant_text(start, ""),
+                                      slurm::instant_text(end.value_or(now), "")));
     }
     return {};
 }
 
 Result<Selection> select(const Arguments& arguments, Instant now) {
-    Selection selection{.accounts = arguments.list("accounts"), .partitions = arguments.list("partition"), .qualities = arguments.list("qos"),
-                        .wckeys = arguments.list("wckeys"), .constraints = arguments.list("constraints")};
+    Selection selection{.accounts = arguments.list("accounts"),
+                        .partitions = arguments.list("partition"),
+                        .qualities = arguments.list("qos"),
+                        .wckeys = arguments.list("wckeys"),
+                        .constraints = arguments.list("constraints")};
     for (const auto& option : arguments.options) {
         for (const auto& name : option.name == "jobs" ? slurm::split_job_list(option.value.value_or("")) : Words{}) {
             const auto ref = slurm::parse_job_ref(name);
@@ -159,10 +181,13 @@ Result<Selection> select(const Arguments& arguments, Instant now) {
 }
 
 Words chosen_fields(const Arguments& arguments) {
-    auto fields = split_list(arguments.has("long") ? long_format : arguments.has("brief") ? "JobID,State,ExitCode" : "");
+    auto fields = split_list(arguments.has("long")    ? long_format
+                             : arguments.has("brief") ? "JobID,State,ExitCode"
+                                                      : "");
     std::ranges::move(arguments.list("format"), std::back_inserter(fields));
     if (!fields.empty()) return fields;
-    return split_list(os::variable("SACCT_FORMAT").value_or("JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"));
+    return split_list(
+        os::variable("SACCT_FORMAT").value_or("JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"));
 }
 
 void truncate(protocol::Run& run, const Selection& window) {
@@ -176,7 +201,8 @@ void truncate(protocol::Run& run, const Selection& window) {
 }
 
 Result<int> print_scripts(const protocol::Home& home, const Selection& selection) {
-    if (selection.jobs.empty()) return fail(Fault::Input, slurm::fatal("Options --batch-script and --env-vars require --jobs"));
+    if (selection.jobs.empty())
+        return fail(Fault::Input, slurm::fatal("Options --batch-script and --env-vars require --jobs"));
     std::vector<JobId> arrays;
     TRY(visit_history(home, {.jobs = selection.jobs, .with_steps = false}, [&](const protocol::Run& run) {
         if (arrays.empty() || arrays.back() != run.job.array_id) arrays.push_back(run.job.array_id);
@@ -205,7 +231,8 @@ Result<int> sacct(const Words& words) {
     const auto table = TRY(slurm::ReportTable::make(chosen_fields(*arguments), slurm::account_fields(), *arguments));
     const auto unit = arguments->value("units").value_or("");
     const auto power = std::string_view("kmgtp").find(lowercase(unit.substr(0, 1)));
-    if (power == std::string_view::npos) return fail(Fault::Input, fmt("Invalid unit type '{}'. Possible options are 'KMGTP'", unit));
+    if (power == std::string_view::npos)
+        return fail(Fault::Input, fmt("Invalid unit type '{}'. Possible options are 'KMGTP'", unit));
     const slurm::SizeStyle sizes{!arguments->has("noconvert"), unit.empty() ? '\0' : "KMGTP"[power]};
     const auto home = TRY(home_for_cluster(arguments->list("clusters")));
     if (arguments->has("batch-script")) return print_scripts(home, selection);
@@ -213,9 +240,12 @@ Result<int> sacct(const Words& words) {
     auto header = table.header(); // held back until the controller has answered
     const auto print_row = [&](const protocol::Run& run, const Step* step) {
         const slurm::AccountEntry entry{&run, step, now, sizes, arguments->has("expand-patterns")};
-        if (selection.has_row(run.job, step)) print(table.line([&](std::size_t field) { return slurm::account_text(field, entry); }));
+        if (selection.has_row(run.job, step))
+            print(table.line([&](std::size_t field) { return slurm::account_text(field, entry); }));
     };
-    const protocol::History query{.jobs = selection.jobs, .names = arguments->list("name"), .since = selection.from,
+    const protocol::History query{.jobs = selection.jobs,
+                                  .names = arguments->list("name"),
+                                  .since = selection.from,
                                   .with_earlier_runs = arguments->has("duplicates")};
     TRY(visit_history(home, query, [&](protocol::Run& run) {
         print(std::exchange(header, {}));

@@ -6,31 +6,47 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "sacctmgr [OPTIONS] list|show user|account|association|cluster|qos [NAME] [KEY=VALUE...] [format=FIELDS]\n"
-                                   "Lists accounts. They are only recorded, so there is nothing to add or change.";
+constexpr std::string_view usage =
+    "sacctmgr [OPTIONS] list|show user|account|association|cluster|qos [NAME] [KEY=VALUE...] [format=FIELDS]\n"
+    "Lists accounts. They are only recorded, so there is nothing to add or change.";
 constexpr auto options = std::to_array<Option>({
     {"associations", 's', "", "a row for each of a user's accounts"},
     {"noheader", 'n', "", "leave out the titles"},
     {"parsable", 'p', "", "end each field with |"},
     {"parsable2", 'P', "", "separate fields with |"},
-    {"immediate", 'i'}, {"quiet", 'Q'}, {"readonly", 'r'}, {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+    {"immediate", 'i'},
+    {"quiet", 'Q'},
+    {"readonly", 'r'},
+    {"json", 0, "[PARSER]"},
+    {"yaml", 0, "[PARSER]"},
 });
 
 constexpr auto fields = std::to_array<slurm::ReportField>(
-    {{"Account", 10},    {"Admin", 9},      {"Cluster", 10},      {"Def Acct", 10},  {"Def QOS", 9},     {"Descr", 20},    {"Flags", 20},
-     {"GrpJobs", 7},     {"GrpSubmit", 9},  {"GrpTRES", 13},      {"GrpTRESMins", 13}, {"GrpWall", 11},  {"MaxCPUs", 8},   {"MaxJobs", 7},
-     {"MaxJobsPU", 9},   {"MaxNodes", 8},   {"MaxSubmit", 9},     {"MaxSubmitPU", 11}, {"MaxTRES", 13},  {"MaxTRESPU", 13}, {"MaxWall", 11},
-     {"Name", 10},       {"Org", 20},       {"Partition", 10},    {"Priority", 10},  {"QOS", 20},        {"Share", 9},     {"User", 10}});
+    {{"Account", 10},  {"Admin", 9},      {"Cluster", 10},  {"Def Acct", 10}, {"Def QOS", 9},      {"Descr", 20},
+     {"Flags", 20},    {"GrpJobs", 7},    {"GrpSubmit", 9}, {"GrpTRES", 13},  {"GrpTRESMins", 13}, {"GrpWall", 11},
+     {"MaxCPUs", 8},   {"MaxJobs", 7},    {"MaxJobsPU", 9}, {"MaxNodes", 8},  {"MaxSubmit", 9},    {"MaxSubmitPU", 11},
+     {"MaxTRES", 13},  {"MaxTRESPU", 13}, {"MaxWall", 11},  {"Name", 10},     {"Org", 20},         {"Partition", 10},
+     {"Priority", 10}, {"QOS", 20},       {"Share", 9},     {"User", 10}});
 
 // The longer names that sacctmgr also takes.
-constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"DefaultAccount", "Def Acct"}, {"DefaultQOS", "Def QOS"}, {"Description", "Descr"}, {"Organization", "Org"}, {"AdminLevel", "Admin"},
-     {"Fairshare", "Share"}, {"MaxSubmitJobs", "MaxSubmit"}, {"MaxWallDurationPerJob", "MaxWall"}, {"Accounts", "Account"}, {"Users", "User"},
-     {"Clusters", "Cluster"}, {"Names", "Name"}});
+constexpr auto synonyms =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"DefaultAccount", "Def Acct"},
+                                                                  {"DefaultQOS", "Def QOS"},
+                                                                  {"Description", "Descr"},
+                                                                  {"Organization", "Org"},
+                                                                  {"AdminLevel", "Admin"},
+                                                                  {"Fairshare", "Share"},
+                                                                  {"MaxSubmitJobs", "MaxSubmit"},
+                                                                  {"MaxWallDurationPerJob", "MaxWall"},
+                                                                  {"Accounts", "Account"},
+                                                                  {"Users", "User"},
+                                                                  {"Clusters", "Cluster"},
+                                                                  {"Names", "Name"}});
 
 std::string field_name(std::string_view given) {
     const auto [name, size] = cut(given, '%');
-    const auto* const synonym = std::ranges::find_if(synonyms, [&](const auto& known) { return abbreviates(name, known.first, 4); });
+    const auto* const synonym =
+        std::ranges::find_if(synonyms, [&](const auto& known) { return abbreviates(name, known.first, 4); });
     return fmt("{}{}", synonym != synonyms.end() ? synonym->second : name, size ? fmt("%{}", *size) : "");
 }
 
@@ -44,7 +60,8 @@ struct Entity {
 
 constexpr auto entities = std::to_array<Entity>({
     {"accounts", 2, "Account", "Account,Descr,Org", true},
-    {"associations", 2, "Account", "Cluster,Account,User,Partition,Share,Priority,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,Def QOS", true},
+    {"associations", 2, "Account",
+     "Cluster,Account,User,Partition,Share,Priority,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,Def QOS", true},
     {"clusters", 1, "Cluster", "Cluster,Share,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,Def QOS", false},
     {"qos", 1, "QOS", "Name,Priority,MaxTRES,MaxWall", false},
     {"users", 1, "User", "User,Def Acct,Admin", false},
@@ -65,7 +82,9 @@ Question read_question(const Entity& entity, std::span<const std::string> words)
         } else if (value && abbreviates(key, "format")) {
             std::ranges::transform(split_list(*value), std::back_inserter(question.format), field_name);
         } else if (value || !same_ignoring_case(key, "where")) {
-            question.conditions.emplace_back(!value || field_name(key) == "Name" ? std::string(entity.key) : field_name(key), split_list(value.value_or(key)));
+            question.conditions.emplace_back(!value || field_name(key) == "Name" ? std::string(entity.key)
+                                                                                 : field_name(key),
+                                             split_list(value.value_or(key)));
         }
     }
     return question;
@@ -79,25 +98,42 @@ Result<int> sacctmgr(const Words& words) {
     const auto& operands = arguments->operands;
     if (operands.empty()) return fail(Fault::Usage, "no command given");
     if (!abbreviates(operands[0], "list", 3) && !abbreviates(operands[0], "show", 3)) {
-        return fail(Fault::Verbatim, "invalid keyword: " + operands[0], "only list and show are needed here: any account may be used");
+        return fail(Fault::Verbatim, "invalid keyword: " + operands[0],
+                    "only list and show are needed here: any account may be used");
     }
-    const auto* const entity = std::ranges::find_if(entities, [&](const Entity& known) { return operands.size() > 1 && abbreviates(operands[1], known.name, known.shortest); });
+    const auto* const entity = std::ranges::find_if(entities, [&](const Entity& known) {
+        return operands.size() > 1 && abbreviates(operands[1], known.name, known.shortest);
+    });
     if (entity == entities.end()) return fail(Fault::Verbatim, "No valid entity in list command");
     auto question = read_question(*entity, std::span(operands).subspan(2));
     const bool by_account = entity->row_per_account || question.with_associations || arguments->has("associations");
     if (question.format.empty()) {
-        question.format = split_list(fmt("{}{}", entity->format, by_account && !entity->row_per_account ? ",Cluster,Account,Partition,Share,QOS" : ""));
+        question.format =
+            split_list(fmt("{}{}", entity->format,
+                           by_account && !entity->row_per_account ? ",Cluster,Account,Partition,Share,QOS" : ""));
     }
     const auto table = TRY(slurm::ReportTable::make(question.format, fields, *arguments));
-    auto accounts = TRY(protocol::ask(TRY(home_for_cluster(arguments->list("clusters"))), protocol::ListAccounts{})).names;
+    auto accounts =
+        TRY(protocol::ask(TRY(home_for_cluster(arguments->list("clusters"))), protocol::ListAccounts{})).names;
     if (!by_account) accounts.resize(1);
     print(table.header());
     for (const auto& account : accounts) {
-        const Environment row{{"Account", account}, {"Admin", "None"}, {"Cluster", std::string(local_cluster)}, {"Def Acct", accounts[0]},
-                              {"Descr", account}, {"Name", entity->name == "qos" ? "normal" : ""}, {"Org", account},
-                              {"Priority", entity->name == "qos" ? "0" : ""}, {"QOS", "normal"}, {"Share", "1"}, {"User", os::current_user().name}};
-        const auto holds = [&](const auto& condition) { return passes(condition.second, lookup(row, condition.first).value_or("")); };
-        if (std::ranges::all_of(question.conditions, holds)) print(table.line([&](std::size_t field) { return lookup(row, fields.at(field).name).value_or(""); }));
+        const Environment row{{"Account", account},
+                              {"Admin", "None"},
+                              {"Cluster", std::string(local_cluster)},
+                              {"Def Acct", accounts[0]},
+                              {"Descr", account},
+                              {"Name", entity->name == "qos" ? "normal" : ""},
+                              {"Org", account},
+                              {"Priority", entity->name == "qos" ? "0" : ""},
+                              {"QOS", "normal"},
+                              {"Share", "1"},
+                              {"User", os::current_user().name}};
+        const auto holds = [&](const auto& condition) {
+            return passes(condition.second, lookup(row, condition.first).value_or(""));
+        };
+        if (std::ranges::all_of(question.conditions, holds))
+            print(table.line([&](std::size_t field) { return lookup(row, fields.at(field).name).value_or(""); }));
     }
     return 0;
 }

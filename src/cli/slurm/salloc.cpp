@@ -9,8 +9,9 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "salloc [OPTIONS] [COMMAND [ARGUMENTS]]\n"
-                                   "Holds resources while a command, or your shell, runs. srun there starts steps in them.";
+constexpr std::string_view usage =
+    "salloc [OPTIONS] [COMMAND [ARGUMENTS]]\n"
+    "Holds resources while a command, or your shell, runs. srun there starts steps in them.";
 constexpr std::string_view refusal = "Job submit/allocate failed";
 
 // As Slurm does, a revoked allocation ends a command that has no terminal, and leaves a person's shell alone.
@@ -19,22 +20,25 @@ std::optional<int> signal_on_revocation(const slurm::JobOptions& options) {
     return slurm::parse_signal(options.value("kill-command").value_or("")).value_or(SIGTERM);
 }
 
-ExitStatus wait_for_command(pid_t pid, Allocation& allocation, const os::Signals& signals, const slurm::JobOptions& options) {
+ExitStatus wait_for_command(pid_t pid, Allocation& allocation, const os::Signals& signals,
+                            const slurm::JobOptions& options) {
     for (std::optional<ExitStatus> exit;;) {
         while (const auto message = allocation.agent.take<protocol::FromAgent>()) {
             const auto* revoked = std::get_if<protocol::Revoked>(&*message);
             if (revoked == nullptr) continue;
             const auto id = to_string(allocation.id);
-            print_error(revoked->cause == StopCause::TimeLimit
-                            ? fmt("salloc: Job {} has exceeded its time limit and its allocation has been revoked.\n", id)
-                            : fmt("salloc: Job allocation {} has been revoked.\n", id));
+            print_error(
+                revoked->cause == StopCause::TimeLimit
+                    ? fmt("salloc: Job {} has exceeded its time limit and its allocation has been revoked.\n", id)
+                    : fmt("salloc: Job allocation {} has been revoked.\n", id));
             if (const auto number = signal_on_revocation(options); number && !exit) kill(pid, *number);
         }
         if (exit) return *exit;
         os::Poller poller;
         allocation.agent.watch(poller);
         signals.watch(poller, [&](int number) {
-            if (!exit && (number == SIGTERM || number == SIGHUP)) kill(pid, SIGHUP); // the terminal's own signals reach it anyway
+            if (!exit && (number == SIGTERM || number == SIGHUP))
+                kill(pid, SIGHUP); // the terminal's own signals reach it anyway
             while (const auto reaped = os::reap()) {
                 if (reaped->pid == pid) exit = reaped->exit;
             }
@@ -51,7 +55,8 @@ Result<int> salloc(const Words& words) {
     slurm::JobOptions options{.now = os::now()};
     TRY(table.apply_variables(options, caller.inheritance.environment));
     auto command = TRY(table.apply(options, words));
-    if (answered_about_itself([&](std::string_view name) { return options.has(name); }, usage, table.syntax())) return 0;
+    if (answered_about_itself([&](std::string_view name) { return options.has(name); }, usage, table.syntax()))
+        return 0;
     if (command.empty()) command = {os::variable("SHELL").value_or(os::current_user().shell)};
 
     auto request = TRY(prepare(options, caller, refusal));
@@ -62,13 +67,14 @@ Result<int> salloc(const Words& words) {
         if (!options.has("quiet")) print_error(fmt("salloc: {}\n", text));
     };
     const auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}));
-    auto allocation = TRY(allocate(TRY(home_for(options)), std::move(request), options, signals,
-                                   {refusal,
-                                    [&](JobId id) {
-                                        say("Pending job allocation " + to_string(id));
-                                        say(fmt("job {} queued and waiting for resources", to_string(id)));
-                                    },
-                                    [&](JobId id) { say(fmt("job {} has been allocated resources", to_string(id))); }}));
+    auto allocation =
+        TRY(allocate(TRY(home_for(options)), std::move(request), options, signals,
+                     {refusal,
+                      [&](JobId id) {
+                          say("Pending job allocation " + to_string(id));
+                          say(fmt("job {} queued and waiting for resources", to_string(id)));
+                      },
+                      [&](JobId id) { say(fmt("job {} has been allocated resources", to_string(id))); }}));
     say("Granted job allocation " + to_string(allocation.id));
     if (options.has("no-shell")) return 0;
 
@@ -76,8 +82,14 @@ Result<int> salloc(const Words& words) {
     slurm::forget_enclosing_job(inheritance.environment);
     for (const auto& [name, value] : allocation.variables) inheritance.environment[name] = value;
     const auto program = os::find_program(command[0], inheritance.environment["PATH"], directory).value_or("");
-    const auto pid = os::spawn({.program = program, .arguments = command, .inheritance = inheritance, .directory = directory, .own_session = false});
-    if (!pid) print_error(fmt("salloc: error: Unable to exec command \"{}\": {}\n", command[0], os::describe_errno(pid.error().status)));
+    const auto pid = os::spawn({.program = program,
+                                .arguments = command,
+                                .inheritance = inheritance,
+                                .directory = directory,
+                                .own_session = false});
+    if (!pid)
+        print_error(fmt("salloc: error: Unable to exec command \"{}\": {}\n", command[0],
+                        os::describe_errno(pid.error().status)));
     const auto exit = pid ? wait_for_command(*pid, allocation, signals, options) : ExitStatus{.code = 1};
     if (allocation.agent.is_open()) say("Relinquishing job allocation " + to_string(allocation.id));
     allocation.relinquish(exit);

@@ -9,9 +9,10 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "sbatch [OPTIONS] [SCRIPT [ARGUMENTS]]\n"
-                                   "Submits a job script, from a file or standard input. Options may also be #SBATCH lines in it.\n"
-                                   "Slurm's other options are accepted where they are harmless: see --test-only -v.";
+constexpr std::string_view usage =
+    "sbatch [OPTIONS] [SCRIPT [ARGUMENTS]]\n"
+    "Submits a job script, from a file or standard input. Options may also be #SBATCH lines in it.\n"
+    "Slurm's other options are accepted where they are harmless: see --test-only -v.";
 constexpr std::string_view refusal = "Batch job submission failed";
 
 Result<std::string> read_script(const Words& operands, const std::optional<std::string>& wrapped) {
@@ -21,16 +22,19 @@ Result<std::string> read_script(const Words& operands, const std::optional<std::
     }
     if (operands.empty()) return os::read_all(STDIN_FILENO, limits::script_bytes);
     // Not opened by name, which fails when standard input is a socket.
-    auto script = operands[0] == "/dev/stdin" ? os::read_all(STDIN_FILENO, limits::script_bytes) : os::read_file(operands[0], limits::script_bytes);
+    auto script = operands[0] == "/dev/stdin" ? os::read_all(STDIN_FILENO, limits::script_bytes)
+                                              : os::read_file(operands[0], limits::script_bytes);
     if (script) return script;
     const auto character = name_typographic_character(operands[0]);
-    return fail(Fault::Input, fmt("Unable to open file {}{}", operands[0], character ? fmt("\nthat word has {}; type it again in plain text", *character) : ""),
+    return fail(Fault::Input,
+                fmt("Unable to open file {}{}", operands[0],
+                    character ? fmt("\nthat word has {}; type it again in plain text", *character) : ""),
                 script.error().what);
 }
 
 // Applies the script's directives, and gives the lines among them that have no effect.
-Result<Words> apply_directives(const slurm::JobOptionTable& table, slurm::JobOptions& options, std::string_view script, std::string_view file,
-                               bool ignore_foreign) {
+Result<Words> apply_directives(const slurm::JobOptionTable& table, slurm::JobOptions& options, std::string_view script,
+                               std::string_view file, bool ignore_foreign) {
     auto directives = TRY(slurm::read_directives(script, file));
     TRY(table.apply(options, directives.words, directives.origins));
     if (!ignore_foreign && !options.has("ignore-pbs")) {
@@ -45,7 +49,8 @@ void announce(const slurm::JobOptions& options, const protocol::Accepted& accept
     const auto id = to_string(accepted.id);
     const bool names_cluster = options.has("clusters");
     if (options.has("parsable")) print(names_cluster ? fmt("{};{}\n", id, local_cluster) : id + '\n');
-    else if (!options.has("quiet")) print(fmt("Submitted batch job {}{}\n", id, names_cluster ? fmt(" on cluster {}", local_cluster) : ""));
+    else if (!options.has("quiet"))
+        print(fmt("Submitted batch job {}{}\n", id, names_cluster ? fmt(" on cluster {}", local_cluster) : ""));
     if (options.has("quiet")) return;
     for (const auto& line : ignored) advise("sbatch", "ignored: " + line);
     for (const auto& error : accepted.set_aside) {
@@ -70,13 +75,15 @@ Result<int> sbatch(const Words& words) {
     const auto saved = TRY(read_script(operands, first.value("wrap")));
     const auto script = TRY(slurm::check_script(saved, file));
     slurm::JobOptions options{.now = first.now};
-    const auto ignored = first.has("wrap") ? Words{} : TRY(apply_directives(table, options, script, file, first.has("ignore-pbs")));
+    const auto ignored =
+        first.has("wrap") ? Words{} : TRY(apply_directives(table, options, script, file, first.has("ignore-pbs")));
     TRY(apply_shell(options));
 
     auto request = TRY(prepare(options, caller, refusal));
     request.script = script;
     auto& spec = request.spec;
-    if (!options.has("job-name")) spec.name = first.has("wrap") ? "wrap" : operands.empty() ? "sbatch" : os::base_name(operands[0]);
+    if (!options.has("job-name"))
+        spec.name = first.has("wrap") ? "wrap" : operands.empty() ? "sbatch" : os::base_name(operands[0]);
     if (!operands.empty()) {
         spec.command = os::absolute_path(operands[0], caller.directory);
         spec.arguments.assign(operands.begin() + 1, operands.end());

@@ -8,7 +8,8 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "scancel [OPTIONS] [JOB[_TASK][.STEP]...]\nCancels jobs or steps, or sends them a signal.";
+constexpr std::string_view usage =
+    "scancel [OPTIONS] [JOB[_TASK][.STEP]...]\nCancels jobs or steps, or sends them a signal.";
 constexpr auto options = std::to_array<Option>({
     {"account", 'A', "NAME", "only jobs of this account"},
     {"batch", 'b', "", "signal only the script"},
@@ -24,9 +25,12 @@ constexpr auto options = std::to_array<Option>({
     {"signal", 's', "SIGNAL", "send this to the steps instead of cancelling"},
     {"state", 't', "STATE", "only PENDING, RUNNING or SUSPENDED jobs"},
     {"user", 'u', "USER", "only this user's jobs"},
-    {"wckey", 0, "KEY"}, {"ctld"}, {"hurry", 'H'},
+    {"wckey", 0, "KEY"},
+    {"ctld"},
+    {"hurry", 'H'},
 });
-constexpr std::array<std::string_view, 10> filters{"account", "me", "name", "nodelist", "partition", "qos", "reservation", "state", "user", "wckey"};
+constexpr std::array<std::string_view, 10> filters{"account", "me",          "name",  "nodelist", "partition",
+                                                   "qos",     "reservation", "state", "user",     "wckey"};
 
 struct Target {
     std::string name;
@@ -38,7 +42,9 @@ Result<std::vector<State>> chosen_states(const Arguments& arguments) {
     for (const auto& name : arguments.list("state")) {
         const auto parsed = slurm::parse_state(name).value_or(std::vector<State>{});
         if (parsed.empty() || is_finished(parsed[0])) {
-            return fail(Fault::Verbatim, fmt("Invalid job state specified: {}\nValid job states are PENDING, RUNNING, and SUSPENDED", name));
+            return fail(
+                Fault::Verbatim,
+                fmt("Invalid job state specified: {}\nValid job states are PENDING, RUNNING, and SUSPENDED", name));
         }
         states.push_back(parsed[0]);
     }
@@ -46,24 +52,31 @@ Result<std::vector<State>> chosen_states(const Arguments& arguments) {
 }
 
 // The named jobs, or all, that pass the filters.
-Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arguments& arguments, const std::vector<Target>& named) {
+Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arguments& arguments,
+                                           const std::vector<Target>& named) {
     const auto states = TRY(chosen_states(arguments));
     const auto nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")));
     const bool ours = TRY(includes_us(arguments.list("user"), "Invalid user name"));
-    const auto is = [&](std::string_view option, const std::string& value) { return arguments.value(option).value_or(value) == value; };
+    const auto is = [&](std::string_view option, const std::string& value) {
+        return arguments.value(option).value_or(value) == value;
+    };
     std::vector<Target> targets;
     TRY(visit_jobs(home, {}, [&](const Job& job) {
         const auto& spec = job.spec;
-        if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) || !passes(nodes, job.placement.node) ||
-            !is("account", spec.account) || !is("name", spec.name) || !passes(arguments.list("partition"), spec.partition) ||
-            !is("qos", spec.qos) || !is("reservation", spec.reservation) || !is("wckey", spec.wckey)) {
+        if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) ||
+            !passes(nodes, job.placement.node) || !is("account", spec.account) || !is("name", spec.name) ||
+            !passes(arguments.list("partition"), spec.partition) || !is("qos", spec.qos) ||
+            !is("reservation", spec.reservation) || !is("wckey", spec.wckey)) {
             return;
         }
         // By task, because the array's own id would take in its other records too.
         const JobRef exact{job.array_id, job.task ? TaskSet::of({*job.task}) : job.folded, {}};
         if (named.empty()) targets.push_back({slurm::job_label(job), exact});
         for (const auto& [name, ref] : named) {
-            if (ref.covers(job)) targets.push_back({slurm::job_label(job), {exact.id, ref.tasks.empty() ? exact.tasks : exact.tasks.common(ref.tasks), ref.step}});
+            if (ref.covers(job))
+                targets.push_back(
+                    {slurm::job_label(job),
+                     {exact.id, ref.tasks.empty() ? exact.tasks : exact.tasks.common(ref.tasks), ref.step}});
         }
     }));
     return targets;
@@ -85,28 +98,36 @@ protocol::Action action_for(const Arguments& arguments, std::optional<int> signa
 }
 
 // Sends neighbours that need the same action together. True if a refusal should fail the command.
-Result<bool> act(const protocol::Home& home, const Arguments& arguments, std::optional<int> signal, std::span<const Target> targets) {
+Result<bool> act(const protocol::Home& home, const Arguments& arguments, std::optional<int> signal,
+                 std::span<const Target> targets) {
     bool failed = false;
     while (!targets.empty()) {
         const auto step = targets[0].ref.step;
         protocol::Control request{.action = action_for(arguments, signal, step)};
-        for (; request.jobs.size() < targets.size() && targets[request.jobs.size()].ref.step == step;) request.jobs.push_back(targets[request.jobs.size()].ref);
+        for (; request.jobs.size() < targets.size() && targets[request.jobs.size()].ref.step == step;)
+            request.jobs.push_back(targets[request.jobs.size()].ref);
         const auto refusals = TRY(protocol::ask(home, request)).by_job;
         if (signal == SIGKILL && !step) { // cancelled, and without the grace that SIGTERM gets
-            TRY(protocol::ask(home, protocol::Control{request.jobs, protocol::Signal{SIGKILL, protocol::Signal::Target::Everything, {}}}));
+            TRY(protocol::ask(
+                home,
+                protocol::Control{request.jobs, protocol::Signal{SIGKILL, protocol::Signal::Target::Everything, {}}}));
         }
         for (std::size_t at = 0; at < refusals.size(); ++at) {
             const auto& name = targets[at].name;
-            if (arguments.has("verbose")) print_error(fmt("scancel: {} {} {}\n", signal ? fmt("Signal {} to", *signal) : "Terminating", step ? "step" : "job", name));
+            if (arguments.has("verbose"))
+                print_error(fmt("scancel: {} {} {}\n", signal ? fmt("Signal {} to", *signal) : "Terminating",
+                                step ? "step" : "job", name));
             const auto& refusal = refusals[at];
             if (!refusal) continue;
             if (refusal->fault == Fault::System) return std::unexpected(*refusal);
             // Cancelling what has ended already is no failure.
-            const bool matters = (signal || step) && !arguments.has("quiet") && (refusal->fault != Fault::StillPending || !arguments.operands.empty());
+            const bool matters = (signal || step) && !arguments.has("quiet") &&
+                                 (refusal->fault != Fault::StillPending || !arguments.operands.empty());
             failed = failed || matters;
             if (!matters && !arguments.has("verbose")) continue;
             const auto why = matters && refusal->fault == Fault::AlreadyFinished ? Error{Fault::UnknownJob} : *refusal;
-            print_error(fmt("scancel: error: Kill job error on job {}id {}: {}\n", step ? "step " : "", name, slurm::refusal_text(why)));
+            print_error(fmt("scancel: error: Kill job error on job {}id {}: {}\n", step ? "step " : "", name,
+                            slurm::refusal_text(why)));
         }
         targets = targets.subspan(request.jobs.size());
     }
@@ -119,7 +140,8 @@ Result<int> scancel(const Words& words) {
     const auto arguments = TRY(read_arguments(usage, options, words));
     if (!arguments) return 0;
     const auto signal = arguments->value("signal").and_then(slurm::parse_signal);
-    if (arguments->has("signal") && !signal) return fail(Fault::Verbatim, "Unknown job signal: " + arguments->value("signal").value_or(""));
+    if (arguments->has("signal") && !signal)
+        return fail(Fault::Verbatim, "Unknown job signal: " + arguments->value("signal").value_or(""));
     std::vector<Target> targets;
     for (const auto& name : slurm::split_job_list(join(arguments->operands, " "))) {
         const auto ref = slurm::parse_job_ref(name);

@@ -7,17 +7,26 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "scontrol [OPTIONS] COMMAND\n"
-                                   "  show job|step|partition|node|config [NAME]\n"
-                                   "  show hostnames|hostlist|hostlistsorted [LIST]\n"
-                                   "  hold|uhold|release|requeue|requeuehold|suspend|resume JOBS\n"
-                                   "  update JobId=JOBS KEY=VALUE...     as in TimeLimit=+30, Dependency=, StartTime=now\n"
-                                   "  write batch_script JOB [FILE|-]\n"
-                                   "  ping";
+constexpr std::string_view usage =
+    "scontrol [OPTIONS] COMMAND\n"
+    "  show job|step|partition|node|config [NAME]\n"
+    "  show hostnames|hostlist|hostlistsorted [LIST]\n"
+    "  hold|uhold|release|requeue|requeuehold|suspend|resume JOBS\n"
+    "  update JobId=JOBS KEY=VALUE...     as in TimeLimit=+30, Dependency=, StartTime=now\n"
+    "  write batch_script JOB [FILE|-]\n"
+    "  ping";
 constexpr auto options = std::to_array<Option>({
     {"oneliner", 'o', "", "one line for each record"},
-    {"all", 'a'}, {"details", 'd'}, {"federation"}, {"future", 'F'}, {"hide"}, {"local"}, {"quiet", 'Q'}, {"sibling"},
-    {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+    {"all", 'a'},
+    {"details", 'd'},
+    {"federation"},
+    {"future", 'F'},
+    {"hide"},
+    {"local"},
+    {"quiet", 'Q'},
+    {"sibling"},
+    {"json", 0, "[PARSER]"},
+    {"yaml", 0, "[PARSER]"},
 });
 
 using Operands = std::span<const std::string>;
@@ -53,7 +62,8 @@ Result<int> change(const Arguments& arguments, Operands operands, const Event& e
         const auto& refusal = refusals[at];
         if (!refusal) continue;
         if (refusal->fault == Fault::System) return std::unexpected(*refusal);
-        const auto text = is_edit && refusal->fault == Fault::AlreadyFinished ? "Job has already finished" : slurm::refusal_text(*refusal);
+        const auto text = is_edit && refusal->fault == Fault::AlreadyFinished ? "Job has already finished"
+                                                                              : slurm::refusal_text(*refusal);
         print_error(fmt("{} for job {}\n{}", text, names[at], is_hold ? fmt("slurm_suspend error: {}\n", text) : ""));
         if (is_edit) advise("scontrol", refusal->advice.empty() ? refusal->what : refusal->advice);
         status = 1;
@@ -61,7 +71,9 @@ Result<int> change(const Arguments& arguments, Operands operands, const Event& e
     return status;
 }
 
-template <auto Happening> Result<int> cause(Operands operands, const Arguments& arguments) { return change(arguments, operands, Happening); }
+template <auto Happening> Result<int> cause(Operands operands, const Arguments& arguments) {
+    return change(arguments, operands, Happening);
+}
 
 Result<int> hold(Operands operands, const Arguments& arguments) {
     return change(arguments, operands, event::Hold{getuid() == 0 ? Reason::HeldByAdmin : Reason::HeldByUser});
@@ -75,12 +87,14 @@ Result<int> update(Operands operands, const Arguments& arguments) {
 }
 
 Result<int> write_script(Operands operands, const Arguments& arguments) {
-    if (!abbreviates(operands[0], "batch_script", 5) || operands.size() < 2) return fail(Fault::Verbatim, "usage: scontrol write batch_script JOB [FILE|-]");
+    if (!abbreviates(operands[0], "batch_script", 5) || operands.size() < 2)
+        return fail(Fault::Verbatim, "usage: scontrol write batch_script JOB [FILE|-]");
     const auto home = TRY(home_of(arguments));
     std::optional<JobId> array_id;
-    TRY(visit_history(home, {.jobs = {slurm::parse_job_ref(operands[1]).value_or(JobRef{})}, .with_steps = false}, [&](const protocol::Run& run) {
-        if (run.job.spec.is_batch()) array_id = run.job.array_id;
-    }));
+    TRY(visit_history(home, {.jobs = {slurm::parse_job_ref(operands[1]).value_or(JobRef{})}, .with_steps = false},
+                      [&](const protocol::Run& run) {
+                          if (run.job.spec.is_batch()) array_id = run.job.array_id;
+                      }));
     if (!array_id) return fail(Fault::Verbatim, "job script retrieval failed: Invalid job id specified");
     const auto script = TRY(protocol::ask(home, protocol::GetScript{*array_id})).text;
     const auto file = operands.size() > 2 ? operands[2] : fmt("slurm-{}.sh", operands[1]);
@@ -125,9 +139,11 @@ Result<int> scontrol(const Words& words) {
     if (!arguments) return 0;
     const Operands operands = arguments->operands;
     if (operands.empty()) return fail(Fault::Usage, "no command given");
-    const auto* const keyword = std::ranges::find_if(keywords, [&](const Keyword& known) { return abbreviates(operands[0], known.name, known.shortest); });
+    const auto* const keyword = std::ranges::find_if(
+        keywords, [&](const Keyword& known) { return abbreviates(operands[0], known.name, known.shortest); });
     if (keyword == keywords.end()) return fail(Fault::Verbatim, "invalid keyword: " + operands[0]);
-    if (keyword->needs_operands && operands.size() < 2) return fail(Fault::Verbatim, "too few arguments for keyword:" + operands[0]);
+    if (keyword->needs_operands && operands.size() < 2)
+        return fail(Fault::Verbatim, "too few arguments for keyword:" + operands[0]);
     return keyword->run(operands.subspan(1), *arguments);
 }
 

@@ -34,7 +34,8 @@ Result<int> show_jobs(const Question& question) {
     const auto refs = TRY(question.refs());
     auto jobs = list_jobs(TRY(question.home()), {refs, true});
     if (!jobs && jobs.error().fault != Fault::UnknownJob) return std::unexpected(jobs.error());
-    if (!jobs || (jobs->empty() && !refs.empty() && refs[0].tasks.empty())) return fail(Fault::Verbatim, "slurm_load_jobs error: Invalid job id specified");
+    if (!jobs || (jobs->empty() && !refs.empty() && refs[0].tasks.empty()))
+        return fail(Fault::Verbatim, "slurm_load_jobs error: Invalid job id specified");
     std::ranges::sort(*jobs, {}, &Job::id);
     for (auto& job : *jobs) {
         narrow_to(job, refs);
@@ -54,7 +55,8 @@ Result<int> show_steps(const Question& question) {
 
 Result<int> show_partitions(const Question& question) {
     auto partitions = TRY(question.cluster()).partitions;
-    std::erase_if(partitions, [&](const Partition& partition) { return question.name.value_or(partition.name) != partition.name; });
+    std::erase_if(partitions,
+                  [&](const Partition& partition) { return question.name.value_or(partition.name) != partition.name; });
     for (const auto& partition : partitions) question.print_record(slurm::show_partition(partition));
     return partitions.empty() ? question.none_found("Partition", "No partitions in the system") : 0;
 }
@@ -80,14 +82,18 @@ Result<int> show_config(const Question& question) {
 
 Result<Words> named_hosts(const std::optional<std::string>& list) {
     if (!list) return fail(Fault::Input, "host list is empty");
-    return expand_hosts(list->starts_with('/') ? TRY(os::read_file(*list, limits::script_bytes)) : *list).transform_error([&](const Error& error) {
-        const bool over_limit = error.what.contains("limit");
-        return Error{Fault::Verbatim, fmt("Invalid hostlist: {}{}", *list, over_limit ? ": " + error.what : ""), over_limit ? "" : error.what};
-    });
+    return expand_hosts(list->starts_with('/') ? TRY(os::read_file(*list, limits::script_bytes)) : *list)
+        .transform_error([&](const Error& error) {
+            const bool over_limit = error.what.contains("limit");
+            return Error{Fault::Verbatim, fmt("Invalid hostlist: {}{}", *list, over_limit ? ": " + error.what : ""),
+                         over_limit ? "" : error.what};
+        });
 }
 
 Result<int> show_host_names(const Question& question) {
-    const auto list = question.name.or_else([] { return os::variable("SLURM_JOB_NODELIST"); }).or_else([] { return os::variable("SLURM_NODELIST"); });
+    const auto list = question.name.or_else([] { return os::variable("SLURM_JOB_NODELIST"); }).or_else([] {
+        return os::variable("SLURM_NODELIST");
+    });
     for (const auto& host : TRY(named_hosts(list))) print(host + '\n');
     return 0;
 }
@@ -111,12 +117,18 @@ constexpr auto entities = std::to_array<Entity>({
     {"hostlistsorted", 9, show_host_list<true>},
     {"jobs", 1, show_jobs},
     {"jobid", 4, show_jobs},
-    {"licenses", 1, [](const Question& question) -> Result<int> { return question.none_found("License", "No licenses configured in Slurm."); }},
+    {"licenses", 1,
+     [](const Question& question) -> Result<int> {
+         return question.none_found("License", "No licenses configured in Slurm.");
+     }},
     {"nodes", 1, show_nodes},
     {"nodename", 5, show_nodes},
     {"partitions", 1, show_partitions},
     {"partitionname", 10, show_partitions},
-    {"reservations", 1, [](const Question& question) -> Result<int> { return question.none_found("Reservation", "No reservations in the system"); }},
+    {"reservations", 1,
+     [](const Question& question) -> Result<int> {
+         return question.none_found("Reservation", "No reservations in the system");
+     }},
     {"steps", 1, show_steps},
 });
 
@@ -124,7 +136,8 @@ constexpr auto entities = std::to_array<Entity>({
 
 Result<int> scontrol_show(std::span<const std::string> words, const Arguments& arguments) {
     const auto [word, joined] = cut(words[0], '=');
-    const auto* const entity = std::ranges::find_if(entities, [&](const Entity& known) { return abbreviates(word, known.name, known.shortest); });
+    const auto* const entity = std::ranges::find_if(
+        entities, [&](const Entity& known) { return abbreviates(word, known.name, known.shortest); });
     if (entity == entities.end()) return fail(Fault::Verbatim, fmt("invalid entity:{} for keyword:show ", word));
     if (words.size() > 2) return fail(Fault::Verbatim, "too many arguments for keyword:show");
     return entity->show({words.size() > 1 ? words[1] : std::optional<std::string>(joined), &arguments});

@@ -20,8 +20,10 @@ Result<int> seff(const Words& words) {
     narrow_to(found->job, {*ref});
     // The ledger has a step's usage once it has ended; until then its agent does.
     if (auto agent = protocol::call_agent(home.agent_socket(found->job.id), protocol::Measure{})) {
-        for (auto& live : protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{}).steps) {
-            if (const auto step = std::ranges::find(found->steps, live.id, &Step::id); step != found->steps.end()) *step = std::move(live);
+        for (auto& live :
+             protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{}).steps) {
+            if (const auto step = std::ranges::find(found->steps, live.id, &Step::id); step != found->steps.end())
+                *step = std::move(live);
         }
     }
     print(slurm::efficiency_report(*found, os::now()));

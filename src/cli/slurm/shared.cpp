@@ -2,7 +2,8 @@
 
 namespace stint::cli {
 
-bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage, std::span<const Option> options) {
+bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
+                           std::span<const Option> options) {
     if (has("help")) print(fmt("Usage: {}\n\n{}", usage, dialects::describe_options(options)));
     else if (has("usage")) print(fmt("Usage: {}\n", cut(usage, '\n').head));
     else if (has("version")) print(fmt("slurm {}\n", slurm::slurm_release));
@@ -10,18 +11,21 @@ bool answered_about_itself(const std::function<bool(std::string_view)>& has, std
     return true;
 }
 
-Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options, const Words& words,
-                                                dialects::Operands operands) {
+Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
+                                                const Words& words, dialects::Operands operands) {
     std::vector table(options.begin(), options.end());
-    for (Option common : {Option{"clusters|cluster", 'M', "NAME", "the cluster to ask"}, Option{"verbose", 'v'},
-                          Option{"version", 'V', "", "show the version"}, Option{"help", 'h', "", "show this"}, Option{"usage"}}) {
+    for (Option common :
+         {Option{"clusters|cluster", 'M', "NAME", "the cluster to ask"}, Option{"verbose", 'v'},
+          Option{"version", 'V', "", "show the version"}, Option{"help", 'h', "", "show this"}, Option{"usage"}}) {
         if (std::ranges::contains(table, common.letter, &Option::letter)) common.letter = 0;
         table.push_back(common);
     }
     auto arguments = TRY(dialects::parse_arguments(table, words, operands));
-    if (answered_about_itself([&](std::string_view name) { return arguments.has(name); }, usage, table)) return std::nullopt;
+    if (answered_about_itself([&](std::string_view name) { return arguments.has(name); }, usage, table))
+        return std::nullopt;
     for (const auto* name : {"json", "yaml"}) {
-        if (arguments.has(name)) return fail(Fault::Input, fmt("--{} is not supported; choose fields with --format", name));
+        if (arguments.has(name))
+            return fail(Fault::Input, fmt("--{} is not supported; choose fields with --format", name));
     }
     return arguments;
 }
@@ -30,7 +34,9 @@ Words list_or_variable(const Arguments& arguments, std::string_view name, const 
     return arguments.has(name) ? arguments.list(name) : split_list(os::variable(variable).value_or(""));
 }
 
-bool passes(const Words& filter, std::string_view value) { return filter.empty() || std::ranges::contains(filter, value); }
+bool passes(const Words& filter, std::string_view value) {
+    return filter.empty() || std::ranges::contains(filter, value);
+}
 
 Result<bool> includes_us(const Words& users, std::string_view complaint) {
     bool included = users.empty();
@@ -59,7 +65,8 @@ Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJob
     return jobs;
 }
 
-Result<> visit_history(const protocol::Home& home, protocol::History query, const std::function<void(protocol::Run&)>& visit) {
+Result<> visit_history(const protocol::Home& home, protocol::History query,
+                       const std::function<void(protocol::Run&)>& visit) {
     while (true) {
         auto page = TRY(protocol::ask(home, query));
         for (auto& run : page.runs) visit(run);
@@ -92,7 +99,9 @@ Result<std::vector<protocol::Run>> running_steps(const protocol::Home& home, con
     std::vector<protocol::Run> runs;
     TRY(visit_history(home, {.jobs = refs, .since = os::now()}, [&](protocol::Run& run) {
         std::erase_if(run.steps, [&](const Step& step) {
-            const auto names_it = [&](const JobRef& ref) { return ref.covers(run.job) && ref.step.value_or(step.id) == step.id; };
+            const auto names_it = [&](const JobRef& ref) {
+                return ref.covers(run.job) && ref.step.value_or(step.id) == step.id;
+            };
             return step.ended || (!refs.empty() && std::ranges::none_of(refs, names_it));
         });
         // Slurm lists the script after the numbered steps.
@@ -106,16 +115,20 @@ Result<Job> running_job(const protocol::Home& home, const JobRef& ref) {
     auto jobs = TRY(list_jobs(home, {.jobs = {ref}, .with_recent = true}));
     if (ref.tasks.empty()) std::erase_if(jobs, [&](const Job& job) { return job.id != ref.id; });
     if (jobs.empty()) return fail(Fault::UnknownJob, "there is no such job");
-    if (!is_active(jobs[0].state)) return fail(is_finished(jobs[0].state) ? Fault::AlreadyFinished : Fault::StillPending, "the job is not running");
+    if (!is_active(jobs[0].state))
+        return fail(is_finished(jobs[0].state) ? Fault::AlreadyFinished : Fault::StillPending,
+                    "the job is not running");
     return std::move(jobs[0]);
 }
 
 Result<int> iterate(const Arguments& arguments, const std::function<Result<>()>& show) {
     const auto period = parse_number<std::uint32_t>(arguments.value("iterate").value_or("0"));
-    if (!period || (*period == 0 && arguments.has("iterate"))) return fail(Fault::Input, "--iterate=" + arguments.value("iterate").value_or(""));
+    if (!period || (*period == 0 && arguments.has("iterate")))
+        return fail(Fault::Input, "--iterate=" + arguments.value("iterate").value_or(""));
     while (true) {
         if (arguments.has("clusters") && !arguments.has("noheader")) print(fmt("CLUSTER: {}\n", local_cluster));
-        if ((*period != 0 || arguments.has("long")) && !arguments.has("noheader")) print(os::local_time_text(os::now(), "%a %b %d %T %Y\n"));
+        if ((*period != 0 || arguments.has("long")) && !arguments.has("noheader"))
+            print(os::local_time_text(os::now(), "%a %b %d %T %Y\n"));
         TRY(show());
         if (*period == 0) return 0;
         print("\n");

@@ -17,9 +17,11 @@ using dialects::Arguments;
 using dialects::Option;
 
 // Prints the help or the version if `has` says that it was asked for, and then gives true.
-bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage, std::span<const Option> options);
+bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
+                           std::span<const Option> options);
 // Adds --help, --usage, --version, --verbose and --clusters to `options`. Absent if there is nothing more to do.
-Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options, const Words& words,
+Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
+                                                const Words& words,
                                                 dialects::Operands operands = dialects::Operands::Anywhere);
 // The option's values, or else those of the variable.
 Words list_or_variable(const Arguments& arguments, std::string_view name, const char* variable);
@@ -32,7 +34,8 @@ Result<bool> includes_us(const Words& users, std::string_view complaint);
 // The jobs are handed over one at a time, in a record that is reused.
 Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, const std::function<void(Job&)>& visit);
 Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request);
-Result<> visit_history(const protocol::Home& home, protocol::History query, const std::function<void(protocol::Run&)>& visit);
+Result<> visit_history(const protocol::Home& home, protocol::History query,
+                       const std::function<void(protocol::Run&)>& visit);
 // Narrows a folded record to the tasks that `refs` name.
 void narrow_to(Job& job, const std::vector<JobRef>& refs);
 // Visits each task of a folded record as a job, and any other record as it is.

@@ -21,8 +21,18 @@ constexpr auto options = std::to_array<Option>({
     {"sort", 'S', "KEYS", "sort by these letters"},
     {"states", 't', "STATES", "only nodes in these states"},
     {"summarize", 's', "", "count nodes by state"},
-    {"all", 'a'}, {"dead", 'd'}, {"exact", 'e'}, {"federation"}, {"future", 'F'}, {"hide"}, {"local"}, {"noconvert"}, {"reservation", 'T'},
-    {"responding", 'r'}, {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+    {"all", 'a'},
+    {"dead", 'd'},
+    {"exact", 'e'},
+    {"federation"},
+    {"future", 'F'},
+    {"hide"},
+    {"local"},
+    {"noconvert"},
+    {"reservation", 'T'},
+    {"responding", 'r'},
+    {"json", 0, "[PARSER]"},
+    {"yaml", 0, "[PARSER]"},
 });
 
 // The standard layouts are as wide as the longest names.
@@ -37,9 +47,11 @@ std::string default_format(const Arguments& arguments, const Cluster& cluster) {
     if (arguments.has("list-reasons")) return "%20E %9u %19H %N";
     if (arguments.has("summarize")) return fmt("%{}P %.5a %.10l %.16F %N", partitions);
     if (arguments.has("Node")) {
-        return fmt("%{}N %.6D %.{}P {}", nodes, partitions, arguments.has("long") ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+        return fmt("%{}N %.6D %.{}P {}", nodes, partitions,
+                   arguments.has("long") ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
     }
-    return fmt("%{}P %.5a %.10l {} %N", partitions, arguments.has("long") ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
+    return fmt("%{}P %.5a %.10l {} %N", partitions,
+               arguments.has("long") ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
 }
 
 Result<slurm::Layout> choose_layout(const Arguments& arguments, const Cluster& cluster) {
@@ -52,7 +64,8 @@ Result<slurm::Layout> choose_layout(const Arguments& arguments, const Cluster& c
 bool is_in_states(const Node& node, const Words& states) {
     const auto state = slurm::node_state(node);
     return states.empty() || std::ranges::any_of(states, [&](const auto& name) {
-               return abbreviates(name, state, 3) || same_ignoring_case(name, "all") || (state == "mixed" && abbreviates(name, "allocated", 5));
+               return abbreviates(name, state, 3) || same_ignoring_case(name, "all") ||
+                      (state == "mixed" && abbreviates(name, "allocated", 5));
            });
 }
 
@@ -73,10 +86,12 @@ Result<int> sinfo(const Words& words) {
     const bool only_down = arguments->has("dead") || arguments->has("list-reasons");
     return iterate(*arguments, [&]() -> Result<> {
         const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-        slurm::Listing listing(slurm::node_fields(), TRY(choose_layout(*arguments, cluster)), arguments->value("sort").value_or(""));
+        slurm::Listing listing(slurm::node_fields(), TRY(choose_layout(*arguments, cluster)),
+                               arguments->value("sort").value_or(""));
         for (const auto& partition : cluster.partitions) {
             for (const auto& node : partition.nodes) {
-                if (!only_down && passes(partitions, partition.name) && passes(nodes, node.name) && is_in_states(node, arguments->list("states"))) {
+                if (!only_down && passes(partitions, partition.name) && passes(nodes, node.name) &&
+                    is_in_states(node, arguments->list("states"))) {
                     listing.add({&cluster, &partition, &node});
                 }
             }

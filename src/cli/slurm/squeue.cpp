@@ -6,7 +6,8 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "squeue [OPTIONS]\nLists the jobs that are pending or running; with -t all, also those that ended in the last five minutes.";
+constexpr std::string_view usage = "squeue [OPTIONS]\nLists the jobs that are pending or running; with -t all, also "
+                                   "those that ended in the last five minutes.";
 constexpr auto options = std::to_array<Option>({
     {"account", 'A', "NAMES", "only jobs of these accounts"},
     {"array", 'r', "", "one line for each array task"},
@@ -32,8 +33,17 @@ constexpr auto options = std::to_array<Option>({
     {"states", 't', "STATES", "only jobs in these states, or all"},
     {"steps", 's', "[STEPS]", "list steps instead of jobs"},
     {"user|users", 'u', "USERS", "only these users' jobs"},
-    {"all", 'a'}, {"array-unique"}, {"expand-patterns"}, {"federation"}, {"hide"}, {"local"}, {"only-job-state"}, {"priority", 'P'},
-    {"sibling"}, {"json", 0, "[PARSER]"}, {"yaml", 0, "[PARSER]"},
+    {"all", 'a'},
+    {"array-unique"},
+    {"expand-patterns"},
+    {"federation"},
+    {"hide"},
+    {"local"},
+    {"only-job-state"},
+    {"priority", 'P'},
+    {"sibling"},
+    {"json", 0, "[PARSER]"},
+    {"yaml", 0, "[PARSER]"},
 });
 
 struct Selection {
@@ -41,13 +51,15 @@ struct Selection {
     std::vector<State> states{State::Pending, State::Running, State::Suspended, State::Completing};
     bool any_state = false;
     bool ours = true;
-    Words accounts, names, partitions, qualities, reservations, licenses, nodes; // NOLINT(readability-isolate-declaration)
+    Words accounts, names, partitions, qualities, reservations, licenses,
+        nodes; // NOLINT(readability-isolate-declaration)
 
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
-        return ours && (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) && passes(names, spec.name) &&
-               passes(partitions, spec.partition) && passes(qualities, spec.qos) && passes(reservations, spec.reservation) &&
-               passes(licenses, spec.licenses) && passes(nodes, job.placement.node);
+        return ours && (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
+               passes(names, spec.name) && passes(partitions, spec.partition) && passes(qualities, spec.qos) &&
+               passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&
+               passes(nodes, job.placement.node);
     }
 };
 
@@ -57,7 +69,9 @@ Result<> select_states(Selection& selection, const Words& names) {
         const auto states = slurm::parse_state(name);
         if (same_ignoring_case(name, "all")) selection.any_state = true;
         else if (states) std::ranges::copy(*states, std::back_inserter(selection.states));
-        else return fail(Fault::Input, fmt("Invalid job state specified: {}\nValid job states include: {}", name, slurm::state_names()));
+        else
+            return fail(Fault::Input, fmt("Invalid job state specified: {}\nValid job states include: {}", name,
+                                          slurm::state_names()));
     }
     return {};
 }
@@ -74,15 +88,19 @@ Result<Selection> select(const Arguments& arguments) {
     // -j and -s take their list either joined or as the next word.
     const std::size_t listed = arguments.has("jobs") || arguments.has("steps") ? 1 : 0;
     if (arguments.operands.size() > listed) {
-        return fail(Fault::Input, fmt("Unrecognized option: {}\n{}", arguments.operands[listed], slurm::bare("Usage: squeue [OPTIONS]")));
+        return fail(Fault::Input, fmt("Unrecognized option: {}\n{}", arguments.operands[listed],
+                                      slurm::bare("Usage: squeue [OPTIONS]")));
     }
-    const auto list = fmt("{},{},{}", arguments.value("jobs").value_or(""), arguments.value("steps").value_or(""), join(arguments.operands, ""));
+    const auto list = fmt("{},{},{}", arguments.value("jobs").value_or(""), arguments.value("steps").value_or(""),
+                          join(arguments.operands, ""));
     for (const auto& name : slurm::split_job_list(list)) {
         const auto ref = slurm::parse_job_ref(name);
         if (!ref) return fail(Fault::Input, "Invalid job id: " + name);
         selection.jobs.push_back(*ref);
     }
-    TRY(select_states(selection, arguments.has("start") && !arguments.has("states") ? Words{"PD"} : list_or_variable(arguments, "states", "SQUEUE_STATES")));
+    TRY(select_states(selection, arguments.has("start") && !arguments.has("states")
+                                     ? Words{"PD"}
+                                     : list_or_variable(arguments, "states", "SQUEUE_STATES")));
     const auto ours = includes_us(list_or_variable(arguments, "user", "SQUEUE_USERS"), "Invalid user");
     if (!ours) print_error(slurm::error_message("squeue", ours.error(), false) + '\n');
     selection.ours = ours.value_or(false);
@@ -93,7 +111,8 @@ std::string_view default_format(const Arguments& arguments) {
     if (arguments.has("steps")) return "%.15i %.8j %.9P %.8u %.9M %N";
     if (arguments.has("start")) return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
     if (arguments.has("only-job-state")) return "%.18i %.2t";
-    return arguments.has("long") ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R" : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+    return arguments.has("long") ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+                                 : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 }
 
 Result<slurm::Layout> choose_layout(const Arguments& arguments, std::span<const slurm::FieldName> fields) {
@@ -111,14 +130,16 @@ bool answered_about_fields(const Arguments& arguments, std::span<const slurm::Fi
     Words entries;
     for (const auto& field : fields) {
         if (arguments.has("helpFormat")) entries.emplace_back(field.name);
-        else if (arguments.has("helpformat") && field.letter != 0) entries.push_back(fmt("%{} {}", field.letter, field.name));
+        else if (arguments.has("helpformat") && field.letter != 0)
+            entries.push_back(fmt("%{} {}", field.letter, field.name));
     }
     if (arguments.has("helpstate")) entries = split_list(lowercase(slurm::state_names()));
     print(slurm::names_in_columns(entries));
     return !entries.empty();
 }
 
-Result<> list_steps(const protocol::Home& home, const Selection& selection, slurm::Listing<slurm::QueueEntry>& listing) {
+Result<> list_steps(const protocol::Home& home, const Selection& selection,
+                    slurm::Listing<slurm::QueueEntry>& listing) {
     for (const auto& [job, steps] : TRY(running_steps(home, selection.jobs))) {
         for (const auto& step : steps) {
             if (selection.has(job)) listing.add({&job, &step, os::now(), {}});
@@ -127,18 +148,22 @@ Result<> list_steps(const protocol::Home& home, const Selection& selection, slur
     return {};
 }
 
-Result<> list_queue(const protocol::Home& home, const Selection& selection, const Arguments& arguments, slurm::Listing<slurm::QueueEntry>& listing) {
+Result<> list_queue(const protocol::Home& home, const Selection& selection, const Arguments& arguments,
+                    slurm::Listing<slurm::QueueEntry>& listing) {
     const auto now = os::now();
     const slurm::SizeStyle sizes{.convert = !arguments.has("noconvert")};
     const bool by_task = arguments.has("array") || os::variable("SQUEUE_ARRAY");
     const std::function<void(Job&)> add = [&](Job& job) { listing.add({&job, nullptr, now, sizes}); };
-    const auto listed = visit_jobs(home, {selection.jobs, selection.any_state || std::ranges::any_of(selection.states, is_finished)}, [&](Job& job) {
-        if (!selection.has(job)) return;
-        narrow_to(job, selection.jobs);
-        if (by_task) unfold(job, add);
-        else add(job);
-    });
-    if (!listed && listed.error().fault == Fault::UnknownJob) return fail(Fault::Verbatim, "slurm_load_jobs error: Invalid job id specified");
+    const auto listed =
+        visit_jobs(home, {selection.jobs, selection.any_state || std::ranges::any_of(selection.states, is_finished)},
+                   [&](Job& job) {
+                       if (!selection.has(job)) return;
+                       narrow_to(job, selection.jobs);
+                       if (by_task) unfold(job, add);
+                       else add(job);
+                   });
+    if (!listed && listed.error().fault == Fault::UnknownJob)
+        return fail(Fault::Verbatim, "slurm_load_jobs error: Invalid job id specified");
     return listed;
 }
 

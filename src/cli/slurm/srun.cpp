@@ -17,14 +17,19 @@ constexpr std::string_view refusal = "Unable to allocate resources";
 Result<std::vector<Words>> task_commands(const slurm::JobOptions& options, const Words& operands) {
     if (!options.has("multi-prog")) return std::vector<Words>(1, operands);
     const auto tasks = std::min(TRY(slurm::requested_resources(options)).task_count(), limits::step_tasks);
-    return slurm::parse_multi_prog(TRY(os::read_file(operands[0], limits::script_bytes)), tasks, {operands.begin() + 1, operands.end()});
+    return slurm::parse_multi_prog(TRY(os::read_file(operands[0], limits::script_bytes)), tasks,
+                                   {operands.begin() + 1, operands.end()});
 }
 
 // srun's own --prolog or --epilog, which is given the step's command.
 void run_hook(const std::optional<std::string>& program, const slurm::Caller& caller, Words command) {
     if (!program || *program == "none") return;
     command.insert(command.begin(), *program);
-    const auto pid = os::spawn({.program = *program, .arguments = command, .inheritance = caller.inheritance, .directory = caller.directory, .own_session = false});
+    const auto pid = os::spawn({.program = *program,
+                                .arguments = command,
+                                .inheritance = caller.inheritance,
+                                .directory = caller.directory,
+                                .own_session = false});
     if (pid) waitpid(*pid, nullptr, 0);
     else print_error(slurm::error_message("srun", pid.error(), false));
 }
@@ -33,21 +38,29 @@ Error step_refusal(const Error& error, JobId job) {
     if (error.fault == Fault::TooManyNodes || error.fault == Fault::TooManyGpus) return {Fault::Input, error.what};
     if (error.fault == Fault::System) return error;
     const bool is_worded = error.fault == Fault::TooManyCpus || error.fault == Fault::TooMuchMemory;
-    return {Fault::Input, fmt("Unable to create step for job {}: {}", to_string(job), is_worded ? error.what : slurm::refusal_text(error))};
+    return {Fault::Input, fmt("Unable to create step for job {}: {}", to_string(job),
+                              is_worded ? error.what : slurm::refusal_text(error))};
 }
 
-Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::StartStep step, const slurm::JobOptions& options,
-                            const slurm::Caller& caller, const os::Signals& signals) {
+Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::StartStep step,
+                            const slurm::JobOptions& options, const slurm::Caller& caller, const os::Signals& signals) {
     if (options.has("pty")) step.terminal = os::window_size(STDIN_FILENO);
     const auto task_of = [](std::string& name) {
         const auto task = parse_number<std::uint32_t>(name);
         if (task) name.clear();
         return task;
     };
-    const StepRelay::Settings settings{.command = "srun", .job = job, .label = options.has("label"), .unbuffered = options.has("unbuffered"),
-                                       .quiet = options.has("quiet"), .terminal = options.has("pty"), .send_input = step.streams.input.empty(),
-                                       .abort_on_first_interrupt = options.has("quit-on-interrupt"), .pass_interrupts = options.has("disable-status"),
-                                       .only_output_of = task_of(step.streams.output), .only_errors_of = task_of(step.streams.error)};
+    const StepRelay::Settings settings{.command = "srun",
+                                       .job = job,
+                                       .label = options.has("label"),
+                                       .unbuffered = options.has("unbuffered"),
+                                       .quiet = options.has("quiet"),
+                                       .terminal = options.has("pty"),
+                                       .send_input = step.streams.input.empty(),
+                                       .abort_on_first_interrupt = options.has("quit-on-interrupt"),
+                                       .pass_interrupts = options.has("disable-status"),
+                                       .only_output_of = task_of(step.streams.output),
+                                       .only_errors_of = task_of(step.streams.error)};
     step.label_files = settings.label;
     const auto command = step.commands.front();
     run_hook(options.value("prolog"), caller, command);
@@ -67,16 +80,22 @@ struct Enclosing {
 // Inside a job its agent is at hand, and the controller is not needed.
 Result<Enclosing> find_enclosing_job(const std::string& name, const slurm::JobOptions& options) {
     const auto ref = slurm::parse_job_ref(name);
-    if (const auto socket = os::variable(protocol::agent_variable); ref && socket && socket->ends_with('.' + name)) return Enclosing{ref->id, *socket};
+    if (const auto socket = os::variable(protocol::agent_variable); ref && socket && socket->ends_with('.' + name))
+        return Enclosing{ref->id, *socket};
     const auto home = TRY(home_for(options));
     const auto job = ref ? running_job(home, *ref) : fail(Fault::UnknownJob, "");
     if (job) return Enclosing{job->id, home.agent_socket(job->id)};
     if (job.error().fault == Fault::System) return std::unexpected(job.error());
-    return fail(Fault::Input, fmt("Unable to confirm allocation for job {0}: {1}\n{2}", name, slurm::refusal_text(job.error()),
-                                  slurm::bare("srun: Check SLURM_JOB_ID environment variable. Expired or invalid job " + name)));
+    const auto what = job.error().fault == Fault::AlreadyFinished
+                          ? fmt("Slurm job {} has expired", name)
+                          : fmt("Unable to confirm allocation for job {}: {}", name, slurm::refusal_text(job.error()));
+    return fail(Fault::Input,
+                what + '\n' +
+                    slurm::bare("srun: Check SLURM_JOB_ID environment variable. Expired or invalid job " + name));
 }
 
-Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& caller, protocol::StartStep step, const os::Signals& signals) {
+Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& caller, protocol::StartStep step,
+                       const os::Signals& signals) {
     const auto home = TRY(home_for(options));
     auto request = TRY(prepare(options, caller, refusal));
     request.spec.name = step.name;
@@ -91,10 +110,12 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
             if (!options.has("quiet")) print_error(fmt("srun: job {} {}\n", to_string(id), news));
         };
     };
-    auto allocation = TRY(allocate(home, std::move(request), options, signals,
-                                   {refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
+    auto allocation =
+        TRY(allocate(home, std::move(request), options, signals,
+                     {refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
     step.resources.memory.reset(); // it has all of the job's
-    const auto exit = run_step(home.agent_socket(allocation.id), allocation.id, std::move(step), options, caller, signals);
+    const auto exit =
+        run_step(home.agent_socket(allocation.id), allocation.id, std::move(step), options, caller, signals);
     allocation.relinquish(exit.value_or(ExitStatus{.code = 1}));
     return exit.transform(&ExitStatus::shell_code);
 }
@@ -112,10 +133,13 @@ Result<int> srun(const Words& words) {
         return 0;
     }
     if (operands.empty()) return fail(Fault::Input, slurm::fatal("No command given to execute."));
-    const auto enclosing = first.has("test-only") ? std::nullopt : first.value("jobid").or_else([] { return os::variable("SLURM_JOB_ID"); });
+    const auto enclosing = first.has("test-only")
+                               ? std::nullopt
+                               : first.value("jobid").or_else([] { return os::variable("SLURM_JOB_ID"); });
     slurm::JobOptions options{.now = first.now};
     TRY(table.apply_variables(options, caller.inheritance.environment, enclosing.has_value()));
-    if (first.has("ntasks-per-node") && !first.has("ntasks")) options.values.erase("ntasks"); // the job's count gives way
+    if (first.has("ntasks-per-node") && !first.has("ntasks"))
+        options.values.erase("ntasks"); // the job's count gives way
     TRY(table.apply(options, words));
 
     auto step = TRY(slurm::make_step(options, caller, TRY(task_commands(options, operands)), enclosing.has_value()));

@@ -18,13 +18,17 @@ constexpr auto options = std::to_array<Option>({
     {"pidformat", 'i', "", "list the steps' processes"},
 });
 
-constexpr std::string_view default_format =
-    "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,"
-    "AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,"
-    "MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,"
-    "TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,"
-    "TRESUsageInTot,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,"
-    "TRESUsageOutMinTask,TRESUsageOutTot";
+constexpr std::string_view default_format = "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,"
+                                            "MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,"
+                                            "AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,"
+                                            "ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,"
+                                            "MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,"
+                                            "MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,"
+                                            "TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,"
+                                            "TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,"
+                                            "TRESUsageInTot,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,"
+                                            "TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,"
+                                            "TRESUsageOutMinTask,TRESUsageOutTot";
 
 // sstat's fields are those of sacct that a running step has, and Pids, which comes last.
 struct Fields {
@@ -36,7 +40,9 @@ struct Fields {
         const auto& all = slurm::account_fields();
         for (std::size_t index = 0; index < all.size(); ++index) {
             const auto name = all[index].name;
-            if (!std::ranges::contains(names, name) && name != "ConsumedEnergyRaw" && name != "ReqCPUFreq" && name != "NodeList") continue;
+            if (!std::ranges::contains(names, name) && name != "ConsumedEnergyRaw" && name != "ReqCPUFreq" &&
+                name != "NodeList")
+                continue;
             shown.push_back(name == "NodeList" ? slurm::ReportField{"Nodelist", 20} : all[index]);
             account_index.push_back(index);
         }
@@ -44,7 +50,8 @@ struct Fields {
     }
 };
 
-Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& arguments, const Fields& fields, const slurm::ReportTable& table) {
+Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& arguments, const Fields& fields,
+                const slurm::ReportTable& table) {
     protocol::Run run{.job = TRY(running_job(home, ref))};
     run.job.task.reset(); // sstat names a task by its own id
     auto agent = TRY(protocol::call_agent(home.agent_socket(run.job.id), protocol::Measure{}));
@@ -60,7 +67,8 @@ Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& 
         for (const auto pid : pids.at(at)) processes.push_back(std::to_string(pid));
         const slurm::AccountEntry entry{&run, &steps[at], os::now(), {.convert = !arguments.has("noconvert")}};
         print(table.line([&](std::size_t field) {
-            return field < fields.account_index.size() ? slurm::account_text(fields.account_index[field], entry) : join(processes, ",");
+            return field < fields.account_index.size() ? slurm::account_text(fields.account_index[field], entry)
+                                                       : join(processes, ",");
         }));
     }
     return any ? Result<>() : fail(Fault::AlreadyFinished, "no such step is running");
@@ -92,7 +100,8 @@ Result<int> sstat(const Words& words) {
         if (reported) continue;
         const auto fault = reported.error().fault;
         if (fault == Fault::System) return std::unexpected(reported.error());
-        print_error(fmt("sstat: error: {} for job {}\n", fault == Fault::UnknownJob ? "couldn't get steps" : "No steps running", to_string(ref->id)));
+        print_error(fmt("sstat: error: {} for job {}\n",
+                        fault == Fault::UnknownJob ? "couldn't get steps" : "No steps running", to_string(ref->id)));
     }
     return 0;
 }

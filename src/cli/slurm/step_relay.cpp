@@ -33,7 +33,8 @@ void StepRelay::begin(const protocol::StepStarted& started) {
 }
 
 void StepRelay::show_lines(std::uint32_t task, bool is_error, std::string_view lines) const {
-    const auto text = settings_.label && started_ ? slurm::labelled(lines, task, started_->step.tasks) : std::string(lines);
+    const auto text =
+        settings_.label && started_ ? slurm::labelled(lines, task, started_->step.tasks) : std::string(lines);
     (void)os::write_all(is_error ? STDERR_FILENO : STDOUT_FILENO, text); // a closed pipe arrives as SIGPIPE
 }
 
@@ -41,17 +42,20 @@ void StepRelay::show(const protocol::Output& output) {
     const auto& [task, is_error, bytes] = output;
     if ((is_error ? settings_.only_errors_of : settings_.only_output_of).value_or(task) != task) return;
     const bool alone = started_ && started_->step.tasks == 1;
-    if (!settings_.label && (settings_.unbuffered || settings_.terminal || alone)) return show_lines(task, is_error, bytes);
+    if (!settings_.label && (settings_.unbuffered || settings_.terminal || alone))
+        return show_lines(task, is_error, bytes);
     show_lines(task, is_error, partial_lines_[{task, is_error}].add(bytes));
 }
 
 void StepRelay::report_failures() {
     report_failures_at_.reset();
     std::map<int, std::vector<TaskIndex>> by_status; // a signal is below zero
-    for (const auto& [task, exit] : std::exchange(failures_, {})) by_status[exit.signal != 0 ? -exit.signal : exit.code].push_back(task);
+    for (const auto& [task, exit] : std::exchange(failures_, {}))
+        by_status[exit.signal != 0 ? -exit.signal : exit.code].push_back(task);
     for (auto& [status, tasks] : by_status) {
-        print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, started_ ? started_->node : "", tasks.size() > 1 ? "s" : "",
-                        slurm::tasks_text(TaskSet::of(tasks)), status < 0 ? strsignal(-status) : fmt("Exited with exit code {}", status)));
+        print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, started_ ? started_->node : "",
+                        tasks.size() > 1 ? "s" : "", slurm::tasks_text(TaskSet::of(tasks)),
+                        status < 0 ? strsignal(-status) : fmt("Exited with exit code {}", status)));
     }
 }
 
@@ -59,7 +63,8 @@ Result<> StepRelay::take(const protocol::FromAgent& message) {
     if (const auto* error = std::get_if<Error>(&message)) return std::unexpected(*error);
     std::visit(Overloaded{[&](protocol::StepQueued) {
                               was_queued_ = true;
-                              say(fmt("Job {} step creation temporarily disabled, retrying (Requested nodes are busy)", to_string(settings_.job)));
+                              say(fmt("Job {} step creation temporarily disabled, retrying (Requested nodes are busy)",
+                                      to_string(settings_.job)));
                           },
                           [&](const protocol::StepStarted& started) { begin(started); },
                           [&](const protocol::Output& output) { show(output); },
@@ -82,7 +87,8 @@ void StepRelay::on_interrupt() {
         return say("interrupt (one more within 1 sec to abort)");
     }
     say("sending Ctrl-C to " + step_name());
-    send(protocol::Signal{.number = std::exchange(stopping_, is_second) ? SIGKILL : SIGINT, .step = started_.value_or(protocol::StepStarted{}).step.id});
+    send(protocol::Signal{.number = std::exchange(stopping_, is_second) ? SIGKILL : SIGINT,
+                          .step = started_.value_or(protocol::StepStarted{}).step.id});
     if (!settings_.pass_interrupts || is_second) send(protocol::StopStep{});
 }
 
@@ -114,13 +120,16 @@ Result<ExitStatus> StepRelay::run() {
     while (true) {
         while (const auto message = agent_.take<protocol::FromAgent>()) TRY(take(*message));
         if (ended_) break;
-        if (!agent_.is_open()) return started_ ? fail(Fault::System, "the job's agent has gone") : fail(Fault::AlreadyFinished, "the job has ended");
+        if (!agent_.is_open())
+            return started_ ? fail(Fault::System, "the job's agent has gone")
+                            : fail(Fault::AlreadyFinished, "the job has ended");
         if (report_failures_at_ && os::tick() >= *report_failures_at_) report_failures();
         os::Poller poller;
         signals_->watch(poller, [this](int number) { on_signal(number); });
         agent_.watch(poller);
         if (input_wanted_ && os::may_read_input()) poller.on_readable(STDIN_FILENO, [this] { send_input(); });
-        else if (input_wanted_) poller.wake_after(std::chrono::milliseconds(250)); // until it is in the foreground again
+        else if (input_wanted_)
+            poller.wake_after(std::chrono::milliseconds(250)); // until it is in the foreground again
         poller.wake_at(report_failures_at_);
         poller.wait();
     }

@@ -9,19 +9,25 @@
 namespace stint::cli {
 namespace {
 
-void cancel(const protocol::Home& home, JobId id) { (void)protocol::ask(home, protocol::Control{{{.id = id}}, Event(event::Cancel{})}); }
+void cancel(const protocol::Home& home, JobId id) {
+    (void)protocol::ask(home, protocol::Control{{{.id = id}}, Event(event::Cancel{})});
+}
 
-std::unexpected<Error> revoked(JobId id) { return fail(Fault::Input, fmt("Job allocation {} has been revoked", to_string(id))); }
+std::unexpected<Error> revoked(JobId id) {
+    return fail(Fault::Input, fmt("Job allocation {} has been revoked", to_string(id)));
+}
 
 // Asks one controller after another, for as long as the job is pending.
-Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals, std::optional<os::Tick> deadline) {
+Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
+                        std::optional<os::Tick> deadline) {
     bool interrupted = false;
     for (protocol::Channel channel; !interrupted;) {
         if (auto reply = channel.take<protocol::Reply>()) return protocol::expect<Job>(std::move(*reply));
         if (deadline && os::tick() >= *deadline) return fail(Fault::Busy, "the job could not start in time");
         if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitStart{id}));
         os::Poller poller;
-        signals.watch(poller, [&](int number) { interrupted = interrupted || (number != SIGCHLD && number != SIGWINCH); });
+        signals.watch(poller,
+                      [&](int number) { interrupted = interrupted || (number != SIGCHLD && number != SIGWINCH); });
         channel.watch(poller);
         poller.wake_at(deadline);
         poller.wait();
@@ -37,10 +43,14 @@ Result<slurm::Caller> describe_caller(std::string_view command, const Words& wor
     return caller;
 }
 
-Result<protocol::Home> home_for(const slurm::JobOptions& options) { return home_for_cluster(split_list(options.value("clusters").value_or(""))); }
+Result<protocol::Home> home_for(const slurm::JobOptions& options) {
+    return home_for_cluster(split_list(options.value("clusters").value_or("")));
+}
 
 Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::Caller& caller, std::string_view lead) {
-    return slurm::make_submission(options, caller).transform_error([&](Error error) { return slurm::submission_refusal(std::move(error), lead, {}); });
+    return slurm::make_submission(options, caller).transform_error([&](Error error) {
+        return slurm::submission_refusal(std::move(error), lead, {});
+    });
 }
 
 Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request, std::string_view lead) {
@@ -49,18 +59,22 @@ Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit r
     const auto wanted = request.spec.resources;
     const bool dry_run = request.dry_run;
     return protocol::ask(home, std::move(request)).transform_error([&](Error error) {
-        return slurm::submission_refusal(std::move(error), dry_run ? slurm::bare("allocation failure") : std::string(lead), wanted);
+        return slurm::submission_refusal(std::move(error),
+                                         dry_run ? slurm::bare("allocation failure") : std::string(lead), wanted);
     });
 }
 
-void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted, const Words& ignored) {
+void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted,
+                    const Words& ignored) {
     if (options.has("verbose")) {
         for (const auto& line : slurm::explain_options(options, accepted)) print_error(fmt("{}: {}\n", command, line));
         for (const auto& line : ignored) print_error(fmt("{}: ignored: {}\n", command, line));
     }
     // As in Slurm, a job with no time limit is taken to run for a year.
-    print_error(fmt("{}: Job {} to start at {} using {} processors on nodes {} in partition {}\n", command, to_string(accepted.id),
-                    slurm::instant_text(accepted.start.value_or(os::now() + std::chrono::days(365)), ""), accepted.cpus, accepted.node, accepted.partition));
+    print_error(fmt("{}: Job {} to start at {} using {} processors on nodes {} in partition {}\n", command,
+                    to_string(accepted.id),
+                    slurm::instant_text(accepted.start.value_or(os::now() + std::chrono::days(365)), ""), accepted.cpus,
+                    accepted.node, accepted.partition));
 }
 
 void Allocation::relinquish(ExitStatus exit) {

@@ -14,7 +14,8 @@ Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::
 Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request, std::string_view lead);
 
 // What --test-only prints. `ignored` are the script's lines that have no effect.
-void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted, const Words& ignored = {});
+void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted,
+                    const Words& ignored = {});
 
 // An interactive job, which ends when this does.
 struct Allocation {

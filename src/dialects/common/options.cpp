@@ -30,8 +30,8 @@ public:
 
 private:
     void add(const Option& option, std::optional<std::string_view> value, std::size_t word) {
-        arguments_.options.push_back(
-            {static_cast<std::size_t>(&option - table_.data()), option.name(), std::optional<std::string>(value), word});
+        arguments_.options.push_back({static_cast<std::size_t>(&option - table_.data()), option.name(),
+                                      std::optional<std::string>(value), word});
     }
 
     bool add_with_next_word(const Option& option) {
@@ -54,16 +54,19 @@ private:
             }
         }
         if (candidates.empty()) return fail(Fault::Usage, fmt("unrecognized option '{}'", word));
-        if (candidates.size() > 1) return fail(Fault::Usage, fmt("option '{}' is ambiguous; possibilities:{}", word, listed));
+        if (candidates.size() > 1)
+            return fail(Fault::Usage, fmt("option '{}' is ambiguous; possibilities:{}", word, listed));
         return candidates[0];
     }
 
     Result<> take_long(std::string_view word) {
         const auto [name, value] = cut(word.substr(2), '=');
         const auto& option = *TRY(find_long(name, word));
-        if (value && option.value.empty()) return fail(Fault::Usage, fmt("option '--{}' doesn't allow an argument", option.name()));
+        if (value && option.value.empty())
+            return fail(Fault::Usage, fmt("option '--{}' doesn't allow an argument", option.name()));
         if (value || !needs_value(option)) add(option, value, at_);
-        else if (!add_with_next_word(option)) return fail(Fault::Usage, fmt("option '--{}' requires an argument", option.name()));
+        else if (!add_with_next_word(option))
+            return fail(Fault::Usage, fmt("option '--{}' requires an argument", option.name()));
         return {};
     }
 
@@ -74,7 +77,8 @@ private:
             letters.remove_prefix(1);
             if (!option->value.empty() && !letters.empty()) add(*option, std::exchange(letters, {}), at_);
             else if (!needs_value(*option)) add(*option, std::nullopt, at_);
-            else if (!add_with_next_word(*option)) return fail(Fault::Usage, fmt("option requires an argument -- '{}'", option->letter));
+            else if (!add_with_next_word(*option))
+                return fail(Fault::Usage, fmt("option requires an argument -- '{}'", option->letter));
         }
         return {};
     }
@@ -115,7 +119,8 @@ std::string describe_options(std::span<const Option> table) {
     for (const auto& option : table) {
         if (option.help.empty()) continue;
         auto spelling = fmt("{}--{}", option.letter != 0 ? fmt("-{}, ", option.letter) : "    ", option.name());
-        if (!option.value.empty()) spelling += needs_value(option) ? fmt("={}", option.value) : fmt("[={}", option.value.substr(1));
+        if (!option.value.empty())
+            spelling += needs_value(option) ? fmt("={}", option.value) : fmt("[={}", option.value.substr(1));
         text += fmt("  {:<32} {}\n", spelling, option.help);
     }
     return text;

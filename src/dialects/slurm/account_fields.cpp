@@ -26,7 +26,9 @@ template <auto Inner> std::string of_step(Entry e) { return e.step != nullptr ? 
 template <auto Member> std::string spec(Entry e) { return e.step == nullptr ? job(e).spec.*Member : ""; }
 
 std::uint32_t allocated_cpus(Entry e) { return e.step != nullptr ? e.step->cpus : job(e).started ? job(e).cpus() : 0; }
-std::string with_step(Entry e, const std::string& id) { return e.step != nullptr ? id + '.' + step_label(e.step->id) : id; }
+std::string with_step(Entry e, const std::string& id) {
+    return e.step != nullptr ? id + '.' + step_label(e.step->id) : id;
+}
 
 Seconds elapsed(Entry e) {
     if (e.step == nullptr) return whole_seconds(job(e).run_time(e.now));
@@ -45,7 +47,9 @@ Duration cpu_of(std::span<const Step> steps, Duration TaskUsage::* kind) {
     }
     return total;
 }
-Duration cpu_of(Entry e, Duration TaskUsage::* kind) { return cpu_of(e.step != nullptr ? std::span(e.step, 1) : e.run->steps, kind); }
+Duration cpu_of(Entry e, Duration TaskUsage::* kind) {
+    return cpu_of(e.step != nullptr ? std::span(e.step, 1) : e.run->steps, kind);
+}
 
 std::string state(Entry e) {
     const auto value = e.step != nullptr ? e.step->state : job(e).state;
@@ -61,8 +65,6 @@ std::string reason(Entry e) {
     return reason_text(waiting);
 }
 
-std::string requested_memory(Entry e) { return size_text(wanted(e).memory_for(wanted(e).cpu_count()).count != 0 ? wanted(e).memory_for(wanted(e).cpu_count()) : job(e).memory(), e.sizes); }
-
 template <auto Member> std::string stream(Entry e) {
     if (e.step != nullptr || !job(e).spec.is_batch()) return "";
     if (e.expand_patterns) return stream_path(job(e), Member);
@@ -77,7 +79,9 @@ std::optional<std::uint64_t> memory(const TaskUsage& task) { return task.peak_me
 std::optional<std::uint64_t> pages(const TaskUsage& task) { return task.page_faults; }
 std::optional<std::uint64_t> read(const TaskUsage& task) { return task.read.count; }
 std::optional<std::uint64_t> written(const TaskUsage& task) { return task.written.count; }
-std::optional<std::uint64_t> address_space(const TaskUsage& task) { return task.peak_address_space.transform([](Bytes size) { return size.count; }); }
+std::optional<std::uint64_t> address_space(const TaskUsage& task) {
+    return task.peak_address_space.transform([](Bytes size) { return size.count; });
+}
 
 enum class Summary : std::uint8_t { Average, Most, Least, Total };
 enum class Part : std::uint8_t { Value, Node, Task };
@@ -90,22 +94,29 @@ std::string summarise(Entry e, Quantity quantity, Summary summary, Part part) {
         if (!value) return "";
         values.push_back(*value);
     }
-    const auto extreme = summary == Summary::Least ? std::ranges::min_element(values) : std::ranges::max_element(values);
+    const auto extreme =
+        summary == Summary::Least ? std::ranges::min_element(values) : std::ranges::max_element(values);
     if (part != Part::Value) return part == Part::Node ? job(e).placement.node : to_string(extreme - values.begin());
     const auto total = std::reduce(values.begin(), values.end());
-    const auto value = summary == Summary::Total ? total : summary == Summary::Average ? total / values.size() : *extreme;
+    const auto value = summary == Summary::Total     ? total
+                       : summary == Summary::Average ? total / values.size()
+                                                     : *extreme;
     if (quantity == cpu) return long_duration(Duration(value));
     return quantity == pages ? to_string(value) : size_text(Bytes{value}, e.sizes);
 }
 
-template <Quantity Of, Summary How, Part Which = Part::Value> std::string usage(Entry e) { return summarise(e, Of, How, Which); }
+template <Quantity Of, Summary How, Part Which = Part::Value> std::string usage(Entry e) {
+    return summarise(e, Of, How, Which);
+}
 
 template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres_usage(Entry e) {
     using Named = std::vector<std::pair<std::string_view, Quantity>>;
     Words parts;
-    for (const auto& [name, quantity] : Incoming ? Named{{"cpu", cpu}, {"fs/disk", read}, {"mem", memory}, {"pages", pages}, {"vmem", address_space}}
-                                                 : Named{{"fs/disk", written}}) {
-        if (const auto text = summarise(e, quantity, How, Which); !text.empty()) parts.push_back(fmt("{}={}", name, text));
+    for (const auto& [name, quantity] :
+         Incoming ? Named{{"cpu", cpu}, {"fs/disk", read}, {"mem", memory}, {"pages", pages}, {"vmem", address_space}}
+                  : Named{{"fs/disk", written}}) {
+        if (const auto text = summarise(e, quantity, How, Which); !text.empty())
+            parts.push_back(fmt("{}={}", name, text));
     }
     return join(parts, ",");
 }
@@ -194,7 +205,7 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"ReqCPUFreqMax", 13}, always<"Unknown">},
     {{"ReqCPUFreqMin", 13}, always<"Unknown">},
     {{"ReqCPUS", 8}, [](Entry e) { return to_string(e.step != nullptr ? e.step->cpus : wanted(e).cpu_count()); }},
-    {{"ReqMem", 10}, of_job<requested_memory>},
+    {{"ReqMem", 10}, of_job<[](Entry e) { return size_text(job(e).memory(), e.sizes); }>},
     {{"ReqNodes", 8}, [](Entry e) { return to_string(wanted(e).nodes); }},
     {{"ReqTRES", 10}, of_job<[](Entry e) { return tres_text(job(e), wanted(e).cpu_count(), TresStyle::JobAccount, e.sizes); }>},
     {{"Reservation", 20}, spec<&JobSpec::reservation>},
@@ -253,6 +264,8 @@ const std::vector<ReportField>& account_fields() {
 
 std::string account_text(std::size_t field, const AccountEntry& entry) { return rows.at(field).second(entry); }
 
-Duration total_cpu(const protocol::Run& run) { return cpu_of(run.steps, &TaskUsage::user_cpu) + cpu_of(run.steps, &TaskUsage::system_cpu); }
+Duration total_cpu(const protocol::Run& run) {
+    return cpu_of(run.steps, &TaskUsage::user_cpu) + cpu_of(run.steps, &TaskUsage::system_cpu);
+}
 
 } // namespace stint::slurm

@@ -27,19 +27,24 @@ Result<std::string_view> check_script(std::string_view script, std::string_view 
     if (script.empty()) return fail(Fault::Input, "Batch script is empty!");
     if (trim(script).empty()) return fail(Fault::Input, "Batch script contains only whitespace!");
     if (!script.starts_with("#!")) {
-        return fail(Fault::Input,
-                    "This does not look like a batch script.  The first\nline must start with #! followed by the path to an "
-                    "interpreter.\nFor instance: #!/bin/sh", fmt("{}:1: the #! must come before anything else", file));
+        return fail(
+            Fault::Input,
+            "This does not look like a batch script.  The first\nline must start with #! followed by the path to an "
+            "interpreter.\nFor instance: #!/bin/sh",
+            fmt("{}:1: the #! must come before anything else", file));
     }
     if (const auto at = script.find('\0'); at != std::string_view::npos) {
-        return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.", place(file, script, at));
+        return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.",
+                    place(file, script, at));
     }
     if (const auto at = script.find("\r\n"); at != std::string_view::npos) {
-        return fail(Fault::Input, "Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n).",
+        return fail(Fault::Input,
+                    "Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n).",
                     place(file, script, at) + ": convert the file with dos2unix");
     }
     if (cut(script, '\n').head.contains('\r')) {
-        return fail(Fault::Input, "Batch script contains old Mac line breaks (\\r)\ninstead of expected UNIX line breaks (\\n).");
+        return fail(Fault::Input,
+                    "Batch script contains old Mac line breaks (\\r)\ninstead of expected UNIX line breaks (\\n).");
     }
     return script;
 }
@@ -78,13 +83,15 @@ Result<Directives> read_directives(std::string_view script, std::string_view fil
         }
         const auto origin = fmt("{}:{}", file, number);
         if (!in_header || !line.starts_with(prefix)) {
-            directives.ignored.push_back(fmt("{} ({}: {})", content, origin, in_header ? "it is indented" : "it comes after a command"));
+            directives.ignored.push_back(
+                fmt("{} ({}: {})", content, origin, in_header ? "it is indented" : "it comes after a command"));
             continue;
         }
         const auto rest = line.substr(prefix.size());
         const auto words = split_directive(rest);
         if (!words) {
-            return fail(Fault::Input, fatal(fmt("{}: line {}: Unmatched `{}` in [{}]", file, number, rest[rest.find_last_of("\"'")], rest)));
+            return fail(Fault::Input, fatal(fmt("{}: line {}: Unmatched `{}` in [{}]", file, number,
+                                                rest[rest.find_last_of("\"'")], rest)));
         }
         directives.words.insert(directives.words.end(), words->begin(), words->end());
         directives.origins.resize(directives.words.size(), origin);

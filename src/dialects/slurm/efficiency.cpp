@@ -33,19 +33,23 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
     const auto& job = run.job;
     auto text = fmt("Job ID: {}\n", to_string(job.id));
     if (job.array) text += fmt("Array Job ID: {}\n", job_label(job));
-    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, os::current_user().name, os::current_group(),
-                state_name(job.state), is_finished(job.state) ? fmt(" (exit code {})", job.exit.code) : "");
-    text += job.cpus() == 1 ? "Cores: 1\n" : fmt("Nodes: {}\nCores per node: {}\n", job.spec.resources.nodes, job.cpus());
+    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, os::current_user().name,
+                os::current_group(), state_name(job.state),
+                is_finished(job.state) ? fmt(" (exit code {})", job.exit.code) : "");
+    text +=
+        job.cpus() == 1 ? "Cores: 1\n" : fmt("Nodes: {}\nCores per node: {}\n", job.spec.resources.nodes, job.cpus());
     if (!job.started) return text + fmt("Efficiency not available for jobs in the {} state.\n", state_name(job.state));
     const auto wall = job.run_time(now);
     if (std::ranges::all_of(run.steps, [](const Step& step) { return step.usage.empty(); })) {
-        return text + fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n", long_duration(wall));
+        return text + fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n",
+                          long_duration(wall));
     }
     const auto used = total_cpu(run);
     const auto available = wall * job.cpus();
     const auto memory = static_cast<double>(job.memory().count);
-    text += fmt("CPU Utilized: {}\nCPU Efficiency: {:.2f}% of {} core-walltime\nJob Wall-clock time: {}\n", long_duration(used),
-                percent(static_cast<double>(used.count()), static_cast<double>(available.count())), long_duration(available), long_duration(wall));
+    text += fmt("CPU Utilized: {}\nCPU Efficiency: {:.2f}% of {} core-walltime\nJob Wall-clock time: {}\n",
+                long_duration(used), percent(static_cast<double>(used.count()), static_cast<double>(available.count())),
+                long_duration(available), long_duration(wall));
     text += fmt("Memory Utilized: {}\nMemory Efficiency: {:.2f}% of {}\n", decimal_size(peak_mebibytes(run)),
                 percent(peak_mebibytes(run), memory), decimal_size(memory));
     if (is_active(job.state)) text += "WARNING: Efficiency statistics may be misleading for RUNNING jobs.\n";

@@ -57,7 +57,8 @@ Words translate_pbs_resource(std::string_view resource) {
 Words translate_pbs(std::string_view name, const std::string& value) {
     Words words;
     if (name == "l") {
-        for (const auto& resource : split_list(value)) std::ranges::move(translate_pbs_resource(resource), std::back_inserter(words));
+        for (const auto& resource : split_list(value))
+            std::ranges::move(translate_pbs_resource(resource), std::back_inserter(words));
     } else if (name == "m") {
         words = {fmt("--mail-type={}{}{}{}", value.contains('b') ? "BEGIN," : "", value.contains('e') ? "END," : "",
                      value.contains('a') ? "FAIL," : "", value.contains('n') ? "NONE," : "")};
@@ -82,7 +83,9 @@ Words translate_lsf(std::string_view name, std::string value) {
 Words translate(bool is_pbs, Words words) {
     if (!is_pbs && words.size() == 2 && words[0] == "-cwd") return {"--chdir=" + words[1]};
     // bsub's longer options, such as -oo and -gpu, would be misread as a letter and its value.
-    if (!is_pbs && std::ranges::any_of(words, [](const auto& word) { return word == "-oo" || word == "-eo" || word == "-env"; })) return {};
+    if (!is_pbs &&
+        std::ranges::any_of(words, [](const auto& word) { return word == "-oo" || word == "-eo" || word == "-env"; }))
+        return {};
     const auto table = is_pbs ? std::span<const Foreign>(pbs_options) : lsf_options;
     const auto arguments = dialects::parse_arguments(table, words, dialects::Operands::Anywhere);
     Words translated;
@@ -91,7 +94,8 @@ Words translate(bool is_pbs, Words words) {
         if (const auto counterpart = table[given.index].help; !counterpart.empty()) {
             translated.push_back(fmt("--{}{}", counterpart, given.value ? '=' + value : ""));
         } else {
-            std::ranges::move(is_pbs ? translate_pbs(given.name, value) : translate_lsf(given.name, value), std::back_inserter(translated));
+            std::ranges::move(is_pbs ? translate_pbs(given.name, value) : translate_lsf(given.name, value),
+                              std::back_inserter(translated));
         }
     }
     return translated;

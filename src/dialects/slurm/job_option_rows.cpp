@@ -30,7 +30,9 @@ template <std::int32_t Least> Result<> number(JobOptions&, Name name, Value valu
     return fail(Fault::Input, fmt("Invalid numeric value \"{}\" for --{}.", value, name));
 }
 
-Result<> optional_number(JobOptions& options, Name name, Value value) { return value.empty() ? Result<>() : number<0>(options, name, value); }
+Result<> optional_number(JobOptions& options, Name name, Value value) {
+    return value.empty() ? Result<>() : number<0>(options, name, value);
+}
 
 Result<> nodes(JobOptions& options, Name, Value value) {
     const auto [from, to] = cut(value, '-');
@@ -38,7 +40,8 @@ Result<> nodes(JobOptions& options, Name, Value value) {
     const auto most = parse_number<std::uint32_t>(to.value_or(from));
     if (!least || !most) return fail(Fault::Input, fmt("\"{}\" is not a valid node count", value), {}, bad_option);
     if (*most < *least) {
-        return fail(Fault::Input, fmt("Maximum node count {} is less than minimum node count {}", *most, *least), {}, bad_option);
+        return fail(Fault::Input, fmt("Maximum node count {} is less than minimum node count {}", *most, *least), {},
+                    bad_option);
     }
     options.spec.resources.nodes = std::max(*least, 1U);
     return {};
@@ -66,7 +69,7 @@ template <auto Field> Result<> instant(JobOptions& options, Name name, Value val
     options.spec.*Field = parse_instant(value, options.now, Lean::Future);
     if (options.spec.*Field) return {};
     auto error = invalid_option(name, "a time is like 16:00, now+1hour or 2030-01-31T14:00");
-    error.error().what.insert(0, bare("Invalid time specification (pos=0): " + value) + '\n');
+    error.error().what.insert(0, bare(invalid_instant(value)) + '\n');
     return error;
 }
 
@@ -76,7 +79,8 @@ Result<> warning(JobOptions& options, Name name, Value value) {
 }
 
 Result<> nice(JobOptions& options, Name name, Value value) {
-    const auto adjustment = value.empty() ? 100 : parse_number<std::int32_t>(value.starts_with('+') ? value.substr(1) : value);
+    const auto adjustment =
+        value.empty() ? 100 : parse_number<std::int32_t>(value.starts_with('+') ? value.substr(1) : value);
     if (!adjustment) return invalid_option(name);
     options.spec.nice = *adjustment;
     return {};
@@ -103,21 +107,29 @@ Result<> choice(JobOptions&, Name name, Value value) {
 
 // One known word is enough.
 Result<> one_of(Name name, Value value, std::string_view separators, std::string_view known) {
-    const auto is_known = [&](const std::string& word) { return std::ranges::contains(split(known, ' '), lowercase(word)); };
-    return std::ranges::any_of(split_list(value, separators), is_known) ? Result<>() : invalid_option(name, fmt("it takes {}", known));
+    const auto is_known = [&](const std::string& word) {
+        return std::ranges::contains(split(known, ' '), lowercase(word));
+    };
+    return std::ranges::any_of(split_list(value, separators), is_known)
+               ? Result<>()
+               : invalid_option(name, fmt("it takes {}", known));
 }
 
 Result<> mail_events(JobOptions& options, Name name, Value value) {
     options.spec.mail_events = value;
-    return one_of(name, value, ",", "none begin end fail requeue all invalid_depend stage_out time_limit time_limit_90 "
-                                    "time_limit_80 time_limit_50 array_tasks");
+    return one_of(name, value, ",",
+                  "none begin end fail requeue all invalid_depend stage_out time_limit time_limit_90 "
+                  "time_limit_80 time_limit_50 array_tasks");
 }
 
-Result<> distribution(JobOptions&, Name name, Value value) { return one_of(name, value, ":,=", "* block cyclic arbitrary plane pack nopack"); }
+Result<> distribution(JobOptions&, Name name, Value value) {
+    return one_of(name, value, ":,=", "* block cyclic arbitrary plane pack nopack");
+}
 
 Result<> mpi(JobOptions&, Name, Value value) {
     if (value == "none" || value == "list") return {};
-    return fail(Fault::Input, fmt("--mpi={} is not supported: srun does not wire up MPI ranks, so start them with mpirun", value));
+    return fail(Fault::Input,
+                fmt("--mpi={} is not supported: srun does not wire up MPI ranks, so start them with mpirun", value));
 }
 
 constexpr unsigned all = Sbatch | Srun | Salloc;

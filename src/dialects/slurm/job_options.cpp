@@ -15,7 +15,8 @@ constexpr int bad_option = 255;
 // Slurm's message cannot show a character that looks right, so that is named wherever the error goes.
 std::unexpected<Error> located(Error error, std::string_view word, const std::string& origin) {
     if (const auto character = name_typographic_character(word)) {
-        error.what += fmt("\n{}{}'{}' has {}; type it again in plain text", origin, origin.empty() ? "" : ": ", word, *character);
+        error.what +=
+            fmt("\n{}{}'{}' has {}; type it again in plain text", origin, origin.empty() ? "" : ": ", word, *character);
     } else if (!origin.empty()) {
         error.advice = fmt("{}: {}", origin, error.advice.empty() ? word : error.advice);
     }
@@ -44,7 +45,9 @@ std::optional<std::string> JobOptions::value(std::string_view name) const {
     return found == values.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<std::uint32_t> JobOptions::count(std::string_view name) const { return value(name).and_then(parse_number<std::uint32_t>); }
+std::optional<std::uint32_t> JobOptions::count(std::string_view name) const {
+    return value(name).and_then(parse_number<std::uint32_t>);
+}
 
 JobOptionTable::JobOptionTable(Submitter submitter) : submitter_(submitter) {
     const auto rows = job_option_rows();
@@ -60,16 +63,19 @@ Result<> JobOptionTable::apply_one(JobOptions& options, std::size_t index, const
                                    const std::string& origin) const {
     const auto& row = job_option_rows()[rows_[index]];
     const auto name = row.syntax.name();
-    if (row.treatment == Treatment::Refused) return fail(Fault::Input, fmt("--{} is not supported: {}", name, row.syntax.help));
+    if (row.treatment == Treatment::Refused)
+        return fail(Fault::Input, fmt("--{} is not supported: {}", name, row.syntax.help));
     if (row.set != nullptr) TRY(row.set(options, name, value.value_or("")));
-    if (is_memory_option(name)) std::erase_if(options.sources, [](const auto& source) { return is_memory_option(source.first); });
+    if (is_memory_option(name))
+        std::erase_if(options.sources, [](const auto& source) { return is_memory_option(source.first); });
     options.values[name] = value.value_or("");
     options.sources[name] = {fmt("--{}{}", name, value ? '=' + *value : ""), row.treatment,
                              row.treatment == Treatment::Ignored ? row.syntax.help : "", origin};
     return {};
 }
 
-Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::string> words, std::span<const std::string> origins) const {
+Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::string> words,
+                                    std::span<const std::string> origins) const {
     const auto origin_of = [&](std::size_t word) { return word < origins.size() ? origins[word] : ""; };
     std::size_t failed_word = 0;
     auto arguments = dialects::parse_arguments(syntax_, words, dialects::Operands::EndTheOptions, &failed_word);
@@ -77,23 +83,28 @@ Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::st
     std::set<std::string_view> memory_options;
     for (const auto& given : arguments->options) {
         if (auto applied = apply_one(options, given.index, given.value, origin_of(given.word)); !applied) {
-            return located(applied.error(), fmt("--{}={}", given.name, given.value.value_or("")), origin_of(given.word));
+            return located(applied.error(), fmt("--{}={}", given.name, given.value.value_or("")),
+                           origin_of(given.word));
         }
         if (is_memory_option(given.name)) memory_options.insert(given.name);
     }
-    if (memory_options.size() > 1) return fail(Fault::Input, fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive."));
+    if (memory_options.size() > 1)
+        return fail(Fault::Input, fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive."));
     if (!origins.empty() && !arguments->operands.empty()) {
         const auto& stray = arguments->operands.front();
         const auto what = stray == "hetjob" || stray == "packjob" ? "heterogeneous jobs are not supported"
                                                                   : "Invalid directive found in batch script: " + stray;
-        return located({Fault::Input, what, "", bad_option}, stray, origin_of(words.size() - arguments->operands.size()));
+        return located({Fault::Input, what, "", bad_option}, stray,
+                       origin_of(words.size() - arguments->operands.size()));
     }
     return std::move(arguments->operands);
 }
 
 Result<> JobOptionTable::apply_variables(JobOptions& options, const Environment& environment, bool in_job) const {
     const auto* const prefix = submitter_ == Sbatch ? "SBATCH_" : submitter_ == Salloc ? "SALLOC_" : "S";
-    if (const auto first = environment.lower_bound(prefix); first == environment.end() || !first->first.starts_with(prefix)) return {};
+    if (const auto first = environment.lower_bound(prefix);
+        first == environment.end() || !first->first.starts_with(prefix))
+        return {};
     for (std::size_t index = 0; index < rows_.size(); ++index) {
         const auto& row = job_option_rows()[rows_[index]];
         const auto name = row.variable.empty() ? "" : variable_name(submitter_, row.variable, in_job);
@@ -103,7 +114,8 @@ Result<> JobOptionTable::apply_variables(JobOptions& options, const Environment&
             if (value == "0" || same_ignoring_case(*value, "no")) continue;
             value.reset();
         }
-        if (auto applied = apply_one(options, index, value, name); !applied) return located(applied.error(), value.value_or(""), name);
+        if (auto applied = apply_one(options, index, value, name); !applied)
+            return located(applied.error(), value.value_or(""), name);
     }
     return {};
 }

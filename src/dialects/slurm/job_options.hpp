@@ -43,14 +43,16 @@ public:
 
     // Each returns the operands. Later calls override earlier ones, option by option.
     // `origins` says where each word came from, for errors and for --test-only; it may be empty.
-    Result<Words> apply(JobOptions& options, std::span<const std::string> words, std::span<const std::string> origins = {}) const;
+    Result<Words> apply(JobOptions& options, std::span<const std::string> words,
+                        std::span<const std::string> origins = {}) const;
     // SBATCH_*, SALLOC_* or SLURM_*. In a job, srun leaves aside those that describe the job itself.
     Result<> apply_variables(JobOptions& options, const Environment& environment, bool in_job = false) const;
 
     [[nodiscard]] std::span<const dialects::Option> syntax() const { return syntax_; }
 
 private:
-    Result<> apply_one(JobOptions& options, std::size_t index, const std::optional<std::string>& value, const std::string& origin) const;
+    Result<> apply_one(JobOptions& options, std::size_t index, const std::optional<std::string>& value,
+                       const std::string& origin) const;
 
     Submitter submitter_;
     std::vector<dialects::Option> syntax_;

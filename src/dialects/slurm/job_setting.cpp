@@ -18,7 +18,8 @@ std::string numbered(std::size_t count) {
     return join(numbers, ",");
 }
 
-std::optional<std::string> pattern_value(char letter, std::size_t width, const Job& job, StepId step, std::uint32_t task) {
+std::optional<std::string> pattern_value(char letter, std::size_t width, const Job& job, StepId step,
+                                         std::uint32_t task) {
     const auto padded = [&](std::uint32_t number) { return fmt("{:0{}}", number, std::max<std::size_t>(width, 1)); };
     const auto step_text = step == StepId::Batch ? "batch" : padded(static_cast<std::uint32_t>(step));
     switch (letter) {
@@ -45,7 +46,8 @@ Environment job_variables(const Job& job) {
     Environment variables;
     const auto set = [&]<class T>(std::string_view names, const T& value) {
         for (const auto name : split(names, ' ')) {
-            if constexpr (std::is_integral_v<T>) variables.emplace(std::string("SLURM_").append(name), std::to_string(value));
+            if constexpr (std::is_integral_v<T>)
+                variables.emplace(std::string("SLURM_").append(name), std::to_string(value));
             else variables.emplace(std::string("SLURM_").append(name), value);
         }
     };
@@ -64,7 +66,8 @@ Environment job_variables(const Job& job) {
     set("SUBMIT_HOST", spec.submit_host);
     const bool counts_tasks = resources.tasks || resources.tasks_per_node;
     if (counts_tasks) set("NTASKS NPROCS", resources.task_count());
-    set("TASKS_PER_NODE", counts_tasks ? resources.task_count() : std::max(1U, job.cpus() / resources.cpus_per_task.value_or(1)));
+    set("TASKS_PER_NODE",
+        counts_tasks ? resources.task_count() : std::max(1U, job.cpus() / resources.cpus_per_task.value_or(1)));
     if (resources.tasks_per_node) set("NTASKS_PER_NODE", *resources.tasks_per_node);
     if (resources.cpus_per_task) {
         set("CPUS_PER_TASK", *resources.cpus_per_task);
@@ -95,13 +98,15 @@ Environment job_variables(const Job& job) {
 }
 
 void forget_enclosing_job(Environment& environment) {
-    static constexpr auto stems = std::to_array<std::string_view>(
-        {"JOB_", "ARRAY_", "STEP", "NTASKS", "NPROCS", "CPUS_PER_TASK", "TRES_PER_TASK", "MEM_PER_", "GPUS_ON_NODE", "RESTART_COUNT", "OVERCOMMIT"});
+    static constexpr auto stems =
+        std::to_array<std::string_view>({"JOB_", "ARRAY_", "STEP", "NTASKS", "NPROCS", "CPUS_PER_TASK", "TRES_PER_TASK",
+                                         "MEM_PER_", "GPUS_ON_NODE", "RESTART_COUNT", "OVERCOMMIT"});
     constexpr std::string_view prefix = "SLURM_";
     if (!environment.contains("SLURM_JOB_ID")) return;
     std::erase_if(environment, [&](const Environment::value_type& variable) {
         const std::string_view name = variable.first;
-        return name.starts_with(prefix) && std::ranges::any_of(stems, [&](auto stem) { return name.substr(prefix.size()).starts_with(stem); });
+        return name.starts_with(prefix) &&
+               std::ranges::any_of(stems, [&](auto stem) { return name.substr(prefix.size()).starts_with(stem); });
     });
 }
 
@@ -130,7 +135,8 @@ void add_task_variables(Environment& environment, const Job& job, const Step& st
 
 void add_step_shape(Environment& environment, const Step& step, const Resources& resources) {
     for (const auto* name : {"SLURM_STEP_ID", "SLURM_STEPID"}) environment[name] = step_label(step.id);
-    for (const auto* name : {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) {
+    for (const auto* name : {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", "SLURM_NTASKS", "SLURM_NPROCS",
+                             "SLURM_TASKS_PER_NODE"}) {
         environment[name] = std::to_string(step.tasks);
     }
     environment["SLURM_STEP_NUM_NODES"] = "1";
@@ -144,7 +150,8 @@ void add_exit_variables(Environment& environment, ExitStatus exit) {
     environment["SLURM_JOB_EXIT_CODE2"] = exit_text(exit);
 }
 
-std::string expand_file_name(std::string_view pattern, const Job& job, StepId step, std::uint32_t task, std::string_view directory) {
+std::string expand_file_name(std::string_view pattern, const Job& job, StepId step, std::uint32_t task,
+                             std::string_view directory) {
     constexpr std::size_t widest = 10;
     std::string name;
     if (pattern.contains('\\')) { // a backslash turns the patterns off
@@ -157,7 +164,8 @@ std::string expand_file_name(std::string_view pattern, const Job& job, StepId st
         if (!rest) break;
         const auto letter = std::min(rest->size(), rest->find_first_not_of(digits));
         const auto width = std::min(widest, parse_number<std::size_t>(rest->substr(0, letter)).value_or(0));
-        const auto value = letter < rest->size() ? pattern_value((*rest)[letter], width, job, step, task) : std::nullopt;
+        const auto value =
+            letter < rest->size() ? pattern_value((*rest)[letter], width, job, step, task) : std::nullopt;
         name += value.value_or("%");
         pattern = value ? rest->substr(letter + 1) : *rest;
     }
@@ -173,10 +181,14 @@ Streams script_streams(const Job& job) {
 }
 
 std::string stop_notice(const Job& job, StepId step, StopCause cause, Instant now) {
-    const auto subject = step == StepId::Batch ? "JOB " + to_string(job.id) : fmt("STEP {}.{}", to_string(job.id), step_label(step));
-    const auto* why = cause == StopCause::TimeLimit ? " DUE TO TIME LIMIT" : cause == StopCause::Requeue ? " DUE TO JOB REQUEUE"
-                      : cause == StopCause::NodeFailure ? " DUE TO NODE FAILURE" : "";
-    return fmt("{}*** {} ON {} CANCELLED AT {}{} ***\n", node_error, subject, job.placement.node, os::local_time_text(now, "%FT%T"), why);
+    const auto subject =
+        step == StepId::Batch ? "JOB " + to_string(job.id) : fmt("STEP {}.{}", to_string(job.id), step_label(step));
+    const auto* why = cause == StopCause::TimeLimit     ? " DUE TO TIME LIMIT"
+                      : cause == StopCause::Requeue     ? " DUE TO JOB REQUEUE"
+                      : cause == StopCause::NodeFailure ? " DUE TO NODE FAILURE"
+                                                        : "";
+    return fmt("{}*** {} ON {} CANCELLED AT {}{} ***\n", node_error, subject, job.placement.node,
+               os::local_time_text(now, "%FT%T"), why);
 }
 
 } // namespace stint::slurm

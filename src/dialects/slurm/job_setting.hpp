@@ -19,7 +19,8 @@ void add_step_shape(Environment& environment, const Step& step, const Resources&
 void add_exit_variables(Environment& environment, ExitStatus exit);
 
 // Fills in %j, %x, %t and the rest. A relative name is taken from `directory`.
-std::string expand_file_name(std::string_view pattern, const Job& job, StepId step, std::uint32_t task, std::string_view directory);
+std::string expand_file_name(std::string_view pattern, const Job& job, StepId step, std::uint32_t task,
+                             std::string_view directory);
 // The patterns of a batch job's three streams, with the defaults filled in.
 Streams script_streams(const Job& job);
 

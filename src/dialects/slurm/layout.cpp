@@ -27,7 +27,8 @@ std::optional<std::size_t> find_field(std::span<const FieldName> fields, std::st
 Layout all_fields(std::span<const FieldName> fields) {
     Layout layout;
     for (const auto letter : std::string_view("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
-        if (const auto field = find_field(fields, {}, letter)) layout.columns.push_back({.field = *field, .suffix = "|"});
+        if (const auto field = find_field(fields, {}, letter))
+            layout.columns.push_back({.field = *field, .suffix = "|"});
     }
     layout.columns.back().suffix.clear();
     return layout;
@@ -80,7 +81,8 @@ std::vector<SortKey> parse_sort(std::string_view list, std::span<const FieldName
     std::vector<SortKey> keys;
     for (const auto& entry : split_list(list)) {
         const auto name = std::string_view(entry).substr(entry[0] == '+' || entry[0] == '-' ? 1 : 0);
-        if (const auto field = find_field(fields, name, name.size() == 1 ? name[0] : '\0')) keys.push_back({*field, entry[0] == '-'});
+        if (const auto field = find_field(fields, name, name.size() == 1 ? name[0] : '\0'))
+            keys.push_back({*field, entry[0] == '-'});
     }
     return keys;
 }
@@ -93,7 +95,8 @@ std::string_view clipped(std::string_view text, std::size_t bytes) {
 
 std::string names_in_columns(const Words& names) {
     std::string text;
-    for (std::size_t at = 0; at < names.size(); ++at) text += fmt("{:<19}{}", names[at], at % 4 == 3 || at + 1 == names.size() ? '\n' : ' ');
+    for (std::size_t at = 0; at < names.size(); ++at)
+        text += fmt("{:<19}{}", names[at], at % 4 == 3 || at + 1 == names.size() ? '\n' : ' ');
     return text;
 }
 

@@ -45,7 +45,8 @@ struct Layout {
     std::vector<Column> columns;
 
     // `kind` is "job" or "node", for the error.
-    static Result<Layout> from_letters(std::string_view format, std::span<const FieldName> fields, std::string_view kind);
+    static Result<Layout> from_letters(std::string_view format, std::span<const FieldName> fields,
+                                       std::string_view kind);
     static Result<Layout> from_names(std::string_view format, std::span<const FieldName> fields, std::string_view kind);
 
     template <class TextOf> void append_line(std::string& out, const TextOf& text_of) const {

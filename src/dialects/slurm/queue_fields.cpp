@@ -13,19 +13,23 @@ using stint::to_string;
 constexpr auto last = std::numeric_limits<std::int64_t>::max();
 
 template <auto Member> std::string plain(Entry e) { return e.job->spec.*Member; }
-template <auto Member> std::string or_null(Entry e) { return (e.job->spec.*Member).empty() ? "(null)" : e.job->spec.*Member; }
+template <auto Member> std::string or_null(Entry e) {
+    return (e.job->spec.*Member).empty() ? "(null)" : e.job->spec.*Member;
+}
 template <auto Member> std::string stream(Entry e) { return e.job->spec.is_batch() ? stream_path(*e.job, Member) : ""; }
 
 // A number that is shown and sorted as it is.
 template <auto Count> constexpr Field<QueueEntry> number(FieldName names) {
-    return {names, [](Entry e) { return std::to_string(Count(e)); }, [](Entry e) { return static_cast<std::int64_t>(Count(e)); }};
+    return {names, [](Entry e) { return std::to_string(Count(e)); },
+            [](Entry e) { return static_cast<std::int64_t>(Count(e)); }};
 }
 template <auto When> constexpr Field<QueueEntry> instant(FieldName names) {
     return {names, [](Entry e) { return instant_text(When(e), "N/A"); },
             [](Entry e) { return std::optional<Instant>(When(e)).transform(epoch_seconds).value_or(last); }};
 }
 template <auto Length> constexpr Field<QueueEntry> duration(FieldName names) {
-    return {names, [](Entry e) { return std::optional<Duration>(Length(e)).transform(short_duration).value_or("UNLIMITED"); },
+    return {names,
+            [](Entry e) { return std::optional<Duration>(Length(e)).transform(short_duration).value_or("UNLIMITED"); },
             [](Entry e) { return std::optional<Duration>(Length(e)).value_or(Duration::max()).count(); }};
 }
 
@@ -34,11 +38,12 @@ std::int64_t id_order(Entry e) {
     return (std::int64_t{std::to_underlying(e.job->array_id)} << 24U) + task;
 }
 
-std::string nodes(Entry e) { return is_active(e.job->state) || e.job->started ? e.job->placement.node : ""; }
+std::string nodes(Entry e) { return e.job->placement.node; }
 
 std::string nodes_or_reason(Entry e) {
     const auto state = e.job->state;
-    const bool explains = state == State::Pending || state == State::TimedOut || state == State::Failed || state == State::MissedDeadline;
+    const bool explains =
+        state == State::Pending || state == State::TimedOut || state == State::Failed || state == State::MissedDeadline;
     return explains ? '(' + reason_text(*e.job) + ')' : nodes(e);
 }
 
@@ -52,9 +57,10 @@ std::string end_time(Entry e) {
     return instant_text(end, e.job->started ? "NONE" : "N/A");
 }
 
-std::string gres(Entry e) { return e.job->spec.resources.gpus != 0 ? fmt("gres/gpu:{}", e.job->spec.resources.gpus) : "N/A"; }
+std::string gres(Entry e) {
+    return e.job->spec.resources.gpus != 0 ? fmt("gres/gpu:{}", e.job->spec.resources.gpus) : "N/A";
+}
 Mebibytes least_memory(Entry e) { return e.job->spec.resources.memory.value_or(MemoryRequest{}).amount; }
-int wait_status(ExitStatus exit) { return (exit.code * 256) + exit.signal; }
 std::string user(Entry) { return os::current_user().name; }
 
 // clang-format off
@@ -83,7 +89,7 @@ const auto job_rows = std::to_array<Field<QueueEntry>>({
     instant<[](Entry e) { return e.job->eligible ? e.job->eligible : e.job->spec.begin; }>({"EligibleTime", 0, "ELIGIBLE_TIME"}),
     {{"EndTime", 'e', "END_TIME"}, end_time},
     {{"ExcNodes", 'x', "EXC_NODES"}, plain<&JobSpec::excluded_nodes>},
-    number<[](Entry e) { return wait_status(e.job->exit); }>({"exit_code", 0, "EXIT_CODE"}),
+    {{"exit_code", 0, "EXIT_CODE"}, [](Entry e) { return exit_text(e.job->exit); }},
     {{"Feature", 'f', "FEATURES"}, or_null<&JobSpec::constraint>},
     {{"Gres", 0, "TRES_PER_NODE"}, gres},
     number<[](Entry) { return os::current_user().gid; }>({"GroupId", 'G', "GROUP"}),

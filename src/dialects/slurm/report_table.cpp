@@ -6,11 +6,13 @@
 
 namespace stint::slurm {
 
-Result<ReportTable> ReportTable::make(const Words& format, std::span<const ReportField> fields, const dialects::Arguments& arguments) {
+Result<ReportTable> ReportTable::make(const Words& format, std::span<const ReportField> fields,
+                                      const dialects::Arguments& arguments) {
     ReportTable table;
     const auto add = [&](const ReportField& field, std::optional<std::string_view> size) {
         const int width = size ? parse_number<std::int16_t>(*size).value_or(0) : field.width;
-        table.columns_.push_back({static_cast<std::size_t>(&field - fields.data()), field.name, static_cast<std::size_t>(std::abs(width)), width < 0});
+        table.columns_.push_back({static_cast<std::size_t>(&field - fields.data()), field.name,
+                                  static_cast<std::size_t>(std::abs(width)), width < 0});
     };
     for (const auto& entry : format) {
         const auto [name, size] = cut(trim(entry), '%');
@@ -18,8 +20,10 @@ Result<ReportTable> ReportTable::make(const Words& format, std::span<const Repor
             for (const auto& field : fields) add(field, size);
             continue;
         }
-        auto field = std::ranges::find_if(fields, [&](const auto& known) { return same_ignoring_case(name, known.name); });
-        if (field == fields.end()) field = std::ranges::find_if(fields, [&](const auto& known) { return abbreviates(name, known.name); });
+        auto field =
+            std::ranges::find_if(fields, [&](const auto& known) { return same_ignoring_case(name, known.name); });
+        if (field == fields.end())
+            field = std::ranges::find_if(fields, [&](const auto& known) { return abbreviates(name, known.name); });
         if (field == fields.end()) return fail(Fault::Input, fmt("Invalid field requested: \"{}\"", name));
         add(*field, size);
     }

@@ -13,7 +13,8 @@ struct ReportField {
 class ReportTable {
 public:
     // Takes --parsable, --parsable2, --delimiter and --noheader from `arguments`. A field may be abbreviated.
-    static Result<ReportTable> make(const Words& format, std::span<const ReportField> fields, const dialects::Arguments& arguments);
+    static Result<ReportTable> make(const Words& format, std::span<const ReportField> fields,
+                                    const dialects::Arguments& arguments);
 
     [[nodiscard]] std::string header() const;
 

@@ -33,14 +33,18 @@ Words split_exports(std::string_view list) {
 Environment bare_environment(const Environment& caller, bool with_login) {
     Environment kept;
     for (const auto& [name, value] : caller) {
-        if (name.starts_with("SLURM_") || name.starts_with("STINT_") || name == "XDG_STATE_HOME" || name == "XDG_CONFIG_HOME") {
+        if (name.starts_with("SLURM_") || name.starts_with("STINT_") || name == "XDG_STATE_HOME" ||
+            name == "XDG_CONFIG_HOME") {
             kept.emplace(name, value);
         }
     }
     if (with_login) {
         const auto& user = os::current_user();
-        kept.insert({{"HOME", lookup(caller, "HOME").value_or(user.home)}, {"USER", user.name}, {"LOGNAME", user.name},
-                     {"SHELL", user.shell}, {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}});
+        kept.insert({{"HOME", lookup(caller, "HOME").value_or(user.home)},
+                     {"USER", user.name},
+                     {"LOGNAME", user.name},
+                     {"SHELL", user.shell},
+                     {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}});
     }
     return kept;
 }
@@ -54,7 +58,9 @@ Result<Inheritance> exported(const JobOptions& options, const Caller& caller) {
     }
     const auto list = options.value("export").value_or("");
     auto entries = split_exports(list);
-    const auto says = [&](std::string_view word) { return std::erase_if(entries, [&](auto& entry) { return same_ignoring_case(entry, word); }) > 0; };
+    const auto says = [&](std::string_view word) {
+        return std::erase_if(entries, [&](auto& entry) { return same_ignoring_case(entry, word); }) > 0;
+    };
     const bool all = entries.empty() ? !options.has("export-file") : says("ALL");
     const bool nil = says("NIL");
     says("NONE");
@@ -80,7 +86,8 @@ std::string submit_line(Words words) {
         if (!joined && (at == 0 || words[at - 1] != "--export")) continue;
         auto entries = split_exports(joined ? cut(words[at], '=').tail.value_or("") : words[at]);
         for (auto& entry : entries) {
-            if (const auto equals = entry.find('='); equals != std::string::npos) entry.replace(equals + 1, std::string::npos, "...");
+            if (const auto equals = entry.find('='); equals != std::string::npos)
+                entry.replace(equals + 1, std::string::npos, "...");
         }
         words[at] = (joined ? "--export=" : "") + join(entries, ",");
     }
@@ -95,7 +102,9 @@ struct PerTask {
 Result<PerTask> per_task(const JobOptions& options) {
     PerTask each{options.count("cpus-per-task"), options.value("gpus-per-task").and_then(parse_gpu_count).value_or(0)};
     for (const auto& entry : split_list(options.value("tres-per-task").value_or(""))) {
-        if (const auto cpus = entry.starts_with("cpu") && entry.size() > 4 ? parse_number<std::uint32_t>(entry.substr(4)) : std::nullopt) {
+        if (const auto cpus = entry.starts_with("cpu") && entry.size() > 4
+                                  ? parse_number<std::uint32_t>(entry.substr(4))
+                                  : std::nullopt) {
             each.cpus = cpus;
         } else if (const auto gpus = parse_gres(entry)) {
             each.gpus = *gpus;
@@ -140,9 +149,11 @@ Result<Resources> requested_resources(const JobOptions& options) {
         if (resources.gpus == 0) resources.gpus = (resources.task_count() + *per_gpu - 1) / *per_gpu;
         if (!resources.tasks) resources.tasks = resources.gpus * *per_gpu;
     }
-    if (each.gpus != 0 && !resources.tasks && !resources.tasks_per_node) resources.tasks = std::max(1U, resources.gpus / each.gpus);
+    if (each.gpus != 0 && !resources.tasks && !resources.tasks_per_node)
+        resources.tasks = std::max(1U, resources.gpus / each.gpus);
     resources.gpus = std::max(resources.gpus, each.gpus * std::min(resources.task_count(), 0xFFFFU));
-    resources.least_cpus = std::max({1U, options.count("mincpus").value_or(1), resources.gpus * options.count("cpus-per-gpu").value_or(0)});
+    resources.least_cpus = std::max(
+        {1U, options.count("mincpus").value_or(1), resources.gpus * options.count("cpus-per-gpu").value_or(0)});
     if (resources.tasks) resources.nodes = std::min(resources.nodes, *resources.tasks);
     return resources;
 }
@@ -153,16 +164,21 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
     spec.resources = TRY(requested_resources(options));
     // Inside a job the variable is that job's share, not a limit on the next.
     const auto& environment = caller.inheritance.environment;
-    if (const auto visible = lookup(environment, "CUDA_VISIBLE_DEVICES"); visible && !environment.contains("SLURM_JOB_ID")) {
+    if (const auto visible = lookup(environment, "CUDA_VISIBLE_DEVICES");
+        visible && !environment.contains("SLURM_JOB_ID")) {
         auto names = split_list(*visible, ", ");
         // CUDA itself stops at the first entry that names no device.
-        names.erase(std::ranges::find_if(names, [](const auto& name) { return name.starts_with('-') || name == "NoDevFiles"; }), names.end());
+        names.erase(
+            std::ranges::find_if(names, [](const auto& name) { return name.starts_with('-') || name == "NoDevFiles"; }),
+            names.end());
         spec.resources.visible_gpus = std::move(names);
     }
     spec.dependencies = TRY(parse_dependencies(options.value("dependency").value_or("")));
     spec.dependencies.cancel_if_impossible = abbreviates(options.value("kill-on-invalid-dep").value_or(""), "yes");
-    if (const auto least = options.value("time-min").and_then(parse_time_limit); least && spec.time_limit && *least > spec.time_limit) {
-        return fail(Fault::Input, "Batch job submission failed: Invalid time-min specification (exceeds job's time or other limits)");
+    if (const auto least = options.value("time-min").and_then(parse_time_limit);
+        least && spec.time_limit && *least > spec.time_limit) {
+        return fail(Fault::Input,
+                    "Batch job submission failed: Invalid time-min specification (exceeds job's time or other limits)");
     }
     if (const auto indices = options.value("array").value_or(""); !indices.empty()) {
         auto array = TRY(parse_array(indices));
@@ -178,8 +194,10 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
     return submit;
 }
 
-Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& caller, std::vector<Words> commands, bool in_job) {
-    protocol::StartStep step{.name = options.has("job-name") ? options.spec.name : os::base_name(commands.front().front()),
+Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& caller, std::vector<Words> commands,
+                                      bool in_job) {
+    protocol::StartStep step{.name =
+                                 options.has("job-name") ? options.spec.name : os::base_name(commands.front().front()),
                              .commands = std::move(commands)};
     step.resources = TRY(requested_resources(options));
     step.exact = options.has("exact") || (in_job && options.has("exclusive")) || step.resources.cpus_per_task;
@@ -212,30 +230,35 @@ Result<std::vector<Words>> parse_multi_prog(std::string_view text, std::uint32_t
         ++number;
         const auto words = split_directive(line);
         if (words && words->empty()) continue;
-        const auto ranks = !words ? parse_tasks("") : parse_tasks(words->front() == "*" ? fmt("0-{}", tasks - 1) : words->front());
+        const auto ranks =
+            !words ? parse_tasks("") : parse_tasks(words->front() == "*" ? fmt("0-{}", tasks - 1) : words->front());
         if (!words || words->size() < 2 || !ranks || ranks->back() >= tasks) {
             return fail(Fault::Input, fmt("Line {} of configuration file is invalid: {}", number, line));
         }
-        for (std::size_t offset = 0; const auto rank : ranks->indices()) {
+        for (std::size_t next_offset = 0; const auto rank : ranks->indices()) {
+            const auto offset = next_offset++;
             if (!commands[rank].empty()) continue;
             commands[rank].assign(words->begin() + 1, words->end());
             for (auto& word : commands[rank]) {
                 if (const auto at = word.find("%t"); at != std::string::npos) word.replace(at, 2, std::to_string(rank));
-                if (const auto at = word.find("%o"); at != std::string::npos) word.replace(at, 2, std::to_string(offset));
+                if (const auto at = word.find("%o"); at != std::string::npos)
+                    word.replace(at, 2, std::to_string(offset));
             }
             commands[rank].insert(commands[rank].end(), extra_arguments.begin(), extra_arguments.end());
-            ++offset;
         }
     }
     if (const auto missing = std::ranges::find_if(commands, &Words::empty); missing != commands.end()) {
-        return fail(Fault::Input, fmt("Configuration file invalid, no record for task id {}", missing - commands.begin()));
+        return fail(Fault::Input,
+                    fmt("Configuration file invalid, no record for task id {}", missing - commands.begin()));
     }
     return commands;
 }
 
 Words explain_options(const JobOptions& options, const protocol::Accepted& accepted) {
     const auto set_aside = [&](Fault fault, std::string_view name) {
-        return std::ranges::any_of(accepted.set_aside, [&](const Error& error) { return error.fault == fault && error.what == options.value(name); });
+        return std::ranges::any_of(accepted.set_aside, [&](const Error& error) {
+            return error.fault == fault && error.what == options.value(name);
+        });
     };
     Words lines;
     for (auto [name, source] : options.sources) {
@@ -246,9 +269,12 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
             source.treatment = Treatment::Recorded;
             why = "it means nothing here";
         }
-        if (name == "partition" && options.spec.partition != accepted.partition) why = "an alias of " + accepted.partition;
-        if (name.starts_with("mem") && source.treatment == Treatment::Honoured) why = "set aside for the job, but not enforced";
-        if ((name == "gres" && std::ranges::count(source.spelling, ':') > 1) || (name.starts_with("gpus") && source.spelling.contains(':'))) {
+        if (name == "partition" && options.spec.partition != accepted.partition)
+            why = "an alias of " + accepted.partition;
+        if (name.starts_with("mem") && source.treatment == Treatment::Honoured)
+            why = "set aside for the job, but not enforced";
+        if ((name == "gres" && std::ranges::count(source.spelling, ':') > 1) ||
+            (name.starts_with("gpus") && source.spelling.contains(':'))) {
             why = "the GPU's type is ignored";
         }
         const Words notes = split_list(source.origin + '\n' + why, "\n");

@@ -17,7 +17,8 @@ Result<Resources> requested_resources(const JobOptions& options);
 // All but what depends on the command: the default name, the script and its arguments, the owner.
 Result<protocol::Submit> make_submission(const JobOptions& options, const Caller& caller);
 // `commands` has one entry for all tasks, or one for each.
-Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& caller, std::vector<Words> commands, bool in_job);
+Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& caller, std::vector<Words> commands,
+                                      bool in_job);
 // The command of each task, from the text of a --multi-prog file.
 Result<std::vector<Words>> parse_multi_prog(std::string_view text, std::uint32_t tasks, const Words& extra_arguments);
 

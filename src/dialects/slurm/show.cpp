@@ -17,7 +17,8 @@ std::string or_null(const std::string& text) { return text.empty() ? "(null)" : 
 std::string job_heading(const Job& job) {
     auto line = "JobId=" + to_string(job.id);
     if (job.array) {
-        line += fmt(" ArrayJobId={} ArrayTaskId={}", to_string(job.array_id), job.task ? std::to_string(*job.task) : folded_text(job));
+        line += fmt(" ArrayJobId={} ArrayTaskId={}", to_string(job.array_id),
+                    job.task ? std::to_string(*job.task) : folded_text(job));
         if (job.array->throttle != 0) line += fmt(" ArrayTaskThrottle={}", job.array->throttle);
     }
     return line + " JobName=" + job.spec.name;
@@ -43,46 +44,56 @@ Words show_job(const Job& job, Instant now) {
     Words lines{
         job_heading(job),
         fmt("UserId={}({}) GroupId={}({}) MCS_label=N/A", user.name, user.uid, os::current_group(), user.gid),
-        fmt("Priority={} Nice={} Account={} QOS={}{}", priority(job), spec.nice, spec.account, spec.qos, spec.wckey.empty() ? "" : " WCKey=" + spec.wckey),
+        fmt("Priority={} Nice={} Account={} QOS={}{}", priority(job), spec.nice, spec.account, spec.qos,
+            spec.wckey.empty() ? "" : " WCKey=" + spec.wckey),
         fmt("JobState={} Reason={} Dependency={}", state_name(job.state), reason, dependencies_text(spec.dependencies)),
-        fmt("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", spec.requeue != Requeue::Never, job.restarts, spec.is_batch(), exit_text(job.exit)),
-        fmt("RunTime={} TimeLimit={} TimeMin=N/A", long_duration(job.run_time(now)), spec.time_limit.transform(long_duration).value_or("UNLIMITED")),
+        fmt("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", spec.requeue != Requeue::Never,
+            job.restarts, spec.is_batch(), exit_text(job.exit)),
+        fmt("RunTime={} TimeLimit={} TimeMin=N/A", long_duration(job.run_time(now)),
+            spec.time_limit.transform(long_duration).value_or("UNLIMITED")),
         fmt("SubmitTime={} EligibleTime={}", instant_text(job.submitted, ""), eligible),
         "AccrueTime=" + eligible,
         fmt("StartTime={} EndTime={} Deadline={}", instant_text(start_time(job, now), "Unknown"),
             instant_text(job.ended ? job.ended : job.expected_end(now), "Unknown"), instant_text(spec.deadline, "N/A")),
-        fmt("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main", instant_text(job.suspended_since, "None"),
-            job.suspended_since ? whole_seconds(job.run_time(now)).count() : 0, instant_text(job.started.value_or(job.submitted), "")),
+        fmt("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main",
+            instant_text(job.suspended_since, "None"),
+            job.suspended_since ? whole_seconds(job.run_time(now)).count() : 0,
+            instant_text(job.started.value_or(job.submitted), "")),
         fmt("Partition={} AllocNode:Sid={}:0", spec.partition, spec.submit_host),
         fmt("ReqNodeList={} ExcNodeList={}", or_null(spec.required_nodes), or_null(spec.excluded_nodes)),
         "NodeList=" + job.placement.node};
     if (job.started) lines.push_back("BatchHost=" + job.placement.node);
     lines.insert(lines.end(),
-                 {fmt("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:*:*", wanted.nodes, job.cpus(), wanted.task_count(), wanted.cpus_per_task.value_or(1)),
+                 {fmt("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:*:*", wanted.nodes, job.cpus(),
+                      wanted.task_count(), wanted.cpus_per_task.value_or(1)),
                   "ReqTRES=" + tres_text(job, wanted.cpu_count(), TresStyle::Queue),
                   "AllocTRES=" + (job.started ? tres_text(job, job.cpus(), TresStyle::Queue) : "(null)"),
                   fmt("Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*", wanted.tasks_per_node.value_or(0)),
                   fmt("MinCPUsNode={} {} MinTmpDiskNode=0", least_cpus_per_node(wanted), least_memory(wanted)),
                   fmt("Features={} DelayBoot=00:00:00", or_null(spec.constraint)),
-                  fmt("OverSubscribe={} Contiguous=0 Licenses={} Network=(null)", wanted.exclusive ? "NO" : "OK", or_null(spec.licenses)),
+                  fmt("OverSubscribe={} Contiguous=0 Licenses={} Network=(null)", wanted.exclusive ? "NO" : "OK",
+                      or_null(spec.licenses)),
                   "Command=" + or_null(spec.command), "WorkDir=" + spec.work_dir});
     if (!spec.reservation.empty()) lines.push_back("Reservation=" + spec.reservation);
     if (!job.note.empty()) lines.push_back(fmt("SystemComment={} ", job.note));
     if (!spec.comment.empty()) lines.push_back(fmt("Comment={} ", spec.comment));
     if (spec.is_batch()) {
-        lines.insert(lines.end(), {"StdErr=" + stream_path(job, &Streams::error), "StdIn=" + stream_path(job, &Streams::input),
-                                   "StdOut=" + stream_path(job, &Streams::output)});
+        lines.insert(lines.end(),
+                     {"StdErr=" + stream_path(job, &Streams::error), "StdIn=" + stream_path(job, &Streams::input),
+                      "StdOut=" + stream_path(job, &Streams::output)});
     }
     if (wanted.gpus != 0) lines.push_back(fmt("TresPerNode=gres/gpu:{}", wanted.gpus));
     if (wanted.cpus_per_task) lines.push_back(fmt("TresPerTask=cpu={}", *wanted.cpus_per_task));
     if (!spec.mail_events.empty() || !spec.mail_user.empty()) {
-        lines.push_back(fmt("MailUser={} MailType={}", spec.mail_user.empty() ? user.name : spec.mail_user, spec.mail_events.empty() ? "NONE" : spec.mail_events));
+        lines.push_back(fmt("MailUser={} MailType={}", spec.mail_user.empty() ? user.name : spec.mail_user,
+                            spec.mail_events.empty() ? "NONE" : spec.mail_events));
     }
     return lines;
 }
 
 Words show_step(const Job& job, const Step& step) {
-    return {fmt("StepId={}.{} UserId={} StartTime={} TimeLimit=UNLIMITED", job_label(job), step_label(step.id), os::current_user().uid, instant_text(step.started, "")),
+    return {fmt("StepId={}.{} UserId={} StartTime={} TimeLimit=UNLIMITED", job_label(job), step_label(step.id),
+                os::current_user().uid, instant_text(step.started, "")),
             fmt("State={} Partition={} NodeList={}", state_name(job.state), job.spec.partition, job.placement.node),
             fmt("Nodes=1 CPUs={} Tasks={} Name={} Network=(null)", step.cpus, step.tasks, step.name),
             "TRES=" + tres_text(job, step.cpus, TresStyle::StepAccount)};
@@ -97,18 +108,20 @@ Words show_partition(const Partition& partition) {
         total.gpus += node.gpus;
         total.memory.count += node.memory.count;
     }
-    return {"PartitionName=" + partition.name,
-            "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
-            fmt("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
-            "DefaultTime=NONE DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
-            "MaxNodes=UNLIMITED MaxTime=UNLIMITED MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
-            "Nodes=" + fold_hosts(names),
-            "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
-            "OverTimeLimit=NONE PreemptMode=OFF",
-            fmt("State=UP TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", total.cpus, names.size()),
-            "JobDefaults=(null)",
-            fmt("DefMemPerCPU={} MaxMemPerNode=UNLIMITED", partition.default_memory_per_cpu.count),
-            fmt("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus, size_text(total.memory), names.size(), gpu_tres(total.gpus))};
+    return {
+        "PartitionName=" + partition.name,
+        "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
+        fmt("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
+        "DefaultTime=NONE DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
+        "MaxNodes=UNLIMITED MaxTime=UNLIMITED MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
+        "Nodes=" + fold_hosts(names),
+        "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
+        "OverTimeLimit=NONE PreemptMode=OFF",
+        fmt("State=UP TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", total.cpus, names.size()),
+        "JobDefaults=(null)",
+        fmt("DefMemPerCPU={} MaxMemPerNode=UNLIMITED", partition.default_memory_per_cpu.count),
+        fmt("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus, size_text(total.memory), names.size(),
+            gpu_tres(total.gpus))};
 }
 
 Words show_node(const Cluster& cluster, const Node& node) {
@@ -119,18 +132,22 @@ Words show_node(const Cluster& cluster, const Node& node) {
     std::string state(node_state(node));
     std::ranges::transform(state, state.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
     return {fmt("NodeName={} Arch={} CoresPerSocket={} ", node.name, node.architecture, node.cpus),
-            fmt("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.cpus_in_use, node.cpus, node.load_percent / 100.0),
+            fmt("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.cpus_in_use, node.cpus,
+                node.load_percent / 100.0),
             "AvailableFeatures=" + node_features(node),
             "ActiveFeatures=" + node_features(node),
             "Gres=" + node_gres(node),
             fmt("NodeAddr={0} NodeHostName={0} Version={1}", node.name, slurm_release),
             "OS=" + node.system,
-            fmt("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", node.memory.count, node.memory_in_use.count, node.memory_free.count),
+            fmt("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", node.memory.count, node.memory_in_use.count,
+                node.memory_free.count),
             fmt("State={} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A", state),
             fmt("Partitions={} ", join(partitions, ",")),
             "BootTime=" + instant_text(node.booted, ""),
             fmt("CfgTRES=cpu={0},mem={1},billing={0}{2}", node.cpus, size_text(node.memory), gpu_tres(node.gpus)),
-            "AllocTRES=" + (node.cpus_in_use != 0 ? fmt("cpu={},mem={}{}", node.cpus_in_use, size_text(node.memory_in_use), gpu_tres(node.gpus_in_use)) : "")};
+            "AllocTRES=" + (node.cpus_in_use != 0 ? fmt("cpu={},mem={}{}", node.cpus_in_use,
+                                                        size_text(node.memory_in_use), gpu_tres(node.gpus_in_use))
+                                                  : "")};
 }
 
 std::string show_config(const Cluster& cluster, Instant now) {
@@ -159,6 +176,8 @@ std::string show_config(const Cluster& cluster, Instant now) {
     return text;
 }
 
-std::string record_text(const Words& lines, bool on_one_line) { return on_one_line ? join(lines, " ") + '\n' : join(lines, "\n   ") + "\n\n"; }
+std::string record_text(const Words& lines, bool on_one_line) {
+    return on_one_line ? join(lines, " ") + '\n' : join(lines, "\n   ") + "\n\n";
+}
 
 } // namespace stint::slurm

@@ -25,7 +25,8 @@ public:
 
     std::optional<Instant> read(Lean lean) {
         if (skip("now")) return read_offset();
-        if (skip("uts")) return parse_number<std::uint32_t>(rest_).transform([](auto count) { return Instant(Seconds(count)); });
+        if (skip("uts"))
+            return parse_number<std::uint32_t>(rest_).transform([](auto count) { return Instant(Seconds(count)); });
         while (!rest_.empty()) {
             if (!read_word() && !read_numbers() && !skip(" ") && !skip("-") && !skip("t")) return std::nullopt;
         }
@@ -60,9 +61,13 @@ private:
         const int sign = skip("-") ? -1 : 1;
         if (sign > 0 && !skip("+")) return std::nullopt;
         const int count = number(9);
-        static constexpr std::array<std::pair<std::string_view, Seconds>, 5> units{
-            {{"seconds", Seconds(1)}, {"minutes", minutes(1)}, {"hours", hours(1)}, {"days", days(1)}, {"weeks", days(7)}}};
-        const auto* const unit = std::ranges::find_if(units, [&](const auto& known) { return known.first.starts_with(trim(rest_)); });
+        static constexpr std::array<std::pair<std::string_view, Seconds>, 5> units{{{"seconds", Seconds(1)},
+                                                                                    {"minutes", minutes(1)},
+                                                                                    {"hours", hours(1)},
+                                                                                    {"days", days(1)},
+                                                                                    {"weeks", days(7)}}};
+        const auto* const unit =
+            std::ranges::find_if(units, [&](const auto& known) { return known.first.starts_with(trim(rest_)); });
         if (count < 0 || unit == units.end() || count * unit->second > limits::longest_time) return std::nullopt;
         return now + (sign * count * unit->second);
     }
@@ -85,7 +90,8 @@ private:
         if (count == 0) return false;
         const auto after = rest_.substr(count);
         const bool is_time = after.starts_with(':') || trim(after).starts_with("am") || trim(after).starts_with("pm");
-        valid_ = valid_ && (is_time ? read_time() : read_date(count == 4 && after.starts_with('-') && after.find('-', 1) <= 3));
+        valid_ = valid_ &&
+                 (is_time ? read_time() : read_date(count == 4 && after.starts_with('-') && after.find('-', 1) <= 3));
         if (!valid_) rest_ = {};
         return true;
     }
@@ -169,7 +175,8 @@ const char* relative_pattern(Instant instant) {
 } // namespace
 
 std::optional<TimeLimit> parse_time_limit(std::string_view text) {
-    if (text == "-1" || same_ignoring_case(text, "infinite") || same_ignoring_case(text, "unlimited")) return TimeLimit{};
+    if (text == "-1" || same_ignoring_case(text, "infinite") || same_ignoring_case(text, "unlimited"))
+        return TimeLimit{};
     const auto [before_dash, after_dash] = cut(text, '-');
     const auto parts = split(after_dash.value_or(text), ':');
     const auto whole_days = after_dash ? parse_number<std::uint32_t>(before_dash) : 0U;
@@ -186,7 +193,14 @@ std::optional<TimeLimit> parse_time_limit(std::string_view text) {
     return total == Seconds{} ? TimeLimit{} : TimeLimit(std::chrono::ceil<minutes>(total));
 }
 
-std::optional<Instant> parse_instant(std::string_view text, Instant now, Lean lean) { return InstantReader(text, now).read(lean); }
+std::optional<Instant> parse_instant(std::string_view text, Instant now, Lean lean) {
+    return InstantReader(text, now).read(lean);
+}
+
+std::string invalid_instant(std::string_view text) {
+    const std::size_t position = text.starts_with("now+") || text.starts_with("now-") ? 4 : 0;
+    return fmt("Invalid time specification (pos={}): {}", position, text);
+}
 
 std::string short_duration(Duration duration) { return clock_text(duration, 2, false); }
 std::string long_duration(Duration duration) { return clock_text(duration, 3, true); }

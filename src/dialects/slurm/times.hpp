@@ -15,6 +15,8 @@ std::optional<TimeLimit> parse_time_limit(std::string_view text);
 enum class Lean : std::uint8_t { Future, Past };
 // now+1hour, 16:00, 4pm, noon, tomorrow, 2030-01-31T14:00, 01/31/30-14:00, 013130 and so on.
 std::optional<Instant> parse_instant(std::string_view text, Instant now, Lean lean);
+// Slurm's complaint about a text that is none of those.
+std::string invalid_instant(std::string_view text);
 
 // 1:05, 2:01:05, 3-02:01:05
 std::string short_duration(Duration duration);

@@ -32,7 +32,8 @@ template <auto Member> bool instant(JobUpdate& update, const Given& given) {
 }
 
 template <MemoryRequest::Per Unit> bool memory(JobUpdate& update, const Given& given) {
-    update.changes.memory = parse_memory(given.value).transform([](Mebibytes amount) { return MemoryRequest{amount, Unit}; });
+    update.changes.memory =
+        parse_memory(given.value).transform([](Mebibytes amount) { return MemoryRequest{amount, Unit}; });
     return update.changes.memory.has_value();
 }
 
@@ -96,19 +97,24 @@ constexpr auto keys = std::to_array<std::pair<std::string_view, Setter>>({
 
 Result<JobUpdate> parse_update(std::span<const std::string> words, Instant now) {
     if (std::ranges::none_of(words, [](const auto& word) { return abbreviates(cut(word, '=').head, "JobId", 3); })) {
-        return fail(Fault::Verbatim, "No valid entity in update command\nInput line must include \"JobId\"", "only jobs can be updated");
+        return fail(Fault::Verbatim, "No valid entity in update command\nInput line must include \"JobId\"",
+                    "only jobs can be updated");
     }
     JobUpdate update;
-    for (const auto& word : words) {
+    for (auto next = words.begin(); next != words.end();) {
+        const auto& word = *next++;
         auto [key, value] = cut(word, '=');
+        if (!value && next != words.end() && abbreviates(key, "JobId", 3)) value = *next++; // as in "update job 7"
         const int sign = key.ends_with('+') ? 1 : key.ends_with('-') ? -1 : 0;
         if (sign != 0) key.remove_suffix(1);
-        const auto* const known = std::ranges::find_if(keys, [&](const auto& entry) { return abbreviates(key, entry.first, 3); });
+        const auto* const known =
+            std::ranges::find_if(keys, [&](const auto& entry) { return abbreviates(key, entry.first, 3); });
         if (known == keys.end() || !value) {
             return fail(Fault::Verbatim, fmt("Update of this parameter is not supported: {}\nRequest aborted", word));
         }
         if (!known->second(update, {*value, sign, now})) {
-            if (known->first == "Dependency") return fail(Fault::Verbatim, "Job dependency problem for job " + update.jobs);
+            if (known->first == "Dependency")
+                return fail(Fault::Verbatim, "Job dependency problem for job " + update.jobs);
             return fail(Fault::Input, fmt("Invalid {} value", known->first));
         }
     }

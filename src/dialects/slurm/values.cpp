@@ -17,26 +17,43 @@ struct StateWords {
 };
 
 constexpr auto states = std::to_array<StateWords>({
-    {"PENDING", "PD", State::Pending},       {"RUNNING", "R", State::Running},
-    {"SUSPENDED", "S", State::Suspended},    {"COMPLETED", "CD", State::Completed},
-    {"CANCELLED", "CA", State::Cancelled},   {"FAILED", "F", State::Failed},
-    {"TIMEOUT", "TO", State::TimedOut},      {"NODE_FAIL", "NF", State::NodeFailed},
-    {"PREEMPTED", "PR"},                     {"BOOT_FAIL", "BF"},
-    {"DEADLINE", "DL", State::MissedDeadline}, {"OUT_OF_MEMORY", "OOM"},
-    {"COMPLETING", "CG", State::Completing}, {"CONFIGURING", "CF"},
-    {"RESIZING", "RS"},                      {"RESV_DEL_HOLD", "RD"},
-    {"REQUEUED", "RQ", State::Requeued},     {"REQUEUE_FED", "RF"},
-    {"REQUEUE_HOLD", "RH"},                  {"REVOKED", "RV"},
-    {"SIGNALING", "SI"},                     {"SPECIAL_EXIT", "SE"},
-    {"STAGE_OUT", "SO"},                     {"STOPPED", "ST"},
+    {"PENDING", "PD", State::Pending},
+    {"RUNNING", "R", State::Running},
+    {"SUSPENDED", "S", State::Suspended},
+    {"COMPLETED", "CD", State::Completed},
+    {"CANCELLED", "CA", State::Cancelled},
+    {"FAILED", "F", State::Failed},
+    {"TIMEOUT", "TO", State::TimedOut},
+    {"NODE_FAIL", "NF", State::NodeFailed},
+    {"PREEMPTED", "PR"},
+    {"BOOT_FAIL", "BF"},
+    {"DEADLINE", "DL", State::MissedDeadline},
+    {"OUT_OF_MEMORY", "OOM"},
+    {"COMPLETING", "CG", State::Completing},
+    {"CONFIGURING", "CF"},
+    {"RESIZING", "RS"},
+    {"RESV_DEL_HOLD", "RD"},
+    {"REQUEUED", "RQ", State::Requeued},
+    {"REQUEUE_FED", "RF"},
+    {"REQUEUE_HOLD", "RH"},
+    {"REVOKED", "RV"},
+    {"SIGNALING", "SI"},
+    {"SPECIAL_EXIT", "SE"},
+    {"STAGE_OUT", "SO"},
+    {"STOPPED", "ST"},
 });
 
 const StateWords& words_for(State state) { return *std::ranges::find(states, state, &StateWords::state); }
 
 using enum Dependency::Kind;
-constexpr auto dependency_kinds = std::to_array<std::pair<std::string_view, Dependency::Kind>>(
-    {{"after", Started}, {"afterany", Ended}, {"afterburstbuffer", Ended}, {"afterok", Succeeded}, {"afternotok", Failed},
-     {"aftercorr", SameTaskSucceeded}, {"singleton", Singleton}});
+constexpr auto dependency_kinds =
+    std::to_array<std::pair<std::string_view, Dependency::Kind>>({{"after", Started},
+                                                                  {"afterany", Ended},
+                                                                  {"afterburstbuffer", Ended},
+                                                                  {"afterok", Succeeded},
+                                                                  {"afternotok", Failed},
+                                                                  {"aftercorr", SameTaskSucceeded},
+                                                                  {"singleton", Singleton}});
 
 // `power` says which of bytes, K, M and so on `count` is in.
 std::string scaled_size(std::uint64_t count, std::size_t power, SizeStyle style) {
@@ -47,12 +64,15 @@ std::string scaled_size(std::uint64_t count, std::size_t power, SizeStyle style)
         for (; power < wanted; ++power) value /= 1024;
         for (; power > wanted; --power) value *= 1024;
     } else {
-        for (; style.convert && value >= 1024 && static_cast<std::uint64_t>(value) % 512 == 0 && power + 1 < units.size(); ++power) {
+        for (;
+             style.convert && value >= 1024 && static_cast<std::uint64_t>(value) % 512 == 0 && power + 1 < units.size();
+             ++power) {
             value /= 1024;
         }
     }
     const auto whole = static_cast<std::uint64_t>(value);
-    return (static_cast<double>(whole) == value ? std::to_string(whole) : fmt("{:.2f}", value)) += trim(units.substr(power, 1));
+    return (static_cast<double>(whole) == value ? std::to_string(whole) : fmt("{:.2f}", value)) +=
+           trim(units.substr(power, 1));
 }
 
 // 7, 7_2, 7_* or 7+10
@@ -75,11 +95,12 @@ std::string size_text(Bytes size, SizeStyle style) {
 
 std::optional<int> parse_signal(std::string_view text) {
     static constexpr auto names = std::to_array<std::pair<std::string_view, int>>(
-        {{"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT}, {"ABRT", SIGABRT}, {"KILL", SIGKILL},   {"USR1", SIGUSR1},
-         {"USR2", SIGUSR2}, {"PIPE", SIGPIPE}, {"ALRM", SIGALRM}, {"TERM", SIGTERM}, {"CHLD", SIGCHLD},   {"CONT", SIGCONT},
-         {"STOP", SIGSTOP}, {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN}, {"TTOU", SIGTTOU}, {"URG", SIGURG},     {"XCPU", SIGXCPU},
-         {"ILL", SIGILL},   {"TRAP", SIGTRAP}, {"BUS", SIGBUS},   {"FPE", SIGFPE},   {"SEGV", SIGSEGV},   {"XFSZ", SIGXFSZ},
-         {"PROF", SIGPROF}, {"IO", SIGIO},     {"PWR", SIGPWR},   {"SYS", SIGSYS},   {"WINCH", SIGWINCH}, {"VTALRM", SIGVTALRM}});
+        {{"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT}, {"ABRT", SIGABRT},   {"KILL", SIGKILL},
+         {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"PIPE", SIGPIPE}, {"ALRM", SIGALRM},   {"TERM", SIGTERM},
+         {"CHLD", SIGCHLD}, {"CONT", SIGCONT}, {"STOP", SIGSTOP}, {"TSTP", SIGTSTP},   {"TTIN", SIGTTIN},
+         {"TTOU", SIGTTOU}, {"URG", SIGURG},   {"XCPU", SIGXCPU}, {"ILL", SIGILL},     {"TRAP", SIGTRAP},
+         {"BUS", SIGBUS},   {"FPE", SIGFPE},   {"SEGV", SIGSEGV}, {"XFSZ", SIGXFSZ},   {"PROF", SIGPROF},
+         {"IO", SIGIO},     {"PWR", SIGPWR},   {"SYS", SIGSYS},   {"WINCH", SIGWINCH}, {"VTALRM", SIGVTALRM}});
     if (const auto number = parse_number<int>(text)) return *number > 0 && *number < NSIG ? number : std::nullopt;
     if (same_ignoring_case(text.substr(0, 3), "SIG")) text.remove_prefix(3);
     for (const auto& [name, number] : names) {
@@ -113,9 +134,11 @@ Result<TaskSet> parse_tasks(std::string_view text) {
         }
         count += ((*last - *first) / *step) + 1;
         if (*last >= limits::array_size || count > limits::array_size) {
-            return fail(Fault::BadArray, fmt("the limit for array indices, and for their number, is {}", limits::array_size - 1));
+            return fail(Fault::BadArray,
+                        fmt("the limit for array indices, and for their number, is {}", limits::array_size - 1));
         }
-        ranges.push_back({static_cast<TaskIndex>(*first), static_cast<TaskIndex>(*last - ((*last - *first) % *step)), *step});
+        ranges.push_back(
+            {static_cast<TaskIndex>(*first), static_cast<TaskIndex>(*last - ((*last - *first) % *step)), *step});
     }
     TaskSet given{std::move(ranges)};
     return given.ranges.size() == 1 ? given : TaskSet::of(given.indices());
@@ -129,7 +152,8 @@ Result<ArrayRequest> parse_array(std::string_view text) {
 }
 
 std::string tasks_text(const TaskSet& tasks) {
-    if (const auto& only = tasks.ranges; only.size() == 1 && only[0].step > 1 && tasks.size() > 2) {
+    if (const auto& only = tasks.ranges;
+        only.size() == 1 && only[0].step > 1 && tasks.size() > 5 && tasks.back() - tasks.front() > 10) {
         return fmt("{}-{}:{}", only[0].first, only[0].last, only[0].step);
     }
     std::vector<std::pair<TaskIndex, TaskIndex>> runs;
@@ -139,10 +163,12 @@ std::string tasks_text(const TaskSet& tasks) {
     };
     for (const auto& range : tasks.ranges) {
         if (range.step == 1) add(range.first, range.last);
-        else for (const auto index : TaskSet{{range}}.indices()) add(index, index);
+        else
+            for (const auto index : TaskSet{{range}}.indices()) add(index, index);
     }
     Words parts;
-    for (const auto& [first, last] : runs) parts.push_back(first == last ? std::to_string(first) : fmt("{}-{}", first, last));
+    for (const auto& [first, last] : runs)
+        parts.push_back(first == last ? std::to_string(first) : fmt("{}-{}", first, last));
     return join(parts, ",");
 }
 
@@ -154,13 +180,17 @@ std::string folded_text(const Job& job) {
 Result<Dependencies> parse_dependencies(std::string_view text) {
     Dependencies dependencies{.any = text.contains('?')};
     if (text.empty() || text == "0") return dependencies;
-    if (dependencies.any && text.contains(',')) return fail(Fault::BadDependency, "a list is joined by commas or by ?, not by both");
+    if (dependencies.any && text.contains(','))
+        return fail(Fault::BadDependency, "a list is joined by commas or by ?, not by both");
     for (const auto part : split(text, dependencies.any ? '?' : ',')) {
         auto words = split(part, ':');
-        const auto* const known = std::ranges::find(dependency_kinds, lowercase(words[0]), [](const auto& kind) { return kind.first; });
+        const auto* const known =
+            std::ranges::find(dependency_kinds, lowercase(words[0]), [](const auto& kind) { return kind.first; });
         const auto kind = known != dependency_kinds.end() ? known->second : Ended; // a bare id
         if (known != dependency_kinds.end()) words.erase(words.begin());
-        const auto malformed = [&] { return fail(Fault::BadDependency, fmt("'{}' is not a dependency such as afterok:7", part)); };
+        const auto malformed = [&] {
+            return fail(Fault::BadDependency, fmt("'{}' is not a dependency such as afterok:7", part));
+        };
         if (words.empty() != (kind == Singleton)) return malformed();
         if (kind == Singleton) dependencies.terms.push_back({.kind = Singleton});
         for (const auto word : words) {
@@ -169,7 +199,8 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
             dependencies.terms.push_back(*term);
         }
         if (dependencies.terms.size() > limits::dependencies) {
-            return fail(Fault::BadDependency, fmt("the limit is {} dependencies; an array counts as one", limits::dependencies));
+            return fail(Fault::BadDependency,
+                        fmt("the limit is {} dependencies; an array counts as one", limits::dependencies));
         }
     }
     return dependencies;
@@ -179,7 +210,8 @@ std::string dependencies_text(const Dependencies& dependencies) {
     Words parts;
     for (const auto& term : dependencies.terms) {
         if (term.verdict == Dependency::Verdict::Met) continue;
-        std::string part(std::ranges::find(dependency_kinds, term.kind, [](const auto& kind) { return kind.second; })->first);
+        std::string part(
+            std::ranges::find(dependency_kinds, term.kind, [](const auto& kind) { return kind.second; })->first);
         if (term.kind != Singleton) part += ':' + to_string(term.job);
         if (term.task || term.whole_array) part += term.task ? fmt("_{}", *term.task) : "_*";
         if (term.delay != Seconds{}) part += fmt("+{}", term.delay.count() / 60);
@@ -251,14 +283,17 @@ std::string job_label(const Job& job) {
     return job.folded.empty() ? to_string(job.id) : fmt("{}_[{}]", to_string(job.array_id), folded_text(job));
 }
 
-std::string step_label(StepId step) { return step == StepId::Batch ? "batch" : std::to_string(std::to_underlying(step)); }
+std::string step_label(StepId step) {
+    return step == StepId::Batch ? "batch" : std::to_string(std::to_underlying(step));
+}
 
 std::string_view state_name(State state) { return words_for(state).name; }
 std::string_view state_code(State state) { return words_for(state).code; }
 
 std::optional<std::vector<State>> parse_state(std::string_view text) {
     for (const auto& [name, code, state] : states) {
-        if (same_ignoring_case(text, name) || same_ignoring_case(text, code)) return state ? std::vector{*state} : std::vector<State>{};
+        if (same_ignoring_case(text, name) || same_ignoring_case(text, code))
+            return state ? std::vector{*state} : std::vector<State>{};
     }
     return std::nullopt;
 }
@@ -285,7 +320,7 @@ std::string reason_text(const Job& job) {
     case Reason::HeldAfterRequeue: return "job requeued in held state";
     case Reason::BeginTime: return "BeginTime";
     case Reason::Dependency: return "Dependency";
-    case Reason::DependencyImpossible: return job.state == State::Cancelled ? "Dependency" : "DependencyNeverSatisfied";
+    case Reason::DependencyImpossible: return "DependencyNeverSatisfied";
     case Reason::ArrayThrottle: return "JobArrayTaskLimit";
     case Reason::Resources: return "Resources";
     case Reason::Priority: return "Priority";
@@ -298,7 +333,9 @@ std::string reason_text(const Job& job) {
 std::string exit_text(ExitStatus exit) { return fmt("{}:{}", exit.code, exit.signal); }
 
 std::uint32_t priority(const Job& job) {
-    return job.held() ? 0 : static_cast<std::uint32_t>(std::max<std::int64_t>(1, std::int64_t{usual_priority} - job.spec.nice));
+    return job.held()
+               ? 0
+               : static_cast<std::uint32_t>(std::max<std::int64_t>(1, std::int64_t{usual_priority} - job.spec.nice));
 }
 
 std::uint32_t least_cpus_per_node(const Resources& resources) {
@@ -311,7 +348,8 @@ std::string tres_text(const Job& job, std::uint32_t cpus, TresStyle order, SizeS
     const auto memory = job.memory() != Mebibytes{} ? ",mem=" + size_text(job.memory(), style) : "";
     const auto nodes = job.spec.resources.nodes;
     if (order == TresStyle::Queue) return fmt("cpu={0}{1},node={2},billing={0}{3}", cpus, memory, nodes, gres);
-    return fmt("{}cpu={}{}{},node={}", order == TresStyle::JobAccount ? fmt("billing={},", cpus) : "", cpus, gres, memory, nodes);
+    return fmt("{}cpu={}{}{},node={}", order == TresStyle::JobAccount ? fmt("billing={},", cpus) : "", cpus, gres,
+               memory, nodes);
 }
 
 } // namespace stint::slurm

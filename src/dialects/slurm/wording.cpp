@@ -26,6 +26,7 @@ std::string refusal_text(const Error& error) {
     case Fault::TooManyGpus: return "Requested node configuration is not available";
     case Fault::BadArray: return "Invalid job array specification";
     case Fault::BadDependency: return "Job dependency problem";
+    case Fault::CircularDependency: return "Circular job dependency";
     case Fault::BadTimeLimit: return "Requested time limit is invalid (missing or exceeds some limit)";
     case Fault::Busy: return "Requested nodes are busy";
     case Fault::UnknownJob: return "Invalid job id specified";
@@ -64,8 +65,10 @@ std::string error_message(std::string_view command, const Error& error, bool at_
         else if (line.starts_with(fatal_line)) message += fmt("{}: fatal: {}\n", command, line.substr(1));
         else message += fmt("{}: {}{}\n", command, error.fault == Fault::Usage ? "" : "error: ", line);
     }
-    if (error.fault == Fault::Usage && command != "sacct") message += fmt("Try \"{} --help\" for more information\n", command);
-    if (!error.advice.empty() && (at_terminal || error.fault == Fault::System)) message += fmt("{}: {}\n", command, error.advice);
+    if (error.fault == Fault::Usage && command != "sacct")
+        message += fmt("Try \"{} --help\" for more information\n", command);
+    if (!error.advice.empty() && (at_terminal || error.fault == Fault::System))
+        message += fmt("{}: {}\n", command, error.advice);
     return message;
 }
 

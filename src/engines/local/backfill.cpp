@@ -23,12 +23,15 @@ Mebibytes memory_wanted(const Machine& machine, const Resources& resources) {
 
 Result<> check_fit(const Machine& machine, const JobSpec& spec) {
     const auto& wanted = spec.resources;
-    if (wanted.nodes > 1) return fail(Fault::TooManyNodes, fmt("the job needs {} nodes, and this machine is one", wanted.nodes));
+    if (wanted.nodes > 1)
+        return fail(Fault::TooManyNodes, fmt("the job needs {} nodes, and this machine is one", wanted.nodes));
     if (wanted.cpu_count() > machine.cpus.size()) {
-        return fail(Fault::TooManyCpus, fmt("the job needs {} CPUs, and this machine has {}", wanted.cpu_count(), machine.cpus.size()));
+        return fail(Fault::TooManyCpus,
+                    fmt("the job needs {} CPUs, and this machine has {}", wanted.cpu_count(), machine.cpus.size()));
     }
     if (const auto memory = memory_wanted(machine, wanted); memory > machine.memory) {
-        return fail(Fault::TooMuchMemory, fmt("the job needs {} MiB, and this machine has {} MiB", memory.count, machine.memory.count));
+        return fail(Fault::TooMuchMemory,
+                    fmt("the job needs {} MiB, and this machine has {} MiB", memory.count, machine.memory.count));
     }
     if (const auto gpus = machine.gpus_for(wanted).size(); wanted.gpus > gpus) {
         return fail(Fault::TooManyGpus, fmt("the job needs {} GPU(s), and {} has {}", wanted.gpus,
@@ -73,13 +76,17 @@ std::optional<Placement> Backfill::fit(const JobSpec& spec, const Free& free) co
     Words gpus;
     const auto& pool = machine_->gpus_for(spec.resources);
     for (const auto& gpu : pool) {
-        if ((spec.resources.exclusive || gpus.size() < spec.resources.gpus) && !std::ranges::contains(free.busy_gpus, gpu)) {
+        if ((spec.resources.exclusive || gpus.size() < spec.resources.gpus) &&
+            !std::ranges::contains(free.busy_gpus, gpu)) {
             gpus.push_back(gpu);
         }
     }
     if (gpus.size() < spec.resources.gpus) return std::nullopt;
-    return Placement{machine_->name, {free.cpus.begin(), free.cpus.begin() + static_cast<std::ptrdiff_t>(cpus)}, memory,
-                     std::move(gpus), machine_->boot};
+    return Placement{machine_->name,
+                     {free.cpus.begin(), free.cpus.begin() + static_cast<std::ptrdiff_t>(cpus)},
+                     memory,
+                     std::move(gpus),
+                     machine_->boot};
 }
 
 Instant Backfill::first_room(const JobSpec& spec) const {

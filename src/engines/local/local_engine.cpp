@@ -21,7 +21,9 @@ constexpr std::string_view runs_folder = "runs";
 constexpr Duration relaunch_delay = Seconds(1);
 constexpr Duration reconnect_delay = std::chrono::milliseconds(100);
 
-protocol::Directive directive_for(const Job& job) { return {job.spec.time_limit, job.state == State::Suspended, job.stop}; }
+protocol::Directive directive_for(const Job& job) {
+    return {job.spec.time_limit, job.state == State::Suspended, job.stop};
+}
 
 // With their agent gone, nothing else would end them. The marker also finds those that left their session.
 void kill_abandoned(const std::string& agent_socket) {
@@ -39,7 +41,7 @@ void kill_abandoned(const std::string& agent_socket) {
 } // namespace
 
 std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
-    struct sysinfo info {};
+    struct sysinfo info{};
     sysinfo(&info);
     utsname system{};
     uname(&system);
@@ -115,7 +117,8 @@ void LocalEngine::direct(const Job& job) {
 }
 
 void LocalEngine::signal(const Job& job, const protocol::Signal& signal) {
-    if (const auto run = runs_.find(RunId::of(job)); run != runs_.end()) run->second.agent.send(protocol::ToAgent(signal));
+    if (const auto run = runs_.find(RunId::of(job)); run != runs_.end())
+        run->second.agent.send(protocol::ToAgent(signal));
 }
 
 void LocalEngine::forget(RunId run) {
@@ -164,7 +167,8 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
     const bool abandoned = !run.agent.is_open() && (!journal || os::try_lock(*journal).value_or(false));
     if (journal) {
         for (auto& entry : protocol::read_entries(*journal, run.journal_offset)) {
-            std::visit(Overloaded{[](protocol::RunBegan) {}, [&](Step& step) { report.steps.push_back(std::move(step)); },
+            std::visit(Overloaded{[](protocol::RunBegan) {},
+                                  [&](Step& step) { report.steps.push_back(std::move(step)); },
                                   [&](Outcome& outcome) { report.outcome = std::move(outcome); }},
                        entry);
         }

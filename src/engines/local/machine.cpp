@@ -25,7 +25,8 @@ void read_group(const std::string& folder, CgroupLimits& limits) {
         if (const auto bytes = number_in(folder + name)) tighten(limits.memory, Mebibytes{*bytes >> mebibyte_shift});
     }
     const auto limit_cpus = [&](std::optional<std::uint64_t> quota, std::optional<std::uint64_t> period) {
-        if (quota && period && *period > 0) tighten(limits.cpus, std::max(1U, static_cast<std::uint32_t>(*quota / *period)));
+        if (quota && period && *period > 0)
+            tighten(limits.cpus, std::max(1U, static_cast<std::uint32_t>(*quota / *period)));
     };
     limit_cpus(number_in(folder + "/cpu.max"), number_in(folder + "/cpu.max", 1));
     limit_cpus(number_in(folder + "/cpu.cfs_quota_us"), number_in(folder + "/cpu.cfs_period_us"));
@@ -46,16 +47,20 @@ Words discover_gpus() {
 }
 
 Mebibytes physical_memory() {
-    struct sysinfo info {};
+    struct sysinfo info{};
     sysinfo(&info);
     return {(info.totalram * info.mem_unit) >> mebibyte_shift};
 }
 
 } // namespace
 
-Mebibytes Machine::default_memory_per_cpu() const { return {std::max<std::uint64_t>(1, memory.count / cpus.size() / 2)}; }
+Mebibytes Machine::default_memory_per_cpu() const {
+    return {std::max<std::uint64_t>(1, memory.count / cpus.size() / 2)};
+}
 
-const Words& Machine::gpus_for(const Resources& resources) const { return resources.visible_gpus ? *resources.visible_gpus : gpus; }
+const Words& Machine::gpus_for(const Resources& resources) const {
+    return resources.visible_gpus ? *resources.visible_gpus : gpus;
+}
 
 CgroupLimits read_cgroup_limits(std::string_view membership, const std::string& root) {
     CgroupLimits limits;
@@ -73,12 +78,13 @@ CgroupLimits read_cgroup_limits(std::string_view membership, const std::string& 
 
 Machine discover_machine(const MachineSettings& settings) {
     const auto limits = read_cgroup_limits(os::read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
-    Machine machine{.name = os::host_name(),
-                    .boot = os::boot_id(),
-                    .cpus = os::allowed_cpus(),
-                    .memory = settings.memory.value_or(std::min(physical_memory(), limits.memory.value_or(physical_memory()))),
-                    .gpus = settings.gpus ? *settings.gpus : discover_gpus(),
-                    .features = settings.features};
+    Machine machine{
+        .name = os::host_name(),
+        .boot = os::boot_id(),
+        .cpus = os::allowed_cpus(),
+        .memory = settings.memory.value_or(std::min(physical_memory(), limits.memory.value_or(physical_memory()))),
+        .gpus = settings.gpus ? *settings.gpus : discover_gpus(),
+        .features = settings.features};
     const auto allowed = static_cast<std::uint32_t>(machine.cpus.size());
     const auto count = settings.cpus.value_or(std::min(allowed, limits.cpus.value_or(allowed)));
     // With fewer, the system knows better than we do which CPUs are free; with more, they are only slots.
