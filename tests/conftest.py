@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 
@@ -17,10 +18,20 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def site(tmp_path):
-    """A private stint with two CPUs, whose jobs and controller are ended afterwards."""
+def make_site(tmp_path):
+    """Makes a private stint with two CPUs, whose jobs and controller are ended afterwards."""
     assert os.access(STINT, os.X_OK), "build stint first: ./dev build"
-    site = Site(tmp_path)
-    yield site
-    site.close()
-    shutil.rmtree(site.home, ignore_errors=True)
+    with contextlib.ExitStack() as cleanup:
+
+        def make(home=None):
+            site = Site(tmp_path, home)
+            cleanup.callback(shutil.rmtree, site.home, ignore_errors=True)
+            cleanup.callback(site.close)
+            return site
+
+        yield make
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()

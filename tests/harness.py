@@ -1,18 +1,44 @@
 """Drives the real programs against a private state folder."""
 
+import contextlib
 import json
 import os
+import pty
+import select
+import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 STINT = Path(os.environ.get("STINT_TEST_BINARY", ROOT / "build/bin/stint"))
+CASES = ROOT / "tests/conformance/slurm"
 FOREIGN = ("SLURM", "SBATCH_", "SRUN_", "SALLOC_", "SQUEUE_", "SACCT_", "SINFO_", "SCANCEL_", "STINT_", "CUDA_")
 AZURE = ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE")
 
 # For job scripts: say that it has started, then run until the test creates the file "go".
 GATE = "touch started; for i in $(seq 1200); do [ -e go ] && break; sleep 0.05; done"
+
+
+def require(present, what):
+    """Skips a test whose tool is missing. In CI it fails, since a skip there would go unseen."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def succeeds(command):
+    return subprocess.run(command, shell=True, capture_output=True, timeout=60).returncode == 0
+
+
+def with_mount(*arguments):
+    """The words to put before a command, so that it and its children alone see that mount."""
+    line = f'mount {shlex.join(map(str, arguments))} && exec "$@"'
+    words = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", line, "-"]
+    require(succeeds(shlex.join([*words, "true"])), "unshare and user namespaces, for a private mount")
+    return words
 
 
 def wait_for(condition, seconds=30):
@@ -24,11 +50,57 @@ def wait_for(condition, seconds=30):
     return result
 
 
-def alive(pid):
+def process_state(pid):
+    """The kernel's letter for it, which is X once it has gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "X"
+
+
+def alive(pid):
+    return process_state(pid) not in "ZX"
+
+
+def kill(*pids):
+    """Ends the processes as a power cut would: all are stopped first, so none sees another die."""
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+    wait_for(lambda: not any(map(alive, pids)))
+
+
+def conformance_cases(*folders):
+    """The names of the Slurm cases in those folders, or in all of them, as the `run` script takes them."""
+    scripts = (script for folder in folders or (".", "more", "slow") for script in (CASES / folder).glob("*.sh"))
+    return sorted(str(script.relative_to(CASES).with_suffix("")) for script in scripts)
+
+
+class Terminal:
+    """A pseudo-terminal. Commands are given `device`; the test types, and reads the screen."""
+
+    def __init__(self):
+        self.keyboard, self.device = pty.openpty()
+        self.shown = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.close(self.keyboard)
+        os.close(self.device)
+
+    def type(self, keys):
+        os.write(self.keyboard, keys.encode())
+
+    def screen(self):
+        while select.select([self.keyboard], [], [], 0)[0]:
+            self.shown += os.read(self.keyboard, 1 << 16)
+        return self.shown.decode(errors="replace").replace("\r", "")
+
+    def expect(self, text):
+        wait_for(lambda: text in self.screen())
 
 
 class Site:
@@ -61,6 +133,19 @@ class Site:
     def out(self, *command, **options):
         return self.run(*command, **options).stdout.strip()
 
+    def refusal(self, *command, **options):
+        """The exit status and the message of a command that must fail and print nothing else."""
+        done = self.run(*command, check=False, **options)
+        assert (done.returncode != 0, done.stdout) == (True, ""), done
+        return done.returncode, done.stderr
+
+    def at_terminal(self, *command):
+        """What the command writes to standard error when that is a terminal."""
+        with Terminal() as terminal:
+            process = self.start(*command, stdout=subprocess.DEVNULL, stderr=terminal.device)
+            wait_for(lambda: (terminal.screen(), process.poll())[1] is not None)
+            return terminal.screen()
+
     def start(self, *command, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         return subprocess.Popen(list(map(str, command)), cwd=self.work, env=self.env, text=True, **options)
@@ -89,6 +174,25 @@ class Site:
 
     def await_file(self, name):
         wait_for((self.work / name).exists)
+
+    def await_state(self, job, state):
+        wait_for(lambda: self.queue(job) == state)
+
+    def read(self, name):
+        return (self.work / name).read_text()
+
+    def await_line(self, name):
+        """The words that a job writes to a file, once their line is complete."""
+        self.await_file(name)
+        wait_for(lambda: self.read(name).endswith("\n"))
+        return self.read(name).split()
+
+    def open_gate(self, name="go"):
+        (self.work / name).touch()
+
+    def pass_case(self, case):
+        limit = 200 if case.startswith("slow/") else 60
+        self.run(CASES / "run", case, env={"CASE_TIMEOUT": str(limit)}, timeout=limit + 30)
 
     def controller_pid(self):
         return json.loads(self.out("stint", "controller", "status", "--format", "json"))["pid"]

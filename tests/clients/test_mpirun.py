@@ -2,6 +2,7 @@ import sys
 
 import pytest
 from driving import PROGRAMS, TOOLS, final_account
+from harness import require, succeeds
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -18,8 +19,7 @@ LOOPBACK_ONLY = """unshare --map-root-user --net sh -c 'ip link set lo up && exe
 
 @pytest.mark.parametrize("tasks", [1, 2])
 def test_mpirun_starts_a_rank_for_each_task_of_the_job(site, tasks):
-    if site.run("sh", "-c", f"{LOOPBACK_ONLY} true", check=False).returncode:
-        pytest.skip("needs unshare, ip and user namespaces to keep mpirun off the network")
+    require(succeeds(f"{LOOPBACK_ONLY} true"), "unshare, ip and user namespaces to keep mpirun off the network")
     command = f"{LOOPBACK_ONLY} {TOOLS / 'mpirun'} {sys.executable} {PROGRAMS / 'allreduce.py'}"
     job = site.submit("-n", tasks, "-o", "out", "-e", "err", "--wrap", command, env=OPEN_MPI)
     account = final_account(site, job, "State,ExitCode,AllocCPUS", "-X")
