@@ -1,4 +1,4 @@
-# What it takes to build stint. The tools for tests and lint are in tools/env/.
+# What it takes to build stint. The other tools for tests and lint are in tools/env/.
 name: stint-build
 channels: [conda-forge, nodefaults]
 dependencies:
@@ -11,3 +11,10 @@ dependencies:
   - libsqlite
   - tomlplusplus
   - libboost-headers # for Boost.PFR alone
+  - azure-identity-cpp
+  - azure-storage-blobs-cpp
+  - nlohmann_json
+  - openssl
+  # For the unit tests, which must link the same C++ library.
+  - gtest
+  - rapidcheck

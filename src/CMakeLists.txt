@@ -35,3 +35,6 @@ stint_room(stint_cli cli stint_agent)
 add_executable(stint cli/main.cpp)
 target_link_libraries(stint PRIVATE stint_cli)
 target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)
+# Conda's compiler adds its own folder to the search path, which costs a tenth of the start-up time.
+file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:stint>\")")
+add_custom_command(TARGET stint POST_BUILD COMMAND ${CMAKE_COMMAND} --log-level=WARNING -P remove_rpath.cmake)

@@ -3,6 +3,7 @@
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
 
 namespace stint::agent {
@@ -53,7 +54,13 @@ Words script_command(const protocol::Launch& launch) {
     Words command{shebang.empty() ? "/bin/sh" : os::absolute_path(shebang.substr(0, gap), launch.job.spec.work_dir)};
     // What a prolog defines, such as `module`, are bash functions, which dash would not take over.
     if (!launch.prolog.empty() && os::base_name(command[0]) == "sh") command = {bash(), "--posix"};
-    if (const auto argument = trim(shebang.substr(gap)); !argument.empty()) command.emplace_back(argument);
+    const auto argument = trim(shebang.substr(gap));
+    if (!argument.empty()) command.emplace_back(argument);
+    // A login shell's profile may reset PATH, which would leave the script without srun.
+    const bool is_login =
+        argument == "--login" || (argument.starts_with('-') && argument.contains('l') && !argument.contains("--"));
+    if (is_login && std::ranges::contains(split("bash sh dash ksh", ' '), os::base_name(command[0])))
+        command.insert(command.end(), {"-c", fmt(R"(PATH={}:$PATH; . "$0")", shell_quote(launch.command_folder))});
     command.push_back(launch.script_path);
     command.insert(command.end(), launch.job.spec.arguments.begin(), launch.job.spec.arguments.end());
     return command;

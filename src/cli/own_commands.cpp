@@ -10,6 +10,7 @@
 #include "protocol/command_links.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace stint::cli {
 namespace {
@@ -33,8 +34,11 @@ Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage
 Words hidden_by_links(const std::string& folder) {
     const auto search_path = os::variable("PATH").value_or("");
     const auto folders = split_list(search_path, ":");
-    const auto own_place =
-        std::ranges::find_if(folders, [&](const auto& other) { return os::same_file(other, folder); });
+    const auto resolved = [](const std::string& path) { // the folder may not exist yet
+        std::error_code ignored;
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored) / ".", ignored) / "";
+    };
+    const auto own_place = std::ranges::find(folders, resolved(folder), resolved);
     Words hidden;
     for (const auto name : protocol::command_names) {
         Words rivals{os::absolute_path(name, folder)};

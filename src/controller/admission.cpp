@@ -118,7 +118,7 @@ Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const 
         return fail(Fault::TooManyNodes, "the job excludes every node");
     }
 
-    spec.partition = partition.name;
+    if (spec.partition != partition.name) spec.partition_alias = std::exchange(spec.partition, partition.name);
     if (spec.account.empty()) spec.account = default_account(settings);
     if (spec.qos.empty()) spec.qos = "normal";
     if (!spec.resources.memory) spec.resources.memory = {partition.default_memory_per_cpu, MemoryRequest::Per::Cpu};

@@ -25,7 +25,7 @@ Result<> run(const Words& arguments) {
     if (arguments.size() != 3)
         return fail(Fault::System, "stint-controller is started by stint's commands", "see 'stint controller --help'");
     os::close_other_descriptors();
-    os::raise_descriptor_limit();
+    os::lift_soft_limits();
     for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
     auto signals = TRY(os::Signals::catch_these({SIGTERM, SIGINT, SIGCHLD}));
     const auto home = TRY(protocol::Home::at(arguments[0], arguments[1], arguments[2]));

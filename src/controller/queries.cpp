@@ -10,6 +10,8 @@
 namespace stint::controller {
 namespace {
 
+constexpr std::size_t part_bytes = 48U << 10U;
+
 std::unexpected<Error> unknown_job() { return fail(Fault::UnknownJob, "there is no such job"); }
 
 } // namespace
@@ -28,7 +30,7 @@ Reason Queries::shown_reason(const Job& job, std::optional<JobId> first) const {
     return job.id == first ? Reason::Resources : Reason::Priority;
 }
 
-Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
+Queries::Answer Queries::list(const protocol::ListJobs& request, protocol::Channel& channel) const {
     const auto& queue = book_->queue();
     const auto first = first_in_line();
     const auto since = os::now() - limits::finished_job_age;
@@ -37,6 +39,9 @@ Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
         // Followed by its reason, which spares a copy of every job.
         protocol::encode_to(packed.bytes, job);
         protocol::encode_to(packed.bytes, shown_reason(job, first));
+        if (packed.bytes.size() < part_bytes) return;
+        channel.send(protocol::Reply(protocol::PackedJobs{packed.bytes, true}));
+        packed.bytes.clear();
     };
     if (request.jobs.empty()) {
         for (const auto& [id, job] : queue.jobs()) add(job);

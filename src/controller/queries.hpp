@@ -2,6 +2,7 @@
 
 #include "controller/config.hpp"
 #include "controller/job_book.hpp"
+#include "protocol/channel.hpp"
 
 namespace stint::controller {
 
@@ -13,7 +14,8 @@ public:
     Queries(JobBook& book, const engines::Engine& engine, const ConfigFile& config)
         : book_(&book), engine_(&engine), config_(&config) {}
 
-    Answer operator()(const protocol::ListJobs& request) const;
+    // Sends all but the last part of the list itself.
+    Answer list(const protocol::ListJobs& request, protocol::Channel& channel) const;
     Answer operator()(const protocol::History& request) const;
     Answer operator()(const protocol::AwaitStart& request) const;
     Answer operator()(const protocol::AwaitEnd& request) const;

@@ -56,8 +56,10 @@ void Server::wait_for_work() {
         while (os::reap()) {}
     });
     poller.on_readable(listener_.get(), [this] {
-        while (auto socket = os::accept_from(listener_))
+        while (auto socket = os::accept_from(listener_)) {
             clients_.push_back({.channel = protocol::Channel(std::move(socket))});
+            clients_.back().channel.read(); // the request is usually there already
+        }
     });
     for (auto& client : clients_) client.channel.watch(poller);
     engine_.watch(poller);
@@ -128,6 +130,8 @@ void Server::answer(Client& client, const Result<>& committed) {
         auto answer = std::visit(
             [&](const auto& request) -> Queries::Answer {
                 if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries_(request);
+                if constexpr (std::is_same_v<decltype(request), const protocol::ListJobs&>)
+                    return queries_.list(request, client.channel);
                 return std::nullopt;
             },
             *client.request);

@@ -96,7 +96,8 @@ std::string fold_hosts(const Words& hosts) {
             const auto first = take_apart(hosts[at]);
             if (first.stem != stem || !first.number) break;
             auto last = *first.number;
-            while (++at < hosts.size() && hosts[at] == std::string(stem) + padded(last + 1, first.numeral.size()))
+            for (++at; at < hosts.size() && hosts[at] == std::string(stem) + padded(last + 1, first.numeral.size());
+                 ++at)
                 ++last;
             ranges.emplace_back(first.numeral);
             if (last != *first.number) ranges.back() += '-' + padded(last, first.numeral.size());

@@ -104,8 +104,9 @@ struct JobSpec {
     std::string submit_dir;
     std::string submit_host;
     std::string submit_line;
-    std::optional<ProcessId>
-        owner; // of an interactive job, which has no script and ends with this process (0: with none)
+    // Of an interactive job, which has no script and ends with this process (0: with none).
+    std::optional<ProcessId> owner;
+    std::string partition_alias; // as the job named it, if that differs
 
     [[nodiscard]] bool is_batch() const { return !owner; }
 };

@@ -83,7 +83,7 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     auto& spec = job.spec;
     bool changed = false;
     const auto set = [&](auto& field, const auto& value) {
-        if (value) field = *value;
+        if (value) field = *value; // NOLINT(bugprone-optional-value-conversion): only some fields are optional
         changed = changed || value.has_value();
     };
     set(spec.partition, update.partition);

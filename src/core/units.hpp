@@ -11,7 +11,7 @@ enum class JobId : std::uint32_t {};
 inline std::string to_string(JobId id) { return std::to_string(std::to_underlying(id)); }
 
 // Steps count from 0 within one run of a job; the job's script is a step too.
-enum class StepId : std::int32_t { Batch = -1 };
+enum class StepId : std::int32_t { Batch = -1, First = 0 };
 
 using TaskIndex = std::uint32_t;
 

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 
 #include <cerrno>
+#include <optional>
 #include <string_view>
 
 namespace stint::os {

@@ -96,10 +96,12 @@ std::vector<std::uint32_t> allowed_cpus() {
     return cpus;
 }
 
-void raise_descriptor_limit() {
-    if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+void lift_soft_limits() {
+    for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA, RLIMIT_NPROC}) {
+        rlimit limit{};
+        if (getrlimit(resource, &limit) != 0) continue;
         limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
+        setrlimit(resource, &limit);
     }
 }
 

@@ -38,6 +38,6 @@ Inheritance current_inheritance();
 // The path of the running program.
 const std::string& own_program();
 std::vector<std::uint32_t> allowed_cpus();
-void raise_descriptor_limit();
+void lift_soft_limits();
 
 } // namespace stint::os

@@ -37,6 +37,8 @@ public:
 
     // Moves bytes in both directions during the poller's turn.
     void watch(os::Poller& poller);
+    // Takes in what has arrived, without waiting.
+    void read();
     // Waits until all is sent, the peer has gone, or it has taken nothing for `patience`.
     void flush(Duration patience);
     void close();
@@ -51,7 +53,6 @@ private:
     void end_frame(std::size_t start);
     std::optional<std::string_view> take_frame();
     void wait();
-    void read();
     void write();
 
     os::Fd socket_;

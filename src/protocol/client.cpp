@@ -43,6 +43,11 @@ std::optional<os::Fd> wake_through_agent(const Home& home) {
     return std::nullopt;
 }
 
+bool is_interim(const Reply& reply) {
+    const auto* jobs = std::get_if<PackedJobs>(&reply);
+    return jobs != nullptr && jobs->more;
+}
+
 bool is_repeatable(const Request& request) {
     const auto* control = std::get_if<Control>(&request);
     if (control == nullptr) return true;
@@ -81,11 +86,14 @@ Result<Channel> send_request(const Home& home, const Request& request) {
     return channel;
 }
 
-Result<Reply> converse(const Home& home, const Request& request) {
+Result<Reply> converse(const Home& home, const Request& request, const InterimHandler& on_interim) {
     for (int tries = 0; tries < most_tries; ++tries) {
         const auto asked = os::tick();
         auto channel = TRY(send_request(home, request));
-        if (auto reply = channel.receive<Reply>()) return std::move(*reply);
+        while (auto reply = channel.receive<Reply>()) {
+            if (!is_interim(*reply)) return std::move(*reply);
+            if (on_interim) on_interim(*reply);
+        }
         if (!is_repeatable(request)) {
             return fail(Fault::System, "the controller went away before it answered",
                         "check whether the command took effect");

@@ -13,8 +13,11 @@ Result<os::Fd> reach_controller(const Home& home);
 // Sends a request on a new connection, for a caller that has other things to wait for too.
 Result<Channel> send_request(const Home& home, const Request& request);
 
+// Takes a reply that comes before the last.
+using InterimHandler = std::function<void(const Reply&)>;
+
 // If the controller dies before it answers, asks its successor, unless that could act twice.
-Result<Reply> converse(const Home& home, const Request& request);
+Result<Reply> converse(const Home& home, const Request& request, const InterimHandler& on_interim = {});
 
 template <class Wanted, class Message> Result<Wanted> expect(Message message) {
     if (auto* wanted = std::get_if<Wanted>(&message)) return std::move(*wanted);

@@ -16,12 +16,12 @@ using Length = std::uint32_t;
 static_assert(std::endian::native == std::endian::little);
 
 // Seven bits a byte, lowest first; the top bit says that more follow.
-void put_number(std::string& bytes, std::uint64_t number) {
+void put_long_number(std::string& bytes, std::uint64_t number) {
     for (; number >= 0x80; number >>= 7U) bytes.push_back(static_cast<char>(number | 0x80U));
     bytes.push_back(static_cast<char>(number));
 }
 
-bool take_number(std::string_view& bytes, std::uint64_t& number) {
+bool take_long_number(std::string_view& bytes, std::uint64_t& number) {
     number = 0;
     for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
         const auto byte = static_cast<unsigned char>(bytes.front());
@@ -30,6 +30,19 @@ bool take_number(std::string_view& bytes, std::uint64_t& number) {
         if (byte < 0x80) return true;
     }
     return false;
+}
+
+// Most fields are one byte, and a long queue has a million of them.
+[[gnu::always_inline]] inline void put_number(std::string& bytes, std::uint64_t number) {
+    if (number < 0x80) bytes.push_back(static_cast<char>(number));
+    else put_long_number(bytes, number);
+}
+
+[[gnu::always_inline]] inline bool take_number(std::string_view& bytes, std::uint64_t& number) {
+    if (bytes.empty() || static_cast<unsigned char>(bytes.front()) >= 0x80) return take_long_number(bytes, number);
+    number = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
+    return true;
 }
 
 // Every element takes at least a byte, so a larger count is damage and must not be allocated for.

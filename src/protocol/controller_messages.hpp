@@ -58,8 +58,10 @@ struct Control {
 };
 
 // Encoded jobs, each followed by its Reason of the moment: a long queue is cheaper to read one job at a time.
+// It comes in parts, so that the command reads one while the controller writes the next.
 struct PackedJobs {
     std::string bytes;
+    bool more = false;
 };
 
 struct ListJobs {

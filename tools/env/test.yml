@@ -2,8 +2,6 @@
 name: stint-test
 channels: [conda-forge, nodefaults]
 dependencies:
-  - gtest
-  - rapidcheck
   - openmpi
   - python=3.12
   - pip

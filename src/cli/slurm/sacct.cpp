@@ -96,7 +96,7 @@ struct Selection {
                                       : job.submitted <= to;
         return ours && in_window && cpus.has(job.cpus()) && node_counts.has(spec.resources.nodes) &&
                minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
-               passes(accounts, spec.account) && passes(partitions, spec.partition) && passes(qualities, spec.qos) &&
+               passes(accounts, spec.account) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
                passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes(nodes, job.placement.node);
     }
 

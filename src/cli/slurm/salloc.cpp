@@ -59,6 +59,7 @@ Result<int> salloc(const Words& words) {
         return 0;
     if (command.empty()) command = {os::variable("SHELL").value_or(os::current_user().shell)};
 
+    TRY(refuse_pasted_dash(command[0]));
     auto request = TRY(prepare(options, caller, refusal));
     if (!options.has("job-name")) request.spec.name = options.has("no-shell") ? "no-shell" : "interactive";
     request.spec.command = command[0];

@@ -17,6 +17,7 @@ constexpr std::string_view refusal = "Batch job submission failed";
 
 Result<std::string> read_script(const Words& operands, const std::optional<std::string>& wrapped) {
     if (wrapped) {
+        for (const auto& operand : operands) TRY(refuse_pasted_dash(operand));
         if (!operands.empty()) return fail(Fault::Input, "Script arguments not permitted with --wrap option");
         return fmt("#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{}\n", *wrapped);
     }
@@ -89,7 +90,7 @@ Result<int> sbatch(const Words& words) {
         spec.arguments.assign(operands.begin() + 1, operands.end());
     }
     const auto home = TRY(home_for(options));
-    const auto accepted = TRY(submit(home, std::move(request), refusal));
+    const auto accepted = TRY(submit(home, std::move(request), options, refusal));
     if (options.has("test-only")) {
         report_dry_run("sbatch", options, accepted, ignored);
         return 0;

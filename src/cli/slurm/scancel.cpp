@@ -65,7 +65,7 @@ Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arg
         const auto& spec = job.spec;
         if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) ||
             !passes(nodes, job.placement.node) || !is("account", spec.account) || !is("name", spec.name) ||
-            !passes(arguments.list("partition"), spec.partition) || !is("qos", spec.qos) ||
+            !passes_partitions(arguments.list("partition"), spec) || !is("qos", spec.qos) ||
             !is("reservation", spec.reservation) || !is("wckey", spec.wckey)) {
             return;
         }

@@ -1,5 +1,7 @@
 #include "cli/slurm/shared.hpp"
 
+#include "core/saved_text.hpp"
+
 namespace stint::cli {
 
 bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
@@ -20,7 +22,11 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
         if (std::ranges::contains(table, common.letter, &Option::letter)) common.letter = 0;
         table.push_back(common);
     }
-    auto arguments = TRY(dialects::parse_arguments(table, words, operands));
+    std::size_t failed_word = 0;
+    auto parsed = dialects::parse_arguments(table, words, operands, &failed_word);
+    if (!parsed) TRY(refuse_pasted_dash(words[failed_word]));
+    auto arguments = TRY(std::move(parsed));
+    for (const auto& operand : arguments.operands) TRY(refuse_pasted_dash(operand));
     if (answered_about_itself([&](std::string_view name) { return arguments.has(name); }, usage, table))
         return std::nullopt;
     for (const auto* name : {"json", "yaml"}) {
@@ -30,12 +36,25 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
     return arguments;
 }
 
+Result<> refuse_pasted_dash(std::string_view word) {
+    constexpr std::size_t dash_bytes = 3;
+    const auto character = name_typographic_character(word.substr(word.starts_with('-') ? 1 : 0, dash_bytes));
+    if (!character) return {};
+    return fail(Fault::Input, fmt("'{}' has {}; type it again in plain text", word, *character));
+}
+
 Words list_or_variable(const Arguments& arguments, std::string_view name, const char* variable) {
     return arguments.has(name) ? arguments.list(name) : split_list(os::variable(variable).value_or(""));
 }
 
 bool passes(const Words& filter, std::string_view value) {
     return filter.empty() || std::ranges::contains(filter, value);
+}
+
+bool passes_partitions(const Words& filter, const JobSpec& spec) {
+    return passes(filter, spec.partition) ||
+           std::ranges::any_of(split_list(spec.partition_alias),
+                               [&](const auto& alias) { return passes(filter, alias); });
 }
 
 Result<bool> includes_us(const Words& users, std::string_view complaint) {
@@ -49,14 +68,23 @@ Result<bool> includes_us(const Words& users, std::string_view complaint) {
 }
 
 Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, const std::function<void(Job&)>& visit) {
-    const auto packed = TRY(protocol::ask(home, std::move(request)));
     Job job;
-    for (std::string_view rest = packed.bytes; !rest.empty(); visit(job)) {
-        if (!protocol::decode_from(rest, job) || !protocol::decode_from(rest, job.reason)) {
-            return fail(Fault::System, "the controller's list of jobs cannot be read");
+    bool sound = true;
+    std::vector<JobId> seen; // in order; a controller's successor begins the list again
+    const auto read_part = [&](const protocol::Reply& reply) {
+        const auto* part = std::get_if<protocol::PackedJobs>(&reply);
+        for (auto rest = part != nullptr ? std::string_view(part->bytes) : ""; sound && !rest.empty();) {
+            sound = protocol::decode_from(rest, job) && protocol::decode_from(rest, job.reason);
+            const auto place =
+                seen.empty() || seen.back() < job.id ? seen.end() : std::ranges::lower_bound(seen, job.id);
+            if (!sound || (place != seen.end() && *place == job.id)) continue;
+            seen.insert(place, job.id);
+            visit(job);
         }
-    }
-    return {};
+    };
+    read_part(
+        TRY(protocol::expect<protocol::PackedJobs>(TRY(protocol::converse(home, std::move(request), read_part)))));
+    return sound ? Result<>() : fail(Fault::System, "the controller's list of jobs cannot be read");
 }
 
 Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request) {

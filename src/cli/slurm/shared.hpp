@@ -23,11 +23,15 @@ bool answered_about_itself(const std::function<bool(std::string_view)>& has, std
 Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
                                                 const Words& words,
                                                 dialects::Operands operands = dialects::Operands::Anywhere);
+// Refuses a word that was meant for an option, but begins with a dash from a word processor.
+Result<> refuse_pasted_dash(std::string_view word);
 // The option's values, or else those of the variable.
 Words list_or_variable(const Arguments& arguments, std::string_view name, const char* variable);
 
 // True if the filter is empty, or has the value.
 bool passes(const Words& filter, std::string_view value);
+// By the name of its partition, or by the alias that it was submitted to.
+bool passes_partitions(const Words& filter, const JobSpec& spec);
 // Does a list of names or numbers include our user? An unknown name is an error, made by `complaint`.
 Result<bool> includes_us(const Words& users, std::string_view complaint);
 

@@ -57,7 +57,7 @@ struct Selection {
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
         return ours && (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
-               passes(names, spec.name) && passes(partitions, spec.partition) && passes(qualities, spec.qos) &&
+               passes(names, spec.name) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
                passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&
                passes(nodes, job.placement.node);
     }

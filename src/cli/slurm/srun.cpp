@@ -102,7 +102,7 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
     request.spec.command = step.commands.front().front();
     request.spec.streams = {};
     if (request.dry_run) {
-        report_dry_run("srun", options, TRY(submit(home, std::move(request), refusal)));
+        report_dry_run("srun", options, TRY(submit(home, std::move(request), options, refusal)));
         return 0;
     }
     const auto saying = [&](std::string_view news) {
@@ -133,6 +133,7 @@ Result<int> srun(const Words& words) {
         return 0;
     }
     if (operands.empty()) return fail(Fault::Input, slurm::fatal("No command given to execute."));
+    TRY(refuse_pasted_dash(operands[0]));
     const auto enclosing = first.has("test-only")
                                ? std::nullopt
                                : first.value("jobid").or_else([] { return os::variable("SLURM_JOB_ID"); });

@@ -17,6 +17,31 @@ std::unexpected<Error> revoked(JobId id) {
     return fail(Fault::Input, fmt("Job allocation {} has been revoked", to_string(id)));
 }
 
+// Says where the option that a refusal is about was written, if that was not the command line.
+Error located(Error error, const slurm::JobOptions& options) {
+    static const std::map<Fault, std::string_view> suspects{
+        {Fault::UnknownPartition, "partition"},
+        {Fault::UnknownConstraint, "constraint"},
+        {Fault::UnknownNode, "nodelist exclude"},
+        {Fault::UnknownReservation, "reservation"},
+        {Fault::UnknownLicense, "licenses"},
+        {Fault::TooManyNodes, "nodes exclude"},
+        {Fault::TooManyCpus, "cpus-per-task ntasks ntasks-per-node mincpus"},
+        {Fault::TooMuchMemory, "mem mem-per-cpu mem-per-gpu"},
+        {Fault::TooManyGpus, "gres gpus gpus-per-node gpus-per-task"},
+        {Fault::BadArray, "array"},
+        {Fault::BadDependency, "dependency"},
+        {Fault::BadTimeLimit, "deadline time"}};
+    const auto names = suspects.find(error.fault);
+    for (const auto name : split(names == suspects.end() ? "" : names->second, ' ')) {
+        const auto source = options.sources.find(name);
+        if (source == options.sources.end() || source->second.origin.empty()) continue;
+        error.advice = fmt("{}: {}", source->second.origin, error.advice.empty() ? error.what : error.advice);
+        break;
+    }
+    return error;
+}
+
 // Asks one controller after another, for as long as the job is pending.
 Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
                         std::optional<os::Tick> deadline) {
@@ -49,17 +74,18 @@ Result<protocol::Home> home_for(const slurm::JobOptions& options) {
 
 Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::Caller& caller, std::string_view lead) {
     return slurm::make_submission(options, caller).transform_error([&](Error error) {
-        return slurm::submission_refusal(std::move(error), lead, {});
+        return slurm::submission_refusal(located(std::move(error), options), lead, {});
     });
 }
 
-Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request, std::string_view lead) {
+Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request,
+                                  const slurm::JobOptions& options, std::string_view lead) {
     request.token = protocol::new_token();
     request.spec.cluster = local_cluster;
     const auto wanted = request.spec.resources;
     const bool dry_run = request.dry_run;
     return protocol::ask(home, std::move(request)).transform_error([&](Error error) {
-        return slurm::submission_refusal(std::move(error),
+        return slurm::submission_refusal(located(std::move(error), options),
                                          dry_run ? slurm::bare("allocation failure") : std::string(lead), wanted);
     });
 }
@@ -86,7 +112,7 @@ Result<Allocation> allocate(const protocol::Home& home, protocol::Submit request
                             const os::Signals& signals, const AllocationWords& words) {
     const bool ownerless = options.has("no-shell");
     request.spec.owner = ownerless ? ProcessId{} : os::own_process();
-    const auto id = TRY(submit(home, std::move(request), words.lead)).id;
+    const auto id = TRY(submit(home, std::move(request), options, words.lead)).id;
     const protocol::AwaitStart glance{id, false};
     if (TRY(protocol::ask(home, glance)).state == State::Pending) {
         const Seconds patience(options.count("immediate").value_or(0));

@@ -11,7 +11,8 @@ Result<protocol::Home> home_for(const slurm::JobOptions& options);
 
 // The request that the options describe. `lead` begins the message of a refusal.
 Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::Caller& caller, std::string_view lead);
-Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request, std::string_view lead);
+Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request,
+                                  const slurm::JobOptions& options, std::string_view lead);
 
 // What --test-only prints. `ignored` are the script's lines that have no effect.
 void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted,

@@ -2,7 +2,7 @@
 . "$CASE_LIB"
 
 held -a 1-4%2 --wrap true
-show ArrayJobId ArrayTaskId ArrayTaskThrottle | anon =
+show ArrayJobId ArrayTaskId ArrayTaskThrottle | anon JobId=
 squeue -h -j "$job" -O 'ArrayJobID:|,ArrayTaskID:' | anon
 listed() { acct -n -P -X -o JobID | grep -F '['; }
 await listed; acct -n -P -X -o JobID,State | anon
