@@ -10,6 +10,7 @@
 #include "protocol/channel.hpp"
 #include "protocol/run_journal.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <deque>
 #include <unistd.h>

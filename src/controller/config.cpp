@@ -72,7 +72,7 @@ private:
 
     [[nodiscard]] Result<std::uint32_t> number(const toml::node& value, std::uint32_t least, std::uint32_t most) const {
         const auto given = value.value_exact<std::int64_t>();
-        if (!given || *given < least || *given > most)
+        if (!given || std::cmp_less(*given, least) || std::cmp_greater(*given, most))
             return must_be(value, fmt("a whole number from {} to {}", least, most));
         return static_cast<std::uint32_t>(*given);
     }

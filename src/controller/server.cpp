@@ -81,14 +81,12 @@ void Server::turn() {
     dispatcher_.take_reports(now);
     for (auto& client : clients_) {
         read_request(client);
-        if (client.request) decide(client, now);
+        decide(client, now);
     }
     const auto committed = dispatcher_.conclude(now);
     commit_failed_ = !committed;
     if (!committed) os::log(committed.error().what);
-    for (auto& client : clients_) {
-        if (client.request) answer(client, committed);
-    }
+    for (auto& client : clients_) answer(client, committed);
     std::erase_if(clients_, [](const Client& client) {
         return !client.channel.is_open() || (client.answered && client.channel.unsent() == 0);
     });
@@ -109,6 +107,7 @@ void Server::read_request(Client& client) {
 }
 
 void Server::decide(Client& client, Instant now) {
+    if (!client.request) return;
     std::visit(Overloaded{[&](const protocol::Submit& submit) {
                               auto accepted = dispatcher_.submit(submit, now);
                               client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
@@ -125,6 +124,7 @@ void Server::decide(Client& client, Instant now) {
 }
 
 void Server::answer(Client& client, const Result<>& committed) {
+    if (!client.request) return;
     if (client.reply && !committed) client.reply = committed.error();
     if (!client.reply) {
         auto answer = std::visit(

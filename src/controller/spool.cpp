@@ -14,7 +14,7 @@ Result<std::string> Spool::store(const Inheritance& inheritance) {
     const auto bytes = protocol::encode(inheritance);
     // The hash only finds a candidate; the bytes decide.
     for (auto hash = std::hash<std::string>{}(bytes);; ++hash) {
-        const auto name = fmt("{:016x}", hash);
+        auto name = fmt("{:016x}", hash);
         const auto path = os::absolute_path(name, folder_);
         if (const auto stored = os::read_file(path); !stored) {
             if (errno != ENOENT) return std::unexpected(stored.error());

@@ -56,7 +56,7 @@ inline std::unexpected<Error> fail(Fault fault, std::string what, std::string ad
 // Gives a Result's value, or returns its error from the enclosing function.
 #define TRY(...)                                                                                                       \
     ({                                                                                                                 \
-        auto tried_ = (__VA_ARGS__);                                                                                   \
-        if (!tried_) return std::unexpected(std::move(tried_).error());                                                \
-        *std::move(tried_);                                                                                            \
+        auto tried_result = (__VA_ARGS__);                                                                             \
+        if (!tried_result) return std::unexpected(std::move(tried_result).error());                                    \
+        *std::move(tried_result);                                                                                      \
     })

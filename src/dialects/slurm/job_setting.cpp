@@ -21,7 +21,7 @@ std::string numbered(std::size_t count) {
 std::optional<std::string> pattern_value(char letter, std::size_t width, const Job& job, StepId step,
                                          std::uint32_t task) {
     const auto padded = [&](std::uint32_t number) { return fmt("{:0{}}", number, std::max<std::size_t>(width, 1)); };
-    const auto step_text = step == StepId::Batch ? "batch" : padded(static_cast<std::uint32_t>(step));
+    auto step_text = step == StepId::Batch ? "batch" : padded(static_cast<std::uint32_t>(step));
     switch (letter) {
     case 'A': return padded(std::to_underlying(job.array_id));
     case 'a': return padded(job.task.value_or(no_task));

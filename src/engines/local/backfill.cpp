@@ -104,11 +104,11 @@ std::optional<Instant> Backfill::room_at(const JobSpec& spec) const {
     return time == never ? std::nullopt : std::optional(std::max(time, now_));
 }
 
-bool Backfill::leaves_room() const {
-    if (reserved_at_ != never) return fit(*first_waiting_, free_at(reserved_at_)).has_value();
+bool Backfill::leaves_room(const JobSpec& waiting) const {
+    if (reserved_at_ != never) return fit(waiting, free_at(reserved_at_)).has_value();
     // With no date, a job may take only what the waiting one has to spare right now.
     const auto& taken = holders_.back().placement;
-    const auto& wanted = first_waiting_->resources;
+    const auto& wanted = waiting.resources;
     const auto free = free_at(the_present);
     return (taken.gpus.empty() || wanted.gpus == 0) && free.cpus.size() >= cpus_wanted(*machine_, wanted) &&
            (taken.memory == Mebibytes{} || std::cmp_greater_equal(free.memory, memory_wanted(*machine_, wanted).count));
@@ -125,7 +125,7 @@ std::optional<Placement> Backfill::place(const JobSpec& spec) {
     }
     const auto until = spec.time_limit ? now_ + *spec.time_limit : never;
     holders_.push_back({*placement, until});
-    if (first_waiting_ && (until == never || until > reserved_at_) && !leaves_room()) {
+    if (first_waiting_ && (until == never || until > reserved_at_) && !leaves_room(*first_waiting_)) {
         holders_.pop_back();
         return std::nullopt;
     }

@@ -36,7 +36,7 @@ private:
     [[nodiscard]] Instant first_room(const JobSpec& spec) const;
 
     // Can the first waiting job still start on time, with the newest holder in place?
-    [[nodiscard]] bool leaves_room() const;
+    [[nodiscard]] bool leaves_room(const JobSpec& waiting) const;
 
     const Machine* machine_;
     Instant now_;

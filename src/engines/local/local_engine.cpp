@@ -194,7 +194,8 @@ std::vector<RunReport> LocalEngine::collect() {
     for (auto& [id, run] : runs_) {
         bool progressed = false;
         while (run.agent.take<protocol::FromAgent>()) progressed = true;
-        if (run.reported || !(progressed || (!run.agent.is_open() && os::tick() >= run.next_look))) continue;
+        const bool is_due = !run.agent.is_open() && os::tick() >= run.next_look;
+        if (run.reported || (!progressed && !is_due)) continue;
         if (auto report = look_at(id, run); run.reported || !report.steps.empty()) reports.push_back(std::move(report));
     }
     return reports;
