@@ -1,0 +1,85 @@
+"""The whole emulated cloud, and the workspaces that it starts with."""
+
+import sys
+import time
+import traceback
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .catalog import CORE_QUOTAS, VM_SIZES
+from .execution.scheduler import Scheduler
+from .execution.site import Site
+from .faults import Faults
+from .identity import Directory
+from .model import SHARE, Compute, Datastore, Workspace
+from .openapi import Specifications
+from .paging import Pager
+from .settings import Settings
+from .storage.blobs import Account
+from .wire import Json, guid
+
+NAME = "AzureEmulator"
+# Name, resource group and storage account. The first is the one that commands are pointed at.
+WORKSPACES = (("ws", "rg", "wsstorage"), ("ws2", "rg2", "ws2storage"))
+COMPUTES = (
+    ("f2s", "AmlCompute", "standard_f2s_v2", 1),
+    ("f16s", "AmlCompute", "standard_f16s_v2", 8),
+    ("hbv2", "AmlCompute", "standard_hb120rs_v2", 16),
+    ("login-vm", "ComputeInstance", "standard_ds3_v2", 1),
+)
+
+
+@dataclass
+class Cloud:
+    origins: dict[str, str]  # by service
+    accounts: dict[str, Account]
+    shares: Path  # holds WORKSPACE/DATASTORE for each file share
+    specifications: Specifications
+    site: Site
+    initial_settings: Settings
+    directory: Directory = field(default_factory=Directory)
+    faults: Faults = field(default_factory=Faults)
+    pager: Pager = field(default_factory=Pager)
+    workspaces: dict[str, Workspace] = field(default_factory=dict)
+    requests: list[Json] = field(default_factory=list)
+    bugs: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.scheduler = Scheduler(self.site, replace(self.initial_settings), self.report_bug)
+
+    @property
+    def settings(self) -> Settings:
+        return self.scheduler.settings
+
+    def report_bug(self, bug: BaseException) -> None:
+        self.bugs.append("".join(traceback.format_exception(bug)))
+        print(f"azure-emulator: internal error:\n{self.bugs[-1]}", file=sys.stderr)
+
+    async def stop_jobs(self) -> None:
+        await self.scheduler.stop_all([run for space in self.workspaces.values() for run in space.runs.values()])
+
+    async def reset(self) -> None:
+        """Back to new workspaces. Tokens and the files on shares stay."""
+        await self.stop_jobs()
+        self.scheduler.settings = replace(self.initial_settings)
+        self.scheduler.quotas = dict(CORE_QUOTAS)
+        self.faults.rules.clear()
+        self.requests.clear()
+        for name, group, account in WORKSPACES:
+            await self.accounts[account].delete_containers()
+            self.workspaces[name] = await self._new_workspace(name, group, self.accounts[account])
+
+    async def _new_workspace(self, name: str, group: str, account: Account) -> Workspace:
+        created = time.time() - 400 * 86400
+        datastores = [
+            Datastore("workspaceblobstore", await account.create_container(f"azureml-blobstore-{guid(name)}")),
+            Datastore("workspaceartifactstore", await account.create_container("azureml")),
+        ]
+        for share in "workspacefilestore", SHARE:
+            (self.shares / name / share).mkdir(parents=True, exist_ok=True)
+            datastores.append(Datastore(share, self.shares / name / share))
+        computes = {
+            compute: Compute(compute, VM_SIZES[size], nodes, created + 60 * (1 + order), kind)
+            for order, (compute, kind, size, nodes) in enumerate(COMPUTES)
+        }
+        return Workspace(name, group, account, {store.name: store for store in datastores}, computes, created)

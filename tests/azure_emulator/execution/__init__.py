@@ -1,0 +1,1 @@
+"""Runs jobs: queues, nodes, their processes and their data."""

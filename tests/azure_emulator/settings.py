@@ -1,0 +1,27 @@
+"""What a test may tune. Times are in seconds."""
+
+from dataclasses import dataclass, fields
+
+from .wire import Json
+
+
+@dataclass
+class Settings:
+    job_page: int = 50
+    run_page: int = 100
+    other_page: int = 3  # fewer than there are computes, so every client must page
+    token_lifetime: float = 3600
+    start_delay: float = 0  # spent in Preparing
+    restart_delay: float = 0.5  # spent in Queued after a preemption
+    cancel_grace: float = 0  # from SIGTERM to SIGKILL; with none there is no SIGTERM
+    vm_identity: bool = False  # off unless asked for, since any local user can reach that route
+
+    def update(self, changes: Json) -> None:
+        known = [field.name for field in fields(self)]
+        for name, value in changes.items():
+            if name not in known:
+                raise ValueError(f"no setting {name}; there are {', '.join(known)}")
+            is_page = name.endswith("_page")
+            if not isinstance(value, int if is_page else int | float) or value < is_page:
+                raise ValueError(f"{name} cannot be {value!r}")
+        vars(self).update(changes)

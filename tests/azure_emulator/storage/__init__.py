@@ -1,0 +1,1 @@
+"""Blob storage: Azurite, and what the rest of the emulator knows of its contents."""

@@ -1,0 +1,83 @@
+"""Starts Azurite and talks to it."""
+
+import asyncio
+import re
+import ssl
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+PROGRAM = Path(sys.prefix, "lib/node_modules/azurite/dist/src/blob/main.js")
+# Azurite leaves when its standard input closes, so it cannot outlive even a killed emulator.
+LEASH = "data:text/javascript,process.stdin.on('end',()=>process.exit()).resume()"
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: CIMultiDict[str]
+    body: bytes
+
+
+class Azurite:
+    def __init__(self, session: aiohttp.ClientSession, port: int) -> None:
+        self._session = session
+        self._port = port
+
+    async def send(self, method: str, target: str, headers: Mapping[str, str], body: bytes = b"") -> Answer:
+        """`target` is an escaped path and query. The Host header names the account."""
+        url = URL(f"https://127.0.0.1:{self._port}{target}", encoded=True)
+        async with self._session.request(method, url, headers=headers, data=body or None) as response:
+            return Answer(response.status, response.headers.copy(), await response.read())
+
+
+async def _await_port(output: asyncio.StreamReader) -> int:
+    said = b""
+    async for line in output:
+        if listening := re.search(rb"listens on https://127\.0\.0\.1:(\d+)", line):
+            return int(listening[1])
+        said += line
+    raise RuntimeError(f"Azurite did not start:\n{said.decode(errors='replace')}")
+
+
+@asynccontextmanager
+async def run_azurite(keys: Mapping[str, str], certificate: Path, authority: Path) -> AsyncIterator[Azurite]:
+    """`keys` holds the key of each account. `certificate` has its private key in the same file."""
+    process = await asyncio.create_subprocess_exec(
+        *(Path(sys.prefix, "bin/node"), "--import", LEASH, PROGRAM),
+        *("--blobHost", "127.0.0.1", "--blobPort", "0", "--blobKeepAliveTimeout", "86400"),
+        *("--cert", certificate, "--key", certificate),
+        *("--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"),
+        env={
+            "AZURITE_ACCOUNTS": ";".join(f"{name}:{key}" for name, key in keys.items()),
+            "NODE_COMPILE_CACHE": str(Path(sys.prefix, "var/node-compile-cache")),
+        },
+        cwd=certificate.parent,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+        start_new_session=True,
+    )
+    assert process.stdin and process.stdout  # noqa: PT018
+    try:
+        port = await _await_port(process.stdout)
+        connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=authority), keepalive_timeout=3600)
+        # A header that the client did not send would break its shared-key signature.
+        automatic = ("Content-Type", "Accept-Encoding")
+        async with aiohttp.ClientSession(
+            connector=connector, auto_decompress=False, skip_auto_headers=automatic
+        ) as session:
+            yield Azurite(session, port)
+    finally:
+        process.stdin.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.communicate(), 5)
+        if process.returncode is None:
+            process.kill()
+            await process.wait()

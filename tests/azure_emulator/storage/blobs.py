@@ -1,0 +1,119 @@
+"""Storage accounts and containers, as the service and its nodes use them.
+
+Azurite holds the blobs and answers clients. Every write also passes through here, so nodes read
+from a copy in memory and hear of changes at once: asking Azurite would cost milliseconds a file.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import hmac
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from urllib.parse import quote, urlencode
+
+from .azurite import Answer, Azurite
+
+SAS_VERSION = "2019-07-07"
+
+type Listener = Callable[[str, bytes | None], None]
+
+
+def _sas_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+class Account:
+    def __init__(self, name: str, key: str, endpoint: str, azurite: Azurite) -> None:
+        self.name = name
+        self.key = key
+        self.endpoint = endpoint
+        self.host = f"{name}.blob.{endpoint}"
+        self.azurite = azurite
+        self.containers: dict[str, Container] = {}
+        self.signatures: set[str] = set()
+        self.expired_signatures: set[str] = set()
+        self._expiries = 0
+        expiry = _sas_time(time.time() + 365 * 86400)
+        signature = self._sign(name, "rwdlac", "b", "sco", "", expiry, "", "", SAS_VERSION, "")
+        query = {"sv": SAS_VERSION, "ss": "b", "srt": "sco", "sp": "rwdlac", "se": expiry, "sig": signature}
+        self.own_sas = urlencode(query)
+
+    def _sign(self, *lines: str) -> str:
+        digest = hmac.digest(base64.b64decode(self.key), "\n".join(lines).encode(), "sha256")
+        return base64.b64encode(digest).decode()
+
+    def sas(self, container: str, blob: str | None, permissions: str, lifetime: float) -> str:
+        now = time.time()
+        # An earlier start after each forced expiry keeps a new signature from equalling an expired one.
+        start, expiry = _sas_time(now - 600 * (1 + self._expiries)), _sas_time(now + lifetime)
+        kind = "c" if blob is None else "b"
+        resource = f"/blob/{self.name}/{container}" + ("" if blob is None else f"/{blob}")
+        signature = self._sign(permissions, start, expiry, resource, "", "", "", SAS_VERSION, kind, *[""] * 6)
+        self.signatures.add(signature)
+        return urlencode(
+            {"sv": SAS_VERSION, "sr": kind, "sig": signature, "st": start, "se": expiry, "sp": permissions}
+        )
+
+    def expire_signatures(self) -> None:
+        self.expired_signatures |= self.signatures
+        self._expiries += 1
+
+    async def call(self, method: str, path: str, *expected: int, query: str = "", body: bytes = b"") -> Answer:
+        headers = {"Host": self.host, "x-ms-version": SAS_VERSION, "x-ms-blob-type": "BlockBlob"}
+        answer = await self.azurite.send(method, f"/{quote(path)}?{query}{self.own_sas}", headers, body)
+        if answer.status not in expected:
+            raise OSError(f"storage answered {answer.status} to {method} {path}")
+        return answer
+
+    async def create_container(self, name: str) -> Container:
+        await self.call("PUT", name, 201, 409, query="restype=container&")
+        return self.containers.setdefault(name, Container(self, name))
+
+    async def delete_containers(self) -> None:
+        for name in list(self.containers):
+            await self.call("DELETE", name, 202, 404, query="restype=container&")
+        self.containers.clear()
+
+
+class Container:
+    def __init__(self, account: Account, name: str) -> None:
+        self.account = account
+        self.name = name
+        self.url = f"https://{account.host}/{name}"
+        self.blobs: dict[str, bytes] = {}
+        self.listeners: list[Listener] = []
+        # Held from a write in Azurite until it is noted here, so that both see the same order.
+        self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def under(self, folder: str) -> dict[str, bytes]:
+        """The blobs in a folder, by their names within it."""
+        prefix = f"{folder}/" if folder else ""
+        return {name[len(prefix) :]: data for name, data in self.blobs.items() if name.startswith(prefix)}
+
+    def link(self, blob: str) -> str:
+        return f"{self.url}/{quote(blob)}?{self.account.sas(self.name, blob, 'r', 8 * 3600)}"
+
+    def note(self, blob: str, data: bytes | None, source: Listener | None = None) -> None:
+        if data is None:
+            self.blobs.pop(blob, None)
+        else:
+            self.blobs[blob] = data
+        for listener in self.listeners:
+            if listener != source:
+                listener(blob, data)
+
+    async def reread(self, blob: str) -> None:
+        answer = await self.account.call("GET", f"{self.name}/{blob}", 200, 404)
+        self.note(blob, answer.body if answer.status == 200 else None)
+
+    async def store(self, blob: str, data: bytes | None, source: Listener | None = None) -> None:
+        """Writes a blob, or with None deletes it. `source` is not told of its own change."""
+        async with self.locks[blob]:
+            if data is None:
+                await self.account.call("DELETE", f"{self.name}/{blob}", 202, 404)
+            else:
+                await self.account.call("PUT", f"{self.name}/{blob}", 201, body=data)
+            self.note(blob, data, source)
