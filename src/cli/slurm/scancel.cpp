@@ -106,7 +106,7 @@ Result<bool> act(const protocol::Home& home, const Arguments& arguments, std::op
         protocol::Control request{.action = action_for(arguments, signal, step)};
         for (; request.jobs.size() < targets.size() && targets[request.jobs.size()].ref.step == step;)
             request.jobs.push_back(targets[request.jobs.size()].ref);
-        const auto refusals = TRY(protocol::ask(home, request)).by_job;
+        const auto refusals = TRY(control_jobs(home, request)).by_job;
         if (signal == SIGKILL && !step) { // cancelled, and without the grace that SIGTERM gets
             TRY(protocol::ask(
                 home,

@@ -54,7 +54,7 @@ Result<int> change(const Arguments& arguments, Operands operands, const Event& e
     const auto names = TRY(named_jobs(home, operands));
     protocol::Control request{.action = event};
     for (const auto& name : names) request.jobs.push_back(slurm::parse_job_ref(name).value_or(JobRef{}));
-    const auto refusals = TRY(protocol::ask(home, request)).by_job;
+    const auto refusals = TRY(control_jobs(home, request)).by_job;
     const bool is_hold = std::holds_alternative<event::Hold>(event) || std::holds_alternative<event::Release>(event);
     const bool is_edit = is_hold || std::holds_alternative<event::Update>(event);
     int status = 0;

@@ -2,6 +2,8 @@
 
 #include "core/saved_text.hpp"
 
+#include <csignal>
+
 namespace stint::cli {
 
 bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
@@ -137,6 +139,11 @@ Result<std::vector<protocol::Run>> running_steps(const protocol::Home& home, con
         if (!run.steps.empty()) runs.push_back(std::move(run));
     }));
     return runs;
+}
+
+Result<protocol::Refusals> control_jobs(const protocol::Home& home, const protocol::Control& request) {
+    if (os::variable(protocol::agent_variable)) (void)std::signal(SIGTERM, SIG_IGN);
+    return protocol::ask(home, request);
 }
 
 Result<Job> running_job(const protocol::Home& home, const JobRef& ref) {

@@ -47,6 +47,9 @@ void unfold(Job& job, const std::function<void(Job&)>& visit);
 
 // The running steps that `refs` name; all of them, if there is none.
 Result<std::vector<protocol::Run>> running_steps(const protocol::Home& home, const std::vector<JobRef>& refs);
+// Sends the request. In a job it may be about that very job, whose SIGTERM must not cut the answer off.
+Result<protocol::Refusals> control_jobs(const protocol::Home& home, const protocol::Control& request);
+
 // The one running job that `ref` names.
 Result<Job> running_job(const protocol::Home& home, const JobRef& ref);
 
