@@ -26,8 +26,8 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
     }
     std::size_t failed_word = 0;
     auto parsed = dialects::parse_arguments(table, words, operands, &failed_word);
-    if (!parsed) TRY(refuse_pasted_dash(words[failed_word]));
-    auto arguments = TRY(std::move(parsed));
+    if (!parsed) return std::unexpected(refuse_pasted_dash(words[failed_word]).error_or(parsed.error()));
+    auto& arguments = *parsed;
     for (const auto& operand : arguments.operands) TRY(refuse_pasted_dash(operand));
     if (answered_about_itself([&](std::string_view name) { return arguments.has(name); }, usage, table))
         return std::nullopt;
@@ -35,7 +35,7 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
         if (arguments.has(name))
             return fail(Fault::Input, fmt("--{} is not supported; choose fields with --format", name));
     }
-    return arguments;
+    return std::move(arguments);
 }
 
 Result<> refuse_pasted_dash(std::string_view word) {
