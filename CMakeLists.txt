@@ -15,7 +15,12 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers -
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 find_path(BOOST_PFR_INCLUDE_DIR boost/pfr/core.hpp REQUIRED) # header-only Boost has no CMake package
+find_package(azure-identity-cpp CONFIG REQUIRED)
+find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(src)

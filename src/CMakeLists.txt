@@ -21,15 +21,21 @@ configure_file(protocol/version.cpp.in version.cpp @ONLY)
 target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 stint_room(stint_ledger ledger stint_protocol SQLite3::SQLite3)
 stint_room(stint_local_engine engines/local stint_protocol)
-stint_room(stint_control controller stint_ledger stint_local_engine tomlplusplus::tomlplusplus)
-
-add_executable(stint-controller controller/main.cpp)
-target_link_libraries(stint-controller PRIVATE stint_control)
-
 stint_room(stint_dialects dialects/common stint_core)
 stint_room(stint_slurm dialects/slurm stint_dialects stint_protocol)
 stint_room(stint_agent agent stint_slurm)
-stint_room(stint_cli cli stint_agent)
+stint_room(stint_node node stint_agent stint_local_engine)
+stint_room(stint_cli cli stint_node)
+
+stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
+stint_room(stint_azureml_engine engines/azureml stint_azure stint_protocol)
+stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_slurm
+           tomlplusplus::tomlplusplus)
+stint_room(stint_manage manage stint_control)
+
+add_executable(stint-controller controller/main.cpp)
+target_link_libraries(stint-controller PRIVATE stint_manage)
 
 # It needs only glibc, so that it starts at once and runs on any node.
 add_executable(stint cli/main.cpp)

@@ -161,12 +161,8 @@ private:
     void attach(Peer& peer, StepId id) {
         const auto* step = supervisor_.find(id);
         if (step == nullptr) return send(peer, Error{Fault::UnknownJob, "no such step is running"});
-        const auto& job = launch_.job;
         peer.step = id;
-        send(peer, protocol::StepStarted{step->record(), job.placement.node,
-                                         id == StepId::Batch ? slurm::expand_file_name(step->request().streams.output,
-                                                                                       job, id, 0, job.spec.work_dir)
-                                                             : ""});
+        send(peer, protocol::StepStarted{step->record(), launch_.job.placement.node});
     }
 
     void serve(Peer& peer) {

@@ -26,13 +26,14 @@ void add(TaskUsage& total, const TaskUsage& more) {
 
 RunningStep::RunningStep(const protocol::Launch& launch, Step record, protocol::StartStep request, Share share,
                          Listener tell)
-    : launch_(&launch), record_(std::move(record)), request_(std::move(request)), share_(std::move(share)),
-      tell_(std::move(tell)), tasks_(record_.tasks) {
+    : launch_(&launch), record_(std::move(record)), request_(std::move(request)),
+      part_(request_.part.value_or(protocol::StepPart{record_.id, {launch.job.placement.node}, {record_.tasks}})),
+      share_(std::move(share)), tell_(std::move(tell)), tasks_(record_.tasks) {
     record_.usage.resize(record_.tasks);
 }
 
 Result<os::Fd> RunningStep::open_shared(const std::string& pattern, std::uint32_t index) {
-    const auto path = slurm::expand_file_name(pattern, launch_->job, record_.id, index, request_.work_dir);
+    const auto path = slurm::expand_file_name(pattern, launch_->job, record_.id, rank(index), request_.work_dir);
     return open_output(path, !opened_.insert(path).second || request_.streams.append);
 }
 
@@ -40,7 +41,7 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
     auto& task = tasks_[index];
     const auto& names = request_.streams;
     std::array<os::Fd, 3> theirs;
-    if (request_.terminal && index == 0) {
+    if (request_.terminal && rank(index) == 0) {
         auto terminal = TRY(os::open_pseudo_terminal(*request_.terminal));
         os::set_nonblocking(terminal.master);
         task.input = TRY(os::duplicate(terminal.master.get()));
@@ -61,9 +62,9 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
     theirs[1] = TRY(output(names.output, task.output, task.output_file));
     theirs[2] = TRY(output(names.error.empty() ? names.output : names.error, task.error, task.error_file));
     if (!names.input.empty()) {
-        theirs[0] =
-            TRY(open_input(slurm::expand_file_name(names.input, launch_->job, record_.id, index, request_.work_dir)));
-    } else if (request_.terminal || request_.input_task.value_or(index) != index) {
+        theirs[0] = TRY(
+            open_input(slurm::expand_file_name(names.input, launch_->job, record_.id, rank(index), request_.work_dir)));
+    } else if (request_.terminal || request_.input_task.value_or(rank(index)) != rank(index)) {
         theirs[0] = TRY(open_input("/dev/null"));
     } else {
         auto pipe = TRY(os::make_pipe());
@@ -75,10 +76,11 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
 
 os::Command RunningStep::command_for(std::uint32_t index) const {
     const auto& job = launch_->job;
-    os::Command command{.arguments = request_.commands[std::min<std::size_t>(index, request_.commands.size() - 1)],
+    os::Command command{.arguments =
+                            request_.commands[std::min<std::size_t>(rank(index), request_.commands.size() - 1)],
                         .inheritance = request_.inheritance,
                         .directory = request_.work_dir,
-                        .own_terminal = request_.terminal && index == 0,
+                        .own_terminal = request_.terminal && rank(index) == 0,
                         .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{},
                         .pid_variable = slurm::task_pid_variable};
     auto& environment = command.inheritance.environment;
@@ -90,12 +92,12 @@ os::Command RunningStep::command_for(std::uint32_t index) const {
     if (record_.id != StepId::Batch) {
         for (auto& [name, value] : slurm::job_variables(job)) environment.insert_or_assign(name, std::move(value));
         const auto job_tasks = lookup(environment, "SLURM_NTASKS");
-        slurm::add_step_shape(environment, record_, request_.resources);
+        slurm::add_step_shape(environment, part_, request_.resources);
         if (request_.keep_task_count && job_tasks)
             environment["SLURM_NTASKS"] = environment["SLURM_NPROCS"] = *job_tasks;
         if (!gpus.empty()) environment["SLURM_STEP_GPUS"] = join(share_.gpus, ",");
     }
-    slurm::add_task_variables(environment, job, record_, index);
+    slurm::add_task_variables(environment, job, record_, part_, index);
     add_agent_variables(environment, *launch_, gpus);
     // The steps of a batch job inherit what its script got from the prolog.
     const bool needs_prolog = record_.id == StepId::Batch || !job.spec.is_batch();
@@ -142,7 +144,7 @@ Result<> RunningStep::start() {
 
 void RunningStep::complain(std::uint32_t index, const std::string& text) {
     if (const auto& file = tasks_[index].error_file) (void)os::write_all(file.get(), text);
-    else tell_(protocol::Output{index, true, text});
+    else tell_(protocol::Output{rank(index), true, text});
 }
 
 bool RunningStep::relay(std::uint32_t index, bool is_error) {
@@ -151,10 +153,10 @@ bool RunningStep::relay(std::uint32_t index, bool is_error) {
     if (!bytes) return false;
     if (const auto& file = is_error ? tasks_[index].error_file : tasks_[index].output_file) {
         auto& lines = tasks_[index].lines[is_error ? 1 : 0];
-        (void)os::write_all(file.get(),
-                            slurm::labelled(bytes->empty() ? lines.rest() : lines.add(*bytes), index, record_.tasks));
+        (void)os::write_all(file.get(), slurm::labelled(bytes->empty() ? lines.rest() : lines.add(*bytes), rank(index),
+                                                        part_.all_tasks()));
     } else if (!bytes->empty()) {
-        tell_(protocol::Output{index, is_error, std::string(*bytes)});
+        tell_(protocol::Output{rank(index), is_error, std::string(*bytes)});
     }
     if (bytes->empty()) stream.close();
     return static_cast<bool>(stream);
@@ -213,7 +215,7 @@ void RunningStep::end_task(std::uint32_t index, ExitStatus exit) {
     push_input();
     record_.exit = worse(record_.exit, exit);
     drain(index);
-    tell_(protocol::TaskEnded{index, exit});
+    tell_(protocol::TaskEnded{rank(index), exit});
 }
 
 bool RunningStep::on_exit(const os::Reaped& reaped) {

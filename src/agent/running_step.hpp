@@ -68,6 +68,8 @@ private:
         std::array<slurm::LineBuffer, 2> lines; // of output and error, on their way to labelled files
     };
 
+    // A task's number in the whole step, of which this may be one node's part.
+    [[nodiscard]] std::uint32_t rank(std::uint32_t index) const { return part_.first_task() + index; }
     Result<std::array<os::Fd, 3>> open_streams(std::uint32_t index);
     Result<os::Fd> open_shared(const std::string& pattern, std::uint32_t index);
     [[nodiscard]] os::Command command_for(std::uint32_t index) const;
@@ -80,6 +82,7 @@ private:
     const protocol::Launch* launch_;
     Step record_;
     protocol::StartStep request_;
+    protocol::StepPart part_;
     Share share_;
     Listener tell_;
     std::vector<Task> tasks_;

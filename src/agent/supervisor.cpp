@@ -76,7 +76,7 @@ Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep
     }
     auto share = TRY(share_for(launch_->job, request, taken));
     if (!share || suspended_since_) return std::nullopt;
-    const StepId id{next_step_++};
+    const auto id = request.part ? request.part->id : StepId{next_step_++};
     Step record{.id = id,
                 .name = request.name,
                 .tasks = request.resources.task_count(),

@@ -3,6 +3,7 @@
 #include "cli/own_commands.hpp"
 #include "cli/slurm/commands.hpp"
 #include "dialects/slurm/wording.hpp"
+#include "node/node.hpp"
 #include "os/files.hpp"
 #include "protocol/controller_messages.hpp"
 
@@ -34,12 +35,16 @@ constexpr auto commands = std::to_array<Command>({
     {"env", env, "put those commands on this shell's PATH: eval \"$(stint env)\"", true},
     {"link", link, "make links to those commands in a folder", true},
     {"controller", controller, "show or stop the controller", true},
+    {"cluster", cluster, "add, list, choose or remove Azure ML workspaces", true},
+    {"doctor", doctor, "check that a workspace can run jobs", true},
     {"launcher", launcher, "", true},
+    {"node", node::run_node, "", true},
 });
 
 std::string usage() {
-    std::string text = "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine with Slurm's commands. Every "
-                       "command takes --help.\n\n";
+    std::string text =
+        "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine or on Azure, with Slurm's commands. Every "
+        "command takes --help.\n\n";
     for (const auto& command : commands) {
         if (!command.summary.empty()) text += fmt("  {:<12}{}\n", command.name, command.summary);
     }

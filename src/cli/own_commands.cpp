@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <unistd.h>
 
 namespace stint::cli {
 namespace {
@@ -88,7 +89,20 @@ Result<int> stop_controller(const protocol::Home& home) {
     return 0;
 }
 
+// The Azure SDK is slow to load, so only stint-controller has it.
+Result<int> hand_on(std::string command, Words words) {
+    auto program = os::parent_directory(os::own_program()) + "/stint-controller";
+    std::vector arguments{program.data(), command.data()};
+    for (auto& word : words) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    execv(program.c_str(), arguments.data());
+    return os::system_error("run", program);
+}
+
 } // namespace
+
+Result<int> cluster(const Words& words) { return hand_on("cluster", words); }
+Result<int> doctor(const Words& words) { return hand_on("doctor", words); }
 
 Result<int> env(const Words& words) {
     constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH.";

@@ -24,7 +24,13 @@ Result<const Partition*> resolve_partition(const std::string& wanted, const Clus
         if (found == partitions.end()) return fail(Fault::UnknownPartition, name);
         if (first == nullptr) first = &*found;
     }
-    return first != nullptr ? first : &*std::ranges::find_if(partitions, &Partition::is_default);
+    if (first != nullptr) return first;
+    const auto usual = std::ranges::find_if(partitions, &Partition::is_default);
+    if (usual == partitions.end())
+        return fail(Fault::System, "the workspace has no compute cluster or compute instance");
+    if (!config.default_partition.empty() && usual->name != config.default_partition)
+        return fail(Fault::UnknownPartition, config.default_partition);
+    return &*usual;
 }
 
 std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& partition) {
@@ -36,6 +42,8 @@ std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& part
         unknown.push_back({Fault::UnknownConstraint, spec.constraint});
     }
     const auto is_known = [&](const std::string& name) {
+        // Azure chooses a cluster's nodes, whatever a job would like.
+        if (spec.is_remote() && !partition.is_instance) return false;
         return name == "localhost" || std::ranges::contains(partition.nodes, name, &Node::name);
     };
     for (const auto* list : {&spec.required_nodes, &spec.excluded_nodes}) {
@@ -48,18 +56,18 @@ std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& part
     return unknown;
 }
 
-Error with_catch_all_advice(Error error, const ConfigFile& config) {
-    if (error.fault == Fault::UnknownPartition) {
-        error.advice = fmt(
-            R"(the partition here is "local". To run scripts from other sites unchanged, put aliases = {{ "*" = "local" }} )"
-            "under [clusters.local] in {}",
-            config.path());
-    } else {
-        error.advice =
-            fmt(R"('{}' means nothing here. With aliases = {{ "*" = "local" }} under [clusters.local] in {}, )"
-                "such names are only recorded",
-                error.what, config.path());
-    }
+Error with_catch_all_advice(Error error, const JobSpec& spec, const ConfigFile& config,
+                            const std::vector<Partition>& partitions) {
+    Words names;
+    for (const auto& partition : partitions) names.push_back(partition.name);
+    const auto usual = std::ranges::find_if(partitions, &Partition::is_default);
+    if (usual == partitions.end()) return error;
+    const auto setting =
+        fmt(R"(aliases = {{ "*" = "{}" }} under [clusters.{}] in {})", usual->name, spec.cluster, config.path());
+    error.advice = error.fault != Fault::UnknownPartition
+                       ? fmt("'{}' means nothing here. With {}, such names are only recorded", error.what, setting)
+                       : fmt(R"(the partition{} "{}". To run scripts from other sites unchanged, put {})",
+                             names.size() == 1 ? " here is" : "s here are", join(names, R"(", ")"), setting);
     return error;
 }
 
@@ -102,26 +110,28 @@ std::string default_account(const ClusterConfig& config) {
 }
 
 Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const std::vector<Partition>& partitions) {
-    const auto& settings = config.settings();
+    const auto& settings = config.of(spec);
     if (spec.name.size() > limits::job_name_bytes) {
         return fail(Fault::System, fmt("the job's name is longer than the limit of {} bytes", limits::job_name_bytes));
     }
     const auto resolved = resolve_partition(spec.partition, settings, partitions);
-    if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), config));
+    if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), spec, config, partitions));
     const auto& partition = **resolved;
     auto unknown = unknown_site_names(spec, partition);
     if (!unknown.empty() && !settings.aliases.contains(catch_all))
-        return std::unexpected(with_catch_all_advice(unknown.front(), config));
+        return std::unexpected(with_catch_all_advice(unknown.front(), spec, config, partitions));
     const auto excluded = expand_hosts(spec.excluded_nodes).value_or(Words{});
-    if (std::ranges::all_of(partition.nodes,
-                            [&](const Node& node) { return std::ranges::contains(excluded, node.name); })) {
+    if (!excluded.empty() && std::ranges::all_of(partition.nodes, [&](const Node& node) {
+            return std::ranges::contains(excluded, node.name);
+        })) {
         return fail(Fault::TooManyNodes, "the job excludes every node");
     }
 
     if (spec.partition != partition.name) spec.partition_alias = std::exchange(spec.partition, partition.name);
     if (spec.account.empty()) spec.account = default_account(settings);
     if (spec.qos.empty()) spec.qos = "normal";
-    if (!spec.resources.memory) spec.resources.memory = {partition.default_memory_per_cpu, MemoryRequest::Per::Cpu};
+    if (!spec.resources.memory && partition.default_memory_per_cpu != Mebibytes{})
+        spec.resources.memory = {partition.default_memory_per_cpu, MemoryRequest::Per::Cpu};
     return unknown;
 }
 

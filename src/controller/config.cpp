@@ -1,10 +1,12 @@
 #include "controller/config.hpp"
 
-#include "core/cluster.hpp"
 #include "core/memory_text.hpp"
 #include "core/saved_text.hpp"
+#include "dialects/slurm/times.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+
+#include <algorithm>
 
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
@@ -19,17 +21,18 @@ class Reader {
 public:
     explicit Reader(std::string path) : path_(std::move(path)) {}
 
-    Result<ClusterConfig> read(const toml::table& root) {
-        ClusterConfig config;
+    Result<Config> read(const toml::table& root) {
+        Config config;
         for (const auto& [section, clusters] : root) {
-            if (section != "clusters" || !clusters.is_table()) {
+            if (section == "default") continue;
+            if (section != "clusters" || !clusters.is_table())
                 return wrong(clusters, fmt("unknown setting '{}'; settings go under [clusters.local]", section.str()));
-            }
-            for (const auto& [name, cluster] : *clusters.as_table()) {
-                if (name != local_cluster || !cluster.is_table())
-                    return wrong(cluster, fmt("unknown cluster '{}'", name.str()));
-                for (const auto& [key, value] : *cluster.as_table()) TRY(read_setting(config, key.str(), value));
-            }
+            for (const auto& [name, cluster] : *clusters.as_table())
+                config.clusters.emplace(name.str(), TRY(read_cluster(name.str(), cluster)));
+        }
+        if (const auto* chosen = root.get("default")) {
+            config.default_cluster = chosen->value_or(std::string());
+            if (!config.has(config.default_cluster)) return wrong(*chosen, "default must name a cluster, in quotes");
         }
         return config;
     }
@@ -43,27 +46,93 @@ private:
         return wrong(node.source(), what);
     }
 
-    Result<> read_setting(ClusterConfig& config, std::string_view key, const toml::node& value) {
-        key_ = key;
-        auto& machine = config.machine;
-        constexpr std::uint32_t day = 86'400;
-        if (key == "aliases") config.aliases = TRY(aliases(value));
-        else if (key == "accounts") config.accounts = TRY(words(value));
-        else if (key == "prolog") config.prolog = TRY(file(value));
-        else if (key == "epilog") config.epilog = TRY(file(value));
-        else if (key == "kill_wait") config.kill_wait = Seconds(TRY(number(value, 0, day)));
-        else if (key == "requeue_delay") config.requeue_delay = Seconds(TRY(number(value, 0, day)));
-        else if (key == "cpus") machine.cpus = TRY(number(value, 1, 4096));
-        else if (key == "memory") machine.memory = TRY(memory(value));
-        else if (key == "gpus") machine.gpus = TRY(gpus(value));
-        else if (key == "features") machine.features = TRY(words(value));
-        else if (key == "bind_cpus") machine.bind_cpus = TRY(truth(value));
-        else {
-            return wrong(value, fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, "
-                                    "requeue_delay, cpus, memory, gpus, features and bind_cpus",
-                                    key));
+    Result<ClusterConfig> read_cluster(std::string_view name, const toml::node& node) {
+        ClusterConfig config;
+        is_local_ = name == local_cluster;
+        const auto* table = node.as_table();
+        if (table == nullptr || (!is_local_ && !(is_cluster_name(name) && table->contains("workspace")))) {
+            return wrong(
+                node,
+                fmt("unknown cluster '{}'; any but local needs subscription, resource_group and workspace", name));
         }
-        return {};
+        WorkspaceAddress address;
+        for (const auto& [key, value] : *table) {
+            key_ = key.str();
+            if (TRY(read_common(config, value)) ||
+                TRY(is_local_ ? read_machine(config.machine, value) : read_workspace(config, address, value)))
+                continue;
+            return wrong(
+                value,
+                fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, {}",
+                    key_,
+                    is_local_ ? "cpus, memory, gpus, features and bind_cpus"
+                              : "subscription, resource_group, workspace, cloud, login, default_partition, "
+                                "default_time, environment and max_cost"));
+        }
+        if (is_local_) return config;
+        if (address.subscription.empty() || address.resource_group.empty())
+            return wrong(node, fmt("the cluster '{}' needs subscription, resource_group and workspace", name));
+        config.address = std::move(address);
+        return config;
+    }
+
+    // Each of these three is false for a key that is not its own.
+    Result<bool> read_common(ClusterConfig& config, const toml::node& value) const {
+        constexpr std::uint32_t day = 86'400;
+        if (key_ == "aliases") config.aliases = TRY(aliases(value));
+        else if (key_ == "accounts") config.accounts = TRY(words(value));
+        else if (key_ == "prolog") config.prolog = TRY(file(value));
+        else if (key_ == "epilog") config.epilog = TRY(file(value));
+        else if (key_ == "kill_wait") config.kill_wait = Seconds(TRY(number(value, 0, day)));
+        else if (key_ == "requeue_delay") config.requeue_delay = Seconds(TRY(number(value, 0, day)));
+        else return false;
+        return true;
+    }
+
+    Result<bool> read_machine(engines::local::MachineSettings& machine, const toml::node& value) const {
+        if (key_ == "cpus") machine.cpus = TRY(number(value, 1, 4096));
+        else if (key_ == "memory") machine.memory = TRY(memory(value));
+        else if (key_ == "gpus") machine.gpus = TRY(gpus(value));
+        else if (key_ == "features") machine.features = TRY(words(value));
+        else if (key_ == "bind_cpus") machine.bind_cpus = TRY(truth(value));
+        else return false;
+        return true;
+    }
+
+    Result<bool> read_workspace(ClusterConfig& config, WorkspaceAddress& address, const toml::node& value) const {
+        if (key_ == "subscription") address.subscription = TRY(text(value));
+        else if (key_ == "resource_group") address.resource_group = TRY(text(value));
+        else if (key_ == "workspace") address.workspace = TRY(text(value));
+        else if (key_ == "cloud") address.cloud = TRY(text(value));
+        else if (key_ == "login") config.sign_in = TRY(sign_in(value));
+        else if (key_ == "default_partition") config.default_partition = TRY(text(value));
+        else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
+        else if (key_ == "environment") config.environment = TRY(text(value));
+        else if (key_ == "max_cost") config.max_cost = TRY(money(value));
+        else return false;
+        return true;
+    }
+
+    [[nodiscard]] Result<std::string> text(const toml::node& value) const {
+        auto given = value.value_or(std::string());
+        if (given.empty()) return must_be(value, "a name in quotes");
+        return given;
+    }
+
+    [[nodiscard]] Result<azure::SignIn> sign_in(const toml::node& value) const {
+        if (const auto method = azure::parse_sign_in(value.value_or(std::string()))) return *method;
+        return must_be(value, "one of " + azure::sign_in_names());
+    }
+
+    [[nodiscard]] Result<slurm::TimeLimit> time_limit(const toml::node& value) const {
+        const auto given = value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string("?"));
+        if (const auto limit = slurm::parse_time_limit(given)) return *limit;
+        return must_be(value, R"(a time as sbatch takes it, such as "4:00:00" or "UNLIMITED")");
+    }
+
+    [[nodiscard]] Result<Money> money(const toml::node& value) const {
+        if (const auto amount = value.value_or(-1.0); amount >= 0 && amount < 1e12) return Money::dollars(amount);
+        return must_be(value, "a number of US dollars");
     }
 
     [[nodiscard]] std::unexpected<Error> must_be(const toml::node& value, std::string_view kind) const {
@@ -116,22 +185,37 @@ private:
         if (!value.is_table()) return must_be(value, R"(a table such as { "*" = "local" })");
         decltype(ClusterConfig::aliases) all;
         for (const auto& [alias, partition] : *value.as_table()) {
-            if (partition.value_or(std::string()) != local_cluster) {
-                return wrong(partition,
-                             fmt(R"(the alias '{}' must name a partition, and the only one is "local")", alias.str()));
+            const auto name = partition.value_or(std::string());
+            if (name.empty() || (is_local_ && name != local_cluster)) {
+                return wrong(partition, fmt("the alias '{}' must name a partition{}", alias.str(),
+                                            is_local_ ? R"(, and the only one is "local")" : ""));
             }
-            all.emplace(alias.str(), local_cluster);
+            all.emplace(alias.str(), name);
         }
         return all;
     }
 
     std::string path_;
     std::string_view key_;
+    bool is_local_ = true;
 };
 
 } // namespace
 
-Result<ClusterConfig> parse_config(std::string_view text, const std::string& path) {
+const ClusterConfig& Config::of(std::string_view name) const {
+    static const ClusterConfig defaults;
+    const auto found = clusters.find(name);
+    return found == clusters.end() ? defaults : found->second;
+}
+
+bool is_cluster_name(std::string_view name) {
+    const auto is_plain = [](unsigned char letter) {
+        return letter < 0x80 && (std::isalnum(letter) != 0 || letter == '-' || letter == '_');
+    };
+    return !name.empty() && name != "all" && !name.starts_with('-') && std::ranges::all_of(name, is_plain);
+}
+
+Result<Config> parse_config(std::string_view text, const std::string& path) {
     if (text.size() > config_bytes) return fail(Fault::System, fmt("{} is larger than the limit of 1 MiB", path));
     if (looks_like_utf16(text)) return fail(Fault::System, fmt("{} is saved as UTF-16; save it as UTF-8", path));
     Reader reader(path);
@@ -154,7 +238,7 @@ bool ConfigFile::refresh() {
     }
     if (text_ == text.value_or("")) return false;
     text_ = text.value_or("");
-    health_ = parse_config(*text_, path_).transform([&](ClusterConfig parsed) { settings_ = std::move(parsed); });
+    health_ = parse_config(*text_, path_).transform([&](Config parsed) { settings_ = std::move(parsed); });
     return health_.has_value();
 }
 

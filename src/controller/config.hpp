@@ -1,5 +1,7 @@
 #pragma once
 
+#include "azure/identity.hpp"
+#include "core/cluster.hpp"
 #include "engines/local/machine.hpp"
 
 #include <map>
@@ -17,10 +19,29 @@ struct ClusterConfig {
     Seconds kill_wait{30};
     Seconds requeue_delay{10};
     engines::local::MachineSettings machine;
+    // For a workspace.
+    std::optional<WorkspaceAddress> address;
+    std::optional<azure::SignIn> sign_in;
+    std::string default_partition;
+    std::string environment;
+    std::optional<Seconds> default_time = std::chrono::days(1); // so that a forgotten job stops costing
+    std::optional<Money> max_cost;
 };
 
+struct Config {
+    std::string default_cluster;
+    std::map<std::string, ClusterConfig, std::less<>> clusters;
+
+    [[nodiscard]] bool has(std::string_view name) const { return name == local_cluster || clusters.contains(name); }
+    // The defaults, for a cluster that is not in the file.
+    [[nodiscard]] const ClusterConfig& of(std::string_view name) const;
+};
+
+// Can it be a bare key in the file, and one word in a list?
+bool is_cluster_name(std::string_view name);
+
 // `path` names the file in errors, and is where relative paths start.
-Result<ClusterConfig> parse_config(std::string_view text, const std::string& path);
+Result<Config> parse_config(std::string_view text, const std::string& path);
 
 // The config file, read again whenever it has changed. A missing file is an empty one.
 class ConfigFile {
@@ -29,14 +50,15 @@ public:
 
     // True if there are new settings. A bad file leaves the last good ones in force.
     bool refresh();
-    [[nodiscard]] const ClusterConfig& settings() const { return settings_; }
+    [[nodiscard]] const Config& settings() const { return settings_; }
+    [[nodiscard]] const ClusterConfig& of(const JobSpec& spec) const { return settings_.of(spec.cluster); }
     [[nodiscard]] const Result<>& health() const { return health_; }
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:
     std::string path_;
     std::optional<std::string> text_;
-    ClusterConfig settings_;
+    Config settings_;
     Result<> health_;
 };
 

@@ -40,9 +40,7 @@ bool DependencyJudge::leads_back_to(const Job& job) const {
 
 bool DependencyJudge::is_singleton(const Job& job) const {
     if (queue_->first_named(job.spec.name).value_or(job.array_id) < job.array_id) return false;
-    return std::ranges::none_of(queue_->active(), [&](const Job* other) {
-        return other->array_id != job.array_id && other->spec.name == job.spec.name;
-    });
+    return !queue_->has_busy_namesake(job);
 }
 
 Dependency::Verdict DependencyJudge::judge(const Job& job, Dependency& term, Instant now) const {

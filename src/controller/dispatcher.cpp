@@ -1,10 +1,12 @@
 #include "controller/dispatcher.hpp"
 
 #include "controller/admission.hpp"
+#include "controller/cloud_admission.hpp"
+#include "controller/payload.hpp"
 #include "core/limits.hpp"
 #include "core/overloaded.hpp"
-#include "core/saved_text.hpp"
-#include "os/files.hpp"
+#include "engines/azureml/exports.hpp"
+#include "engines/azureml/packing.hpp"
 
 #include <algorithm>
 
@@ -13,20 +15,6 @@ namespace {
 
 // How many waiting jobs a pass looks past for one that fits, so that a long queue stays cheap.
 constexpr int backfill_depth = 1000;
-// Leaves room for the rest of a command line under the kernel's 128 KiB for one argument.
-constexpr std::size_t hook_bytes = 64U << 10U;
-
-// A prolog or epilog. Carriage returns are dropped, since bash would take them for part of a word.
-Result<std::string> read_hook(const std::string& path) {
-    if (path.empty()) return "";
-    const auto saved = TRY(os::read_file(path, hook_bytes));
-    if (saved.size() > hook_bytes)
-        return fail(Fault::System, path + " is larger than the limit of 64 KiB", "have it source another file");
-    if (looks_like_utf16(saved)) return fail(Fault::System, path + " is saved as UTF-16; save it as UTF-8");
-    std::string text(without_byte_order_mark(saved));
-    std::erase(text, '\r');
-    return text;
-}
 
 ArrayShape shape_of(const TaskSet& tasks, std::uint32_t throttle) {
     return {tasks.size(), tasks.front(), tasks.back(), tasks.ranges.size() == 1 ? tasks.ranges[0].step : 1, throttle};
@@ -40,39 +28,62 @@ Result<> Dispatcher::resume() {
     return {};
 }
 
-Result<std::vector<Error>> Dispatcher::admit_job(Job& job) {
-    auto set_aside = TRY(admit(job.spec, *config_, engine_->partitions({})));
-    if (auto fits = engine_->check(job.spec); !fits) {
+Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
+    auto& spec = job.spec;
+    const auto* const cloud = clouds_->engine_of(spec.cloud);
+    const auto partitions =
+        cloud != nullptr ? partitions_of(cloud->site(), config_->of(spec)) : engine_->partitions({});
+    protocol::Accepted accepted{
+        .set_aside = TRY(admit(spec, *config_, partitions)), .cluster = spec.cluster, .is_remote = spec.is_remote()};
+    const auto& partition = *std::ranges::find(partitions, spec.partition, &Partition::name);
+    if (spec.is_remote()) engines::azureml::spread(spec.resources, partition.machine);
+    if (auto fits = spec.is_remote() ? engines::azureml::check_fit(partition, spec) : engine_->check(spec); !fits) {
         if (!job.held()) return std::unexpected(fits.error());
-        set_aside.push_back(fits.error()); // as in Slurm: it can be changed before it is released
+        accepted.set_aside.push_back(fits.error()); // as in Slurm: it can be changed before it is released
     }
+    if (spec.is_remote()) TRY(quote(job, partition, config_->of(spec), accepted));
     TRY(book_->judge().admit(job));
-    return set_aside;
+    return accepted;
 }
 
-Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, Instant now) {
+// For a dry run.
+Result<> Dispatcher::foresee(const Job& job, protocol::Accepted& accepted, Instant now) {
+    accepted.id = JobId{std::to_underlying(TRY(book_->ledger().last_id())) + 1};
+    accepted.partition = job.spec.partition;
+    accepted.start = job.spec.is_remote() ? now : engine_->plan(book_->queue().active(), now)->room_at(job.spec);
+    if (accepted.start) accepted.start = std::max(*accepted.start, job.spec.begin.value_or(now));
+    if (job.spec.is_remote()) {
+        accepted.cpus = job.cpus();
+        accepted.node = job.spec.partition;
+    } else if (const auto placement = engine_->plan({}, now)->place(job.spec)) {
+        accepted.cpus = static_cast<std::uint32_t>(placement->cpus.size());
+        accepted.node = placement->node;
+    }
+    return {};
+}
+
+Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, const Target& target, Instant now) {
     TRY(config_->health());
-    if (const auto id = TRY(book_->ledger().submitted_as(request.token))) return protocol::Accepted{.id = *id};
-    for (const auto* hook : {&config_->settings().prolog, &config_->settings().epilog}) TRY(read_hook(*hook));
+    const bool is_remote = target.engine != nullptr;
+    if (const auto id = TRY(book_->ledger().submitted_as(request.token)))
+        return protocol::Accepted{.id = *id, .cluster = target.cluster, .is_remote = is_remote};
+    const auto& settings = config_->settings().of(target.cluster);
+    for (const auto* hook : {&settings.prolog, &settings.epilog}) TRY(read_hook(*hook));
 
     Job job{.folded = request.tasks, .spec = request.spec, .submitted = now};
+    job.spec.cluster = target.cluster;
+    TRY(is_remote ? tie_to_cloud(job.spec, target, settings) : keep_local(job.spec));
+    if (is_remote && !request.names_time_limit && !job.spec.deadline) job.spec.time_limit = settings.default_time;
     if (request.hold && !request.dry_run) job.hold = Reason::HeldByUser;
     if (!request.tasks.empty()) job.array = shape_of(request.tasks, request.throttle);
-    protocol::Accepted accepted{.set_aside = TRY(admit_job(job))};
+    auto accepted = TRY(admit_job(job));
     if (job.spec.time_limit && latest_start(job).value_or(now) < now) {
         return fail(Fault::BadTimeLimit, "the job cannot end before its deadline");
     }
-    if (request.dry_run) {
-        accepted.id = JobId{std::to_underlying(TRY(book_->ledger().last_id())) + 1};
-        accepted.start = engine_->plan(book_->queue().active(), now)->room_at(job.spec);
-        if (accepted.start) accepted.start = std::max(*accepted.start, job.spec.begin.value_or(now));
-        const auto placement = engine_->plan({}, now)->place(job.spec).value_or(Placement{});
-        accepted.cpus = static_cast<std::uint32_t>(placement.cpus.size());
-        accepted.node = placement.node;
-        accepted.partition = job.spec.partition;
-        return accepted;
-    }
-    job.inheritance = TRY(spool_->store(request.inheritance));
+    auto exported = is_remote ? request.inheritance : Inheritance{};
+    accepted.withheld = engines::azureml::withhold(exported, request.named_variables);
+    if (request.dry_run) return foresee(job, accepted, now).transform([&] { return accepted; });
+    job.inheritance = TRY(spool_->store(is_remote ? exported : request.inheritance));
     accepted.id = job.id = job.array_id = book_->new_id();
     book_->ledger().save_submission(job, request.token, request.script);
     book_->store(std::move(job), now);
@@ -121,7 +132,7 @@ Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Insta
         job.task = part.task;
         job.folded = std::move(part.folded);
     }
-    if (is_active(job.state)) effects_.emplace_back(Direct{job.id});
+    if (is_active(job.state) && !job.spec.is_remote()) effects_.emplace_back(Direct{job.id});
     record(std::move(job), now);
     return {};
 }
@@ -129,6 +140,11 @@ Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Insta
 Result<> Dispatcher::send(const Job& job, const protocol::Signal& signal) {
     if (job.state == State::Pending) return fail(Fault::StillPending, "the job has not started");
     if (!is_active(job.state)) return fail(Fault::AlreadyFinished, "the job has already finished");
+    if (job.is_stranger()) return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
+    if (job.spec.is_remote()) { // word of a new step may not have come yet
+        remote_signals_.emplace_back(job, signal);
+        return {};
+    }
     if (signal.step) {
         const auto steps = TRY(book_->ledger().steps(job));
         const auto step = std::ranges::find(steps, *signal.step, &Step::id);
@@ -142,7 +158,7 @@ void Dispatcher::record(Job job, Instant now) {
     spool_->touch(job.inheritance);
     if (job.state == State::Requeued) {
         book_->ledger().save_earlier_run(job);
-        job = advance(job, event::Restart{config_->settings().requeue_delay}, now).value_or(job);
+        job = advance(job, event::Restart{config_->of(job.spec).requeue_delay}, now).value_or(job);
     }
     book_->store(std::move(job), now);
 }
@@ -154,17 +170,20 @@ void Dispatcher::take_report(const engines::RunReport& report, Instant now) {
     if (report.never_began && !job->stop) {
         effects_.emplace_back(Launch{job->id});
     } else if (report.outcome || report.never_began) {
-        const auto outcome = report.outcome.value_or(Outcome{.ended = now});
-        auto ended = advance(*job, event::End{outcome}, now).value_or(*job);
-        for (auto& step : book_->ledger().or_spoil(book_->ledger().steps(ended))) {
-            if (step.ended) continue; // otherwise its agent never said
-            step.state = State::Cancelled;
-            step.ended = ended.ended;
-            book_->ledger().save_step(ended, step);
-        }
         effects_.emplace_back(Forget{report.run});
-        record(std::move(ended), now);
+        end(*job, report.outcome.value_or(Outcome{.ended = now}), now);
     }
+}
+
+void Dispatcher::end(const Job& job, const Outcome& outcome, Instant now) {
+    auto ended = advance(job, event::End{outcome}, now).value_or(job);
+    for (auto& step : book_->ledger().or_spoil(book_->ledger().steps(ended))) {
+        if (step.ended) continue; // otherwise its agent never said
+        step.state = State::Cancelled;
+        step.ended = ended.ended;
+        book_->ledger().save_step(ended, step);
+    }
+    record(std::move(ended), now);
 }
 
 void Dispatcher::take_reports(Instant now) {
@@ -198,14 +217,13 @@ void Dispatcher::start_ready_jobs(Instant now) {
     }
 }
 
-Result<> Dispatcher::conclude(Instant now) {
+void Dispatcher::schedule(Instant now) {
     book_->settle(now);
     // A start can free a job that waits for it, so go round until nothing starts.
     for (auto effects = std::string::npos; config_->health() && effects != effects_.size(); book_->settle(now)) {
         effects = effects_.size();
         start_ready_jobs(now);
     }
-    return commit();
 }
 
 Result<> Dispatcher::commit() {
@@ -219,23 +237,12 @@ Result<> Dispatcher::commit() {
     return {};
 }
 
-Result<engines::Payload> Dispatcher::payload_for(const Job& job) const {
-    const auto& settings = config_->settings();
-    auto script = TRY(book_->ledger().script(job.array_id));
-    if (!script) return fail(Fault::System, "the job's script is not in the ledger");
-    engines::Payload payload{.script = std::move(*script), .kill_wait = settings.kill_wait};
-    payload.inheritance = TRY(spool_->load(job.inheritance));
-    payload.prolog = TRY(read_hook(settings.prolog));
-    payload.epilog = TRY(read_hook(settings.epilog));
-    return payload;
-}
-
 void Dispatcher::perform(const Effect& effect) {
     const auto with_job = [&](JobId id, const auto& act) {
         if (const auto* job = book_->queue().find(id); job != nullptr && is_active(job->state)) act(*job);
     };
     const auto launch = [&](const Job& job) {
-        if (auto payload = payload_for(job)) {
+        if (auto payload = load_payload(job, book_->ledger(), *spool_, config_->of(job.spec))) {
             engine_->launch(job, std::move(*payload));
             if (job.state != State::Running) engine_->direct(job);
         } else {

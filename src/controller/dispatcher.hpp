@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/config.hpp"
+#include "controller/clouds.hpp"
 #include "controller/job_book.hpp"
 #include "controller/spool.hpp"
 
@@ -10,21 +10,29 @@ namespace stint::controller {
 // puts them on disk together, and only then lets the engine act on them.
 class Dispatcher {
 public:
-    Dispatcher(JobBook& book, engines::Engine& engine, Spool& spool, const ConfigFile& config)
-        : book_(&book), engine_(&engine), spool_(&spool), config_(&config) {}
+    Dispatcher(JobBook& book, engines::Engine& engine, const Clouds& clouds, Spool& spool, const ConfigFile& config)
+        : book_(&book), engine_(&engine), clouds_(&clouds), spool_(&spool), config_(&config) {}
 
     // Takes up where the last controller left off.
     Result<> resume();
 
-    Result<protocol::Accepted> submit(const protocol::Submit& request, Instant now);
+    Result<protocol::Accepted> submit(const protocol::Submit& request, const Target& target, Instant now);
     protocol::Refusals control(const protocol::Control& request, Instant now);
     void take_reports(Instant now);
     [[nodiscard]] bool has_reports() const { return !reports_.empty(); }
 
-    // Starts what can start, commits, and acts. If the commit fails, every decision of the turn is
-    // undone; the engine's reports are kept and taken again.
-    Result<> conclude(Instant now);
-    // Without starting anything: the last turn of a controller that was told to stop, say.
+    // Stores a changed job; one that is requeued becomes pending again.
+    void record(Job job, Instant now);
+    void end(const Job& job, const Outcome& outcome, Instant now);
+    // Those for jobs that are not on this machine.
+    std::vector<std::pair<Job, protocol::Signal>> collect_remote_signals() {
+        return std::exchange(remote_signals_, {});
+    }
+
+    // Starts what can start on this machine.
+    void schedule(Instant now);
+    // Commits, and acts. If the commit fails, every decision of the turn is undone; the engine's reports
+    // are kept and taken again.
     Result<> commit();
 
 private:
@@ -43,22 +51,24 @@ private:
     };
     using Effect = std::variant<Forget, Launch, Direct, Send>;
 
-    Result<std::vector<Error>> admit_job(Job& job);
+    Result<protocol::Accepted> admit_job(Job& job);
+    Result<> foresee(const Job& job, protocol::Accepted& accepted, Instant now);
     Result<> control_one(const JobRef& ref, const protocol::Action& action, Instant now);
     Result<> apply(Job job, const JobRef& ref, const Event& event, Instant now);
     Result<> send(const Job& job, const protocol::Signal& signal);
-    void record(Job job, Instant now);
     void take_report(const engines::RunReport& report, Instant now);
     void start_ready_jobs(Instant now);
-    [[nodiscard]] Result<engines::Payload> payload_for(const Job& job) const;
+
     void perform(const Effect& effect);
 
     JobBook* book_;
     engines::Engine* engine_;
+    const Clouds* clouds_;
     Spool* spool_;
     const ConfigFile* config_;
     std::vector<engines::RunReport> reports_; // not yet in the ledger
     std::vector<Effect> effects_;
+    std::vector<std::pair<Job, protocol::Signal>> remote_signals_;
 };
 
 } // namespace stint::controller

@@ -12,9 +12,22 @@ Result<> JobBook::load() {
     return {};
 }
 
-JobId JobBook::new_id() { return last_id_ = JobId{std::to_underlying(last_id_) + 1}; }
+JobId JobBook::reserve_ids(std::uint32_t count) {
+    const auto last = std::to_underlying(last_id_);
+    last_id_ = JobId{last + count};
+    return JobId{last + 1};
+}
+
+void JobBook::review_outbound() {
+    for (const auto& [id, job] : queue_.jobs()) {
+        if (job.spec.is_remote() && !job.is_sent()) to_review_.insert(id);
+    }
+}
 
 void JobBook::put(Job job) {
+    for (const auto* record : {queue_.find(job.id), static_cast<const Job*>(&job)}) {
+        if (record != nullptr && record->is_sent()) touched_.try_emplace(record->handover.name, record->spec.cloud);
+    }
     ledger_.save(job);
     queue_.put(std::move(job));
 }
@@ -24,7 +37,7 @@ bool JobBook::reconsider(Job& job, Instant now) {
     if (job.state != State::Pending) return false;
     const bool settled = judge().settle(job, now);
     auto reason = obstacle(job, now);
-    if (reason == Reason::None && !engine_->check(job.spec)) reason = Reason::DoesNotFit;
+    if (reason == Reason::None && !job.is_sent() && !fits_(job.spec)) reason = Reason::DoesNotFit;
     const bool changed = std::exchange(job.reason, reason) != reason;
     if (reason == Reason::None && !job.eligible) job.eligible = now;
 
@@ -84,8 +97,10 @@ Job JobBook::split(JobId id, const TaskSet& tasks) {
     rest.folded = rest.folded.without(tasks);
     // As in Slurm, the last tasks to leave keep the record's id.
     if (rest.folded.empty()) return part;
-    part.id = new_id();
     part.folded = part.folded.common(tasks);
+    // A node knows its tasks by the ids that were set aside, so each record takes that of its last task.
+    part.id = part.is_sent() ? part.handover.id_of(part.folded.back()) : new_id();
+    if (rest.is_sent()) rest.id = rest.handover.id_of(rest.folded.back());
     put(std::move(rest));
     return part;
 }

@@ -8,12 +8,16 @@ namespace stint::controller {
 // Keeps the queue and the ledger in step, and carries each change on to the jobs that wait for it.
 class JobBook {
 public:
-    JobBook(ledger::Ledger ledger, const engines::Engine& engine) : ledger_(std::move(ledger)), engine_(&engine) {}
+    // `fits` says whether a job could run on its cluster, were that idle.
+    JobBook(ledger::Ledger ledger, std::function<bool(const JobSpec&)> fits)
+        : ledger_(std::move(ledger)), fits_(std::move(fits)) {}
 
     // Reads the unfinished jobs, in place of whatever was in memory.
     Result<> load();
 
-    JobId new_id();
+    JobId new_id() { return reserve_ids(1); }
+    // Gives the first.
+    JobId reserve_ids(std::uint32_t count);
     // Records a new or changed job.
     void store(Job job, Instant now);
     // Gives some of a folded record's tasks a record of their own, and returns it, still to be stored.
@@ -25,6 +29,11 @@ public:
     void review_all() {
         for (const auto& [id, job] : queue_.jobs()) to_review_.insert(id);
     }
+
+    // A workspace's computes may have changed.
+    void review_outbound();
+    // The engines' names for the jobs that have changed since the last call, each with whose it is.
+    std::map<std::string, CloudSpec> collect_touched() { return std::exchange(touched_, {}); }
 
     [[nodiscard]] const Queue& queue() const { return queue_; }
     [[nodiscard]] ledger::Ledger& ledger() { return ledger_; }
@@ -38,10 +47,11 @@ private:
     void review(JobId id, Instant now);
 
     ledger::Ledger ledger_;
-    const engines::Engine* engine_;
+    std::function<bool(const JobSpec&)> fits_;
     Queue queue_;
     JobId last_id_{};
     std::set<JobId> to_review_;
+    std::map<std::string, CloudSpec> touched_;
 };
 
 } // namespace stint::controller

@@ -1,5 +1,7 @@
 // stint-controller STATE CONFIG SOCKETS. Commands start it when they need it (protocol/client.cpp).
+// `stint` also hands it the commands that need the Azure SDK, to run in the caller's own environment.
 #include "controller/server.hpp"
+#include "manage/commands.hpp"
 #include "os/files.hpp"
 #include "os/spawn.hpp"
 
@@ -49,8 +51,9 @@ Result<> run(const Words& arguments) {
 } // namespace stint::controller
 
 int main(int count, char** values) {
-    const auto result = stint::controller::run({values + 1, values + count});
-    if (result) return 0;
-    (void)stint::os::write_all(STDERR_FILENO, result.error().what + '\n' + result.error().advice + '\n');
-    return 1;
+    const stint::Words words(values + 1, values + count);
+    if (const auto status = stint::manage::run_command(words)) return *status;
+    const auto result = stint::controller::run(words);
+    if (!result) (void)stint::os::write_all(STDERR_FILENO, result.error().what + '\n' + result.error().advice + '\n');
+    _exit(result ? 0 : 1); // threads may still be inside the SDK, whose statics must not be destroyed under them
 }

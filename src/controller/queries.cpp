@@ -11,6 +11,8 @@ namespace stint::controller {
 namespace {
 
 constexpr std::size_t part_bytes = 48U << 10U;
+// Long enough for the first job to upload the agent.
+constexpr auto handover_patience = Seconds(30);
 
 std::unexpected<Error> unknown_job() { return fail(Fault::UnknownJob, "there is no such job"); }
 
@@ -30,17 +32,36 @@ Reason Queries::shown_reason(const Job& job, std::optional<JobId> first) const {
     return job.id == first ? Reason::Resources : Reason::Priority;
 }
 
-Queries::Answer Queries::list(const protocol::ListJobs& request, protocol::Channel& channel) const {
+Job Queries::explained(Job job) const {
+    const auto* const engine = sources_->clouds->engine_of(job.spec.cloud);
+    if (is_finished(job.state) || job.reason != Reason::None) return job;
+    if (engine == nullptr || !engine->has_login()) {
+        job.reason = Reason::NeedsLogin;
+    } else if (job.state == State::Pending) {
+        const auto delay = job.is_stranger() ? Error{Fault::Input, job.note}
+                                             : engine->health().error_or(engine->flights().delay_of(job.handover.name));
+        job.note = delay.what;
+        job.reason = delay.fault == Fault::NeedsLogin    ? Reason::NeedsLogin
+                     : delay.fault == Fault::Unreachable ? Reason::EngineUnreachable
+                     : book_->queue().is_throttled(job)  ? Reason::ArrayThrottle
+                                                         : Reason::Resources;
+    }
+    return job;
+}
+
+Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
     const auto& queue = book_->queue();
     const auto first = first_in_line();
     const auto since = os::now() - limits::finished_job_age;
     protocol::PackedJobs packed;
     const auto add = [&](const Job& job) {
+        if (request.jobs.empty() && !passage_->target.lists(job)) return;
         // Followed by its reason, which spares a copy of every job.
-        protocol::encode_to(packed.bytes, job);
-        protocol::encode_to(packed.bytes, shown_reason(job, first));
+        const auto remote = job.spec.is_remote() ? std::optional(explained(job)) : std::nullopt;
+        protocol::encode_to(packed.bytes, remote ? *remote : job);
+        protocol::encode_to(packed.bytes, remote ? remote->reason : shown_reason(job, first));
         if (packed.bytes.size() < part_bytes) return;
-        channel.send(protocol::Reply(protocol::PackedJobs{packed.bytes, true}));
+        channel_->send(protocol::Reply(protocol::PackedJobs{packed.bytes, true}));
         packed.bytes.clear();
     };
     if (request.jobs.empty()) {
@@ -67,17 +88,39 @@ Queries::Answer Queries::list(const protocol::ListJobs& request, protocol::Chann
 }
 
 Queries::Answer Queries::operator()(const protocol::History& request) const {
-    return TRY(book_->ledger().history(request));
+    auto page = TRY(book_->ledger().history(request));
+    if (request.jobs.empty())
+        std::erase_if(page.runs, [&](const protocol::Run& run) { return !passage_->target.lists(run.job); });
+    return page;
+}
+
+Result<Job> Queries::job_with_id(JobId id) const {
+    if (const auto* job = book_->queue().find(id)) return *job;
+    auto jobs = TRY(book_->ledger().find({.id = id}));
+    const auto own = std::ranges::find(jobs, id, &Job::id);
+    if (own == jobs.end()) return unknown_job();
+    return std::move(*own);
 }
 
 Queries::Answer Queries::operator()(const protocol::AwaitStart& request) const {
-    if (const auto* job = book_->queue().find(request.id)) {
-        if (job->state == State::Pending && request.patient) return std::nullopt;
-        return *job;
-    }
-    auto jobs = TRY(book_->ledger().find({.id = request.id}));
-    if (jobs.empty()) return unknown_job();
-    return std::move(jobs.front());
+    auto job = TRY(job_with_id(request.id));
+    if (job.state == State::Pending && request.patient) return std::nullopt;
+    return job;
+}
+
+Queries::Answer Queries::operator()(const protocol::AwaitHandover& request) const {
+    auto job = explained(TRY(job_with_id(request.id)));
+    if (job.state != State::Pending || job.reason != Reason::Resources || !job.is_sent()) return job;
+    const auto* const flight = sources_->clouds->engine_of(job.spec.cloud)->flights().find(job.handover.name);
+    if (flight == nullptr || flight->accepted) return job;
+    if (os::tick() < passage_->asked + handover_patience) return std::nullopt;
+    job.reason = Reason::EngineUnreachable;
+    job.note = "Azure is slow to answer";
+    return job;
+}
+
+Queries::Answer Queries::operator()(const protocol::Locate& request) const {
+    return TRY(job_with_id(TRY(book_->ledger().named(request.name)).value_or(JobId{})));
 }
 
 Queries::Answer Queries::operator()(const protocol::AwaitEnd& request) const {
@@ -101,23 +144,30 @@ Queries::Answer Queries::operator()(const protocol::GetScript& request) const {
 }
 
 Queries::Answer Queries::operator()(const protocol::Describe& /*request*/) const {
-    TRY(config_->health());
-    const auto& settings = config_->settings();
-    return Cluster{std::string(local_cluster), engine_->partitions(book_->queue().active()), settings.kill_wait,
-                   settings.prolog, settings.epilog};
+    TRY(sources_->config->health());
+    const auto& target = passage_->target;
+    const auto* const site = target.engine != nullptr && !target.engine->site().partitions.empty()
+                                 ? &target.engine->site()
+                                 : sources_->clouds->site(target.workspace);
+    Cluster cluster{target.cluster, {}, settings().kill_wait, settings().prolog, settings().epilog};
+    if (site != nullptr) cluster.partitions = partitions_of(*site, settings());
+    if (target.workspace.empty()) cluster.partitions = sources_->engine->partitions(book_->queue().active());
+    return cluster;
 }
 
 Queries::Answer Queries::operator()(const protocol::ListAccounts& /*request*/) const {
-    Words names{default_account(config_->settings())};
-    for (const auto& list : {config_->settings().accounts, TRY(book_->ledger().accounts())}) {
+    Words names{default_account(settings())};
+    for (const auto& list : {settings().accounts, TRY(book_->ledger().accounts())}) {
         std::ranges::copy_if(list, std::back_inserter(names),
                              [&](const auto& name) { return !std::ranges::contains(names, name); });
     }
-    return protocol::Accounts{std::move(names)};
+    std::set clusters{std::string(local_cluster), passage_->target.cluster};
+    for (const auto& [name, cluster] : sources_->config->settings().clusters) clusters.insert(name);
+    return protocol::Accounts{std::move(names), passage_->target.cluster, {clusters.begin(), clusters.end()}};
 }
 
 Queries::Answer Queries::operator()(const protocol::Status& /*request*/) const {
-    protocol::Health health{.pid = getpid(), .started = started_};
+    protocol::Health health{.pid = getpid(), .started = sources_->started};
     for (const auto& [id, job] : book_->queue().jobs()) {
         (is_active(job.state) ? health.running : health.pending) += std::max(1U, job.folded.size());
     }

@@ -1,38 +1,52 @@
 #pragma once
 
-#include "controller/config.hpp"
-#include "controller/job_book.hpp"
+#include "controller/gate.hpp"
 #include "protocol/channel.hpp"
 
 namespace stint::controller {
 
-// Answers the requests that change nothing. Each gives no reply while the answer is still to come.
+// Answers one request that changes nothing. Each gives no reply while the answer is still to come.
 class Queries {
 public:
     using Answer = Result<std::optional<protocol::Reply>>;
+    struct Sources {
+        JobBook* book = nullptr;
+        const engines::Engine* engine = nullptr;
+        const Clouds* clouds = nullptr;
+        const ConfigFile* config = nullptr;
+        Instant started = os::now();
+    };
 
-    Queries(JobBook& book, const engines::Engine& engine, const ConfigFile& config)
-        : book_(&book), engine_(&engine), config_(&config) {}
+    // `channel` is for the parts of a long answer that come before the last.
+    Queries(const Sources& sources, const Passage& passage, protocol::Channel& channel)
+        : book_(sources.book), sources_(&sources), passage_(&passage), channel_(&channel) {}
 
-    // Sends all but the last part of the list itself.
-    Answer list(const protocol::ListJobs& request, protocol::Channel& channel) const;
+    Answer operator()(const protocol::ListJobs& request) const;
     Answer operator()(const protocol::History& request) const;
     Answer operator()(const protocol::AwaitStart& request) const;
+    Answer operator()(const protocol::AwaitHandover& request) const;
     Answer operator()(const protocol::AwaitEnd& request) const;
+    Answer operator()(const protocol::Locate& request) const;
     Answer operator()(const protocol::GetScript& request) const;
     Answer operator()(const protocol::Describe& request) const;
     Answer operator()(const protocol::ListAccounts& request) const;
     Answer operator()(const protocol::Status& request) const;
 
 private:
+    [[nodiscard]] const ClusterConfig& settings() const {
+        return sources_->config->settings().of(passage_->target.cluster);
+    }
     [[nodiscard]] std::optional<JobId> first_in_line() const;
     // The reason of a job that waits only for resources, which changes too often to be stored.
     [[nodiscard]] Reason shown_reason(const Job& job, std::optional<JobId> first) const;
+    // The same for a job of a workspace, with Azure's own words as its note.
+    [[nodiscard]] Job explained(Job job) const;
+    [[nodiscard]] Result<Job> job_with_id(JobId id) const;
 
     JobBook* book_;
-    const engines::Engine* engine_;
-    const ConfigFile* config_;
-    Instant started_ = os::now();
+    const Sources* sources_;
+    const Passage* passage_;
+    protocol::Channel* channel_;
 };
 
 } // namespace stint::controller

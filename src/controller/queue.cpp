@@ -17,12 +17,16 @@ void Queue::index(const Job& job, bool present) {
     };
     auto& family = families_[job.array_id];
     mark(family.members, job.id);
-    mark(names_, {job.spec.name, job.array_id, job.id});
+    if (job.is_stranger()) mark(strangers_, job.id);
+    else mark(names_, {job.spec.name, job.array_id, job.id});
+    if (job.is_sent()) mark(sent_, {job.handover.name, job.folded.empty(), job.id});
+    if (!job.is_stranger() && (job.is_sent() || is_active(job.state)))
+        mark(busy_names_, {job.spec.name, job.array_id, job.id});
     if (is_active(job.state)) {
-        mark(active_, job.id);
+        if (!job.spec.is_remote()) mark(active_, job.id);
         family.active = present ? family.active + 1 : family.active - 1;
     } else {
-        if (job.reason == Reason::None) mark(ready_, rank(job));
+        if (job.reason == Reason::None && !job.is_sent()) mark(job.spec.is_remote() ? outbound_ : ready_, rank(job));
         if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
         if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
             mark(alarms_, {*last_chance, job.id});
@@ -64,11 +68,36 @@ const Queue::Family* Queue::family(JobId array_id) const {
     return found == families_.end() ? nullptr : &found->second;
 }
 
-std::vector<const Job*> Queue::active() const {
+std::vector<const Job*> Queue::all_of(const std::set<JobId>& ids) const {
     std::vector<const Job*> jobs;
-    jobs.reserve(active_.size());
-    for (const auto id : active_) jobs.push_back(&jobs_.at(id));
+    jobs.reserve(ids.size());
+    for (const auto id : ids) jobs.push_back(&jobs_.at(id));
     return jobs;
+}
+
+std::vector<JobId> Queue::sent(std::string_view name) const {
+    std::vector<JobId> ids;
+    for (auto entry = sent_.lower_bound({name, false, JobId{}}); entry != sent_.end() && std::get<0>(*entry) == name;
+         ++entry)
+        ids.push_back(std::get<2>(*entry));
+    return ids;
+}
+
+const Job* Queue::member(std::string_view name, JobId id, TaskIndex member) const {
+    if (sent_.contains({name, true, id})) return find(id);
+    for (auto entry = sent_.lower_bound({name, false, JobId{}}); entry != sent_.lower_bound({name, true, JobId{}});
+         ++entry) {
+        if (const auto& job = jobs_.at(std::get<2>(*entry)); job.folded.contains(member)) return &job;
+    }
+    return nullptr;
+}
+
+bool Queue::has_busy_namesake(const Job& job) const {
+    for (auto entry = busy_names_.lower_bound({job.spec.name, JobId{}, JobId{}});
+         entry != busy_names_.end() && std::get<0>(*entry) == job.spec.name; ++entry) {
+        if (std::get<1>(*entry) != job.array_id) return true;
+    }
+    return false;
 }
 
 bool Queue::is_throttled(const Job& job) const {

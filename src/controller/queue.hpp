@@ -33,7 +33,18 @@ public:
     [[nodiscard]] std::vector<JobId> find(const JobRef& ref) const;
     [[nodiscard]] const Family* family(JobId array_id) const;
     [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
-    [[nodiscard]] std::vector<const Job*> active() const;
+    // On this machine.
+    [[nodiscard]] std::vector<const Job*> active() const { return all_of(active_); }
+    // Those that reached a workspace by other means.
+    [[nodiscard]] std::vector<const Job*> strangers() const { return all_of(strangers_); }
+    // The pending jobs that wait only to be sent to a workspace.
+    [[nodiscard]] const std::set<Rank>& outbound() const { return outbound_; }
+    // The records that an engine has under this name.
+    [[nodiscard]] std::vector<JobId> sent(std::string_view name) const;
+    // The one among them that has this member, whose own id would be `id`.
+    [[nodiscard]] const Job* member(std::string_view name, JobId id, TaskIndex member) const;
+    // Is a job of this name, from another submission, under way?
+    [[nodiscard]] bool has_busy_namesake(const Job& job) const;
     // The pending jobs that wait only for resources.
     [[nodiscard]] const std::set<Rank>& ready() const { return ready_; }
     [[nodiscard]] bool is_throttled(const Job& job) const;
@@ -47,11 +58,16 @@ public:
 
 private:
     void index(const Job& job, bool present);
+    [[nodiscard]] std::vector<const Job*> all_of(const std::set<JobId>& ids) const;
 
     std::map<JobId, Job> jobs_;
     std::map<JobId, Family> families_;
     std::set<JobId> active_;
+    std::set<JobId> strangers_;
     std::set<Rank> ready_;
+    std::set<Rank> outbound_;
+    std::set<std::tuple<std::string_view, bool, JobId>> sent_; // folded records first
+    std::set<std::tuple<std::string_view, JobId, JobId>> busy_names_;
     std::set<std::pair<JobId, JobId>> dependents_;
     std::set<std::tuple<std::string_view, JobId, JobId>> names_; // the text is the job's own
     std::set<std::pair<Instant, JobId>> alarms_;

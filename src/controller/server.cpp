@@ -1,6 +1,7 @@
 #include "controller/server.hpp"
 
 #include "core/overloaded.hpp"
+#include "engines/azureml/packing.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/socket.hpp"
@@ -20,13 +21,21 @@ constexpr auto sweep_period = Seconds(30);
 
 Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
     : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home),
-      book_(std::move(ledger), engine_), spool_(home.file("spool")), dispatcher_(book_, engine_, spool_, config_),
-      queries_(book_, engine_, config_) {}
+      book_(std::move(ledger), [this](const JobSpec& spec) { return fits(spec); }), spool_(home.file("spool")),
+      dispatcher_(book_, engine_, clouds_, spool_, config_), courier_(book_, dispatcher_, clouds_, spool_, config_),
+      gate_(book_, clouds_, config_, home.state()), sources_{&book_, &engine_, &clouds_, &config_} {}
+
+bool Server::fits(const JobSpec& spec) const {
+    if (!spec.is_remote()) return engine_.check(spec).has_value();
+    const auto* const partition = clouds_.partition_of(spec);
+    return partition != nullptr && engines::azureml::check_fit(*partition, spec);
+}
 
 Result<> Server::open() {
     config_.refresh();
-    engine_.configure(config_.settings().machine);
+    engine_.configure(config_.settings().of(local_cluster).machine);
     TRY(dispatcher_.resume());
+    TRY(courier_.resume());
     engine_.sweep();
     TRY(home_.prepare_sockets());
     listener_ = TRY(os::listen_at(home_.controller_socket()));
@@ -43,6 +52,7 @@ void Server::serve(const Tenancy& tenancy) {
     // A command that was not answered sees the connection close, and starts the next controller.
     if (tenancy.holds()) {
         dispatcher_.take_reports(os::now());
+        courier_.take_reports(os::now());
         (void)dispatcher_.commit();
     }
     os::remove_file(home_.controller_socket());
@@ -64,7 +74,9 @@ void Server::wait_for_work() {
     for (auto& client : clients_) client.channel.watch(poller);
     engine_.watch(poller);
     poller.wake_at(next_housekeeping_);
+    clouds_.workers().watch(poller);
     if (!commit_failed_) {
+        for (const auto* cloud : clouds_.engines()) cloud->watch(poller);
         if (dispatcher_.has_reports()) poller.wake_after({});
         if (const auto alarm = book_.queue().next_alarm())
             poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
@@ -74,16 +86,21 @@ void Server::wait_for_work() {
 
 void Server::turn() {
     if (config_.refresh()) {
-        engine_.configure(config_.settings().machine);
+        engine_.configure(config_.settings().of(local_cluster).machine);
         book_.review_all();
     }
     const auto now = os::now();
     dispatcher_.take_reports(now);
+    courier_.take_reports(now);
     for (auto& client : clients_) {
         read_request(client);
+        let_through(client);
         decide(client, now);
     }
-    const auto committed = dispatcher_.conclude(now);
+    dispatcher_.schedule(now);
+    courier_.hand_over(now);
+    const auto committed = dispatcher_.commit();
+    courier_.conclude(committed.has_value());
     commit_failed_ = !committed;
     if (!committed) os::log(committed.error().what);
     for (auto& client : clients_) answer(client, committed);
@@ -97,7 +114,11 @@ void Server::read_request(Client& client) {
     if (!envelope) return;
     last_busy_ = os::tick();
     if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
-    if (client.request) return;
+    if (client.request) {
+        if (auto passage = gate_.enter(envelope->shell, *client.request)) client.passage = std::move(*passage);
+        else client.reply = passage.error();
+        return;
+    }
     client.channel.send(
         protocol::Reply(Error{Fault::System,
                               fmt("the running controller is stint {}, and this command is from another version, {}",
@@ -106,10 +127,18 @@ void Server::read_request(Client& client) {
     client.answered = true;
 }
 
+void Server::let_through(Client& client) {
+    if (!client.request || client.reply || client.passed) return;
+    const auto passed = gate_.pass(client.passage, *client.request);
+    if (!passed) client.reply = passed.error();
+    client.passed = passed.value_or(false);
+    for (const auto& notice : std::exchange(client.passage.notices, {})) client.channel.send(protocol::Reply(notice));
+}
+
 void Server::decide(Client& client, Instant now) {
-    if (!client.request) return;
+    if (!client.request || !client.passed) return;
     std::visit(Overloaded{[&](const protocol::Submit& submit) {
-                              auto accepted = dispatcher_.submit(submit, now);
+                              auto accepted = dispatcher_.submit(submit, client.passage.target, now);
                               client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
                           },
                           [&](const protocol::Control& control) { client.reply = dispatcher_.control(control, now); },
@@ -126,12 +155,11 @@ void Server::decide(Client& client, Instant now) {
 void Server::answer(Client& client, const Result<>& committed) {
     if (!client.request) return;
     if (client.reply && !committed) client.reply = committed.error();
-    if (!client.reply) {
+    if (!client.reply && client.passed) {
+        const Queries queries(sources_, client.passage, client.channel);
         auto answer = std::visit(
             [&](const auto& request) -> Queries::Answer {
-                if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries_(request);
-                if constexpr (std::is_same_v<decltype(request), const protocol::ListJobs&>)
-                    return queries_.list(request, client.channel);
+                if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries(request);
                 return std::nullopt;
             },
             *client.request);
@@ -147,14 +175,15 @@ void Server::answer(Client& client, const Result<>& committed) {
 // Held jobs can do without a controller until someone releases them.
 bool Server::has_work_ahead() const {
     const auto& queue = book_.queue();
-    return !clients_.empty() || has_running_jobs() || !queue.ready().empty() || queue.next_alarm() || commit_failed_;
+    return !clients_.empty() || has_running_jobs() || !queue.ready().empty() || queue.next_alarm() || commit_failed_ ||
+           clouds_.has_work();
 }
 
 void Server::keep_house(const Tenancy& tenancy) {
     const auto now = os::tick();
     if (now < next_housekeeping_) return;
     next_housekeeping_ = now + housekeeping_period;
-    if (has_work_ahead()) last_busy_ = now;
+    if (courier_.follow_awaited() || has_work_ahead()) last_busy_ = now;
     if (!tenancy.holds() || now - last_busy_ > idle_limit) {
         stopping_ = true;
         return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/dispatcher.hpp"
+#include "controller/courier.hpp"
 #include "controller/queries.hpp"
 #include "controller/tenancy.hpp"
 #include "engines/local/local_engine.hpp"
@@ -27,25 +27,32 @@ private:
         protocol::Channel channel;
         std::optional<protocol::Request> request; // not yet answered
         std::optional<protocol::Reply> reply;     // to be sent if the turn commits
+        Passage passage;
+        bool passed = false; // the gate
         bool answered = false;
     };
 
     void wait_for_work();
     void turn();
     void read_request(Client& client);
+    void let_through(Client& client);
     void decide(Client& client, Instant now);
     void answer(Client& client, const Result<>& committed);
     void keep_house(const Tenancy& tenancy);
     [[nodiscard]] bool has_work_ahead() const;
+    [[nodiscard]] bool fits(const JobSpec& spec) const;
 
     protocol::Home home_;
     os::Signals signals_;
     ConfigFile config_;
     engines::local::LocalEngine engine_;
+    Clouds clouds_;
     JobBook book_;
     Spool spool_;
     Dispatcher dispatcher_;
-    Queries queries_;
+    Courier courier_;
+    Gate gate_;
+    Queries::Sources sources_;
     os::Fd listener_;
     std::list<Client> clients_;
     os::Tick last_busy_ = os::tick();

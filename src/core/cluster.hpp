@@ -1,4 +1,4 @@
-// What a cluster consists of, as listings show it.
+// What a cluster consists of, as listings show it. Stored: new fields and values go last.
 #pragma once
 
 #include "core/text.hpp"
@@ -9,6 +9,7 @@ namespace stint {
 inline constexpr std::string_view local_cluster = "local";
 
 struct Node {
+    enum class Power : std::uint8_t { On, Off, Starting, Down };
     std::string name;
     std::uint32_t cpus = 0;
     std::uint32_t cpus_in_use = 0;
@@ -22,6 +23,20 @@ struct Node {
     std::string architecture;
     std::string system;
     Instant booted;
+    Power power = Power::On;
+};
+
+// A size of rented machine.
+struct MachineKind {
+    std::string name;
+    std::uint32_t cpus = 1;
+    std::uint32_t gpus = 0;
+    Mebibytes memory;
+    bool is_spot = false;
+    std::optional<Money> hourly; // its list price
+
+    // If not, only its CPUs are, from its name.
+    [[nodiscard]] bool is_known() const { return memory != Mebibytes{}; }
 };
 
 struct Partition {
@@ -29,6 +44,10 @@ struct Partition {
     bool is_default = false;
     Mebibytes default_memory_per_cpu;
     std::vector<Node> nodes;
+    MachineKind machine; // if they are rented
+    bool is_up = true;
+    bool is_instance = false; // one person's machine, not a cluster
+    std::optional<Seconds> default_time;
 };
 
 struct Cluster {

@@ -36,6 +36,11 @@ enum class Fault : std::uint8_t {
     NotRequeueable,
     NotBatch,
     CircularDependency,
+    // From an engine's service.
+    Unreachable, // for now
+    NeedsLogin,
+    Refused,
+    Missing,
 };
 
 struct Error {

@@ -5,7 +5,7 @@
 namespace stint {
 
 std::uint32_t Job::cpus() const {
-    return started ? static_cast<std::uint32_t>(placement.cpus.size()) : spec.resources.cpu_count();
+    return !placement.cpus.empty() ? static_cast<std::uint32_t>(placement.cpus.size()) : spec.resources.cpu_count();
 }
 
 Mebibytes Job::memory() const { return started ? placement.memory : spec.resources.memory_for(cpus()); }

@@ -19,6 +19,7 @@ enum class State : std::uint8_t {
     NodeFailed,
     MissedDeadline,
     Requeued, // only ever an earlier run of a job
+    Preempted,
 };
 
 constexpr bool is_active(State state) {
@@ -39,10 +40,12 @@ enum class Reason : std::uint8_t {
     Resources,
     Priority,
     DoesNotFit,
+    NeedsLogin,
+    EngineUnreachable,
 };
 
 // Why a run is ended early.
-enum class StopCause : std::uint8_t { Cancelled, TimeLimit, Requeue, NodeFailure };
+enum class StopCause : std::uint8_t { Cancelled, TimeLimit, Requeue, NodeFailure, Preempted };
 
 struct ExitStatus {
     std::int32_t code = 0;
@@ -65,6 +68,8 @@ struct Placement {
     Mebibytes memory;
     Words gpus;
     std::string boot; // tells a run that never began from one that a reboot wiped out
+    // If there are several. In the ledger the fields above are of them all; an agent's are of its own.
+    Words hosts;
 };
 
 struct ArrayShape {
@@ -98,8 +103,11 @@ struct Job {
     ExitStatus worst_step;
     std::string inheritance; // its name in the spool
     std::string note;        // why it failed, when its own output cannot say
+    Handover handover;
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
+    [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }
+    [[nodiscard]] bool is_stranger() const { return !spec.cloud.stranger.empty(); }
     [[nodiscard]] std::uint32_t cpus() const;
     [[nodiscard]] Mebibytes memory() const;
     // Time spent running, not suspended.
@@ -130,6 +138,7 @@ struct Step {
     ExitStatus exit;
     bool cancelled_by_user = false;
     std::vector<TaskUsage> usage; // by task; empty until measured
+    Words hosts;                  // in a job that has several
 };
 
 // How a run ended.

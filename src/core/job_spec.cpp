@@ -29,6 +29,21 @@ Mebibytes Resources::memory_for(std::uint32_t cpus) const {
     return {saturating_product(memory->amount.count, factor)};
 }
 
+Resources Resources::on_each_node() const {
+    const auto share = [this](std::uint32_t whole) { return (whole / nodes) + (whole % nodes != 0 ? 1 : 0); };
+    auto each = *this;
+    each.nodes = 1;
+    each.tasks = share(task_count());
+    if (gpus_in_all) each.gpus = share(gpus);
+    return each;
+}
+
+std::vector<std::uint32_t> spread_evenly(std::uint32_t tasks, std::uint32_t nodes) {
+    std::vector<std::uint32_t> counts(nodes, tasks / nodes);
+    std::fill_n(counts.begin(), tasks % nodes, (tasks / nodes) + 1);
+    return counts;
+}
+
 Dependency::Verdict Dependencies::verdict() const {
     using enum Dependency::Verdict;
     const auto has = [&](Dependency::Verdict wanted) {

@@ -2,6 +2,7 @@
 // These structs are stored field by field (protocol/codec.hpp): new fields and values go last.
 #pragma once
 
+#include "core/cloud.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -24,12 +25,19 @@ struct Resources {
     std::optional<Words> visible_gpus; // the only GPUs that the submitting shell may use
     bool exclusive = false;
     bool overcommit = false;
+    bool exact_nodes = false; // otherwise there are as many as the tasks need
+    bool gpus_in_all = false; // otherwise `gpus` is for each node
 
     [[nodiscard]] std::uint32_t task_count() const;
     [[nodiscard]] std::uint32_t cpu_count() const;
     // The memory that goes with `cpus` CPUs; zero when none, or all, was asked for.
     [[nodiscard]] Mebibytes memory_for(std::uint32_t cpus) const;
+    // What the fullest node must give.
+    [[nodiscard]] Resources on_each_node() const;
 };
+
+// Earlier nodes take what is left over.
+std::vector<std::uint32_t> spread_evenly(std::uint32_t tasks, std::uint32_t nodes);
 
 struct Dependency {
     enum class Kind : std::uint8_t { Started, Ended, Succeeded, Failed, SameTaskSucceeded, Singleton };
@@ -107,8 +115,10 @@ struct JobSpec {
     // Of an interactive job, which has no script and ends with this process (0: with none).
     std::optional<ProcessId> owner;
     std::string partition_alias; // as the job named it, if that differs
+    CloudSpec cloud;
 
     [[nodiscard]] bool is_batch() const { return !owner; }
+    [[nodiscard]] bool is_remote() const { return !cloud.workspace.empty(); }
 };
 
 } // namespace stint

@@ -22,9 +22,13 @@ void begin_stopping(Job& job, StopCause cause, Instant now) {
     job.stop = cause;
 }
 
+// An engine can neither hold nor change a job, so it must give it back.
+void recall(Job& job) { job.handover.recalled = job.is_sent() && job.state == State::Pending; }
+
 Result<> on(Job& job, const event::Hold& hold, Instant) {
     if (is_finished(job.state)) return already_finished();
     job.hold = hold.as;
+    recall(job);
     job.eligible = job.started ? job.eligible : std::nullopt;
     return {};
 }
@@ -37,7 +41,7 @@ Result<> on(Job& job, const event::Release&, Instant) {
 
 Result<> on(Job& job, const event::Cancel&, Instant now) {
     if (is_finished(job.state)) return already_finished();
-    if (job.state == State::Pending) {
+    if (job.state == State::Pending && !job.is_stranger()) {
         job.state = State::Cancelled;
         job.ended = now;
     } else {
@@ -105,6 +109,9 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     set(spec.resources.memory, update.memory);
     if (changed && job.state != State::Pending) return not_pending();
 
+    if (changed || update.name || update.time_limit || update.extra_time || update.requeue || update.throttle)
+        recall(job);
+
     set(spec.name, update.name);
     set(spec.comment, update.comment);
     set(spec.account, update.account);
@@ -120,6 +127,12 @@ Result<> on(Job& job, const event::Update& update, Instant) {
         if (!spec.time_limit) return fail(Fault::BadTimeLimit, "the job has no time limit to add to");
         spec.time_limit = std::max(Seconds{}, *spec.time_limit + *update.extra_time);
     }
+    if (const auto longest = job.handover.longest;
+        longest && is_active(job.state) && spec.time_limit.value_or(Seconds::max()) > *longest) {
+        return fail(
+            Fault::BadTimeLimit,
+            fmt("Azure fixed the job's limit when it was sent; it can be raised to {} minutes", longest->count() / 60));
+    }
     return {};
 }
 
@@ -130,6 +143,8 @@ Result<> on(Job& job, const event::Start& start, Instant now) {
     job.eligible = job.eligible.value_or(now);
     job.started = now;
     job.placement = start.placement;
+    job.handover.recalled = false;
+    job.handover.tasks = {};
     // A job with a deadline and no limit of its own runs until the deadline.
     if (job.spec.deadline && !job.spec.time_limit) job.spec.time_limit = whole_seconds(*job.spec.deadline - now);
     return {};
@@ -143,6 +158,7 @@ State final_state(const Job& job, const Outcome& outcome) {
     case StopCause::Cancelled: return State::Cancelled;
     case StopCause::TimeLimit: return State::TimedOut;
     case StopCause::Requeue: return State::Requeued;
+    case StopCause::Preempted: return job.spec.requeue == Requeue::Never ? State::Preempted : State::Requeued;
     case StopCause::NodeFailure: break;
     }
     return job.spec.is_batch() && job.spec.requeue == Requeue::AlsoAfterNodeFailure ? State::Requeued
@@ -156,7 +172,8 @@ Result<> on(Job& job, const event::End& end, Instant) {
     job.state = final_state(job, end.outcome);
     job.exit = end.outcome.exit;
     job.worst_step = end.outcome.worst_step;
-    job.note = end.outcome.note;
+    if (!end.outcome.note.empty()) job.note = end.outcome.note;
+    if (!job.stop && end.outcome.cause == StopCause::Preempted) job.stop = StopCause::Preempted;
     return {};
 }
 
@@ -173,7 +190,10 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     job.state = State::Pending;
     ++job.restarts;
     job.submitted = now;
-    job.spec.begin = now + restart.delay;
+    // After a preemption the engine starts it again by itself.
+    if (job.stop == StopCause::Preempted) job.handover.recalled = job.held();
+    else job.handover = {};
+    if (!job.is_sent()) job.spec.begin = now + restart.delay;
     job.eligible = job.started = job.ended = std::nullopt;
     job.suspended_for = {};
     job.placement = {};
@@ -183,9 +203,43 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     return {};
 }
 
+Result<> on(Job& job, const event::Send& send, Instant) {
+    if (job.state != State::Pending || job.is_sent()) return not_pending();
+    job.handover = send.handover;
+    return {};
+}
+
+Result<> on(Job& job, const event::Return&, Instant) {
+    if (job.state != State::Pending) return not_pending();
+    job.handover = {};
+    return {};
+}
+
+Result<> on(Job& job, const event::Abandon& abandon, Instant now) {
+    if (job.state != State::Pending) return not_pending();
+    job.state = abandon.cancelled ? State::Cancelled : State::Failed;
+    job.ended = now;
+    job.exit = {.code = abandon.cancelled ? 0 : 1};
+    job.note = abandon.note;
+    return {};
+}
+
+Result<> on(Job& job, const event::Mirror& seen, Instant now) {
+    if (is_finished(job.state)) return already_finished();
+    job.state = job.stop && !is_finished(seen.state) ? State::Completing : seen.state;
+    job.started = seen.state == State::Pending ? std::nullopt : seen.started;
+    if (is_finished(seen.state)) job.ended = seen.ended.value_or(now);
+    job.exit = {.code = seen.state == State::Failed ? 1 : 0}; // Azure keeps no exit code
+    job.note = seen.note;
+    return {};
+}
+
 } // namespace
 
 Result<Job> advance(Job job, const Event& event, Instant now) {
+    if (job.is_stranger() && !std::holds_alternative<event::Mirror>(event) &&
+        !std::holds_alternative<event::Cancel>(event))
+        return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
     TRY(std::visit([&](const auto& happened) { return on(job, happened, now); }, event));
     return job;
 }

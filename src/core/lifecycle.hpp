@@ -62,11 +62,30 @@ struct MissDeadline {};
 struct Restart {
     Seconds delay{};
 };
+// To an engine that queues it.
+struct Send {
+    Handover handover;
+};
+// From there, without having started.
+struct Return {};
+// There, without having started.
+struct Abandon {
+    bool cancelled = false;
+    std::string note;
+};
+// For a job that was submitted by other means.
+struct Mirror {
+    State state = State::Pending;
+    std::optional<Instant> started;
+    std::optional<Instant> ended;
+    std::string note;
+};
 
 } // namespace event
 
 using Event = std::variant<event::Hold, event::Release, event::Cancel, event::Suspend, event::Resume, event::Requeue,
-                           event::Update, event::Start, event::End, event::MissDeadline, event::Restart>;
+                           event::Update, event::Start, event::End, event::MissDeadline, event::Restart, event::Send,
+                           event::Return, event::Abandon, event::Mirror>;
 
 Result<Job> advance(Job job, const Event& event, Instant now);
 

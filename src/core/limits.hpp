@@ -13,6 +13,8 @@ inline constexpr std::size_t dependencies = 50'000;
 inline constexpr std::size_t job_name_bytes = 1024;
 inline constexpr std::uint32_t step_tasks = 512;
 inline constexpr std::size_t message_bytes = 1U << 30U;
+inline constexpr std::uint64_t snapshot_bytes = 10ULL << 30U;
+inline constexpr std::size_t snapshot_files = 100'000;
 inline constexpr Seconds longest_time = std::chrono::days(36'500);
 
 // How long a finished job stays in the queue's listings, and can be requeued.

@@ -50,6 +50,28 @@ std::vector<TaskIndex> TaskSet::indices() const {
     return all;
 }
 
+std::uint32_t TaskSet::position(TaskIndex index) const {
+    std::uint32_t before = 0;
+    for (const auto& range : ranges) {
+        if (range.first < index) before += ((std::min(range.last, index - 1) - range.first) / range.step) + 1;
+    }
+    return before;
+}
+
+TaskSet TaskSet::slice(std::uint32_t from, std::uint32_t count) const {
+    TaskSet part;
+    for (const auto& range : ranges) {
+        const auto size = ((range.last - range.first) / range.step) + 1;
+        const auto skipped = std::min(from, size);
+        const auto taken = std::min(count, size - skipped);
+        const auto first = range.first + (skipped * range.step);
+        if (taken != 0) part.ranges.push_back({first, first + ((taken - 1) * range.step), range.step});
+        from -= skipped;
+        count -= taken;
+    }
+    return part;
+}
+
 TaskSet TaskSet::common(const TaskSet& other) const {
     if (other.size() < size()) return other.common(*this);
     auto kept = indices();

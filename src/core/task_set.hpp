@@ -25,6 +25,10 @@ struct TaskSet {
     [[nodiscard]] TaskIndex front() const { return ranges.front().first; }
     [[nodiscard]] TaskIndex back() const { return ranges.back().last; }
     [[nodiscard]] std::vector<TaskIndex> indices() const;
+    // How many come before it.
+    [[nodiscard]] std::uint32_t position(TaskIndex index) const;
+    // Up to `count`, from that position on.
+    [[nodiscard]] TaskSet slice(std::uint32_t from, std::uint32_t count) const;
     [[nodiscard]] TaskSet common(const TaskSet& other) const;
     [[nodiscard]] TaskSet without(const TaskSet& other) const;
     void erase(TaskIndex index);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -23,6 +24,16 @@ struct Mebibytes {
 struct Bytes {
     std::uint64_t count = 0;
     auto operator<=>(const Bytes&) const = default;
+};
+
+// In US dollars.
+struct Money {
+    std::int64_t millionths = 0;
+
+    static Money dollars(double amount) { return {std::llround(amount * 1e6)}; }
+    // $12.50, or $0.085 where cents would hide it
+    [[nodiscard]] std::string text() const;
+    auto operator<=>(const Money&) const = default;
 };
 
 using Seconds = std::chrono::seconds;

@@ -65,7 +65,10 @@ void Ledger::save_submission(const Job& job, std::string_view token, std::string
 }
 
 Result<JobId> Ledger::last_id() {
-    return static_cast<JobId>(TRY(database_.number("SELECT max(id) FROM jobs")).value_or(0));
+    return static_cast<JobId>(
+        TRY(database_.number(
+                "SELECT max(id) FROM (SELECT max(id) AS id FROM jobs UNION ALL SELECT max(last_id) FROM flights)"))
+            .value_or(0));
 }
 
 Result<std::optional<JobId>> Ledger::submitted_as(std::string_view token) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ledger/database.hpp"
-#include "protocol/controller_messages.hpp"
+#include "protocol/flight.hpp"
 
 namespace stint::ledger {
 
@@ -25,6 +25,10 @@ public:
     void save_step(const Job& job, const Step& step);
     void save_earlier_run(const Job& job);
     void save_submission(const Job& job, std::string_view token, std::string_view script);
+    void save_flight(const protocol::Flight& flight);
+    void remove_flight(const std::string& name);
+    void save_engine_name(const Job& job);
+    void save_site(const protocol::Site& site);
     [[nodiscard]] bool has_changes() const { return database_.in_transaction() || !health_; }
     Result<> commit();
 
@@ -32,6 +36,12 @@ public:
     Result<std::optional<JobId>> submitted_as(std::string_view token);
     Result<std::optional<std::string>> script(JobId array_id);
     Result<Words> accounts();
+    // A word that no other ledger has.
+    Result<std::string> own_word();
+    Result<std::vector<protocol::Flight>> flights();
+    Result<std::vector<protocol::Site>> sites();
+    // The job that an engine knows by this name; in any workspace, if none is given.
+    Result<std::optional<JobId>> named(const std::string& name, const std::string& workspace = {});
     Result<> visit_unfinished(const Visitor& visit);
     Result<> visit_finished_since(Instant since, const Visitor& visit);
     // The records that `ref` covers, finished or not.
@@ -52,6 +62,7 @@ private:
     explicit Ledger(Database database) : database_(std::move(database)) {}
     void write(std::string_view sql, Database::Values values);
     Result<> visit(std::string_view sql, Database::Values values, const Visitor& visit);
+    template <class Record> Result<std::vector<Record>> records(std::string_view sql);
     Result<> add_runs(Job job, const protocol::History& query, std::vector<protocol::Run>& runs);
     Result<std::vector<JobId>> arrays_of(const std::vector<JobRef>& refs);
 

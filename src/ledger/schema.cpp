@@ -23,6 +23,13 @@ constexpr std::array migrations{R"(
         WITHOUT ROWID;
     CREATE TABLE earlier_runs (job INTEGER, run INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, run)) WITHOUT ROWID;
     CREATE TABLE accounts (name TEXT PRIMARY KEY) WITHOUT ROWID;
+)",
+                                R"(
+    CREATE TABLE flights (name TEXT PRIMARY KEY, last_id INTEGER NOT NULL, record BLOB NOT NULL);
+    CREATE TABLE engine_names (name TEXT, workspace TEXT, job INTEGER NOT NULL, PRIMARY KEY (name, workspace))
+        WITHOUT ROWID;
+    CREATE TABLE sites (workspace TEXT, identity TEXT, record BLOB NOT NULL, PRIMARY KEY (workspace, identity));
+    CREATE TABLE own_word AS SELECT lower(hex(randomblob(4))) AS word;
 )"};
 
 Result<> migrate(Database& database, std::size_t from) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <fcntl.h>
+#include <memory>
 #include <poll.h>
 #include <unistd.h>
 
@@ -73,7 +74,9 @@ Result<std::string> read_all(int descriptor, std::size_t most) {
 }
 
 std::optional<std::string_view> read_some(int descriptor) {
-    static std::array<char, 1U << 16U> buffer;
+    using Buffer = std::array<char, 1U << 16U>;
+    thread_local const auto storage = std::make_unique_for_overwrite<Buffer>();
+    auto& buffer = *storage;
     const auto count = read(descriptor, buffer.data(), buffer.size());
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
     return std::string_view(buffer.data(), count < 0 ? 0 : static_cast<std::size_t>(count));

@@ -5,10 +5,15 @@
 #include "os/terminal.hpp"
 #include "protocol/controller_messages.hpp"
 
+#include <numeric>
+
 namespace stint::protocol {
 
 // In every process of a job: where its agent listens.
 inline constexpr const char* agent_variable = "STINT_AGENT";
+
+// In a job that has several nodes: where srun asks instead.
+inline constexpr const char* conductor_variable = "STINT_CONDUCTOR";
 
 // The first message to a new agent.
 struct Launch {
@@ -30,6 +35,26 @@ struct Directive {
     std::optional<Seconds> time_limit;
     bool suspended = false;
     std::optional<StopCause> stop;
+
+    static Directive of(const Job& job) { return {job.spec.time_limit, job.state == State::Suspended, job.stop}; }
+    // For a node's own copy of the job. A stop is never taken back.
+    void apply_to(Job& job) const {
+        job.spec.time_limit = time_limit;
+        job.stop = job.stop ? job.stop : stop;
+        job.state = job.stop ? State::Completing : suspended ? State::Suspended : State::Running;
+    }
+    bool operator==(const Directive&) const = default;
+};
+
+// One node's part of a step that has several.
+struct StepPart {
+    StepId id{};
+    Words hosts;
+    std::vector<std::uint32_t> tasks; // on each of them
+    std::uint32_t index = 0;          // of this one
+
+    [[nodiscard]] std::uint32_t first_task() const { return std::reduce(tasks.begin(), tasks.begin() + index); }
+    [[nodiscard]] std::uint32_t all_tasks() const { return std::reduce(tasks.begin(), tasks.end()); }
 };
 
 struct StartStep {
@@ -52,6 +77,10 @@ struct StartStep {
     std::string task_prolog;
     std::uint32_t gpus_per_task = 0;
     bool label_files = false; // each line in the files begins with its task's number
+    std::string required_nodes;
+    std::string excluded_nodes;
+    std::optional<std::uint32_t> first_node;
+    std::optional<StepPart> part;
 };
 
 // Joins a running step, to follow its output and feed its input.
@@ -85,7 +114,8 @@ struct StepQueued {};
 struct StepStarted {
     Step step;
     std::string node;
-    std::string output_file; // of a script, whose output the agent does not see
+
+    Words task_nodes; // if there are several
 };
 struct Output {
     std::uint32_t task = 0;

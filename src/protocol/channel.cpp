@@ -1,7 +1,5 @@
 #include "protocol/channel.hpp"
 
-#include "core/limits.hpp"
-
 #include <cstring>
 #include <sys/socket.h>
 
@@ -31,7 +29,7 @@ std::optional<std::string_view> Channel::take_frame() {
     Length length = 0;
     if (waiting.size() < sizeof length) return std::nullopt;
     std::memcpy(&length, waiting.data(), sizeof length);
-    if (length > limits::message_bytes) {
+    if (length > message_bytes_) {
         close();
     } else if (waiting.size() < sizeof length + length) {
         incoming_.reserve(taken_ + sizeof length + length);
@@ -42,8 +40,8 @@ std::optional<std::string_view> Channel::take_frame() {
     return std::nullopt;
 }
 
-void Channel::watch(os::Poller& poller) {
-    poller.on_readable(socket_.get(), [this] { read(); });
+void Channel::watch(os::Poller& poller, bool reading) {
+    if (reading) poller.on_readable(socket_.get(), [this] { read(); });
     if (unsent() > 0) poller.on_writable(socket_.get(), [this] { write(); });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/limits.hpp"
 #include "os/poller.hpp"
 #include "protocol/codec.hpp"
 
@@ -36,12 +37,14 @@ public:
     }
 
     // Moves bytes in both directions during the poller's turn.
-    void watch(os::Poller& poller);
+    void watch(os::Poller& poller, bool reading = true);
     // Takes in what has arrived, without waiting.
     void read();
     // Waits until all is sent, the peer has gone, or it has taken nothing for `patience`.
     void flush(Duration patience);
     void close();
+    // For a peer that is not yet trusted.
+    void limit_messages(std::size_t bytes) { message_bytes_ = bytes; }
 
     // Messages may be left to take after it has closed.
     [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
@@ -60,6 +63,7 @@ private:
     std::size_t taken_ = 0;
     std::string outgoing_;
     std::size_t sent_ = 0;
+    std::size_t message_bytes_ = limits::message_bytes;
 };
 
 } // namespace stint::protocol

@@ -45,7 +45,14 @@ std::optional<os::Fd> wake_through_agent(const Home& home) {
 
 bool is_interim(const Reply& reply) {
     const auto* jobs = std::get_if<PackedJobs>(&reply);
-    return jobs != nullptr && jobs->more;
+    return std::holds_alternative<Notice>(reply) || (jobs != nullptr && jobs->more);
+}
+
+void show(const Notice& notice) {
+    static std::string previous; // a command may ask several questions
+    if (std::exchange(previous, notice.text) == notice.text || (notice.is_progress && isatty(STDERR_FILENO) != 1))
+        return;
+    (void)os::write_all(STDERR_FILENO, fmt("stint: {}{}\n", notice.is_progress ? "" : "warning: ", notice.text));
 }
 
 bool is_repeatable(const Request& request) {
@@ -58,6 +65,41 @@ bool is_repeatable(const Request& request) {
 }
 
 } // namespace
+
+Shell current_shell(Words clusters) {
+    static constexpr std::array names{"STINT_CLUSTER",
+                                      "STINT_AZURE_MOUNTS",
+                                      "SUBSCRIPTION",
+                                      "CI_RESOURCE_GROUP",
+                                      "CI_WORKSPACE",
+                                      "AZUREML_CURRENT_CLOUD",
+                                      "ARM_CLOUD_METADATA_URL",
+                                      "AZURE_AUTHORITY_HOST",
+                                      "AZURE_TENANT_ID",
+                                      "AZURE_CLIENT_ID",
+                                      "AZURE_CLIENT_SECRET",
+                                      "AZURE_CLIENT_CERTIFICATE_PATH",
+                                      "AZURE_FEDERATED_TOKEN_FILE",
+                                      "AZURE_POD_IDENTITY_AUTHORITY_HOST",
+                                      "AZURE_CONFIG_DIR",
+                                      "MSI_ENDPOINT",
+                                      "MSI_SECRET",
+                                      "DEFAULT_IDENTITY_CLIENT_ID",
+                                      "PATH",
+                                      "HOME",
+                                      "SSL_CERT_FILE",
+                                      "CURL_CA_BUNDLE",
+                                      "REQUESTS_CA_BUNDLE",
+                                      "https_proxy",
+                                      "HTTPS_PROXY",
+                                      "no_proxy",
+                                      "NO_PROXY"};
+    Shell shell{.clusters = std::move(clusters)};
+    for (const auto* name : names) {
+        if (auto value = os::variable(name)) shell.variables.emplace(name, std::move(*value));
+    }
+    return shell;
+}
 
 Result<os::Fd> reach_controller(const Home& home) {
     const auto path = home.controller_socket();
@@ -82,7 +124,7 @@ Result<os::Fd> reach_controller(const Home& home) {
 
 Result<Channel> send_request(const Home& home, const Request& request) {
     Channel channel(TRY(reach_controller(home)));
-    channel.send(Envelope{std::string(version), encode(request)});
+    channel.send(Envelope{std::string(version), encode(request), current_shell(home.clusters())});
     return channel;
 }
 
@@ -92,7 +134,8 @@ Result<Reply> converse(const Home& home, const Request& request, const InterimHa
         auto channel = TRY(send_request(home, request));
         while (auto reply = channel.receive<Reply>()) {
             if (!is_interim(*reply)) return std::move(*reply);
-            if (on_interim) on_interim(*reply);
+            if (const auto* notice = std::get_if<Notice>(&*reply)) show(*notice);
+            else if (on_interim) on_interim(*reply);
         }
         if (!is_repeatable(request)) {
             return fail(Fault::System, "the controller went away before it answered",

@@ -7,6 +7,9 @@
 
 namespace stint::protocol {
 
+// What this process's shell says of clusters and credentials.
+Shell current_shell(Words clusters);
+
 // Connects, starting the controller if none runs.
 Result<os::Fd> reach_controller(const Home& home);
 

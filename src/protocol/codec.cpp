@@ -2,6 +2,8 @@
 
 #include "protocol/agent_messages.hpp"
 #include "protocol/controller_messages.hpp"
+#include "protocol/flight.hpp"
+#include "protocol/node_messages.hpp"
 
 #include <boost/pfr/core.hpp>
 #include <cstring>
@@ -131,7 +133,7 @@ template <class T> bool take(std::string_view& bytes, T& value) {
     } else if constexpr (is_a<T, std::map>) {
         if (!take_count(bytes, number)) return false;
         for (value.clear(); number > 0; --number) {
-            typename T::key_type key;
+            typename T::key_type key{};
             if (!take(bytes, key) || !take(bytes, value.try_emplace(value.end(), std::move(key))->second)) return false;
         }
     } else {
@@ -161,5 +163,14 @@ STINT_ENCODABLE(Reply);
 STINT_ENCODABLE(ToAgent);
 STINT_ENCODABLE(FromAgent);
 STINT_ENCODABLE(RunEntry);
+STINT_ENCODABLE(Manifest);
+STINT_ENCODABLE(Orders);
+STINT_ENCODABLE(News);
+STINT_ENCODABLE(Logbook);
+STINT_ENCODABLE(Snapshot);
+STINT_ENCODABLE(Flight);
+STINT_ENCODABLE(Site);
+STINT_ENCODABLE(Downward);
+STINT_ENCODABLE(Upward);
 
 } // namespace stint::protocol

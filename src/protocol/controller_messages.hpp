@@ -10,10 +10,31 @@ namespace stint::protocol {
 // Commands and the controller must agree on this exactly.
 extern const std::string_view version;
 
-// Wraps every request, and never changes, so that any two versions can tell that they differ.
+// The shell that runs a command decides its cluster and its credentials.
+struct Shell {
+    Words clusters;        // from -M
+    Environment variables; // those that bear on either. Secrets among them are never stored.
+};
+
+// Wraps every request, and only grows, so that any two versions can tell that they differ.
 struct Envelope {
     std::string version;
     std::string request;
+    Shell shell;
+};
+
+// Comes ahead of an answer.
+struct Notice {
+    std::string text;
+    bool is_progress = false; // only for a person
+};
+
+// What a job on rented nodes takes.
+struct Rent {
+    MachineKind machine;
+    std::uint32_t nodes = 0;
+    std::optional<Seconds> longest; // each is held for
+    std::optional<Money> most;
 };
 
 struct Accepted {
@@ -24,6 +45,10 @@ struct Accepted {
     std::string node;
     std::string partition;
     std::vector<Error> set_aside; // what would have been refused, but for a catch-all or a hold
+    std::string cluster;
+    bool is_remote = false;
+    std::optional<Rent> rent;
+    Words withheld; // variables that stay on this machine
 };
 
 struct Submit {
@@ -36,6 +61,8 @@ struct Submit {
     bool dry_run = false;
     std::string script;
     Inheritance inheritance;
+    Words named_variables; // by --export
+    bool names_time_limit = false;
 };
 
 struct Signal {
@@ -103,6 +130,18 @@ struct AwaitStart {
     bool patient = true; // otherwise answered at once
 };
 
+// Answered once an engine has taken or refused the job, or it is clear why it has not.
+struct AwaitHandover {
+    using Answer = Job;
+    JobId id{};
+};
+
+// Finds a job by an engine's name for it.
+struct Locate {
+    using Answer = Job;
+    std::string name;
+};
+
 struct Verdict {
     State state = State::Completed;
     ExitStatus exit; // for an array, of its worst task
@@ -129,6 +168,8 @@ struct Describe {
 
 struct Accounts {
     Words names; // the default one first
+    std::string cluster;
+    Words clusters;
 };
 
 struct ListAccounts {
@@ -146,10 +187,10 @@ struct Status {
     using Answer = Health;
 };
 
-using Request =
-    std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status>;
+using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
+                             ListAccounts, Status, AwaitHandover, Locate>;
 // Error stays first: it is how a controller of another version answers.
-using Reply =
-    std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts, Health>;
+using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
+                           Health, Notice>;
 
 } // namespace stint::protocol

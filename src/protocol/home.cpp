@@ -18,16 +18,17 @@ Result<std::string> xdg_folder(const char* variable, std::string_view in_home) {
 
 } // namespace
 
-Result<Home> Home::from_environment() {
+Result<Home> Home::from_environment(Words clusters) {
     // Not TMPDIR or XDG_RUNTIME_DIR: every shell and cron job must find the same place, and it must
     // outlast a login.
     auto sockets = os::variable("STINT_SOCKET_DIR").value_or(fmt("/tmp/stint-{}", geteuid()));
-    if (auto state = os::variable("STINT_HOME")) {
-        if (!state->starts_with('/')) state = os::absolute_path(*state, TRY(os::current_directory()));
-        return at(*state, *state + "/config.toml", std::move(sockets));
-    }
-    auto state = TRY(xdg_folder("XDG_STATE_HOME", ".local/state"));
-    return at(std::move(state), TRY(xdg_folder("XDG_CONFIG_HOME", ".config")) + "/config.toml", std::move(sockets));
+    auto own = os::variable("STINT_HOME");
+    if (own && !own->starts_with('/')) own = os::absolute_path(*own, TRY(os::current_directory()));
+    auto state = own ? *own : TRY(xdg_folder("XDG_STATE_HOME", ".local/state"));
+    const auto settings = own ? *own : TRY(xdg_folder("XDG_CONFIG_HOME", ".config"));
+    auto home = TRY(at(std::move(state), settings + "/config.toml", std::move(sockets)));
+    home.clusters_ = std::move(clusters);
+    return home;
 }
 
 Result<Home> Home::at(std::string state, std::string config, std::string sockets) {

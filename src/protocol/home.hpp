@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace stint::protocol {
@@ -9,13 +10,15 @@ namespace stint::protocol {
 class Home {
 public:
     // From STINT_HOME, or else the XDG folders.
-    static Result<Home> from_environment();
+    static Result<Home> from_environment(Words clusters = {});
     // Creates the state folder if need be.
     static Result<Home> at(std::string state, std::string config, std::string sockets);
 
     [[nodiscard]] const std::string& state() const { return state_; }
     [[nodiscard]] const std::string& config() const { return config_; }
     [[nodiscard]] const std::string& sockets() const { return sockets_; }
+    // Those that the command named.
+    [[nodiscard]] const Words& clusters() const { return clusters_; }
     [[nodiscard]] std::string file(std::string_view name) const;
     [[nodiscard]] std::string command_folder() const { return file("bin"); }
     [[nodiscard]] std::string controller_socket() const { return socket_stem_; }
@@ -31,6 +34,7 @@ private:
     std::string config_;
     std::string sockets_;
     std::string socket_stem_;
+    Words clusters_;
 };
 
 } // namespace stint::protocol

@@ -78,6 +78,7 @@ struct Selection {
     Instant from;
     Instant to; // the end of the last second that was asked for
     bool ours = true;
+    bool strangers = true;
     Bounds cpus, node_counts, minutes;                                 // NOLINT(readability-isolate-declaration)
     Words accounts, partitions, qualities, wckeys, constraints, nodes; // NOLINT(readability-isolate-declaration)
 
@@ -94,7 +95,8 @@ struct Selection {
         const auto& spec = job.spec;
         const bool in_window = states ? std::ranges::any_of(*states, [&](State state) { return was_in(job, state); })
                                       : job.submitted <= to;
-        return ours && in_window && cpus.has(job.cpus()) && node_counts.has(spec.resources.nodes) &&
+        return (job.is_stranger() ? strangers : ours) && in_window && cpus.has(job.cpus()) &&
+               node_counts.has(spec.resources.nodes) &&
                minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
                passes(accounts, spec.account) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
                passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes(nodes, job.placement.node);
@@ -150,7 +152,7 @@ Result<> select_window(Selection& selection, const Arguments& arguments, Instant
     return {};
 }
 
-Result<Selection> select(const Arguments& arguments, Instant now) {
+Result<Selection> select(const protocol::Home& home, const Arguments& arguments, Instant now) {
     Selection selection{.accounts = arguments.list("accounts"),
                         .partitions = arguments.list("partition"),
                         .qualities = arguments.list("qos"),
@@ -158,7 +160,7 @@ Result<Selection> select(const Arguments& arguments, Instant now) {
                         .constraints = arguments.list("constraints")};
     for (const auto& option : arguments.options) {
         for (const auto& name : option.name == "jobs" ? slurm::split_job_list(option.value.value_or("")) : Words{}) {
-            const auto ref = slurm::parse_job_ref(name);
+            const auto ref = find_job(home, name);
             if (!ref) return fail(Fault::Input, slurm::fatal("Bad job/step specified: " + name));
             selection.jobs.push_back(*ref);
         }
@@ -172,6 +174,7 @@ Result<Selection> select(const Arguments& arguments, Instant now) {
     const auto groups = arguments.list("group");
     selection.ours = (arguments.has("allusers") || TRY(includes_us(arguments.list("user"), "Invalid user id"))) &&
                      (passes(groups, std::to_string(os::current_user().gid)) || passes(groups, os::current_group()));
+    selection.strangers = arguments.has("allusers") || (!arguments.has("user") && groups.empty());
     selection.nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")));
     selection.cpus = TRY(count_bounds(arguments, "ncpus"));
     selection.node_counts = TRY(count_bounds(arguments, "nnodes"));
@@ -227,14 +230,15 @@ Result<int> sacct(const Words& words) {
     }
     if (!arguments->operands.empty()) return fail(Fault::Input, "Unknown arguments: " + join(arguments->operands, " "));
     const auto now = os::now();
-    const auto selection = TRY(select(*arguments, now));
+    const auto home = TRY(home_for(*arguments));
+    const auto selection = TRY(select(home, *arguments, now));
     const auto table = TRY(slurm::ReportTable::make(chosen_fields(*arguments), slurm::account_fields(), *arguments));
     const auto unit = arguments->value("units").value_or("");
     const auto power = std::string_view("kmgtp").find(lowercase(unit.substr(0, 1)));
     if (power == std::string_view::npos)
         return fail(Fault::Input, fmt("Invalid unit type '{}'. Possible options are 'KMGTP'", unit));
     const slurm::SizeStyle sizes{!arguments->has("noconvert"), unit.empty() ? '\0' : "KMGTP"[power]};
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+
     if (arguments->has("batch-script")) return print_scripts(home, selection);
 
     auto header = table.header(); // held back until the controller has answered

@@ -113,14 +113,14 @@ Result<int> sacctmgr(const Words& words) {
                            by_account && !entity->row_per_account ? ",Cluster,Account,Partition,Share,QOS" : ""));
     }
     const auto table = TRY(slurm::ReportTable::make(question.format, fields, *arguments));
-    auto accounts =
-        TRY(protocol::ask(TRY(home_for_cluster(arguments->list("clusters"))), protocol::ListAccounts{})).names;
-    if (!by_account) accounts.resize(1);
+    auto [accounts, own_cluster, clusters] = TRY(protocol::ask(TRY(home_for(*arguments)), protocol::ListAccounts{}));
+    if (entity->name != "clusters") clusters.assign(by_account ? accounts.size() : 1, own_cluster);
     print(table.header());
-    for (const auto& account : accounts) {
+    for (std::size_t at = 0; at < clusters.size(); ++at) {
+        const auto& account = accounts[entity->name == "clusters" ? 0 : at];
         const Environment row{{"Account", account},
                               {"Admin", "None"},
-                              {"Cluster", std::string(local_cluster)},
+                              {"Cluster", clusters[at]},
                               {"Def Acct", accounts[0]},
                               {"Descr", account},
                               {"Name", entity->name == "qos" ? "normal" : ""},

@@ -1,15 +1,19 @@
 #include "cli/slurm/step_relay.hpp"
+#include "dialects/slurm/queue_fields.hpp"
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 namespace stint::cli {
 namespace {
 
 constexpr std::string_view usage =
     "sattach [options] <jobid.stepid>\n"
-    "Joins the streams of a running step. With JOB.batch, follows the script's output file.";
+    "Joins the streams of a running step. With JOB.batch, follows the script's output file.\n"
+    "With JOB alone, prints that file as it is; with -f, follows it from before the job starts until it ends.";
 constexpr auto options = std::to_array<Option>({
+    {"follow", 'f', "", "follow the job's output until it ends"},
     {"label", 'l', "", "put the task's number before each line"},
     {"layout", 0, "", "show the step's tasks, and return"},
     {"output-filter", 0, "TASK", "show only this task's standard output"},
@@ -25,18 +29,27 @@ void print_layout(const protocol::StepStarted& started) {
     print("\n");
 }
 
-// The script writes straight to its file, so that is read until the agent hangs up.
-Result<int> follow_file(const std::string& path, protocol::Channel& agent) {
-    const auto file = TRY(os::open_file(path, O_RDONLY));
-    for (bool running = true; running;) {
-        running = agent.is_open();
+// The script writes to its file, or a node's output is put there, so that is read until the job has ended.
+Result<int> show_output(const protocol::Home& home, const JobRef& ref, bool follow) {
+    os::Fd file;
+    for (bool more = true; more;) {
+        std::vector<Job> jobs;
+        TRY(visit_history(home, {.jobs = {ref}, .with_steps = false}, [&](protocol::Run& run) {
+            if (!ref.tasks.empty() || run.job.id == ref.id) jobs.push_back(std::move(run.job));
+        }));
+        if (jobs.empty()) return fail(Fault::Input, "Could not get job step info: Invalid job id specified");
+        const auto& job = jobs[0];
+        if (job.is_stranger() || !job.spec.is_batch())
+            return fail(Fault::Input, "the job has no output file that stint knows of");
+        more = follow && !is_finished(job.state);
+        if (!file && job.started)
+            file = os::open_file(slurm::stream_path(job, &Streams::output), O_RDONLY).value_or(os::Fd());
+        if (struct stat status{}; fstat(file.get(), &status) == 0 && status.st_size < lseek(file.get(), 0, SEEK_CUR))
+            lseek(file.get(), 0, SEEK_SET); // it has begun again
         for (auto bytes = os::read_some(file.get()); bytes && !bytes->empty(); bytes = os::read_some(file.get()))
             print(*bytes);
         TRY(flush());
-        os::Poller poller;
-        agent.watch(poller);
-        poller.wake_after(std::chrono::milliseconds(agent.is_open() ? 100 : 0));
-        poller.wait();
+        if (more) os::pause_for(std::chrono::milliseconds(200));
     }
     return 0;
 }
@@ -46,7 +59,9 @@ Result<int> follow_file(const std::string& path, protocol::Channel& agent) {
 Result<int> sattach(const Words& words) {
     const auto arguments = TRY(read_arguments(usage, options, words));
     if (!arguments) return 0;
-    const auto ref = arguments->operands.size() == 1 ? slurm::parse_job_ref(arguments->operands[0]) : std::nullopt;
+    const auto home = TRY(home_for(*arguments));
+    const auto ref = arguments->operands.size() == 1 ? find_job(home, arguments->operands[0]) : std::nullopt;
+    if (ref && !ref->step) return show_output(home, *ref, arguments->has("follow"));
     if (!ref || !ref->step) {
         return fail(Fault::Input,
                     fmt("{}\n{}",
@@ -59,8 +74,10 @@ Result<int> sattach(const Words& words) {
                    ? error
                    : Error{Fault::Input, "Could not get job step info: " + slurm::refusal_text(error)};
     };
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
     const auto job = TRY(running_job(home, *ref).transform_error(no_step));
+    if (ref->step == StepId::Batch && !arguments->has("layout")) return show_output(home, *ref, true);
+    if (job.spec.is_remote())
+        return fail(Fault::System, "a step on Azure cannot be joined", "'sattach -f JOB' follows the job's output");
     auto agent =
         TRY(protocol::call_agent(home.agent_socket(job.id), protocol::Attach{*ref->step}).transform_error(no_step));
     const auto started = TRY(protocol::hear_agent<protocol::StepStarted>(agent).transform_error(no_step));
@@ -68,7 +85,7 @@ Result<int> sattach(const Words& words) {
         print_layout(started);
         return 0;
     }
-    if (!started.output_file.empty()) return follow_file(started.output_file, agent);
+
     const auto task = [&](std::string_view name) {
         return arguments->value(name).and_then(parse_number<std::uint32_t>);
     };

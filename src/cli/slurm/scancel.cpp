@@ -63,6 +63,8 @@ Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arg
     std::vector<Target> targets;
     TRY(visit_jobs(home, {}, [&](const Job& job) {
         const auto& spec = job.spec;
+        // A colleague's job is never swept up by a filter.
+        if (job.is_stranger() && named.empty()) return;
         if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) ||
             !passes(nodes, job.placement.node) || !is("account", spec.account) || !is("name", spec.name) ||
             !passes_partitions(arguments.list("partition"), spec) || !is("qos", spec.qos) ||
@@ -142,15 +144,16 @@ Result<int> scancel(const Words& words) {
     const auto signal = arguments->value("signal").and_then(slurm::parse_signal);
     if (arguments->has("signal") && !signal)
         return fail(Fault::Verbatim, "Unknown job signal: " + arguments->value("signal").value_or(""));
+    const auto home = TRY(home_for(*arguments));
     std::vector<Target> targets;
     for (const auto& name : slurm::split_job_list(join(arguments->operands, " "))) {
-        const auto ref = slurm::parse_job_ref(name);
+        const auto ref = find_job(home, name);
         if (!ref || ref->id == JobId{}) return fail(Fault::Input, "Invalid job id " + name);
         targets.push_back({name, *ref});
     }
     const bool filtered = std::ranges::any_of(filters, [&](std::string_view name) { return arguments->has(name); });
     if (targets.empty() && !filtered) return fail(Fault::Input, "No job identification provided");
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+
     if (filtered) targets = TRY(filter_targets(home, *arguments, targets));
     if (arguments->has("interactive")) std::erase_if(targets, [](const Target& target) { return !confirms(target); });
     return TRY(act(home, *arguments, signal, targets)) ? 1 : 0;

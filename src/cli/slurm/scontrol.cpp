@@ -31,8 +31,6 @@ constexpr auto options = std::to_array<Option>({
 
 using Operands = std::span<const std::string>;
 
-Result<protocol::Home> home_of(const Arguments& arguments) { return home_for_cluster(arguments.list("clusters")); }
-
 // `7,8`, `JobId=7` or `JobName=train`
 Result<Words> named_jobs(const protocol::Home& home, Operands operands) {
     Words names;
@@ -50,10 +48,10 @@ Result<Words> named_jobs(const protocol::Home& home, Operands operands) {
 }
 
 Result<int> change(const Arguments& arguments, Operands operands, const Event& event) {
-    const auto home = TRY(home_of(arguments));
+    const auto home = TRY(home_for(arguments));
     const auto names = TRY(named_jobs(home, operands));
     protocol::Control request{.action = event};
-    for (const auto& name : names) request.jobs.push_back(slurm::parse_job_ref(name).value_or(JobRef{}));
+    for (const auto& name : names) request.jobs.push_back(find_job(home, name).value_or(JobRef{}));
     const auto refusals = TRY(control_jobs(home, request)).by_job;
     const bool is_hold = std::holds_alternative<event::Hold>(event) || std::holds_alternative<event::Release>(event);
     const bool is_edit = is_hold || std::holds_alternative<event::Update>(event);
@@ -89,9 +87,9 @@ Result<int> update(Operands operands, const Arguments& arguments) {
 Result<int> write_script(Operands operands, const Arguments& arguments) {
     if (!abbreviates(operands[0], "batch_script", 5) || operands.size() < 2)
         return fail(Fault::Verbatim, "usage: scontrol write batch_script JOB [FILE|-]");
-    const auto home = TRY(home_of(arguments));
+    const auto home = TRY(home_for(arguments));
     std::optional<JobId> array_id;
-    TRY(visit_history(home, {.jobs = {slurm::parse_job_ref(operands[1]).value_or(JobRef{})}, .with_steps = false},
+    TRY(visit_history(home, {.jobs = {find_job(home, operands[1]).value_or(JobRef{})}, .with_steps = false},
                       [&](const protocol::Run& run) {
                           if (run.job.spec.is_batch()) array_id = run.job.array_id;
                       }));
@@ -104,7 +102,7 @@ Result<int> write_script(Operands operands, const Arguments& arguments) {
 }
 
 Result<int> ping(Operands, const Arguments& arguments) {
-    TRY(protocol::ask(TRY(home_of(arguments)), protocol::Status{}));
+    TRY(protocol::ask(TRY(home_for(arguments)), protocol::Status{}));
     print(fmt("Slurmctld(primary) at {} is UP\n", os::host_name()));
     return 0;
 }

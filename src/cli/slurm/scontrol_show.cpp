@@ -12,13 +12,13 @@ struct Question {
     std::optional<std::string> name;
     const Arguments* arguments = nullptr;
 
-    [[nodiscard]] Result<protocol::Home> home() const { return home_for_cluster(arguments->list("clusters")); }
+    [[nodiscard]] Result<protocol::Home> home() const { return home_for(*arguments); }
     [[nodiscard]] Result<Cluster> cluster() const { return protocol::ask(TRY(home()), protocol::Describe{}); }
     void print_record(const Words& lines) const { print(slurm::record_text(lines, arguments->has("oneliner"))); }
 
     [[nodiscard]] Result<std::vector<JobRef>> refs() const {
         if (!name) return std::vector<JobRef>{};
-        const auto ref = slurm::parse_job_ref(*name);
+        const auto ref = find_job(TRY(home()), *name);
         if (!ref) return fail(Fault::Verbatim, "scontrol_print_job error: Invalid job id specified");
         return std::vector{*ref};
     }

@@ -9,9 +9,10 @@ Result<int> seff(const Words& words) {
     if (!arguments) return 0;
     if (arguments->operands.size() != 1) return fail(Fault::Usage, "give one job id");
     const auto not_found = fail(Fault::Verbatim, "Job not found.", {}, 2);
-    const auto ref = slurm::parse_job_ref(arguments->operands[0]);
+    const auto home = TRY(home_for(*arguments));
+    const auto ref = find_job(home, arguments->operands[0]);
     if (!ref) return not_found;
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+
     std::optional<protocol::Run> found;
     TRY(visit_history(home, {.jobs = {*ref}}, [&](protocol::Run& run) {
         if (!ref->tasks.empty() || run.job.id == ref->id) found = std::move(run);

@@ -49,6 +49,18 @@ Words list_or_variable(const Arguments& arguments, std::string_view name, const 
     return arguments.has(name) ? arguments.list(name) : split_list(os::variable(variable).value_or(""));
 }
 
+Result<protocol::Home> home_for(const Arguments& arguments) {
+    return protocol::Home::from_environment(arguments.list("clusters"));
+}
+
+std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name) {
+    if (auto ref = slurm::parse_job_ref(name)) return ref;
+    const auto [job, step] = cut(name, '.');
+    const auto found = protocol::ask(home, protocol::Locate{std::string(job)});
+    if (!found) return std::nullopt;
+    return slurm::parse_job_ref(to_string(found->id) + std::string(name.substr(job.size())));
+}
+
 bool passes(const Words& filter, std::string_view value) {
     return filter.empty() || std::ranges::contains(filter, value);
 }
@@ -161,7 +173,8 @@ Result<int> iterate(const Arguments& arguments, const std::function<Result<>()>&
     if (!period || (*period == 0 && arguments.has("iterate")))
         return fail(Fault::Input, "--iterate=" + arguments.value("iterate").value_or(""));
     while (true) {
-        if (arguments.has("clusters") && !arguments.has("noheader")) print(fmt("CLUSTER: {}\n", local_cluster));
+        if (const auto named = arguments.value("clusters"); named && !arguments.has("noheader"))
+            print(fmt("CLUSTER: {}\n", *named));
         if ((*period != 0 || arguments.has("long")) && !arguments.has("noheader"))
             print(os::local_time_text(os::now(), "%a %b %d %T %Y\n"));
         TRY(show());

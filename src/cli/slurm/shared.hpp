@@ -1,7 +1,6 @@
 // What Slurm's commands have in common.
 #pragma once
 
-#include "cli/cluster_choice.hpp"
 #include "cli/console.hpp"
 #include "cli/slurm/commands.hpp"
 #include "dialects/common/options.hpp"
@@ -27,6 +26,11 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
 Result<> refuse_pasted_dash(std::string_view word);
 // The option's values, or else those of the variable.
 Words list_or_variable(const Arguments& arguments, std::string_view name, const char* variable);
+
+// The state folder, with the clusters that -M names.
+Result<protocol::Home> home_for(const Arguments& arguments);
+// By its id, or by an engine's name for it.
+std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name);
 
 // True if the filter is empty, or has the value.
 bool passes(const Words& filter, std::string_view value);

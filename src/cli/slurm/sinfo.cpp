@@ -61,6 +61,16 @@ Result<slurm::Layout> choose_layout(const Arguments& arguments, const Cluster& c
     return slurm::Layout::from_letters(letters.value_or(default_format(arguments, cluster)), fields, "node");
 }
 
+// Nodes that have the same share a line.
+std::string traits(const slurm::Layout& layout, const slurm::NodeEntry& entry) {
+    std::string text;
+    for (const auto& column : layout.columns) {
+        if (const auto& field = slurm::node_fields()[column.field]; !slurm::is_summary(field.names))
+            text += field.text(entry) + '\n';
+    }
+    return text;
+}
+
 bool is_in_states(const Node& node, const Words& states) {
     const auto state = slurm::node_state(node);
     return states.empty() || std::ranges::any_of(states, [&](const auto& name) {
@@ -80,22 +90,29 @@ Result<int> sinfo(const Words& words) {
         print(arguments->has("reservation") ? "No reservations in the system\n" : slurm::names_in_columns(names));
         return 0;
     }
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+    const auto home = TRY(home_for(*arguments));
     const auto partitions = list_or_variable(*arguments, "partition", "SINFO_PARTITION");
     const auto nodes = TRY(expand_hosts(arguments->value("nodes").value_or("")));
     const bool only_down = arguments->has("dead") || arguments->has("list-reasons");
     return iterate(*arguments, [&]() -> Result<> {
         const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-        slurm::Listing listing(slurm::node_fields(), TRY(choose_layout(*arguments, cluster)),
-                               arguments->value("sort").value_or(""));
+        const auto layout = TRY(choose_layout(*arguments, cluster));
+        slurm::Listing listing(slurm::node_fields(), layout, arguments->value("sort").value_or(""));
+        std::vector<slurm::NodeEntry> lines;
+        std::map<std::string, std::size_t> line_with; // by what it shows
         for (const auto& partition : cluster.partitions) {
             for (const auto& node : partition.nodes) {
-                if (!only_down && passes(partitions, partition.name) && passes(nodes, node.name) &&
-                    is_in_states(node, arguments->list("states"))) {
-                    listing.add({&cluster, &partition, &node});
-                }
+                if ((only_down && node.power != Node::Power::Down) || !passes(partitions, partition.name) ||
+                    !passes(nodes, node.name) || !is_in_states(node, arguments->list("states")))
+                    continue;
+                const slurm::NodeEntry entry{&cluster, &partition, &node};
+                const auto [line, is_new] =
+                    line_with.emplace(arguments->has("Node") ? node.name : traits(layout, entry), lines.size());
+                if (is_new) lines.push_back(entry);
+                lines[line->second].nodes.push_back(&node);
             }
         }
+        for (const auto& line : lines) listing.add(line);
         if (!arguments->has("noheader")) print(listing.header());
         print(std::move(listing).lines());
         return {};

@@ -51,15 +51,16 @@ struct Selection {
     std::vector<State> states{State::Pending, State::Running, State::Suspended, State::Completing};
     bool any_state = false;
     bool ours = true;
+    bool strangers = true;
     Words accounts, names, partitions, qualities, reservations, licenses,
         nodes; // NOLINT(readability-isolate-declaration)
 
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
-        return ours && (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
-               passes(names, spec.name) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
-               passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&
-               passes(nodes, job.placement.node);
+        return (job.is_stranger() ? strangers : ours) && (any_state || std::ranges::contains(states, job.state)) &&
+               passes(accounts, spec.account) && passes(names, spec.name) && passes_partitions(partitions, spec) &&
+               passes(qualities, spec.qos) && passes(reservations, spec.reservation) &&
+               passes(licenses, spec.licenses) && passes(nodes, job.placement.node);
     }
 };
 
@@ -76,7 +77,7 @@ Result<> select_states(Selection& selection, const Words& names) {
     return {};
 }
 
-Result<Selection> select(const Arguments& arguments) {
+Result<Selection> select(const protocol::Home& home, const Arguments& arguments) {
     Selection selection{.accounts = list_or_variable(arguments, "account", "SQUEUE_ACCOUNT"),
                         .names = list_or_variable(arguments, "name", "SQUEUE_NAMES"),
                         .partitions = list_or_variable(arguments, "partition", "SQUEUE_PARTITION"),
@@ -94,14 +95,16 @@ Result<Selection> select(const Arguments& arguments) {
     const auto list = fmt("{},{},{}", arguments.value("jobs").value_or(""), arguments.value("steps").value_or(""),
                           join(arguments.operands, ""));
     for (const auto& name : slurm::split_job_list(list)) {
-        const auto ref = slurm::parse_job_ref(name);
+        const auto ref = find_job(home, name);
         if (!ref) return fail(Fault::Input, "Invalid job id: " + name);
         selection.jobs.push_back(*ref);
     }
     TRY(select_states(selection, arguments.has("start") && !arguments.has("states")
                                      ? Words{"PD"}
                                      : list_or_variable(arguments, "states", "SQUEUE_STATES")));
-    const auto ours = includes_us(list_or_variable(arguments, "user", "SQUEUE_USERS"), "Invalid user");
+    const auto users = list_or_variable(arguments, "user", "SQUEUE_USERS");
+    selection.strangers = users.empty() && !arguments.has("me");
+    const auto ours = includes_us(users, "Invalid user");
     if (!ours) print_error(slurm::error_message("squeue", ours.error(), false) + '\n');
     selection.ours = ours.value_or(false);
     return selection;
@@ -176,10 +179,11 @@ Result<int> squeue(const Words& words) {
     const auto fields = of_steps ? slurm::step_fields() : slurm::queue_fields();
     const auto names = slurm::names_of(fields);
     if (answered_about_fields(*arguments, names)) return 0;
-    const auto selection = TRY(select(*arguments));
+    const auto home = TRY(home_for(*arguments));
+    const auto selection = TRY(select(home, *arguments));
     const auto layout = TRY(choose_layout(*arguments, names));
     const auto sort = arguments->value("sort").or_else([] { return os::variable("SQUEUE_SORT"); });
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+
     return iterate(*arguments, [&]() -> Result<> {
         slurm::Listing listing(fields, layout, sort.value_or(arguments->has("start") ? "S" : "P,t,-p") + ",i");
         TRY(of_steps ? list_steps(home, selection, listing) : list_queue(home, selection, *arguments, listing));

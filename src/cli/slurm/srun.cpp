@@ -81,9 +81,11 @@ struct Enclosing {
 Result<Enclosing> find_enclosing_job(const std::string& name, const slurm::JobOptions& options) {
     const auto ref = slurm::parse_job_ref(name);
     if (const auto socket = os::variable(protocol::agent_variable); ref && socket && socket->ends_with('.' + name))
-        return Enclosing{ref->id, *socket};
+        return Enclosing{ref->id, os::variable(protocol::conductor_variable).value_or(*socket)};
     const auto home = TRY(home_for(options));
     const auto job = ref ? running_job(home, *ref) : fail(Fault::UnknownJob, "");
+    if (job && job->spec.is_remote())
+        return fail(Fault::System, "a step of a job on Azure can be started only from inside that job");
     if (job) return Enclosing{job->id, home.agent_socket(job->id)};
     if (job.error().fault == Fault::System) return std::unexpected(job.error());
     const auto what = job.error().fault == Fault::AlreadyFinished

@@ -50,12 +50,26 @@ struct Fields {
     }
 };
 
+// A rented node cannot be asked, but sends its figures every minute.
+Result<protocol::Measurements> measure(const protocol::Home& home, const Job& job) {
+    if (!job.spec.is_remote()) {
+        auto agent = TRY(protocol::call_agent(home.agent_socket(job.id), protocol::Measure{}));
+        return protocol::hear_agent<protocol::Measurements>(agent);
+    }
+    protocol::Measurements latest;
+    for (auto& run : TRY(running_steps(home, {{.id = job.id}}))) {
+        if (run.job.id == job.id) latest.steps = std::move(run.steps);
+    }
+    std::ranges::sort(latest.steps, {}, &Step::id);
+    latest.pids.resize(latest.steps.size());
+    return latest;
+}
+
 Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& arguments, const Fields& fields,
                 const slurm::ReportTable& table) {
     protocol::Run run{.job = TRY(running_job(home, ref))};
     run.job.task.reset(); // sstat names a task by its own id
-    auto agent = TRY(protocol::call_agent(home.agent_socket(run.job.id), protocol::Measure{}));
-    const auto [steps, pids] = TRY(protocol::hear_agent<protocol::Measurements>(agent));
+    const auto [steps, pids] = TRY(measure(home, run.job));
     // With no step named, Slurm takes the lowest numbered one. The script is a better answer than none.
     const auto numbered = std::ranges::find_if(steps, [](const Step& step) { return step.id != StepId::Batch; });
     const auto wanted = ref.step.value_or(numbered != steps.end() ? numbered->id : StepId::Batch);
@@ -91,10 +105,10 @@ Result<int> sstat(const Words& words) {
     const auto table = TRY(slurm::ReportTable::make(format, fields.shown, *arguments));
     const auto names = split_list(join(arguments->list("jobs"), ",") + ',' + join(arguments->operands, ","));
     if (names.empty()) return fail(Fault::Input, "You didn't give me any jobs to stat.");
-    const auto home = TRY(home_for_cluster(arguments->list("clusters")));
+    const auto home = TRY(home_for(*arguments));
     print(table.header());
     for (const auto& name : names) {
-        const auto ref = slurm::parse_job_ref(name);
+        const auto ref = find_job(home, name);
         if (!ref) return fail(Fault::Input, slurm::fatal("Bad job/step specified: " + name));
         const auto reported = report(home, *ref, *arguments, fields, table);
         if (reported) continue;

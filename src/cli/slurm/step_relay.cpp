@@ -49,12 +49,16 @@ void StepRelay::show(const protocol::Output& output) {
 
 void StepRelay::report_failures() {
     report_failures_at_.reset();
-    std::map<int, std::vector<TaskIndex>> by_status; // a signal is below zero
+    const auto step = started_.value_or(protocol::StepStarted{});
+    std::map<std::pair<std::string, int>, std::vector<TaskIndex>> by_end; // by node and status; a signal is below zero
     for (const auto& [task, exit] : std::exchange(failures_, {}))
-        by_status[exit.signal != 0 ? -exit.signal : exit.code].push_back(task);
-    for (auto& [status, tasks] : by_status) {
-        print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, started_ ? started_->node : "",
-                        tasks.size() > 1 ? "s" : "", slurm::tasks_text(TaskSet::of(tasks)),
+        by_end[{task < step.task_nodes.size() ? step.task_nodes[task] : step.node,
+                exit.signal != 0 ? -exit.signal : exit.code}]
+            .push_back(task);
+    for (auto& [end, tasks] : by_end) {
+        const auto& [node, status] = end;
+        print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, node, tasks.size() > 1 ? "s" : "",
+                        slurm::tasks_text(TaskSet::of(tasks)),
                         status < 0 ? strsignal(-status) : fmt("Exited with exit code {}", status)));
     }
 }

@@ -42,6 +42,29 @@ Error located(Error error, const slurm::JobOptions& options) {
     return error;
 }
 
+// Puts ids in the place of the engines' names in a list of dependencies.
+std::string with_ids(const protocol::Home& home, std::string list) {
+    constexpr std::size_t most_names = 1000;
+    for (std::size_t at = list.find(':'), names = 0; at != std::string::npos && names < most_names;
+         at = list.find(':', at), ++names) {
+        ++at;
+        const auto name = list.substr(at, list.find_first_of(":,?+", at) - at);
+        if (const auto ref = slurm::parse_job_ref(name) ? std::nullopt : find_job(home, name))
+            list.replace(at, name.size(), to_string(ref->id));
+    }
+    return list;
+}
+
+std::string describe(const protocol::Rent& rent) {
+    const auto& machine = rent.machine;
+    const auto nodes = fmt("{} x {}{}", rent.nodes, machine.name, machine.is_spot ? " (spot)" : "");
+    if (!machine.hourly) return nodes + "; its price is not known";
+    const auto most = rent.most && rent.longest
+                          ? fmt("at most {} in {}", rent.most->text(), slurm::short_duration(*rent.longest))
+                          : "with no time limit there is no maximum";
+    return fmt("{} at {} an hour each; {} (estimated from the list price)", nodes, machine.hourly->text(), most);
+}
+
 // Asks one controller after another, for as long as the job is pending.
 Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
                         std::optional<os::Tick> deadline) {
@@ -69,10 +92,13 @@ Result<slurm::Caller> describe_caller(std::string_view command, const Words& wor
 }
 
 Result<protocol::Home> home_for(const slurm::JobOptions& options) {
-    return home_for_cluster(split_list(options.value("clusters").value_or("")));
+    return protocol::Home::from_environment(split_list(options.value("clusters").value_or("")));
 }
 
-Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::Caller& caller, std::string_view lead) {
+Result<protocol::Submit> prepare(slurm::JobOptions options, const slurm::Caller& caller, std::string_view lead) {
+    if (const auto list = options.values.find("dependency");
+        list != options.values.end() && !slurm::parse_dependencies(list->second))
+        list->second = with_ids(TRY(home_for(options)), list->second);
     return slurm::make_submission(options, caller).transform_error([&](Error error) {
         return slurm::submission_refusal(located(std::move(error), options), lead, {});
     });
@@ -81,7 +107,7 @@ Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::
 Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request,
                                   const slurm::JobOptions& options, std::string_view lead) {
     request.token = protocol::new_token();
-    request.spec.cluster = local_cluster;
+
     const auto wanted = request.spec.resources;
     const bool dry_run = request.dry_run;
     return protocol::ask(home, std::move(request)).transform_error([&](Error error) {
@@ -95,12 +121,15 @@ void report_dry_run(std::string_view command, const slurm::JobOptions& options, 
     if (options.has("verbose")) {
         for (const auto& line : slurm::explain_options(options, accepted)) print_error(fmt("{}: {}\n", command, line));
         for (const auto& line : ignored) print_error(fmt("{}: ignored: {}\n", command, line));
+        if (!accepted.withheld.empty())
+            print_error(fmt("{}: not exported unless named: {}\n", command, join(accepted.withheld, " ")));
     }
     // As in Slurm, a job with no time limit is taken to run for a year.
     print_error(fmt("{}: Job {} to start at {} using {} processors on nodes {} in partition {}\n", command,
                     to_string(accepted.id),
                     slurm::instant_text(accepted.start.value_or(os::now() + std::chrono::days(365)), ""), accepted.cpus,
                     accepted.node, accepted.partition));
+    if (accepted.rent) print_error(fmt("{}: {}\n", command, describe(*accepted.rent)));
 }
 
 void Allocation::relinquish(ExitStatus exit) {

@@ -10,7 +10,7 @@ Result<slurm::Caller> describe_caller(std::string_view command, const Words& wor
 Result<protocol::Home> home_for(const slurm::JobOptions& options);
 
 // The request that the options describe. `lead` begins the message of a refusal.
-Result<protocol::Submit> prepare(const slurm::JobOptions& options, const slurm::Caller& caller, std::string_view lead);
+Result<protocol::Submit> prepare(slurm::JobOptions options, const slurm::Caller& caller, std::string_view lead);
 Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit request,
                                   const slurm::JobOptions& options, std::string_view lead);
 

@@ -86,6 +86,15 @@ std::optional<std::uint64_t> address_space(const TaskUsage& task) {
 enum class Summary : std::uint8_t { Average, Most, Least, Total };
 enum class Part : std::uint8_t { Value, Node, Task };
 
+std::string node_of_task(Entry e, std::uint32_t task) {
+    const auto& hosts = e.step->hosts;
+    const auto counts = spread_evenly(e.step->tasks, std::max(1U, static_cast<std::uint32_t>(hosts.size())));
+    for (std::size_t node = 0; node < hosts.size(); task -= counts[node++]) {
+        if (task < counts[node]) return hosts[node];
+    }
+    return job(e).placement.node;
+}
+
 std::string summarise(Entry e, Quantity quantity, Summary summary, Part part) {
     if (e.step == nullptr || e.step->usage.empty()) return "";
     std::vector<std::uint64_t> values;
@@ -96,7 +105,8 @@ std::string summarise(Entry e, Quantity quantity, Summary summary, Part part) {
     }
     const auto extreme =
         summary == Summary::Least ? std::ranges::min_element(values) : std::ranges::max_element(values);
-    if (part != Part::Value) return part == Part::Node ? job(e).placement.node : to_string(extreme - values.begin());
+    if (part == Part::Node) return node_of_task(e, static_cast<std::uint32_t>(extreme - values.begin()));
+    if (part != Part::Value) return to_string(extreme - values.begin());
     const auto total = std::reduce(values.begin(), values.end());
     const auto value = summary == Summary::Total     ? total
                        : summary == Summary::Average ? total / values.size()
@@ -130,7 +140,7 @@ constexpr Text blank = always<"">;
 // clang-format off
 const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"Account", 10}, [](Entry e) { return job(e).spec.account; }},
-    {{"AdminComment", 15}, blank},
+    {{"AdminComment", 15}, of_job<[](Entry e) { return job(e).handover.name; }>},
     {{"AllocCPUS", 10}, [](Entry e) { return to_string(allocated_cpus(e)); }},
     {{"AllocNodes", 10}, [](Entry e) { return to_string(job(e).started ? wanted(e).nodes : 0); }},
     {{"AllocTRES", 10}, [](Entry e) { return job(e).started ? tres_text(job(e), allocated_cpus(e), e.step != nullptr ? TresStyle::StepAccount : TresStyle::JobAccount, e.sizes) : ""; }},
@@ -188,8 +198,8 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"MinCPUNode", 10}, usage<cpu, Least, node>},
     {{"MinCPUTask", 10}, usage<cpu, Least, task>},
     {{"NCPUS", 10}, [](Entry e) { return to_string(allocated_cpus(e)); }},
-    {{"NNodes", 8}, [](Entry e) { return to_string(wanted(e).nodes); }},
-    {{"NodeList", 15}, [](Entry e) { return job(e).started ? job(e).placement.node : "None assigned"; }},
+    {{"NNodes", 8}, [](Entry e) { return to_string(e.step != nullptr ? std::max<std::size_t>(1, e.step->hosts.size()) : wanted(e).nodes); }},
+    {{"NodeList", 15}, [](Entry e) { return job(e).started ? step_nodes(job(e), e.step) : "None assigned"; }},
     {{"NTasks", 8}, of_step<[](Entry e) { return to_string(e.step->tasks); }>},
     {{"Partition", 10}, spec<&JobSpec::partition>},
     {{"Planned", 10}, of_job<[](Entry e) { return long_duration(planned(e)); }>},
@@ -242,7 +252,7 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"TRESUsageOutMinTask", 19}, tres_usage<false, Least, task>},
     {{"TRESUsageOutTot", 15}, tres_usage<false, Total>},
     {{"UID", 6}, of_job<[](Entry) { return to_string(os::current_user().uid); }>},
-    {{"User", 9}, of_job<[](Entry) { return os::current_user().name; }>},
+    {{"User", 9}, of_job<[](Entry e) { return user_name(job(e)); }>},
     {{"UserCPU", 10}, [](Entry e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu)); }},
     {{"WCKey", 10}, spec<&JobSpec::wckey>},
     {{"WCKeyID", 10}, blank},

@@ -33,11 +33,11 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
     const auto& job = run.job;
     auto text = fmt("Job ID: {}\n", to_string(job.id));
     if (job.array) text += fmt("Array Job ID: {}\n", job_label(job));
-    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, os::current_user().name,
-                os::current_group(), state_name(job.state),
-                is_finished(job.state) ? fmt(" (exit code {})", job.exit.code) : "");
-    text +=
-        job.cpus() == 1 ? "Cores: 1\n" : fmt("Nodes: {}\nCores per node: {}\n", job.spec.resources.nodes, job.cpus());
+    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, user_name(job), os::current_group(),
+                state_name(job.state), is_finished(job.state) ? fmt(" (exit code {})", job.exit.code) : "");
+    text += job.cpus() == 1 ? "Cores: 1\n"
+                            : fmt("Nodes: {}\nCores per node: {}\n", job.spec.resources.nodes,
+                                  job.cpus() / job.spec.resources.nodes);
     if (!job.started) return text + fmt("Efficiency not available for jobs in the {} state.\n", state_name(job.state));
     const auto wall = job.run_time(now);
     if (std::ranges::all_of(run.steps, [](const Step& step) { return step.usage.empty(); })) {

@@ -132,11 +132,28 @@ Result<> mpi(JobOptions&, Name, Value value) {
                 fmt("--mpi={} is not supported: srun does not wire up MPI ranks, so start them with mpirun", value));
 }
 
+template <auto Field> Result<> cloud_name(JobOptions& options, Name name, Value value) {
+    options.spec.cloud.*Field = value;
+    return value.empty() || value.find_first_of(blanks) != std::string::npos ? invalid_option(name, "it is one word")
+                                                                             : Result<>();
+}
+
+Result<> data_mover(JobOptions& options, Name name, Value value) {
+    static const std::map<std::string, DataMover> movers{{"none", DataMover::None},
+                                                         {"simple", DataMover::Simple},
+                                                         {"datastore", DataMover::Datastore},
+                                                         {"nfs", DataMover::Nfs}};
+    const auto mover = movers.find(lowercase(value));
+    if (mover == movers.end()) return invalid_option(name, "it takes none, simple, datastore or nfs");
+    options.spec.cloud.mover = mover->second;
+    return {};
+}
+
 constexpr unsigned all = Sbatch | Srun | Salloc;
 constexpr unsigned with_streams = Sbatch | Srun;
 using enum Treatment;
 constexpr std::string_view topology = "CPUs are shared out one by one, whatever their sockets and cores";
-constexpr std::string_view one_node = "it concerns several nodes";
+constexpr std::string_view fabric = "stint has no say in how nodes are chosen or joined";
 constexpr std::string_view site = "it needs a site's plugins or privileges";
 
 // clang-format off
@@ -148,10 +165,13 @@ constexpr auto rows = std::to_array<JobOptionRow>({
     {{"clusters|cluster", 'M', "NAME", "the cluster to use"}, all, Honoured, nullptr, "CLUSTERS"},
     {{"comment", 0, "TEXT", "a note to record"}, all, Recorded, text<&JobSpec::comment>},
     {{"constraint", 'C', "FEATURES", "features that the node must have"}, all, Honoured, text<&JobSpec::constraint>, "CONSTRAINT"},
+    {{"container", 0, "IMAGE", "on Azure: the Docker image to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::image>, "CONTAINER"},
     {{"cpus-per-gpu", 0, "N", "CPUs for each GPU"}, all, Honoured, number<1>, "CPUS_PER_GPU"},
     {{"cpus-per-task", 'c', "N", "CPUs for each task"}, all, Honoured, number<1>, "CPUS_PER_TASK"},
+    {{"datamover", 0, "none|simple|datastore|nfs", "on Azure: how the working directory reaches the job"}, Sbatch, Honoured, data_mover, "DATAMOVER"},
     {{"deadline", 0, "TIME", "give up if it cannot end by then"}, all, Honoured, instant<&JobSpec::deadline>},
     {{"dependency", 'd', "TYPE:JOB", "wait for other jobs, as in afterok:7"}, all},
+    {{"environment", 0, "NAME[:VERSION]", "on Azure: the Azure ML environment to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::environment>, "ENVIRONMENT"},
     {{"error", 'e', "PATTERN", "the file for standard error"}, with_streams, Honoured, stream<&Streams::error>, "ERROR"},
     {{"exact", 0, "", "take only the CPUs that the step's tasks need"}, Srun, Honoured, nullptr, "EXACT"},
     {{"exclude", 'x', "NODES", "nodes to avoid"}, all, Honoured, text<&JobSpec::excluded_nodes>},
@@ -206,6 +226,7 @@ constexpr auto rows = std::to_array<JobOptionRow>({
     {{"quiet", 'Q', "", "print only errors"}, all},
     {{"quit-on-interrupt", 0, "", "one Ctrl-C ends the step"}, Srun},
     {{"disable-status", 'X', "", "pass Ctrl-C straight to the tasks"}, Srun},
+    {{"relative", 'r', "N", "begin at this one of the job's nodes"}, Srun, Honoured, number<0>},
     {{"requeue", 0, "", "run again if the machine fails under it"}, Sbatch, Honoured, requeue<Requeue::AlsoAfterNodeFailure>, "REQUEUE"},
     {{"reservation", 0, "NAME", "recorded under the catch-all alias"}, all, Recorded, text<&JobSpec::reservation>, "RESERVATION"},
     {{"signal", 0, "SIGNAL@SECONDS", "warn before the time limit; B:SIGNAL warns the script"}, all, Honoured, warning, "SIGNAL"},
@@ -226,7 +247,7 @@ constexpr auto rows = std::to_array<JobOptionRow>({
     {{"cores-per-socket", 0, "N", topology}, all, Ignored},
     {{"core-spec", 'S', "N", topology}, all, Ignored},
     {{"cpu-bind|cpu_bind", 0, "TYPE", "tasks are bound to their step's CPUs as a whole"}, Srun, Ignored},
-    {{"distribution", 'm', "METHOD", topology}, all, Ignored, distribution},
+    {{"distribution", 'm', "METHOD", "tasks go to nodes and CPUs in blocks"}, all, Ignored, distribution},
     {{"extra-node-info", 'B', "S:C:T", topology}, all, Ignored},
     {{"hint", 0, "compute_bound|memory_bound|multithread|nomultithread", topology}, all, Ignored, choice},
     {{"mem-bind|mem_bind", 0, "TYPE", topology}, all, Ignored},
@@ -239,27 +260,26 @@ constexpr auto rows = std::to_array<JobOptionRow>({
     {{"gpu-bind", 0, "TYPE", topology}, all, Ignored},
     {{"gres-flags", 0, "FLAGS", topology}, all, Ignored},
     {{"tres-bind", 0, "TYPE", topology}, all, Ignored},
-    {{"batch", 0, "FEATURES", one_node}, Sbatch, Ignored},
-    {{"bcast", 0, "[PATH]", one_node}, Srun, Ignored},
-    {{"bcast-exclude", 0, "PATHS", one_node}, Srun, Ignored},
-    {{"compress", 0, "[TYPE]", one_node}, Srun, Ignored},
-    {{"send-libs", 0, "[yes|no]", one_node}, Srun, Ignored},
-    {{"cluster-constraint", 0, "FEATURES", one_node}, all, Ignored},
-    {{"contiguous", 0, "", one_node}, all, Ignored},
-    {{"msg-timeout", 0, "SECONDS", one_node}, Srun, Ignored},
-    {{"network", 0, "TYPE", one_node}, all, Ignored},
-    {{"no-kill", 'k', "[off]", one_node}, all, Ignored},
-    {{"prefer", 0, "FEATURES", one_node}, all, Ignored},
-    {{"relative", 'r', "N", one_node}, Srun, Ignored},
-    {{"resv-ports", 0, "[N]", one_node}, all, Ignored},
-    {{"segment", 0, "N", one_node}, all, Ignored},
-    {{"spread-job", 0, "", one_node}, all, Ignored},
-    {{"stepmgr", 0, "", one_node}, all, Ignored},
-    {{"switches", 0, "N", one_node}, all, Ignored},
-    {{"threads", 'T', "N", one_node}, Srun, Ignored},
-    {{"treewidth", 0, "N", one_node}, Srun, Ignored},
-    {{"use-min-nodes", 0, "", one_node}, all, Ignored},
-    {{"wait-all-nodes", 0, "0|1", one_node}, Sbatch | Salloc, Ignored, choice},
+    {{"batch", 0, "FEATURES", fabric}, Sbatch, Ignored},
+    {{"bcast", 0, "[PATH]", fabric}, Srun, Ignored},
+    {{"bcast-exclude", 0, "PATHS", fabric}, Srun, Ignored},
+    {{"compress", 0, "[TYPE]", fabric}, Srun, Ignored},
+    {{"send-libs", 0, "[yes|no]", fabric}, Srun, Ignored},
+    {{"cluster-constraint", 0, "FEATURES", fabric}, all, Ignored},
+    {{"contiguous", 0, "", fabric}, all, Ignored},
+    {{"msg-timeout", 0, "SECONDS", fabric}, Srun, Ignored},
+    {{"network", 0, "TYPE", fabric}, all, Ignored},
+    {{"no-kill", 'k', "[off]", fabric}, all, Ignored},
+    {{"prefer", 0, "FEATURES", fabric}, all, Ignored},
+    {{"resv-ports", 0, "[N]", fabric}, all, Ignored},
+    {{"segment", 0, "N", fabric}, all, Ignored},
+    {{"spread-job", 0, "", fabric}, all, Ignored},
+    {{"stepmgr", 0, "", fabric}, all, Ignored},
+    {{"switches", 0, "N", fabric}, all, Ignored},
+    {{"threads", 'T', "N", fabric}, Srun, Ignored},
+    {{"treewidth", 0, "N", fabric}, Srun, Ignored},
+    {{"use-min-nodes", 0, "", fabric}, all, Ignored},
+    {{"wait-all-nodes", 0, "0|1", fabric}, Sbatch | Salloc, Ignored, choice},
     {{"acctg-freq", 0, "PERIODS", site}, all, Ignored},
     {{"cpu-freq", 0, "FREQUENCY", site}, all, Ignored},
     {{"delay-boot", 0, "MINUTES", site}, all, Ignored},
@@ -283,7 +303,7 @@ constexpr auto rows = std::to_array<JobOptionRow>({
 
     {{"bb", 0, "SPEC", "there are no burst buffers"}, all, Refused},
     {{"bbf", 0, "FILE", "there are no burst buffers"}, all, Refused},
-    {{"container", 0, "PATH", "start the container in the job's own command"}, all, Refused},
+    {{"container", 0, "PATH", "start the container in the job's own command"}, Srun | Salloc, Refused},
     {{"container-id", 0, "ID", "start the container in the job's own command"}, all, Refused},
     {{"gid", 0, "GROUP", "jobs run as the user who submits them"}, all, Refused},
     {{"uid", 0, "USER", "jobs run as the user who submits them"}, all, Refused},

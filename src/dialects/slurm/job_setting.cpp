@@ -1,5 +1,6 @@
 #include "dialects/slurm/job_setting.hpp"
 
+#include "core/host_list.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -12,10 +13,25 @@ namespace {
 // What %a gives outside an array.
 constexpr std::uint32_t no_task = 4'294'967'294;
 
-std::string numbered(std::size_t count) {
+std::string numbered(std::size_t first, std::size_t count) {
     Words numbers;
-    for (std::size_t number = 0; number < count; ++number) numbers.push_back(std::to_string(number));
+    for (std::size_t number = 0; number < count; ++number) numbers.push_back(std::to_string(first + number));
     return join(numbers, ",");
+}
+
+// 3(x2),2
+std::string by_node(const std::vector<std::uint32_t>& counts) {
+    Words runs;
+    for (auto first = counts.begin(); first != counts.end();) {
+        const auto last = std::find_if(first, counts.end(), [&](std::uint32_t count) { return count != *first; });
+        runs.push_back(last - first > 1 ? fmt("{}(x{})", *first, last - first) : std::to_string(*first));
+        first = last;
+    }
+    return join(runs, ",");
+}
+
+std::uint32_t node_number(const Placement& placement) {
+    return static_cast<std::uint32_t>(std::ranges::find(placement.hosts, placement.node) - placement.hosts.begin());
 }
 
 std::optional<std::string> pattern_value(char letter, std::size_t width, const Job& job, StepId step,
@@ -28,8 +44,10 @@ std::optional<std::string> pattern_value(char letter, std::size_t width, const J
     case 'b': return padded(job.task.value_or(no_task) % 10);
     case 'J': return padded(std::to_underlying(job.id)) + (step == StepId::Batch ? "" : '.' + step_label(step));
     case 'j': return padded(std::to_underlying(job.id));
-    case 'N': return job.started ? std::optional(job.placement.node) : std::nullopt;
-    case 'n': return padded(0);
+    case 'N':
+        if (step == StepId::Batch && !job.placement.hosts.empty()) return job.placement.hosts[0];
+        return job.started ? std::optional(job.placement.node) : std::nullopt;
+    case 'n': return padded(step == StepId::Batch ? 0 : node_number(job.placement));
     case 'r': return padded(job.restarts);
     case 's': return step_text;
     case 't': return padded(task);
@@ -60,14 +78,16 @@ Environment job_variables(const Job& job) {
     set("JOB_ACCOUNT", spec.account);
     set("JOB_QOS", spec.qos);
     set("JOB_NUM_NODES NNODES", resources.nodes);
-    set("JOB_NODELIST NODELIST", job.placement.node);
-    set("JOB_CPUS_PER_NODE", job.cpus());
+    set("JOB_NODELIST NODELIST", job.placement.hosts.empty() ? job.placement.node : fold_hosts(job.placement.hosts));
+    set("JOB_CPUS_PER_NODE", by_node(std::vector(resources.nodes, job.cpus())));
     set("SUBMIT_DIR", spec.submit_dir);
     set("SUBMIT_HOST", spec.submit_host);
     const bool counts_tasks = resources.tasks || resources.tasks_per_node;
     if (counts_tasks) set("NTASKS NPROCS", resources.task_count());
     set("TASKS_PER_NODE",
-        counts_tasks ? resources.task_count() : std::max(1U, job.cpus() / resources.cpus_per_task.value_or(1)));
+        by_node(counts_tasks
+                    ? spread_evenly(resources.task_count(), resources.nodes)
+                    : std::vector(resources.nodes, std::max(1U, job.cpus() / resources.cpus_per_task.value_or(1)))));
     if (resources.tasks_per_node) set("NTASKS_PER_NODE", *resources.tasks_per_node);
     if (resources.cpus_per_task) {
         set("CPUS_PER_TASK", *resources.cpus_per_task);
@@ -110,14 +130,15 @@ void forget_enclosing_job(Environment& environment) {
     });
 }
 
-void add_task_variables(Environment& environment, const Job& job, const Step& step, std::uint32_t task) {
+void add_task_variables(Environment& environment, const Job& job, const Step& step, const protocol::StepPart& part,
+                        std::uint32_t local_task) {
     const auto& user = os::current_user();
     const auto started = job.started.value_or(job.submitted);
     const auto ends = started + job.spec.time_limit.value_or(std::chrono::days(365)); // Slurm's stand-in for no limit
-    Environment own{{"SLURM_PROCID", std::to_string(task)},
-                    {"SLURM_LOCALID", std::to_string(task)},
-                    {"SLURM_NODEID", "0"},
-                    {"SLURM_GTIDS", numbered(step.tasks)},
+    Environment own{{"SLURM_PROCID", std::to_string(part.first_task() + local_task)},
+                    {"SLURM_LOCALID", std::to_string(local_task)},
+                    {"SLURM_NODEID", std::to_string(part.index)},
+                    {"SLURM_GTIDS", numbered(part.first_task(), step.tasks)},
                     {"SLURM_CPUS_ON_NODE", std::to_string(step.cpus)},
                     {"SLURM_JOB_USER", user.name},
                     {"SLURM_JOB_UID", std::to_string(user.uid)},
@@ -133,15 +154,18 @@ void add_task_variables(Environment& environment, const Job& job, const Step& st
     environment.emplace("TMPDIR", "/tmp");
 }
 
-void add_step_shape(Environment& environment, const Step& step, const Resources& resources) {
-    for (const auto* name : {"SLURM_STEP_ID", "SLURM_STEPID"}) environment[name] = step_label(step.id);
-    for (const auto* name : {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", "SLURM_NTASKS", "SLURM_NPROCS",
-                             "SLURM_TASKS_PER_NODE"}) {
-        environment[name] = std::to_string(step.tasks);
-    }
-    environment["SLURM_STEP_NUM_NODES"] = "1";
-    environment["SLURM_STEP_NODELIST"] = environment["SLURM_JOB_NODELIST"];
-    environment["SLURM_LAUNCH_NODE_IPADDR"] = "127.0.0.1";
+void add_step_shape(Environment& environment, const protocol::StepPart& part, const Resources& resources) {
+    const auto set = [&](std::string_view names, const std::string& value) {
+        for (const auto name : split(names, ' ')) environment[fmt("SLURM_{}", name)] = value;
+    };
+    set("STEP_ID STEPID", step_label(part.id));
+    set("STEP_NUM_TASKS NTASKS NPROCS", std::to_string(part.all_tasks()));
+    set("STEP_TASKS_PER_NODE TASKS_PER_NODE", by_node(part.tasks));
+    set("STEP_NUM_NODES NNODES", std::to_string(part.hosts.size()));
+    set("STEP_NODELIST", fold_hosts(part.hosts));
+    set("LAUNCH_NODE_IPADDR", environment.contains(protocol::conductor_variable)
+                                  ? lookup(environment, "MASTER_ADDR").value_or("")
+                                  : "127.0.0.1");
     if (resources.cpus_per_task) environment["SLURM_CPUS_PER_TASK"] = std::to_string(*resources.cpus_per_task);
 }
 

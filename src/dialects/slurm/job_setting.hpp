@@ -1,8 +1,7 @@
 // What a job written for Slurm finds around it: its variables and the names of its files.
 #pragma once
 
-#include "core/environment.hpp"
-#include "core/job.hpp"
+#include "protocol/agent_messages.hpp"
 
 namespace stint::slurm {
 
@@ -13,8 +12,9 @@ Environment job_variables(const Job& job);
 // Takes out what an enclosing job left, so that a job submitted from another is not misled.
 void forget_enclosing_job(Environment& environment);
 // Those that describe a process on a node.
-void add_task_variables(Environment& environment, const Job& job, const Step& step, std::uint32_t task);
-void add_step_shape(Environment& environment, const Step& step, const Resources& resources);
+void add_task_variables(Environment& environment, const Job& job, const Step& step, const protocol::StepPart& part,
+                        std::uint32_t local_task);
+void add_step_shape(Environment& environment, const protocol::StepPart& part, const Resources& resources);
 // For the epilog.
 void add_exit_variables(Environment& environment, ExitStatus exit);
 

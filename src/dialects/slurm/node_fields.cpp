@@ -1,5 +1,7 @@
 #include "dialects/slurm/node_fields.hpp"
 
+#include "core/host_list.hpp"
+#include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 
 namespace stint::slurm {
@@ -9,30 +11,57 @@ using Entry = const NodeEntry&;
 
 std::string name(Entry e) { return e.node->name; }
 std::string features(Entry e) { return node_features(*e.node); }
-std::string state(Entry e) { return std::string(node_state(*e.node)); }
-std::string busy_and_idle(Entry e) { return e.node->cpus_in_use != 0 ? "1/0" : "0/1"; }
+std::string power_mark(Entry e) {
+    return e.node->power == Node::Power::Off ? "~" : e.node->power == Node::Power::Starting ? "#" : "";
+}
+std::string state(Entry e) { return std::string(node_state(*e.node)) + power_mark(e); }
 
 std::string short_state(Entry e) {
-    const auto word = state(e);
-    return word == "mixed" ? "mix" : word.substr(0, 5);
+    const auto word = node_state(*e.node);
+    return std::string(word == "mixed" ? "mix" : word.substr(0, 5)) + power_mark(e);
+}
+
+// Allocated/idle/other/total
+std::string tally(Entry e, bool of_cpus) {
+    std::uint64_t busy = 0;
+    std::uint64_t down = 0;
+    std::uint64_t all = 0;
+    for (const auto* node : e.nodes) {
+        const auto size = of_cpus ? node->cpus : 1;
+        busy += std::min(size, node->cpus_in_use);
+        down += node->power == Node::Power::Down ? size : 0;
+        all += size;
+    }
+    return fmt("{}/{}/{}/{}", busy, all - busy - down, down, all);
+}
+
+std::string busy_and_idle(Entry e) {
+    const auto text = tally(e, false);
+    return text.substr(0, text.find('/', text.find('/') + 1));
+}
+
+std::string node_list(Entry e) {
+    Words names;
+    for (const auto* node : e.nodes) names.push_back(node->name);
+    return fold_hosts(names);
 }
 
 // clang-format off
 const auto rows = std::to_array<Field<NodeEntry>>({
     {{"AllocMem", 0, "ALLOCMEM"}, [](Entry e) { return std::to_string(e.node->memory_in_use.count); }},
     {{"AllocNodes", 'S', "ALLOCNODES"}, always<"all">},
-    {{"Available", 'a', "AVAIL"}, always<"up">},
+    {{"Available", 'a', "AVAIL"}, [](Entry e) { return std::string(e.partition->is_up ? "up" : "down"); }},
     {{"Cluster", 'V', "CLUSTER"}, [](Entry e) { return e.cluster->name; }},
     {{"Comment", 0, "COMMENT"}, always<"(null)">},
     {{"Cores", 'Y', "CORES"}, [](Entry e) { return std::to_string(e.node->cpus); }},
     {{"CPUs", 'c', "CPUS"}, [](Entry e) { return std::to_string(e.node->cpus); }},
-    {{"CPUsLoad", 'O', "CPU_LOAD"}, [](Entry e) { return fmt("{:.2f}", e.node->load_percent / 100.0); }},
-    {{"CPUsState", 'C', "CPUS(A/I/O/T)"}, [](Entry e) { return fmt("{}/{}/0/{}", e.node->cpus_in_use, e.node->cpus - e.node->cpus_in_use, e.node->cpus); }},
-    {{"DefaultTime", 'L', "DEFAULTTIME"}, always<"n/a">},
+    {{"CPUsLoad", 'O', "CPU_LOAD"}, [](Entry e) { return e.partition->machine.name.empty() ? fmt("{:.2f}", e.node->load_percent / 100.0) : "N/A"; }},
+    {{"CPUsState", 'C', "CPUS(A/I/O/T)"}, [](Entry e) { return tally(e, true); }},
+    {{"DefaultTime", 'L', "DEFAULTTIME"}, [](Entry e) { return e.partition->default_time.transform(short_duration).value_or("n/a"); }},
     {{"Disk", 'd', "TMP_DISK"}, always<"0">},
     {{"Features", 'f', "AVAIL_FEATURES"}, features},
     {{"features_act", 'b', "ACTIVE_FEATURES"}, features},
-    {{"FreeMem", 'e', "FREE_MEM"}, [](Entry e) { return std::to_string(e.node->memory_free.count); }},
+    {{"FreeMem", 'e', "FREE_MEM"}, [](Entry e) { return e.partition->machine.name.empty() ? std::to_string(e.node->memory_free.count) : "N/A"; }},
     {{"Gres", 'G', "GRES"}, [](Entry e) { return node_gres(*e.node); }},
     {{"GresUsed", 0, "GRES_USED"}, [](Entry e) { return e.node->gpus != 0 ? fmt("gpu:{}", e.node->gpus_in_use) : "(null)"; }},
     {{"Groups", 'g', "GROUPS"}, always<"all">},
@@ -40,10 +69,10 @@ const auto rows = std::to_array<Field<NodeEntry>>({
     {{"Memory", 'm', "MEMORY"}, [](Entry e) { return std::to_string(e.node->memory.count); }},
     {{"NodeAddr", 'o', "NODE_ADDR"}, name},
     {{"NodeAI", 'A', "NODES(A/I)"}, busy_and_idle},
-    {{"NodeAIOT", 'F', "NODES(A/I/O/T)"}, [](Entry e) { return busy_and_idle(e) + "/0/1"; }},
+    {{"NodeAIOT", 'F', "NODES(A/I/O/T)"}, [](Entry e) { return tally(e, false); }},
     {{"NodeHost", 'n', "HOSTNAMES"}, name},
-    {{"NodeList", 'N', "NODELIST"}, name},
-    {{"Nodes", 'D', "NODES"}, always<"1">},
+    {{"NodeList", 'N', "NODELIST"}, node_list},
+    {{"Nodes", 'D', "NODES"}, [](Entry e) { return std::to_string(e.nodes.size()); }},
     {{"OverSubscribe", 'h', "OVERSUBSCRIBE"}, always<"NO">},
     {{"Partition", 'P', "PARTITION"}, [](Entry e) { return e.partition->name + (e.partition->is_default ? "*" : ""); }},
     {{"PartitionName", 'R', "PARTITION"}, [](Entry e) { return e.partition->name; }},
@@ -73,7 +102,12 @@ const auto rows = std::to_array<Field<NodeEntry>>({
 
 std::span<const Field<NodeEntry>> node_fields() { return rows; }
 
+bool is_summary(const FieldName& field) {
+    return field.letter != 0 && std::string_view("ACDFN").contains(field.letter);
+}
+
 std::string_view node_state(const Node& node) {
+    if (node.power == Node::Power::Down) return "down";
     if (node.cpus_in_use == 0) return "idle";
     return node.cpus_in_use < node.cpus ? "mixed" : "allocated";
 }

@@ -38,12 +38,13 @@ std::int64_t id_order(Entry e) {
     return (std::int64_t{std::to_underlying(e.job->array_id)} << 24U) + task;
 }
 
-std::string nodes(Entry e) { return e.job->placement.node; }
+std::string nodes(Entry e) { return step_nodes(*e.job, e.step); }
 
 std::string nodes_or_reason(Entry e) {
     const auto state = e.job->state;
     const bool explains =
         state == State::Pending || state == State::TimedOut || state == State::Failed || state == State::MissedDeadline;
+    if (state == State::Pending && !e.job->note.empty()) return fmt("({}: {})", reason_text(*e.job), e.job->note);
     return explains ? '(' + reason_text(*e.job) + ')' : nodes(e);
 }
 
@@ -61,7 +62,7 @@ std::string gres(Entry e) {
     return e.job->spec.resources.gpus != 0 ? fmt("gres/gpu:{}", e.job->spec.resources.gpus) : "N/A";
 }
 Mebibytes least_memory(Entry e) { return e.job->spec.resources.memory.value_or(MemoryRequest{}).amount; }
-std::string user(Entry) { return os::current_user().name; }
+std::string user(Entry e) { return user_name(*e.job); }
 
 // clang-format off
 const auto job_rows = std::to_array<Field<QueueEntry>>({
@@ -72,7 +73,7 @@ const auto job_rows = std::to_array<Field<QueueEntry>>({
     number<[](Entry e) { return std::to_underlying(e.job->array_id); }>({"ArrayJobId", 'F', "ARRAY_JOB_ID"}),
     {{"ArrayTaskId", 'K', "ARRAY_TASK_ID"}, task_index, id_order},
     number<[](Entry e) { return e.job->spec.is_batch() ? 1 : 0; }>({"BatchFlag", 0, "BATCH_FLAG"}),
-    {{"BatchHost", 'B', "EXEC_HOST"}, [](Entry e) { return e.job->started ? e.job->placement.node : "n/a"; }},
+    {{"BatchHost", 'B', "EXEC_HOST"}, [](Entry e) { return e.job->started ? batch_host(*e.job) : "n/a"; }},
     {{"BurstBuffer", 0, "BURST_BUFFER"}, always<"(null)">},
     {{"Cluster", 0, "CLUSTER"}, plain<&JobSpec::cluster>},
     {{"Command", 'o', "COMMAND"}, or_null<&JobSpec::command>},

@@ -18,6 +18,9 @@ std::span<const Field<QueueEntry>> step_fields();
 
 // The file that the script's stream goes to, with as much filled in as is known.
 std::string stream_path(const Job& job, const std::string Streams::* stream);
+inline std::string batch_host(const Job& job) {
+    return job.placement.hosts.empty() ? job.placement.node : job.placement.hosts[0];
+}
 // When the job is due to start, as far as is known.
 std::optional<Instant> start_time(const Job& job, Instant now);
 

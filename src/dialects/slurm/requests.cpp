@@ -49,7 +49,8 @@ Environment bare_environment(const Environment& caller, bool with_login) {
     return kept;
 }
 
-Result<Inheritance> exported(const JobOptions& options, const Caller& caller) {
+// Adds the variables that were asked for by name to `named`.
+Result<Inheritance> exported(const JobOptions& options, const Caller& caller, Words* named = nullptr) {
     auto inheritance = caller.inheritance;
     auto& environment = inheritance.environment;
     if (same_ignoring_case(options.value("propagate").value_or(""), "NONE")) inheritance.limits.clear();
@@ -73,6 +74,7 @@ Result<Inheritance> exported(const JobOptions& options, const Caller& caller) {
         const auto [name, given] = cut(entry, '=');
         const auto value = given ? std::optional<std::string>(*given) : lookup(caller.inheritance.environment, name);
         if (value) environment[std::string(name)] = *value;
+        if (named != nullptr) named->emplace_back(name);
     }
     if (!list.empty() && !same_ignoring_case(list, "ALL")) environment["SLURM_EXPORT_ENV"] = list;
     else environment.erase("SLURM_EXPORT_ENV");
@@ -138,6 +140,7 @@ Result<Resources> requested_resources(const JobOptions& options) {
     resources.cpus_per_task = each.cpus;
     resources.exclusive = options.value("exclusive") == "";
     resources.overcommit = options.has("overcommit");
+    resources.exact_nodes = options.has("nodes");
 
     const auto gres = parse_gres(options.value("gres").value_or(""));
     if (!gres) return invalid_gres("the only generic resource is gpu, as in --gres=gpu:1");
@@ -152,6 +155,7 @@ Result<Resources> requested_resources(const JobOptions& options) {
     if (each.gpus != 0 && !resources.tasks && !resources.tasks_per_node)
         resources.tasks = std::max(1U, resources.gpus / each.gpus);
     resources.gpus = std::max(resources.gpus, each.gpus * std::min(resources.task_count(), 0xFFFFU));
+    resources.gpus_in_all = options.has("gpus") || each.gpus != 0;
     resources.least_cpus = std::max(
         {1U, options.count("mincpus").value_or(1), resources.gpus * options.count("cpus-per-gpu").value_or(0)});
     if (resources.tasks) resources.nodes = std::min(resources.nodes, *resources.tasks);
@@ -190,7 +194,10 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
     spec.submit_dir = caller.directory;
     spec.submit_host = caller.host;
     spec.submit_line = submit_line(caller.command_line);
-    submit.inheritance = TRY(exported(options, caller));
+    submit.names_time_limit = options.has("time");
+    submit.inheritance = TRY(exported(options, caller, &submit.named_variables));
+    // So that the commands in the job mean its cluster.
+    if (const auto cluster = options.value("clusters")) submit.inheritance.environment["STINT_CLUSTER"] = *cluster;
     return submit;
 }
 
@@ -221,6 +228,9 @@ Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& c
     step.inheritance = TRY(exported(options, caller));
     step.task_prolog = options.value("task-prolog").value_or("");
     step.gpus_per_task = TRY(per_task(options)).gpus;
+    step.required_nodes = options.spec.required_nodes;
+    step.excluded_nodes = options.spec.excluded_nodes;
+    step.first_node = options.count("relative");
     return step;
 }
 
@@ -271,6 +281,10 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
         }
         if (name == "partition" && options.spec.partition != accepted.partition)
             why = "an alias of " + accepted.partition;
+        if (name == "datamover" && !accepted.is_remote) {
+            source.treatment = Treatment::Ignored;
+            why = "the job runs where its files are";
+        }
         if (name.starts_with("mem") && source.treatment == Treatment::Honoured)
             why = "set aside for the job, but not enforced";
         if ((name == "gres" && std::ranges::count(source.spelling, ':') > 1) ||

@@ -43,7 +43,7 @@ Words show_job(const Job& job, Instant now) {
     std::ranges::replace(reason, ' ', '_');
     Words lines{
         job_heading(job),
-        fmt("UserId={}({}) GroupId={}({}) MCS_label=N/A", user.name, user.uid, os::current_group(), user.gid),
+        fmt("UserId={}({}) GroupId={}({}) MCS_label=N/A", user_name(job), user.uid, os::current_group(), user.gid),
         fmt("Priority={} Nice={} Account={} QOS={}{}", priority(job), spec.nice, spec.account, spec.qos,
             spec.wckey.empty() ? "" : " WCKey=" + spec.wckey),
         fmt("JobState={} Reason={} Dependency={}", state_name(job.state), reason, dependencies_text(spec.dependencies)),
@@ -62,7 +62,7 @@ Words show_job(const Job& job, Instant now) {
         fmt("Partition={} AllocNode:Sid={}:0", spec.partition, spec.submit_host),
         fmt("ReqNodeList={} ExcNodeList={}", or_null(spec.required_nodes), or_null(spec.excluded_nodes)),
         "NodeList=" + job.placement.node};
-    if (job.started) lines.push_back("BatchHost=" + job.placement.node);
+    if (job.started) lines.push_back("BatchHost=" + batch_host(job));
     lines.insert(lines.end(),
                  {fmt("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:*:*", wanted.nodes, job.cpus(),
                       wanted.task_count(), wanted.cpus_per_task.value_or(1)),
@@ -75,6 +75,7 @@ Words show_job(const Job& job, Instant now) {
                       or_null(spec.licenses)),
                   "Command=" + or_null(spec.command), "WorkDir=" + spec.work_dir});
     if (!spec.reservation.empty()) lines.push_back("Reservation=" + spec.reservation);
+    if (job.is_sent()) lines.push_back(fmt("AdminComment={} ", job.handover.name));
     if (!job.note.empty()) lines.push_back(fmt("SystemComment={} ", job.note));
     if (!spec.comment.empty()) lines.push_back(fmt("Comment={} ", spec.comment));
     if (spec.is_batch()) {
@@ -94,8 +95,9 @@ Words show_job(const Job& job, Instant now) {
 Words show_step(const Job& job, const Step& step) {
     return {fmt("StepId={}.{} UserId={} StartTime={} TimeLimit=UNLIMITED", job_label(job), step_label(step.id),
                 os::current_user().uid, instant_text(step.started, "")),
-            fmt("State={} Partition={} NodeList={}", state_name(job.state), job.spec.partition, job.placement.node),
-            fmt("Nodes=1 CPUs={} Tasks={} Name={} Network=(null)", step.cpus, step.tasks, step.name),
+            fmt("State={} Partition={} NodeList={}", state_name(job.state), job.spec.partition, step_nodes(job, &step)),
+            fmt("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", std::max<std::size_t>(1, step.hosts.size()),
+                step.cpus, step.tasks, step.name),
             "TRES=" + tres_text(job, step.cpus, TresStyle::StepAccount)};
 }
 
@@ -112,12 +114,14 @@ Words show_partition(const Partition& partition) {
         "PartitionName=" + partition.name,
         "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
         fmt("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
-        "DefaultTime=NONE DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
+        fmt("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
+            partition.default_time.transform(long_duration).value_or("NONE")),
         "MaxNodes=UNLIMITED MaxTime=UNLIMITED MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
         "Nodes=" + fold_hosts(names),
         "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
         "OverTimeLimit=NONE PreemptMode=OFF",
-        fmt("State=UP TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", total.cpus, names.size()),
+        fmt("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", partition.is_up ? "UP" : "DOWN",
+            total.cpus, names.size()),
         "JobDefaults=(null)",
         fmt("DefMemPerCPU={} MaxMemPerNode=UNLIMITED", partition.default_memory_per_cpu.count),
         fmt("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus, size_text(total.memory), names.size(),
@@ -131,6 +135,8 @@ Words show_node(const Cluster& cluster, const Node& node) {
     }
     std::string state(node_state(node));
     std::ranges::transform(state, state.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    if (node.power == Node::Power::Off) state += "+CLOUD+POWERED_DOWN";
+    if (node.power == Node::Power::Starting) state += "+CLOUD+POWERING_UP";
     return {fmt("NodeName={} Arch={} CoresPerSocket={} ", node.name, node.architecture, node.cpus),
             fmt("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.cpus_in_use, node.cpus,
                 node.load_percent / 100.0),
@@ -155,7 +161,8 @@ std::string show_config(const Cluster& cluster, Instant now) {
         {"AccountingStorageType", "accounting_storage/slurmdbd"}, // which tools take to mean that sacct works
         {"AccountingStoreFlags", "job_comment,job_script"},
         {"ClusterName", cluster.name},
-        {"DefMemPerCPU", std::to_string(cluster.partitions.front().default_memory_per_cpu.count)},
+        {"DefMemPerCPU",
+         std::to_string(cluster.partitions.empty() ? 0 : cluster.partitions[0].default_memory_per_cpu.count)},
         {"Epilog", or_null(cluster.epilog)},
         {"GresTypes", "gpu"},
         {"JobRequeue", "1"},

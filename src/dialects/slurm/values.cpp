@@ -1,6 +1,8 @@
 #include "dialects/slurm/values.hpp"
 
+#include "core/host_list.hpp"
 #include "core/limits.hpp"
+#include "os/host.hpp"
 
 #include <algorithm>
 #include <array>
@@ -25,7 +27,7 @@ constexpr auto states = std::to_array<StateWords>({
     {"FAILED", "F", State::Failed},
     {"TIMEOUT", "TO", State::TimedOut},
     {"NODE_FAIL", "NF", State::NodeFailed},
-    {"PREEMPTED", "PR"},
+    {"PREEMPTED", "PR", State::Preempted},
     {"BOOT_FAIL", "BF"},
     {"DEADLINE", "DL", State::MissedDeadline},
     {"OUT_OF_MEMORY", "OOM"},
@@ -283,6 +285,12 @@ std::string job_label(const Job& job) {
     return job.folded.empty() ? to_string(job.id) : fmt("{}_[{}]", to_string(job.array_id), folded_text(job));
 }
 
+std::string user_name(const Job& job) { return job.is_stranger() ? job.spec.cloud.stranger : os::current_user().name; }
+
+std::string step_nodes(const Job& job, const Step* step) {
+    return step == nullptr || step->hosts.empty() ? job.placement.node : fold_hosts(step->hosts);
+}
+
 std::string step_label(StepId step) {
     return step == StepId::Batch ? "batch" : std::to_string(std::to_underlying(step));
 }
@@ -310,7 +318,7 @@ std::string reason_text(const Job& job) {
         std::ranges::replace(description, ' ', '_');
         return fmt("RaisedSignal:{}({})", job.exit.signal, description);
     }
-    if (job.state == State::Failed) return "NonZeroExitCode";
+    if (job.state == State::Failed) return job.started ? "NonZeroExitCode" : "JobLaunchFailure";
     if (job.state == State::TimedOut) return "TimeLimit";
     if (job.state == State::NodeFailed) return "NodeDown";
     if (job.state == State::MissedDeadline) return "DeadLine";
@@ -325,6 +333,8 @@ std::string reason_text(const Job& job) {
     case Reason::Resources: return "Resources";
     case Reason::Priority: return "Priority";
     case Reason::DoesNotFit: return "PartitionConfig";
+    case Reason::NeedsLogin: return "NeedsLogin";
+    case Reason::EngineUnreachable: return "AzureUnreachable";
     case Reason::None: break;
     }
     return "None";

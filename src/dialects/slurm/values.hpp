@@ -46,6 +46,9 @@ Words split_job_list(std::string_view text);
 // 7, 7_2 or 7_[3-9%2]
 std::string job_label(const Job& job);
 std::string step_label(StepId step);
+std::string user_name(const Job& job);
+// The job's, if there is no step.
+std::string step_nodes(const Job& job, const Step* step);
 
 std::string_view state_name(State state);
 std::string_view state_code(State state);

@@ -52,7 +52,8 @@ Error submission_refusal(Error error, std::string_view lead, const Resources& wa
     if (const auto character = name_typographic_character(error.what)) {
         lines += fmt("\nthe value has {}; type it again in plain text", *character);
     }
-    return {Fault::Input, std::move(lines), error.advice.empty() ? error.what : error.advice};
+    const bool is_quoted = error.fault >= Fault::Unreachable;
+    return {Fault::Input, std::move(lines), error.advice.empty() && !is_quoted ? error.what : error.advice};
 }
 
 std::string error_message(std::string_view command, const Error& error, bool at_terminal) {

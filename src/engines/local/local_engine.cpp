@@ -21,10 +21,6 @@ constexpr std::string_view runs_folder = "runs";
 constexpr Duration relaunch_delay = Seconds(1);
 constexpr Duration reconnect_delay = std::chrono::milliseconds(100);
 
-protocol::Directive directive_for(const Job& job) {
-    return {job.spec.time_limit, job.state == State::Suspended, job.stop};
-}
-
 // With their agent gone, nothing else would end them. The marker also finds those that left their session.
 void kill_abandoned(const std::string& agent_socket) {
     constexpr int most_rounds = 20; // each catches what forked during the one before
@@ -97,7 +93,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
 }
 
 void LocalEngine::launch(const Job& job, Payload payload) {
-    auto& run = runs_[RunId::of(job)] = Run{.directive = directive_for(job)};
+    auto& run = runs_[RunId::of(job)] = Run{.directive = protocol::Directive::of(job)};
     if (const auto started = start_agent(job, std::move(payload), run); !started) {
         os::log(fmt("job {} has to wait: {}", to_string(job.id), started.error().what));
         run.agent.close();
@@ -106,12 +102,13 @@ void LocalEngine::launch(const Job& job, Payload payload) {
 }
 
 void LocalEngine::adopt(const Job& job) {
-    runs_[RunId::of(job)] = Run{.directive = directive_for(job), .same_boot = job.placement.boot == machine_.boot};
+    runs_[RunId::of(job)] =
+        Run{.directive = protocol::Directive::of(job), .same_boot = job.placement.boot == machine_.boot};
 }
 
 void LocalEngine::direct(const Job& job) {
     if (const auto run = runs_.find(RunId::of(job)); run != runs_.end()) {
-        run->second.directive = directive_for(job);
+        run->second.directive = protocol::Directive::of(job);
         run->second.agent.send(protocol::ToAgent(run->second.directive));
     }
 }

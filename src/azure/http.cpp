@@ -1,0 +1,166 @@
+#include "azure/http.hpp"
+
+#include "azure/json.hpp"
+
+#include <algorithm>
+#include <azure/core/credentials/credentials.hpp>
+#include <azure/core/exception.hpp>
+#include <azure/core/http/curl_transport.hpp>
+#include <azure/core/internal/http/pipeline.hpp>
+
+namespace stint::azure {
+namespace {
+
+namespace core = Azure::Core;
+namespace http = Azure::Core::Http;
+using std::chrono::milliseconds;
+
+// Long enough for a large upload on a poor line.
+constexpr auto call_limit = std::chrono::minutes(5);
+constexpr auto connection_limit = Seconds(15);
+constexpr std::size_t quoted_bytes = 1000;
+
+std::string first_of(const Environment& variables, std::string_view names) {
+    for (const auto name : split(names, ' ')) {
+        if (auto value = lookup(variables, name)) return std::move(*value);
+    }
+    return {};
+}
+
+// The controller has no variables of its own for libcurl to read.
+class Transport final : public http::HttpTransport {
+public:
+    explicit Transport(const Environment& variables)
+        : direct_(options(variables, "")), proxied_(options(variables, first_of(variables, "https_proxy HTTPS_PROXY"))),
+          exempt_(split_list(first_of(variables, "no_proxy NO_PROXY") + ",localhost,127.0.0.1", ", ")) {}
+
+    std::unique_ptr<http::RawResponse> Send(http::Request& request, const core::Context& context) override {
+        const auto host = '.' + request.GetUrl().GetHost();
+        const bool exempt =
+            request.GetUrl().GetScheme() == "http" || std::ranges::any_of(exempt_, [&](const auto& name) {
+                return name == "*" || host.ends_with(name.starts_with('.') ? name : '.' + name);
+            });
+        return (exempt ? direct_ : proxied_).Send(request, context);
+    }
+
+private:
+    static http::CurlTransportOptions options(const Environment& variables, const std::string& proxy) {
+        http::CurlTransportOptions options;
+        options.Proxy = proxy;
+        options.CAInfo = first_of(variables, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE");
+        options.ConnectionTimeout = connection_limit;
+        options.NoSignal = true;
+        return options;
+    }
+
+    http::CurlTransport direct_;
+    http::CurlTransport proxied_;
+    Words exempt_;
+};
+
+std::string reason_in(std::string_view body) {
+    const auto json = parse_json(body);
+    for (const auto* path : {"error.message", "error.error.message", "error_description", "message.value", "message"}) {
+        if (auto reason = text_at(json, path); !reason.empty()) return reason;
+    }
+    constexpr std::string_view tag = "<Message>"; // storage answers in XML
+    if (const auto start = body.find(tag); start != std::string_view::npos)
+        return std::string(cut(cut(body.substr(start + tag.size()), '<').head, '\n').head);
+    return body.starts_with('<') ? "" : std::string(body);
+}
+
+std::optional<core::Url> parse_url(const std::string& url) {
+    try {
+        return core::Url(url);
+    } catch (const std::logic_error&) {
+        return std::nullopt;
+    }
+}
+
+} // namespace
+
+Http::Http(const Environment& variables) : transport_(std::make_shared<Transport>(variables)) {}
+
+void Http::configure(core::_internal::ClientOptions& options) const {
+    options.Transport.Transport = transport_;
+    options.Retry.MaxRetries = 4;
+    options.Retry.RetryDelay = milliseconds(100);
+    options.Retry.StatusCodes.insert(http::HttpStatusCode::TooManyRequests);
+}
+
+Result<std::string> Http::send(const Request& request) const {
+    std::string body;
+    int status = 0;
+    TRY(guarded(request.url, [&](const core::Context& context) {
+        core::_internal::ClientOptions options;
+        configure(options);
+        core::IO::MemoryBodyStream stream(reinterpret_cast<const std::uint8_t*>(request.body.c_str()),
+                                          request.body.size());
+        http::Request sent(http::HttpMethod(std::string(request.method)), core::Url(request.url), &stream);
+        if (!request.body.empty()) sent.SetHeader("Content-Type", "application/json");
+        for (const auto& [name, value] : request.headers) sent.SetHeader(name, value);
+        const auto response = http::_internal::HttpPipeline(options, "stint", "1", {}, {}).Send(sent, context);
+        status = std::to_underlying(response->GetStatusCode());
+        body.assign(response->GetBody().begin(), response->GetBody().end());
+    }));
+    if (status / 100 != 2) return std::unexpected(failure(status, body));
+    return body;
+}
+
+Result<> guarded(const std::string& url, const std::function<void(const core::Context&)>& call) {
+    const auto unreachable = [&](std::string_view why) {
+        return fail(Fault::Unreachable,
+                    fmt("cannot reach {}: {}", host_of(url), without_secrets(std::string(trim(why)))));
+    };
+    try {
+        call(core::Context().WithDeadline(std::chrono::system_clock::now() + call_limit));
+        return {};
+    } catch (const core::RequestFailedException& error) {
+        if (!error.RawResponse) return unreachable(error.what());
+        const auto& body = error.RawResponse->GetBody();
+        const auto status = std::to_underlying(error.StatusCode);
+        return std::unexpected(failure(status, body.empty() ? error.ErrorCode : std::string(body.begin(), body.end())));
+    } catch (const core::Credentials::AuthenticationException& error) {
+        // The SDK gives only text, which has the answer's status if there was an answer.
+        const std::string_view what = error.what();
+        if (!what.contains("response: 4") || what.contains("response: 429")) return unreachable(what);
+        const auto reason = reason_in(what.substr(std::min(what.size(), what.find('{'))));
+        return fail(Fault::NeedsLogin, "cannot sign in: " + without_secrets(reason.empty() ? error.what() : reason));
+    } catch (const std::exception& error) {
+        return unreachable(error.what());
+    }
+}
+
+Error failure(int status, std::string_view body) {
+    auto reason = without_secrets(reason_in(body)).substr(0, quoted_bytes);
+    std::ranges::replace_if(reason, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, ' ');
+    const auto fault = status == 401                                     ? Fault::NeedsLogin
+                       : status == 404                                   ? Fault::Missing
+                       : status == 408 || status == 429 || status >= 500 ? Fault::Unreachable
+                                                                         : Fault::Refused;
+    return {fault, fmt("Azure answered {}{}{}", status, reason.empty() ? "" : ": ", trim(reason))};
+}
+
+std::string without_secrets(std::string text) {
+    for (const std::string_view lead : {"sig=", "Bearer ", "eyJ", "AccountKey="}) {
+        for (auto at = text.find(lead); at != std::string::npos; at = text.find(lead, at)) {
+            at += lead.size();
+            text.replace(at, std::min(text.size(), text.find_first_of(" \r\n&;\"'<>", at)) - at, "...");
+        }
+    }
+    return text;
+}
+
+std::string url_encoded(std::string_view text) { return core::Url::Encode(std::string(text)); }
+
+std::string origin_of(const std::string& url) {
+    const auto parsed = parse_url(url);
+    if (!parsed || parsed->GetHost().empty()) return {};
+    const bool usual_port = parsed->GetPort() == 0 || (parsed->GetPort() == 443 && parsed->GetScheme() == "https");
+    return lowercase(
+        fmt("{}://{}{}", parsed->GetScheme(), parsed->GetHost(), usual_port ? "" : fmt(":{}", parsed->GetPort())));
+}
+
+std::string host_of(const std::string& url) { return lowercase(parse_url(url).value_or(core::Url()).GetHost()); }
+
+} // namespace stint::azure

@@ -1,0 +1,60 @@
+// Requests to Azure, over the SDK's transport. Everything in this room waits for the network, and may
+// be called from several threads.
+#pragma once
+
+#include "core/environment.hpp"
+#include "core/error.hpp"
+
+#include <functional>
+#include <memory>
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+namespace Azure::Core {
+class Context;
+namespace _internal { // NOLINT(bugprone-reserved-identifier)
+struct ClientOptions;
+}
+namespace Http {
+class HttpTransport;
+}
+} // namespace Azure::Core
+
+namespace stint::azure {
+
+struct Request {
+    std::string_view method = "GET";
+    std::string url;
+    std::string body; // JSON, if any
+    Environment headers;
+};
+
+class Http {
+public:
+    // Takes its proxy and its certificate authorities from the shell's variables.
+    explicit Http(const Environment& variables);
+
+    // The body of a successful answer. Throttling, server errors and lost replies are tried again, so
+    // every request must be safe to repeat.
+    [[nodiscard]] Result<std::string> send(const Request& request) const;
+    // Gives one of the SDK's clients the same transport and patience.
+    void configure(Azure::Core::_internal::ClientOptions& options) const;
+
+private:
+    std::shared_ptr<Azure::Core::Http::HttpTransport> transport_;
+};
+
+// Runs a call into the SDK with a deadline, and turns what it throws into an error about `url`'s host.
+Result<> guarded(const std::string& url, const std::function<void(const Azure::Core::Context&)>& call);
+
+// Quotes Azure's reason, from any of its error shapes. The fault follows the HTTP status.
+Error failure(int status, std::string_view body);
+// Blanks the signatures of SAS links and anything that looks like a token.
+std::string without_secrets(std::string text);
+
+// For one segment of a path, or one value of a query.
+std::string url_encoded(std::string_view text);
+// The scheme, host and port, in lower case. Empty if the URL is malformed.
+std::string origin_of(const std::string& url);
+std::string host_of(const std::string& url);
+
+} // namespace stint::azure

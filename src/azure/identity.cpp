@@ -1,0 +1,85 @@
+#include "azure/identity.hpp"
+
+#include "os/files.hpp"
+
+#include <algorithm>
+
+namespace stint::azure {
+namespace {
+
+struct Way {
+    SignIn method;
+    std::string_view name;
+    std::string_view trigger; // a variable that chooses it
+    std::string_view needs;   // others that it cannot do without
+    std::string_view optional;
+};
+
+constexpr std::string_view application = "AZURE_TENANT_ID AZURE_CLIENT_ID";
+constexpr auto ways = std::to_array<Way>({
+    {SignIn::Secret, "secret", "AZURE_CLIENT_SECRET", application},
+    {SignIn::Certificate, "certificate", "AZURE_CLIENT_CERTIFICATE_PATH", application},
+    {SignIn::Workload, "workload", "AZURE_FEDERATED_TOKEN_FILE", application},
+    {SignIn::Instance, "instance", "MSI_ENDPOINT", "MSI_SECRET", "DEFAULT_IDENTITY_CLIENT_ID"},
+    {SignIn::VirtualMachine, "vm", "AZURE_POD_IDENTITY_AUTHORITY_HOST", "", "AZURE_CLIENT_ID"},
+    {SignIn::Cli, "cli", "", "PATH", "HOME AZURE_CONFIG_DIR AZURE_TENANT_ID"},
+});
+
+constexpr std::string_view network = "AZURE_AUTHORITY_HOST ARM_CLOUD_METADATA_URL SSL_CERT_FILE CURL_CA_BUNDLE "
+                                     "REQUESTS_CA_BUNDLE https_proxy HTTPS_PROXY no_proxy NO_PROXY";
+
+const Way& way_of(SignIn method) { return *std::ranges::find(ways, method, &Way::method); }
+
+std::string name_of(const Identity& identity) {
+    switch (identity.method) {
+    case SignIn::Instance: return std::string(trim("instance " + identity.value("DEFAULT_IDENTITY_CLIENT_ID")));
+    case SignIn::VirtualMachine: return std::string(trim("vm " + identity.value("AZURE_CLIENT_ID")));
+    case SignIn::Cli:
+        return "az " + lookup(identity.variables, "AZURE_CONFIG_DIR").value_or(identity.value("HOME") + "/.azure");
+    default: return "application " + lowercase(identity.value("AZURE_CLIENT_ID"));
+    }
+}
+
+} // namespace
+
+bool Identity::has_secret() const {
+    return method == SignIn::Secret || method == SignIn::Instance ||
+           (value("https_proxy") + value("HTTPS_PROXY")).contains('@');
+}
+
+std::string_view sign_in_name(SignIn method) { return way_of(method).name; }
+
+std::optional<SignIn> parse_sign_in(std::string_view name) {
+    const auto* const way = std::ranges::find(ways, name, &Way::name);
+    return way == ways.end() ? std::nullopt : std::optional(way->method);
+}
+
+std::string sign_in_names() {
+    Words names;
+    for (const auto& way : ways) names.emplace_back(way.name);
+    return join(names, ", ");
+}
+
+Result<Identity> choose_identity(const Environment& shell, std::optional<SignIn> wanted) {
+    const auto& way = wanted ? way_of(*wanted) : *std::ranges::find_if(ways, [&](const Way& known) {
+        return known.trigger.empty() || shell.contains(known.trigger);
+    });
+    Identity identity{.method = way.method};
+    for (const auto& name : split_list(fmt("{} {} {} {}", way.trigger, way.needs, way.optional, network), " ")) {
+        if (const auto value = lookup(shell, name)) identity.variables[name] = *value;
+    }
+    if (way.method == SignIn::Cli && !os::find_program("az", identity.value("PATH"), "/")) {
+        return fail(Fault::NeedsLogin, "this shell has no way to sign in to Azure",
+                    "install the Azure CLI and run 'az login'; or set AZURE_TENANT_ID, AZURE_CLIENT_ID and "
+                    "AZURE_CLIENT_SECRET; or, on an Azure VM, add the cluster with --login vm");
+    }
+    for (const auto& name :
+         split_list(fmt("{} {}", way.method == SignIn::VirtualMachine ? "" : way.trigger, way.needs), " ")) {
+        if (!shell.contains(name))
+            return fail(Fault::NeedsLogin, fmt("signing in to Azure by {} needs {}, which is not set", way.name, name));
+    }
+    identity.name = name_of(identity);
+    return identity;
+}
+
+} // namespace stint::azure

@@ -1,0 +1,148 @@
+#include "azure/records.hpp"
+
+#include "azure/http.hpp"
+#include "azure/json.hpp"
+
+#include <algorithm>
+
+namespace stint::azure {
+namespace {
+
+// More than any quota, and few enough to list.
+constexpr std::uint32_t most_nodes = 65'000;
+
+bool is_among(std::string_view word, std::string_view words) {
+    return std::ranges::any_of(split(words, ' '), [&](auto known) { return same_ignoring_case(word, known); });
+}
+
+// The list of statuses is open, and only three are final.
+Phase phase_of(std::string_view status, bool has_started) {
+    if (is_among(status, "Completed")) return Phase::Completed;
+    if (is_among(status, "Failed")) return Phase::Failed;
+    if (is_among(status, "Canceled Cancelled")) return Phase::Cancelled;
+    if (is_among(status, "NotStarted Starting Provisioning Preparing Queued")) return Phase::Waiting;
+    return has_started || is_among(status, "Running Finalizing") ? Phase::Running : Phase::Waiting;
+}
+
+std::string one_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
+
+// A role that covers only the workspace may not list sizes, but their names tell the CPUs: F16s_v2, HB120-64rs_v3.
+std::uint32_t cpus_in_name(std::string_view size) {
+    auto model = cut(cut(size, '_').tail.value_or(size), '_').head;
+    model = cut(model, '-').tail.value_or(model);
+    model.remove_prefix(std::min(model.size(), model.find_first_of(digits)));
+    return std::max(1U, parse_number<std::uint32_t>(model.substr(0, model.find_first_not_of(digits))).value_or(1));
+}
+
+MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {
+    MachineKind kind{.name = size, .cpus = cpus_in_name(size), .is_spot = is_spot};
+    for (const auto& known : list_at(sizes, "value")) {
+        if (!same_ignoring_case(text_at(known, "name"), size)) continue;
+        kind.name = text_at(known, "name");
+        kind.cpus = std::max(1U, count_at(known, "vCPUs"));
+        kind.gpus = count_at(known, "gpus");
+        kind.memory = {static_cast<std::uint64_t>(std::max(0.0, number_at(known, "memoryGB").value_or(0)) * 1024)};
+        for (const auto& offer : list_at(known, "estimatedVMPrices.values")) {
+            const auto price = number_at(offer, "retailPrice");
+            if (price > 0 && is_among(text_at(offer, "osType"), "Linux") &&
+                is_among(text_at(offer, "vmTier"), is_spot ? "LowPriority Spot" : "Standard")) {
+                kind.hourly = std::max(kind.hourly.value_or(Money{}), Money::dollars(price.value_or(0)));
+            }
+        }
+    }
+    return kind;
+}
+
+void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy) {
+    const auto& kind = partition.machine;
+    for (; count > 0 && partition.nodes.size() < most_nodes; --count) {
+        partition.nodes.push_back({.name = fmt("{}-{}", partition.name, partition.nodes.size() + 1),
+                                   .cpus = kind.cpus,
+                                   .cpus_in_use = busy ? kind.cpus : 0,
+                                   .memory = kind.memory,
+                                   .gpus = kind.gpus,
+                                   .features = {kind.name},
+                                   .architecture = "x86_64",
+                                   .system = "Linux",
+                                   .power = power});
+    }
+}
+
+} // namespace
+
+Run parse_run(const Json& record) {
+    Run run{.name = text_at(record, "runId"),
+            .parent = text_at(record, "parentRunId"),
+            .title = text_at(record, "displayName"),
+            .compute = text_at(record, "target"),
+            .user = text_at(record, "createdBy.userName"),
+            .status = text_at(record, "status"),
+            .nodes =
+                std::max({1U, count_at(record, "compute.instanceCount"), count_at(record, "computeRequest.nodeCount")}),
+            .created = parse_timestamp(text_at(record, "createdUtc") + text_at(record, "createdTimeUtc")),
+            .started = parse_timestamp(text_at(record, "startTimeUtc")),
+            .ended = parse_timestamp(text_at(record, "endTimeUtc"))};
+    run.phase = phase_of(run.status, run.started.has_value());
+    const auto& properties = at(record, "properties");
+    const auto source = properties.is_object() ? properties.value("azureml.runsource", Json()) : Json();
+    run.is_container = is_among(text_at(record, "runType"), "hyperdrive azureml.PipelineRun") || source == "hyperdrive";
+    run.remark =
+        one_line(text_at(record, run.phase == Phase::Waiting ? "queueingInfo.message" : "error.error.message"));
+    return run;
+}
+
+Run parse_job(const Json& record) {
+    const auto compute = text_at(record, "properties.computeId");
+    Run run{.name = text_at(record, "name"),
+            .title = text_at(record, "properties.displayName"),
+            .compute = compute.substr(compute.rfind('/') + 1),
+            .user = text_at(record, "systemData.createdBy"),
+            .status = text_at(record, "properties.status"),
+            .is_container = !is_among(text_at(record, "properties.jobType"), "Command"),
+            .nodes = std::max(1U, count_at(record, "properties.resources.instanceCount")),
+            .created = parse_timestamp(text_at(record, "systemData.createdAt"))};
+    run.phase = phase_of(run.status, false);
+    return run;
+}
+
+std::optional<Partition> parse_compute(const Json& record, const Json& sizes) {
+    using enum Node::Power;
+    const auto type = text_at(record, "properties.computeType");
+    if (!is_among(type, "AmlCompute ComputeInstance")) return std::nullopt;
+    const auto& details = at(record, "properties.properties");
+    const auto priority = text_at(details, "vmPriority");
+    Partition partition{.name = text_at(record, "name"),
+                        .machine = kind_of(text_at(details, "vmSize"), is_among(priority, "LowPriority Spot"), sizes),
+                        .is_up = is_among(text_at(record, "properties.provisioningState"), "Succeeded Updating")};
+    partition.default_memory_per_cpu = {partition.machine.memory.count / partition.machine.cpus / 2};
+    if (is_among(type, "ComputeInstance")) {
+        const auto state = text_at(details, "state");
+        partition.is_instance = true;
+        partition.is_up = is_among(state, "Running JobRunning");
+        add_nodes(partition, 1, partition.is_up ? On : Down, is_among(state, "JobRunning"));
+        partition.nodes[0].name = partition.name;
+        return partition;
+    }
+    const auto counted = [&](std::string_view state) {
+        return count_at(details, fmt("nodeStateCounts.{}NodeCount", state));
+    };
+    add_nodes(partition, counted("running"), On, true);
+    add_nodes(partition, counted("idle"), On, false);
+    add_nodes(partition, counted("preparing"), Starting, false);
+    add_nodes(partition, counted("unusable"), Down, false);
+    const auto most = count_at(details, "scaleSettings.maxNodeCount");
+    add_nodes(partition, most, Off, false);
+    partition.nodes.resize(std::min<std::size_t>(most, partition.nodes.size()));
+    return partition;
+}
+
+Datastore parse_datastore(const Json& record) {
+    const auto& properties = at(record, "properties");
+    return {.name = text_at(record, "name"),
+            .account = text_at(properties, "accountName"),
+            .container = text_at(properties, "containerName") + text_at(properties, "fileShareName"),
+            .endpoint = text_at(properties, "endpoint"),
+            .has_secret = !is_among(text_at(properties, "credentials.credentialsType"), "None")};
+}
+
+} // namespace stint::azure

@@ -1,0 +1,115 @@
+#include "azure/storage.hpp"
+
+#include <azure/storage/blobs.hpp>
+
+namespace stint::azure {
+namespace {
+
+namespace blobs = Azure::Storage::Blobs;
+namespace credentials = Azure::Core::Credentials;
+using Azure::Core::Context;
+
+constexpr std::int64_t upload_piece = 8 << 20;
+
+class OwnToken final : public credentials::TokenCredential {
+public:
+    explicit OwnToken(Login& login) : TokenCredential("stint"), login_(&login) {}
+
+    credentials::AccessToken GetToken(const credentials::TokenRequestContext&, const Context&) const override {
+        const auto token = login_->token("https://storage.azure.com/.default");
+        if (!token) throw credentials::AuthenticationException(token.error().what);
+        return {token->text, std::chrono::system_clock::time_point(token->expires)};
+    }
+
+private:
+    Login* login_;
+};
+
+} // namespace
+
+Storage::Storage(const Datastore& store, Http http, Login& login, SecretSource secret)
+    : account_(store.account), url_(fmt("https://{}.blob.{}/{}", store.account, store.endpoint, store.container)),
+      http_(std::move(http)), login_(&login), secret_(std::move(secret)) {}
+
+Result<std::shared_ptr<const Storage::Client>> Storage::client(const Client* refused) {
+    const std::scoped_lock lock(mutex_);
+    if (client_ && client_.get() != refused) return client_;
+    const auto secret = TRY(secret_());
+    TRY(guarded(url_, [&](const Context&) {
+        blobs::BlobClientOptions options;
+        http_.configure(options);
+        if (!secret.sas.empty()) {
+            client_ = std::make_shared<Client>(url_ + (secret.sas.starts_with('?') ? "" : "?") + secret.sas, options);
+        } else if (!secret.account_key.empty()) {
+            client_ = std::make_shared<Client>(
+                url_, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account_, secret.account_key),
+                options);
+        } else {
+            client_ = std::make_shared<Client>(url_, std::make_shared<OwnToken>(*login_), options);
+        }
+    }));
+    return client_;
+}
+
+Result<> Storage::call(const std::function<void(const Client&, const Context&)>& act) {
+    auto container = TRY(client(nullptr));
+    const auto attempt = [&] { return guarded(url_, [&](const Context& context) { act(*container, context); }); };
+    auto done = attempt();
+    if (done || done.error().fault == Fault::Missing || done.error().fault == Fault::Unreachable) return done;
+    container = TRY(client(container.get())); // a SAS expires, and keys are rotated
+    return attempt();
+}
+
+Result<> Storage::put(const std::string& name, std::string_view bytes) {
+    return call([&](const Client& container, const Context& context) {
+        Azure::Core::IO::MemoryBodyStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+        container.GetBlockBlobClient(name).Upload(stream, {}, context);
+    });
+}
+
+Result<> Storage::put_file(const std::string& name, const std::string& path) {
+    return call([&](const Client& container, const Context&) {
+        blobs::UploadBlockBlobFromOptions options;
+        options.TransferOptions.SingleUploadThreshold = upload_piece;
+        container.GetBlockBlobClient(name).UploadFrom(path, options); // with no deadline, as it may be huge
+    });
+}
+
+Result<std::string> Storage::get(const std::string& name) {
+    std::string bytes;
+    TRY(call([&](const Client& container, const Context& context) {
+        const auto body = container.GetBlobClient(name).Download({}, context).Value.BodyStream->ReadToEnd(context);
+        bytes.assign(body.begin(), body.end());
+    }));
+    return bytes;
+}
+
+Result<bool> Storage::has(const std::string& name) {
+    const auto found = call([&](const Client& container, const Context& context) {
+        container.GetBlobClient(name).GetProperties({}, context);
+    });
+    if (!found && found.error().fault != Fault::Missing) return std::unexpected(found.error());
+    return found.has_value();
+}
+
+Result<std::vector<Blob>> Storage::list(const std::string& prefix) {
+    std::vector<Blob> found;
+    TRY(call([&](const Client& container, const Context& context) {
+        found.clear();
+        blobs::ListBlobsOptions options;
+        options.Prefix = prefix;
+        for (auto page = container.ListBlobs(options, context); page.HasPage(); page.MoveToNextPage(context)) {
+            for (const auto& blob : page.Blobs)
+                found.push_back({blob.Name, {static_cast<std::uint64_t>(blob.BlobSize)}});
+        }
+    }));
+    return found;
+}
+
+Result<> Storage::remove(const std::string& name) {
+    return call([&](const Client& container, const Context& context) {
+        container.GetBlobClient(name).DeleteIfExists({}, context);
+    });
+}
+
+} // namespace stint::azure

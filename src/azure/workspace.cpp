@@ -1,0 +1,219 @@
+#include "azure/workspace.hpp"
+
+#include "azure/json.hpp"
+
+#include <ctime>
+
+namespace stint::azure {
+namespace {
+
+constexpr std::string_view api_version = "2024-10-01";
+constexpr std::string_view provider = "providers/Microsoft.MachineLearningServices";
+constexpr std::size_t log_tail_bytes = 600;
+
+std::string arm_id(const WorkspaceAddress& address) {
+    return fmt("/subscriptions/{}/resourceGroups/{}/{}/workspaces/{}", url_encoded(address.subscription),
+               url_encoded(address.resource_group), provider, url_encoded(address.workspace));
+}
+
+// As run history's filters spell a time.
+std::string filter_time(Instant instant) {
+    const std::time_t seconds = epoch_seconds(instant);
+    std::tm parts{};
+    std::string text(32, '\0');
+    text.resize(std::strftime(text.data(), text.size(), "%F %T", gmtime_r(&seconds, &parts)));
+    return text;
+}
+
+} // namespace
+
+std::string workspace_key(const WorkspaceAddress& address, const Environment& variables) {
+    const auto cloud =
+        known_cloud(address.cloud).value_or(origin_of(lookup(variables, "ARM_CLOUD_METADATA_URL").value_or("")));
+    return sha256(cloud + lowercase(arm_id(address))).substr(0, 12);
+}
+
+Workspace::Workspace(const WorkspaceAddress& address, const Identity& identity, Cloud cloud, const Http& http)
+    : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), cloud_(std::move(cloud)), http_(http),
+      login_(identity, cloud_.login, http) {}
+
+Result<std::shared_ptr<Workspace>> Workspace::open(const WorkspaceAddress& address, const Identity& identity) {
+    const Http http(identity.variables);
+    auto workspace =
+        std::make_shared<Workspace>(address, identity, TRY(find_cloud(address.cloud, identity.variables, http)), http);
+    TRY(workspace->discover());
+    return workspace;
+}
+
+Result<> Workspace::discover() {
+    const auto record = TRY(arm("GET", id_));
+    location_ = text_at(record, "location");
+    const auto trusted = [&](const std::string& url) -> Result<std::string> {
+        if (cloud_.trusts(url)) return url;
+        return fail(Fault::Refused,
+                    fmt("the workspace names '{}' as its service, which is not Azure ML's", host_of(url)));
+    };
+    const auto services =
+        parse_json(TRY(http_.send({.url = TRY(trusted(text_at(record, "properties.discoveryUrl")))})));
+    history_ = fmt("{}/history/v1.0{}", origin_of(TRY(trusted(text_at(services, "api")))), id_);
+    return {};
+}
+
+Result<Json> Workspace::call(const std::string& origin, std::string_view method, const std::string& url,
+                             const std::string& body) {
+    if (origin_of(url) != origin)
+        return fail(Fault::Refused, fmt("an answer from {} leads to another host, {}", host_of(origin), host_of(url)));
+    for (bool renewed = false;; renewed = true) {
+        const auto token = TRY(login_.token(cloud_.scope));
+        const auto answer = http_.send({method, url, body, {{"Authorization", "Bearer " + token.text}}});
+        if (answer || answer.error().fault != Fault::NeedsLogin || renewed) return answer.transform(parse_json);
+        login_.discard(token);
+    }
+}
+
+std::string Workspace::arm_url(const std::string& path) const {
+    return fmt("{}{}{}api-version={}", cloud_.arm, path, path.contains('?') ? '&' : '?', api_version);
+}
+
+Result<Json> Workspace::arm(std::string_view method, const std::string& path, const std::string& body) {
+    return call(cloud_.arm, method, arm_url(path), body);
+}
+
+Result<std::vector<Json>> Workspace::pages(const std::string& origin, std::string url) {
+    std::vector<Json> all;
+    for (const auto first = url; !url.empty();) {
+        const auto page = TRY(call(origin, "GET", url));
+        if (!at(page, "value").is_array())
+            return fail(Fault::Unreachable, fmt("{} answered with no list", host_of(url)));
+        std::ranges::copy(list_at(page, "value"), std::back_inserter(all));
+        const auto token = text_at(page, "continuationToken");
+        url = token.empty() ? text_at(page, "nextLink") : fmt("{}&$continuationtoken={}", first, url_encoded(token));
+    }
+    return all;
+}
+
+Result<std::vector<Partition>> Workspace::partitions() {
+    const auto computes = TRY(pages(cloud_.arm, arm_url(id_ + "/computes")));
+    std::unique_lock lock(mutex_);
+    auto sizes = sizes_;
+    lock.unlock();
+    if (!sizes) {
+        const auto listed = arm(
+            "GET", fmt("/subscriptions/{}/{}/locations/{}/vmSizes", subscription_, provider, url_encoded(location_)));
+        if (!listed && listed.error().fault == Fault::Unreachable) return std::unexpected(listed.error());
+        lock.lock();
+        sizes = sizes_ = std::make_shared<Json>(listed.value_or(Json()));
+    }
+    std::vector<Partition> partitions;
+    for (const auto& compute : computes) {
+        if (auto partition = parse_compute(compute, *sizes)) partitions.push_back(std::move(*partition));
+    }
+    return partitions;
+}
+
+Result<std::vector<Datastore>> Workspace::datastores() {
+    std::vector<Datastore> stores;
+    for (const auto& record : TRY(pages(cloud_.arm, arm_url(id_ + "/datastores"))))
+        stores.push_back(parse_datastore(record));
+    return stores;
+}
+
+Result<StorageSecret> Workspace::storage_secret(const Datastore& store) {
+    if (!store.has_secret) return StorageSecret{};
+    const auto secret =
+        arm("POST", fmt("{}/datastores/{}/listSecrets", id_, blob_datastore), R"({"expirableSecret":true})");
+    if (secret) return StorageSecret{text_at(*secret, "sasToken"), text_at(*secret, "key")};
+    // Without the right to list secrets, an identity may still have a role on the storage account.
+    if (secret.error().fault == Fault::Refused) return StorageSecret{};
+    return std::unexpected(secret.error());
+}
+
+Result<Storage*> Workspace::storage() {
+    const std::scoped_lock lock(mutex_);
+    if (!storage_) {
+        const auto store = parse_datastore(TRY(arm("GET", fmt("{}/datastores/{}", id_, blob_datastore))));
+        storage_ = std::make_unique<Storage>(store, http_, login_, [this, store] { return storage_secret(store); });
+    }
+    return storage_.get();
+}
+
+std::string Workspace::compute_id(std::string_view name) const { return fmt("{}/computes/{}", id_, name); }
+
+Result<std::string> Workspace::environment_id(const std::string& name) {
+    if (name.starts_with("azureml://") || name.starts_with('/')) return name;
+    const auto plain = std::string_view(name).substr(name.starts_with("azureml:") ? 8 : 0);
+    if (plain.contains(':')) return fmt("azureml:{}", plain);
+    const auto own = cut(plain, '@').head;
+    const auto latest =
+        arm("GET", fmt("{}/environments/{}/versions?$orderBy=createdtime%20desc&$top=1", id_, url_encoded(own)));
+    if (!latest && latest.error().fault != Fault::Missing) return std::unexpected(latest.error());
+    if (latest && !list_at(*latest, "value").empty()) return text_at(list_at(*latest, "value").front(), "id");
+    return own.starts_with("AzureML-") ? fmt("azureml:{}@latest", own)
+                                       : fmt("azureml://registries/azureml/environments/{}/labels/latest", own);
+}
+
+Result<std::string> Workspace::environment_of_image(const std::string& image) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = images_.find(image); known != images_.end()) return known->second;
+    const auto id = fmt("{}/environments/stint-{}/versions/1", id_, sha256(image).substr(0, 24));
+    auto registered = arm("GET", id);
+    if (!registered && registered.error().fault == Fault::Missing)
+        registered = arm("PUT", id, json_text({{"properties", {{"image", image}, {"osType", "Linux"}}}}));
+    // A version cannot be put twice, so a refusal may only mean that the first reply was lost.
+    if (!registered && !arm("GET", id)) return std::unexpected(registered.error());
+    return images_[image] = id;
+}
+
+Result<> Workspace::put_job(const std::string& name, const Json& body) {
+    TRY(arm("PUT", fmt("{}/jobs/{}", id_, url_encoded(name)), json_text(body)));
+    return {};
+}
+
+Result<> Workspace::cancel_job(const std::string& name) {
+    const auto asked = arm("POST", fmt("{}/jobs/{}/cancel", id_, url_encoded(name)));
+    if (asked || asked.error().fault == Fault::Missing) return {};
+    if (asked.error().fault == Fault::Refused && is_final(TRY(run(name)).phase)) return {};
+    return std::unexpected(asked.error());
+}
+
+Result<Run> Workspace::run(const std::string& name) {
+    const auto record = call(origin_of(history_), "GET", fmt("{}/runs/{}", history_, url_encoded(name)));
+    if (record || record.error().fault != Fault::Missing) return record.transform(parse_run);
+    const auto job = arm("GET", fmt("{}/jobs/{}", id_, url_encoded(name))); // history can lag behind
+    if (job || job.error().fault != Fault::Missing) return job.transform(parse_job);
+    return Run{.name = name, .phase = Phase::Missing};
+}
+
+Result<std::vector<Run>> Workspace::runs_on(const std::string& compute, const std::string& filter) {
+    const auto records = pages(origin_of(history_), fmt("{}/computes/{}/runs?$top=500&$filter={}", history_,
+                                                        url_encoded(compute), url_encoded(filter)));
+    std::vector<Run> runs;
+    if (!records && records.error().fault == Fault::Missing) return runs;
+    if (!records) return std::unexpected(records.error());
+    for (const auto& record : *records) runs.push_back(parse_run(record));
+    return runs;
+}
+
+Result<std::vector<Run>> Workspace::unfinished_runs(const std::string& compute) {
+    Words terms;
+    for (const auto* status :
+         {"NotStarted", "Starting", "Provisioning", "Preparing", "Queued", "Running", "Finalizing", "CancelRequested"})
+        terms.push_back(fmt("(Status eq {})", status));
+    return runs_on(compute, join(terms, " or "));
+}
+
+Result<std::vector<Run>> Workspace::runs_since(const std::string& compute, Instant created) {
+    return runs_on(compute, fmt("(CreatedUtc ge {})", filter_time(created)));
+}
+
+Result<std::string> Workspace::log_tail(const std::string& name) {
+    const auto logs = TRY(call(origin_of(history_), "GET",
+                               fmt("{}/experiments/{}/runs/{}/artifacts/prefix/contentinfo?path=user_logs", history_,
+                                   own_experiment, url_encoded(name))));
+    if (list_at(logs, "value").empty()) return "";
+    const auto link = text_at(list_at(logs, "value").front(), "contentUri");
+    const auto text = link.starts_with("https://") ? without_secrets(TRY(http_.send({.url = link}))) : "";
+    return join(split_list(text.substr(text.size() - std::min(text.size(), log_tail_bytes)), "\r\n"), " ");
+}
+
+} // namespace stint::azure

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "azure/digest.hpp"
+#include "azure/records.hpp"
+#include "azure/storage.hpp"
+
+namespace stint::azure {
+
+// Every workspace has it.
+inline constexpr std::string_view blob_datastore = "workspaceblobstore";
+
+// The same however the address is spelt.
+std::string workspace_key(const WorkspaceAddress& address, const Environment& variables);
+
+// An Azure ML workspace, as one identity sees it. Its token goes only to ARM and to run history.
+class Workspace {
+public:
+    // Signs in, and finds the workspace.
+    static Result<std::shared_ptr<Workspace>> open(const WorkspaceAddress& address, const Identity& identity);
+    Workspace(const WorkspaceAddress& address, const Identity& identity, Cloud cloud, const Http& http);
+
+    Result<std::vector<Partition>> partitions();
+    Result<std::vector<Datastore>> datastores();
+    Result<Storage*> storage();
+
+    [[nodiscard]] std::string compute_id(std::string_view name) const;
+    // For NAME, NAME@latest, NAME:VERSION or an id.
+    Result<std::string> environment_id(const std::string& name);
+    // Registers the image under a name made from its own, so that two images can never be swapped.
+    Result<std::string> environment_of_image(const std::string& image);
+
+    // Sending a job again under the same name does not run it again.
+    Result<> put_job(const std::string& name, const Json& body);
+    // Succeeds if the job has ended already, or never was.
+    Result<> cancel_job(const std::string& name);
+    Result<Run> run(const std::string& name);
+    Result<std::vector<Run>> unfinished_runs(const std::string& compute);
+    Result<std::vector<Run>> runs_since(const std::string& compute, Instant created);
+    // The end of what the run printed.
+    Result<std::string> log_tail(const std::string& name);
+
+private:
+    Result<Json> call(const std::string& origin, std::string_view method, const std::string& url,
+                      const std::string& body = {});
+    Result<Json> arm(std::string_view method, const std::string& path, const std::string& body = {});
+    Result<std::vector<Json>> pages(const std::string& origin, std::string url);
+    Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter);
+    [[nodiscard]] std::string arm_url(const std::string& path) const;
+    Result<> discover();
+    Result<StorageSecret> storage_secret(const Datastore& store);
+
+    std::string subscription_;
+    std::string id_;
+    Cloud cloud_;
+    Http http_;
+    Login login_;
+    std::string location_;
+    std::string history_; // the root of run history
+
+    std::mutex mutex_; // for what follows
+    std::shared_ptr<const Json> sizes_;
+    std::unique_ptr<Storage> storage_;
+    std::map<std::string, std::string> images_;
+};
+
+} // namespace stint::azure

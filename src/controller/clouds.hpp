@@ -1,0 +1,54 @@
+#pragma once
+
+#include "controller/config.hpp"
+#include "engines/azureml/azureml_engine.hpp"
+
+namespace stint::controller {
+
+using engines::azureml::AzureMlEngine;
+
+// The cluster that a command means.
+struct Target {
+    std::string cluster{local_cluster};
+    std::string workspace; // its key; empty for this machine
+    bool all = false;
+    AzureMlEngine* engine = nullptr; // null also if the shell cannot sign in
+    std::string declared_mounts;
+    std::string snapshot; // of the working directory, once it is uploaded
+
+    [[nodiscard]] bool lists(const Job& job) const { return all || job.spec.cloud.workspace == workspace; }
+};
+
+// An engine for each workspace and identity that has been used. A job is only ever given to its own.
+class Clouds {
+public:
+    using Loader = engines::azureml::Flights::Loader;
+
+    // `ledger` is a word that no other ledger has.
+    void open(std::string ledger, Loader load) {
+        ledger_ = std::move(ledger);
+        load_ = std::move(load);
+    }
+    // The one for this site's workspace and identity, made if need be.
+    AzureMlEngine& engine(protocol::Site site);
+    [[nodiscard]] AzureMlEngine* engine_of(const CloudSpec& spec) const;
+    // What any identity last saw of the workspace.
+    [[nodiscard]] const protocol::Site* site(const std::string& workspace) const;
+    [[nodiscard]] const Partition* partition_of(const JobSpec& spec) const;
+    [[nodiscard]] std::vector<AzureMlEngine*> engines() const;
+    [[nodiscard]] engines::azureml::Workers& workers() { return workers_; }
+
+    // Jobs are under way that someone has the credentials to follow.
+    [[nodiscard]] bool has_work() const;
+
+private:
+    std::string ledger_;
+    Loader load_;
+    engines::azureml::Workers workers_;
+    std::map<std::pair<std::string, std::string>, std::unique_ptr<AzureMlEngine>> engines_;
+};
+
+// With the default partition marked, and the cluster's default time limit.
+std::vector<Partition> partitions_of(const protocol::Site& site, const ClusterConfig& settings);
+
+} // namespace stint::controller

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "controller/config.hpp"
+#include "protocol/controller_messages.hpp"
+
+namespace stint::controller {
+
+struct ChosenCluster {
+    std::string name{local_cluster};
+    std::optional<WorkspaceAddress> address; // absent for this machine
+    bool all = false;                        // listings are of every cluster
+};
+
+// The first of these decides: -M, STINT_CLUSTER, the three variables of an Azure workspace, the config's
+// default, and this machine. A job meant for one cluster never falls back to another.
+Result<ChosenCluster> choose_cluster(const protocol::Shell& shell, const Config& config);
+
+} // namespace stint::controller

@@ -1,0 +1,176 @@
+#include "controller/gate.hpp"
+
+#include "controller/cluster_choice.hpp"
+#include "engines/azureml/mounts.hpp"
+
+#include <algorithm>
+
+namespace stint::controller {
+namespace {
+
+using engines::azureml::Freshness;
+using std::chrono::milliseconds;
+
+constexpr auto listing_patience = Seconds(15);
+constexpr auto submission_patience = Seconds(60);
+constexpr auto news_age = Seconds(4);
+constexpr auto status_age = Seconds(10);
+constexpr auto sinfo_age = Seconds(5);
+constexpr auto catalog_age = std::chrono::minutes(10);
+// A job's effects can be seen, on a share, a moment before the news of its start.
+constexpr auto news_lag = milliseconds(120);
+// With more, commands take what the regular rounds have found.
+constexpr std::size_t few_flights = 50;
+
+const std::vector<JobRef>* named_jobs(const protocol::Request& request) {
+    return std::visit(
+        [](const auto& asked) -> const std::vector<JobRef>* {
+            if constexpr (requires { asked.jobs; }) return asked.jobs.empty() ? nullptr : &asked.jobs;
+            return nullptr;
+        },
+        request);
+}
+
+// Ids are the same in every cluster, so a request that names them needs none chosen.
+bool concerns_cluster(const protocol::Request& request) {
+    using namespace protocol;
+    return named_jobs(request) == nullptr && !std::holds_alternative<Status>(request) &&
+           !std::holds_alternative<GetScript>(request) && !std::holds_alternative<AwaitStart>(request) &&
+           !std::holds_alternative<AwaitEnd>(request) && !std::holds_alternative<AwaitHandover>(request) &&
+           !std::holds_alternative<Control>(request);
+}
+
+Error too_slow() { return {Fault::Unreachable, "Azure is slow to answer"}; }
+
+void warn_of_age(Passage& passage, const AzureMlEngine* engine, const Error& error) {
+    const auto heard = engine != nullptr ? engine->last_heard() : std::nullopt;
+    const auto text = fmt("what is known of Azure's jobs may be old{}, and changes to them wait here: {}",
+                          heard ? fmt(" (from {})", os::local_time_text(*heard, "%FT%T")) : "", error.what);
+    if (passage.notices.empty()) passage.notices.push_back({text});
+}
+
+} // namespace
+
+Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Request& request) {
+    Passage passage;
+    // While the config is broken it is not known which cluster is meant.
+    if (std::holds_alternative<protocol::Submit>(request)) TRY(config_->health());
+    const auto chosen = choose_cluster(shell, config_->settings());
+    if (!chosen && (concerns_cluster(request) || !shell.clusters.empty())) return std::unexpected(chosen.error());
+    if (!chosen) return passage;
+    passage.target = {.cluster = chosen->name, .all = chosen->all};
+    const auto& address = chosen->address;
+    if (!address) return passage;
+
+    auto& target = passage.target;
+    target.workspace = azure::workspace_key(*address, shell.variables);
+    target.declared_mounts = lookup(shell.variables, engines::azureml::mounts_variable).value_or("");
+    const auto& identity = passage.identity.emplace(
+        azure::choose_identity(shell.variables, config_->settings().of(target.cluster).sign_in));
+    if (identity) target.engine = &clouds_->engine({*address, target.workspace, identity->name, target.cluster});
+    return passage;
+}
+
+Freshness Gate::needs_of(const Passage& passage, const protocol::Request& request) const {
+    const auto asked = passage.asked;
+    if (const auto* submit = std::get_if<protocol::Submit>(&request)) {
+        const auto& known = passage.target.engine->site().partitions;
+        const auto partition = std::ranges::find(known, submit->spec.partition, &Partition::name);
+        // It may have been made, started or enlarged a moment ago.
+        const bool in_doubt =
+            partition == known.end()
+                ? !submit->spec.partition.empty() && config_->settings().of(passage.target.cluster).aliases.empty()
+                : !partition->is_up || submit->spec.resources.nodes > partition->nodes.size();
+        return {.catalog = in_doubt ? asked : asked - catalog_age};
+    }
+    if (std::holds_alternative<protocol::Describe>(request)) return {.catalog = asked - sinfo_age};
+
+    Freshness needs{.news = asked - news_age, .statuses = asked - status_age};
+    if (const auto* history = std::get_if<protocol::History>(&request))
+        needs.history_from = history->after ? std::nullopt : history->since;
+    if (std::holds_alternative<protocol::Locate>(request)) needs.statuses = asked;
+    return needs;
+}
+
+Result<bool> Gate::await_own_cluster(Passage& passage, const protocol::Request& request) {
+    if (!passage.identity) return true;
+    auto* const engine = passage.target.engine;
+    auto ready = passage.identity->and_then(
+        [&](const azure::Identity& identity) { return engine->sign_in(identity, passage.asked); });
+    // Any command brings its credentials, so jobs that lacked them can go on.
+    if (!concerns_cluster(request) || std::holds_alternative<protocol::ListAccounts>(request)) return true;
+    if (ready.value_or(false)) ready = engine->freshen(needs_of(passage, request), passage.asked);
+    const bool submits = std::holds_alternative<protocol::Submit>(request);
+    if (ready && !*ready && os::tick() > passage.asked + (submits ? submission_patience : listing_patience))
+        ready = std::unexpected(too_slow());
+    if (ready) return ready;
+    const bool is_known = submits ? engine != nullptr && !engine->site().partitions.empty()
+                                  : clouds_->site(passage.target.workspace) != nullptr;
+    if (!is_known || (submits && ready.error().fault != Fault::Unreachable))
+        return fail(Fault::System, ready.error().what,
+                    ready.error().advice.empty() ? "'stint doctor' checks each step" : ready.error().advice);
+    if (!submits) warn_of_age(passage, engine, ready.error());
+    return true;
+}
+
+bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) {
+    const auto* const refs = named_jobs(request);
+    if (refs == nullptr) return true;
+    std::map<AzureMlEngine*, Freshness> needs;
+    for (const auto& ref : *refs) {
+        for (const auto id : book_->queue().find(ref)) {
+            const auto& job = *book_->queue().find(id);
+            auto* const engine = job.is_sent() ? clouds_->engine_of(job.spec.cloud) : nullptr;
+            if (engine == nullptr) continue;
+            auto& need = needs[engine];
+            if (job.is_stranger()) need.statuses = passage.asked - status_age;
+            const bool may_have_begun =
+                job.state == State::Pending && !job.is_stranger() && engine->flights().size() <= few_flights;
+            need.news = std::max(need.news,
+                                 std::optional(may_have_begun ? passage.asked + news_lag : passage.asked - news_age));
+        }
+    }
+    bool all_ready = true;
+    for (const auto& [engine, need] : needs) {
+        engine->note_interest();
+        auto ready = engine->freshen(need, passage.asked);
+        if (ready && !*ready && os::tick() > passage.asked + listing_patience) ready = std::unexpected(too_slow());
+        if (!ready) warn_of_age(passage, engine, ready.error());
+        all_ready = all_ready && ready.value_or(true);
+    }
+    return all_ready;
+}
+
+Result<bool> Gate::await_upload(Passage& passage, const JobSpec& spec) {
+    if (!passage.upload) {
+        const auto uploads = passage.target.engine->uploads();
+        if (!uploads)
+            return fail(Fault::System, "Azure cannot be reached, so the working directory cannot be uploaded");
+        const auto upload = passage.upload = std::make_shared<Passage::Upload>();
+        clouds_->workers().run([uploads, upload, folder = spec.work_dir,
+                                state = state_folder_] { return uploads->snapshot(folder, state, upload->progress); },
+                               [upload](Result<std::string> name) { upload->result = std::move(name); });
+    }
+    auto& [progress, result, next_notice] = *passage.upload;
+    if (progress.files != 0 && (result || os::tick() >= next_notice)) {
+        next_notice = os::tick() + Seconds(1);
+        passage.notices.push_back(
+            {fmt("uploading {} files: {:.1f} of {:.1f} MB", progress.files.load(),
+                 static_cast<double>(progress.bytes_done) / 1e6, static_cast<double>(progress.bytes) / 1e6),
+             true});
+    }
+    if (!result) return false;
+    passage.target.snapshot = TRY(*result);
+    return true;
+}
+
+Result<bool> Gate::pass(Passage& passage, const protocol::Request& request) {
+    if (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request)) return false;
+    const auto* submit = std::get_if<protocol::Submit>(&request);
+    if (submit == nullptr || passage.target.engine == nullptr || submit->dry_run ||
+        submit->spec.cloud.mover != DataMover::Simple)
+        return true;
+    return await_upload(passage, submit->spec);
+}
+
+} // namespace stint::controller

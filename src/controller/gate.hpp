@@ -1,0 +1,45 @@
+#pragma once
+
+#include "controller/clouds.hpp"
+#include "controller/job_book.hpp"
+
+namespace stint::controller {
+
+// One request on its way through the gate.
+struct Passage {
+    struct Upload {
+        engines::azureml::UploadProgress progress;
+        std::optional<Result<std::string>> result;
+        os::Tick next_notice;
+    };
+    os::Tick asked = os::tick();
+    Target target;
+    std::optional<Result<azure::Identity>> identity; // for a workspace
+    std::shared_ptr<Upload> upload;
+    std::vector<protocol::Notice> notices; // to be sent ahead of the answer
+};
+
+// Holds a request back until Azure has said what it needs, or has failed to. A listing then goes ahead
+// on what the ledger has, and says so; a submission with credentials that Azure turns away does not.
+class Gate {
+public:
+    Gate(JobBook& book, Clouds& clouds, const ConfigFile& config, std::string state_folder)
+        : book_(&book), clouds_(&clouds), config_(&config), state_folder_(std::move(state_folder)) {}
+
+    Result<Passage> enter(const protocol::Shell& shell, const protocol::Request& request);
+    // False while it must wait.
+    Result<bool> pass(Passage& passage, const protocol::Request& request);
+
+private:
+    [[nodiscard]] engines::azureml::Freshness needs_of(const Passage& passage, const protocol::Request& request) const;
+    Result<bool> await_own_cluster(Passage& passage, const protocol::Request& request);
+    bool await_named_jobs(Passage& passage, const protocol::Request& request);
+    Result<bool> await_upload(Passage& passage, const JobSpec& spec);
+
+    JobBook* book_;
+    Clouds* clouds_;
+    const ConfigFile* config_;
+    std::string state_folder_;
+};
+
+} // namespace stint::controller

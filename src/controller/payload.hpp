@@ -1,0 +1,16 @@
+#pragma once
+
+#include "controller/config.hpp"
+#include "controller/spool.hpp"
+#include "engines/engine.hpp"
+#include "ledger/ledger.hpp"
+
+namespace stint::controller {
+
+// A prolog or epilog; empty if the path is.
+Result<std::string> read_hook(const std::string& path);
+
+Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, const Spool& spool,
+                                      const ClusterConfig& settings);
+
+} // namespace stint::controller

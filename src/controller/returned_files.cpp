@@ -1,0 +1,91 @@
+#include "controller/returned_files.hpp"
+
+#include "dialects/slurm/job_setting.hpp"
+#include "dialects/slurm/queue_fields.hpp"
+#include "os/files.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace stint::controller {
+namespace {
+
+// The controller's own mask keeps its state private; these files are the user's.
+class UsualMask {
+public:
+    UsualMask() = default;
+    UsualMask(const UsualMask&) = delete;
+    UsualMask& operator=(const UsualMask&) = delete;
+    ~UsualMask() { umask(own_); }
+
+private:
+    mode_t own_ = umask(022);
+};
+
+// A FIFO with no reader must fail, not hold up the controller.
+constexpr int for_writing = O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC;
+
+Result<os::Fd> open_stream(const std::string& path, int flags) {
+    const UsualMask mask;
+    TRY(os::make_directories(os::parent_directory(path), 0777));
+    return os::open_file(path, for_writing | flags, 0666);
+}
+
+// At its own place, so that a piece that is taken twice is still there once.
+Result<> write_piece(const os::Fd& file, const protocol::FilePiece& piece, const std::string& path) {
+    lseek(file.get(), static_cast<off_t>(piece.offset), SEEK_SET);
+    if (!os::write_all(file.get(), piece.bytes)) return os::system_error("write", path);
+    return {};
+}
+
+} // namespace
+
+Result<> begin_streams(const Job& job) {
+    for (const auto stream : {&Streams::output, &Streams::error}) {
+        const auto path = slurm::stream_path(job, stream);
+        if (!protocol::is_shared(job.spec, path)) TRY(open_stream(path, job.spec.streams.append ? 0 : O_TRUNC));
+    }
+    return {};
+}
+
+Result<> write_stream(const Job& job, const std::string Streams::* stream, const protocol::FilePiece& piece) {
+    if (piece.bytes.empty()) return {};
+    const auto path = slurm::stream_path(job, stream);
+    // Tasks that share a file add to it, as they do on this machine.
+    auto sibling = job;
+    sibling.task = job.task.value_or(0) + 1;
+    sibling.id = {};
+    const bool adds = job.spec.streams.append || (job.task && slurm::stream_path(sibling, stream) == path);
+    return write_piece(TRY(open_stream(path, adds ? O_APPEND : 0)), piece, path);
+}
+
+Result<> append_error(const Job& job, const std::string& message) {
+    const auto file = TRY(open_stream(slurm::stream_path(job, &Streams::error), O_APPEND));
+    return os::write_all(file.get(), fmt("{}{}\n", slurm::node_error, message));
+}
+
+Result<> write_output_file(const std::string& work_dir, const protocol::FilePiece& piece) {
+    const auto parts = split(piece.name, '/');
+    const auto path = fmt("{}/outputs/{}", work_dir, piece.name);
+    if (std::ranges::any_of(
+            parts, [](auto part) { return part.empty() || part == "." || part == ".." || part.contains('\0'); }))
+        return fail(Fault::Refused, "the node sent a file whose name leads out of outputs/");
+    const UsualMask mask;
+    TRY(os::make_directories(work_dir + "/outputs", 0777));
+    auto file = TRY(os::open_file(work_dir + "/outputs", O_RDONLY | O_DIRECTORY));
+    // One name at a time and through no link, so that nothing outside the folder can be reached.
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+        const std::string name(parts[at]);
+        const bool is_folder = at + 1 < parts.size();
+        if (is_folder) mkdirat(file.get(), name.c_str(), 0777);
+        const int flags =
+            is_folder ? O_RDONLY | O_DIRECTORY | O_CLOEXEC : for_writing | (piece.offset == 0 ? O_TRUNC : 0);
+        os::Fd next(openat(file.get(), name.c_str(), flags | O_NOFOLLOW, 0666));
+        if (!next) return os::system_error("write", path);
+        file = std::move(next);
+    }
+    return write_piece(file, piece, path);
+}
+
+} // namespace stint::controller

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "os/host.hpp"
+
+namespace stint::engines::azureml {
+
+// Waits twice as long after each failure.
+class Backoff {
+public:
+    void note(bool succeeded);
+    [[nodiscard]] os::Tick until() const { return until_; }
+
+private:
+    Duration delay_{};
+    os::Tick until_;
+};
+
+// Decides when to ask Azure a question again: now and then, and whenever a command needs a newer answer.
+class Refresh {
+public:
+    // True once there is an answer to a question put at or after `since`. An error, if Azure failed
+    // lately, so that commands do not each wait for it to fail again.
+    Result<bool> demand(os::Tick since, os::Tick asked);
+    // With no `period`, only on demand.
+    [[nodiscard]] std::optional<os::Tick> due(std::optional<Duration> period) const;
+    // Begins, if it is due.
+    bool begin(std::optional<Duration> period);
+    void end(Result<> outcome);
+
+    [[nodiscard]] bool is_as_new_as(os::Tick time) const { return answered_ >= time; }
+    [[nodiscard]] std::optional<os::Tick> answered() const { return answered_; }
+    [[nodiscard]] const Result<>& health() const { return health_; }
+
+private:
+    std::optional<os::Tick> answered_; // when the last question that got an answer was put
+    std::optional<os::Tick> wanted_;
+    std::optional<os::Tick> began_; // of the one under way
+    os::Tick ended_;
+    Result<> health_;
+    Backoff backoff_;
+};
+
+} // namespace stint::engines::azureml

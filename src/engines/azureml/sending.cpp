@@ -1,0 +1,153 @@
+#include "engines/azureml/sending.hpp"
+
+#include "azure/json.hpp"
+#include "engines/azureml/workers.hpp"
+#include "os/host.hpp"
+#include "protocol/codec.hpp"
+
+#include <numeric>
+#include <openssl/rand.h>
+
+namespace stint::engines::azureml {
+namespace {
+
+using azure::Json;
+
+// The agent keeps the time limit. Azure's own is for a node that hangs, and leaves time to start and to end.
+constexpr Seconds backstop_margin = std::chrono::minutes(20);
+constexpr std::size_t title_bytes = 200;
+
+// The same for every job: nothing of the user's is in it. An upload loses the executable bit.
+constexpr std::string_view fetch_agent =
+    R"(s=$(mktemp -d "$PWD/.stint.XXXXXX")/stint && cp "${{inputs.agent}}" "$s" && chmod +x "$s" && )"
+    R"(if ! "$s" --version; then echo "stint needs x86-64 Linux with glibc 2.28 or later, which this environment lacks"; )"
+    R"(exit 126; fi && exec "$s" node )";
+
+Result<std::string> random_word() {
+    std::array<unsigned char, 32> noise{};
+    if (RAND_bytes(noise.data(), noise.size()) != 1) return fail(Fault::System, "there are no random numbers");
+    return azure::sha256({reinterpret_cast<const char*>(noise.data()), noise.size()});
+}
+
+std::string datastore_uri(std::string_view source) {
+    const auto [store, path] = cut(source, '/');
+    return fmt("azureml://datastores/{}/paths/{}", store, path.value_or(""));
+}
+
+std::string blob_uri(std::string_view path) { return datastore_uri(fmt("{}/{}", azure::blob_datastore, path)); }
+
+// The job's inputs and outputs, and the command that names them.
+struct Bindings {
+    Json inputs = Json::object();
+    Json outputs = Json::object();
+    std::string command{fetch_agent};
+
+    void mount(const std::string& name, const std::string& uri) {
+        outputs[name] = {{"jobOutputType", "uri_folder"}, {"mode", "ReadWriteMount"}, {"uri", uri}};
+        command += fmt(R"( "{}=${{{{outputs.{}}}}}")", name, name);
+    }
+};
+
+Bindings bindings_for(const Job& job, const Mailbox& mailbox, const std::string& agent) {
+    const auto& cloud = job.spec.cloud;
+    Bindings bound;
+    bound.inputs["agent"] = {{"jobInputType", "uri_file"}, {"mode", "Download"}, {"uri", blob_uri(agent)}};
+    bound.mount("desk", blob_uri(mailbox.desk(job.handover.name)));
+    bound.mount("news", blob_uri(mailbox.news() + job.handover.name + '/'));
+    for (std::size_t at = 0; at < cloud.mounts.size(); ++at) {
+        if (!cloud.mounts[at].is_nfs) bound.mount(fmt("share{}", at), datastore_uri(cloud.mounts[at].source));
+    }
+    if (!cloud.snapshot.empty()) {
+        bound.inputs["objects"] = {
+            {"jobInputType", "uri_folder"}, {"mode", "ReadOnlyMount"}, {"uri", blob_uri(fmt("{}/", objects_folder))}};
+        bound.command += R"( "objects=${{inputs.objects}}")";
+    }
+    if (!job.folded.empty()) bound.command += " trial=${{search_space.trial}}";
+    return bound;
+}
+
+Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const std::string& compute,
+              const std::string& environment) {
+    const auto& [job, packing] = std::tie(manifest.job, manifest.packing);
+    const auto nodes = job.spec.resources.nodes;
+    Json work{{"command", bound.command},
+              {"environmentId", environment},
+              // Or the mount would hide new orders, and others' files on a share, for a minute.
+              {"environmentVariables", {{"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "0"}}},
+              {"resources", {{"instanceCount", nodes}}}};
+    // This starts the command once on every node, and unlike Mpi it needs nothing of the image.
+    if (nodes > 1) work["distribution"] = {{"distributionType", "PyTorch"}, {"processCountPerInstance", 1}};
+    Json properties{{"jobType", "Command"},
+                    {"displayName", job.spec.name.empty() ? job.handover.name : job.spec.name.substr(0, title_bytes)},
+                    {"experimentName", own_experiment},
+                    {"computeId", compute},
+                    {"tags", {{"stint.job", to_string(job.array_id)}}},
+                    {"inputs", bound.inputs},
+                    {"outputs", bound.outputs}};
+    Json limits{{"jobLimitsType", job.folded.empty() ? "Command" : "Sweep"}};
+    if (packing.trial_limit) {
+        const auto rounds = (packing.tasks_per_trial + packing.slots - 1) / packing.slots;
+        const auto limit = *packing.trial_limit + (manifest.kill_wait * rounds) + backstop_margin;
+        limits[job.folded.empty() ? "timeout" : "trialTimeout"] = fmt("PT{}S", limit.count());
+    }
+    if (job.folded.empty()) {
+        properties.update(work);
+    } else {
+        std::vector<std::uint32_t> trials(packing.trials);
+        std::ranges::iota(trials, 0U);
+        limits.update({{"maxTotalTrials", packing.trials}, {"maxConcurrentTrials", packing.trials_at_once}});
+        properties.update({{"jobType", "Sweep"},
+                           {"trial", work},
+                           {"samplingAlgorithm", {{"samplingAlgorithmType", "Grid"}}},
+                           {"searchSpace", {{"trial", Json::array({"choice", Json::array({trials})})}}},
+                           {"objective", {{"goal", "Maximize"}, {"primaryMetric", "none"}}}}); // required, and unused
+    }
+    if (limits.size() > 1) properties["limits"] = limits;
+    return {{"properties", properties}};
+}
+
+Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest& manifest) {
+    auto& workspace = uploads.workspace();
+    const auto& spec = manifest.job.spec;
+    const auto& name = manifest.job.handover.name;
+    const auto environment =
+        TRY(!spec.cloud.image.empty()
+                ? workspace.environment_of_image(spec.cloud.image)
+                : workspace.environment_id(spec.cloud.environment.empty() ? std::string(default_environment)
+                                                                          : spec.cloud.environment));
+    const auto bound = bindings_for(manifest.job, mailbox, TRY(uploads.agent()));
+    manifest.call = TRY(random_word());
+    manifest.response = TRY(random_word());
+    TRY(TRY(workspace.storage())->put(mailbox.desk(name) + "manifest", protocol::encode(manifest)));
+    return workspace.put_job(name, job_body(manifest, bound, workspace.compute_id(spec.partition), environment));
+}
+
+} // namespace
+
+Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, bool maybe_sent) {
+    const auto is_there = [&] {
+        return uploads.workspace().run(manifest.job.handover.name).transform([](const azure::Run& run) {
+            return run.phase != azure::Phase::Missing;
+        });
+    };
+    if (maybe_sent && TRY(is_there())) return {};
+    const auto sent = try_sending(uploads, mailbox, manifest);
+    if (sent || sent.error().fault == Fault::Unreachable || sent.error().fault == Fault::NeedsLogin) return sent;
+    if (TRY(is_there())) return {}; // what was refused was a repeat
+    return fail(Fault::Refused, sent.error().what);
+}
+
+Result<> send_orders(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight,
+                     const protocol::Orders& orders) {
+
+    const auto name = fmt("{}orders/{:020}", mailbox.desk(flight), orders.number);
+    return TRY(workspace.storage())->put(name, protocol::encode(orders));
+}
+
+Result<> clear_desk(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight) {
+    auto& storage = *TRY(workspace.storage());
+    const auto blobs = TRY(storage.list(mailbox.desk(flight)));
+    return in_parallel(blobs.size(), [&](std::size_t at) { return storage.remove(blobs[at].name); });
+}
+
+} // namespace stint::engines::azureml

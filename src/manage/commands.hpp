@@ -1,0 +1,19 @@
+// stint's own commands that need the Azure SDK. They run in the caller's environment, not the controller's.
+#pragma once
+
+#include "dialects/common/options.hpp"
+
+namespace stint::manage {
+
+// `words` begin with the command's name. Absent if there is no such command; otherwise its exit status.
+std::optional<int> run_command(const Words& words);
+
+Result<int> cluster(const Words& words);
+Result<int> doctor(const Words& words);
+
+void say(std::string_view text);
+// Absent when the help was asked for, and has been printed.
+Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
+                                                          const Words& words);
+
+} // namespace stint::manage

@@ -1,0 +1,88 @@
+#include "manage/config_edit.hpp"
+
+#include "azure/json.hpp"
+#include "core/saved_text.hpp"
+#include "os/files.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/file.h>
+
+namespace stint::manage {
+namespace {
+
+// JSON's escapes are TOML's too.
+std::string setting(std::string_view key, const std::string& value) {
+    return fmt("{} = {}", key, azure::json_text(value));
+}
+
+// Without its blanks, quotes and comment.
+std::string bare(std::string_view line) {
+    std::string text(cut(line, '#').head);
+    std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t' || letter == '"' || letter == '\''; });
+    return text;
+}
+
+bool is_heading(const std::string& line) { return bare(line).starts_with("[clusters"); }
+
+} // namespace
+
+Result<ConfigEdit> ConfigEdit::open(const std::string& path) {
+    ConfigEdit edit;
+    std::error_code ignored;
+    edit.path_ = os::read_link(path) ? std::filesystem::weakly_canonical(path, ignored).string()
+                                     : path; // dotfiles are often links
+    TRY(os::make_directories(os::parent_directory(path), 0700));
+    edit.lock_ = TRY(os::open_file(os::parent_directory(path), O_RDONLY | O_DIRECTORY));
+    flock(edit.lock_.get(), LOCK_EX);
+    const auto text = os::exists(path) ? TRY(os::read_file(path)) : "";
+    edit.before_ = TRY(controller::parse_config(text, path));
+    if (text.contains("\r\n")) edit.line_end_ = "\r\n";
+    for (auto line : split(without_byte_order_mark(text), '\n'))
+        edit.lines_.emplace_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+    if (!edit.lines_.empty() && edit.lines_.back().empty()) edit.lines_.pop_back();
+    return edit;
+}
+
+void ConfigEdit::add_cluster(const std::string& name,
+                             const std::vector<std::pair<std::string, std::string>>& settings) {
+    if (!lines_.empty() && !lines_.back().empty()) lines_.emplace_back();
+    lines_.push_back(fmt("[clusters.{}]", name));
+    for (const auto& [key, value] : settings) {
+        if (!value.empty()) lines_.push_back(setting(key, value));
+    }
+}
+
+void ConfigEdit::remove_cluster(const std::string& name) {
+    Words kept;
+    Words comments; // which belong to what follows them
+    bool inside = false;
+    for (const auto& line : lines_) {
+        if (is_heading(line))
+            inside = bare(line) == fmt("[clusters.{}]", name) || bare(line).starts_with(fmt("[clusters.{}.", name));
+        comments.push_back(line);
+        if (bare(line).empty()) continue;
+        if (!inside) kept.insert(kept.end(), comments.begin(), comments.end());
+        comments.clear();
+    }
+    kept.insert(kept.end(), comments.begin(), comments.end());
+    lines_ = std::move(kept);
+}
+
+void ConfigEdit::set_default(const std::string& name) {
+    const auto top = std::ranges::find_if(lines_, is_heading);
+    lines_.erase(
+        std::remove_if(lines_.begin(), top, [](const auto& line) { return bare(line).starts_with("default="); }), top);
+    if (!name.empty()) lines_.insert(lines_.begin(), setting("default", name));
+}
+
+Result<> ConfigEdit::save(const std::function<bool(const controller::Config&)>& is_right) const {
+    const auto text = join(lines_, line_end_) + line_end_;
+    if (const auto after = controller::parse_config(text, path_); !after || !is_right(*after))
+        return fail(Fault::System, fmt("{} is laid out in a way that this command cannot change", path_),
+                    "it was left as it is: edit it by hand");
+    return os::write_file_durably(path_, text);
+}
+
+} // namespace stint::manage

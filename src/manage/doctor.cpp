@@ -1,0 +1,121 @@
+#include "controller/clouds.hpp"
+#include "controller/cluster_choice.hpp"
+#include "engines/azureml/mounts.hpp"
+#include "manage/commands.hpp"
+#include "manage/findings.hpp"
+#include "manage/trial_job.hpp"
+#include "os/files.hpp"
+#include "protocol/client.hpp"
+
+#include <algorithm>
+
+namespace stint::manage {
+namespace {
+
+namespace azureml = engines::azureml;
+
+constexpr std::string_view usage = "stint doctor [OPTIONS]\nChecks each thing that jobs need, and says how to mend "
+                                   "what is missing. Exits with 1 if anything is.";
+constexpr std::string_view role = "ask an owner of the workspace for the role AzureML Data Scientist";
+
+Result<std::string> describe_computes(const std::vector<Partition>& partitions) {
+    Words names;
+    for (const auto& partition : partitions) {
+        if (partition.is_up && !partition.nodes.empty())
+            names.push_back(fmt("{}{} ({} x {})", partition.name, partition.is_default ? "*" : "",
+                                partition.nodes.size(), partition.machine.name));
+    }
+    if (names.empty())
+        return fail(Fault::Missing, "the workspace has no compute that can take jobs",
+                    "create a compute cluster in the studio, or start an instance");
+    return join(names, ", ");
+}
+
+Result<std::string> describe_prices(const std::vector<Partition>& partitions) {
+    for (const auto& partition : partitions) {
+        if (!partition.machine.hourly)
+            return fmt("not known for {}, so --test-only shows none; a Reader role on the subscription may help",
+                       partition.machine.name);
+    }
+    return "known for every compute";
+}
+
+Result<std::string> try_storage(azure::Workspace& workspace) {
+    auto& storage = *TRY(workspace.storage());
+    const auto blob = "stint/doctor/" + protocol::new_token();
+    TRY(storage.put(blob, "stint"));
+    TRY(storage.remove(blob));
+    return fmt("{} can be written", azure::blob_datastore);
+}
+
+Result<std::string> describe_files(const protocol::Shell& shell, const std::vector<Datastore>& datastores) {
+    const JobSpec spec{.work_dir = TRY(os::current_directory())};
+    const auto declared = lookup(shell.variables, azureml::mounts_variable).value_or("");
+    auto known = TRY(azureml::known_mounts(os::read_file("/proc/self/mounts").value_or(""), declared, datastores));
+    for (const auto& mount : TRY(azureml::mounts_for(spec, std::move(known), datastores))) {
+        if (mount.holds(spec.work_dir)) return fmt("jobs see this folder, which is on {}", mount.source);
+    }
+    return "this folder is on no share, so only the script travels; --datamover=simple sends it all";
+}
+
+Result<> examine(const protocol::Shell& shell, const WorkspaceAddress& address,
+                 const controller::ClusterConfig& settings, Findings& findings) {
+    const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
+    TRY(findings.note("identity", identity.transform([](const auto& found) {
+        return fmt("{}, by {}", found.name, azure::sign_in_name(found.method));
+    })));
+    const auto opened = azure::Workspace::open(address, *identity);
+    const auto fault = opened ? Fault::System : opened.error().fault;
+    TRY(findings.note("workspace", opened.transform([&](const auto&) {
+        return fmt("{} in {}", address.workspace, address.resource_group);
+    }),
+                      fault == Fault::Unreachable ? "check the network, HTTPS_PROXY and SSL_CERT_FILE"
+                      : fault == Fault::NeedsLogin
+                          ? "check this identity's variables, or choose another way with the cluster's login setting"
+                      : fault == Fault::Missing ? "check the subscription, the resource group and the workspace's name"
+                                                : role));
+    auto& workspace = **opened;
+    const auto partitions = workspace.partitions().transform(
+        [&](auto found) { return controller::partitions_of({.partitions = std::move(found)}, settings); });
+    TRY(findings.note("computes", partitions.and_then(describe_computes), role));
+    (void)findings.note("prices", describe_prices(*partitions));
+    (void)findings.note("history", workspace.unfinished_runs(partitions->front().name).transform([](const auto&) {
+        return std::string("run history answers");
+    }),
+                        role);
+    (void)findings.note("storage", try_storage(workspace),
+                        "ask for the role AzureML Data Scientist, or Storage Blob Data Contributor on the workspace's "
+                        "storage account, and check its firewall");
+    (void)findings.note(
+        "files", workspace.datastores().and_then([&](const auto& stores) { return describe_files(shell, stores); }));
+    return {};
+}
+
+} // namespace
+
+Result<int> doctor(const Words& words) {
+    const auto arguments =
+        TRY(read_arguments(usage,
+                           {{"clusters|cluster", 'M', "NAME", "the cluster to check"},
+                            {"submit", 0, "", "also run one tiny job, which rents a node for a few minutes"},
+                            {"partition", 'p', "NAME", "where to run it"},
+                            {"nodes", 'N', "N", "on this many nodes, to check that they reach each other"}},
+                           words));
+    if (!arguments) return 0;
+    if (!arguments->operands.empty()) return fail(Fault::Usage, "it takes only options");
+    const auto home = TRY(protocol::Home::from_environment(arguments->list("clusters")));
+    const auto shell = protocol::current_shell(home.clusters());
+    controller::ConfigFile config(home.config());
+    config.refresh();
+    Findings findings;
+    const auto chosen = config.health().and_then([&] { return controller::choose_cluster(shell, config.settings()); });
+    if (!findings.note("cluster", chosen.transform([](const auto& found) { return found.name; }))) return 1;
+    (void)findings.note("controller", protocol::ask(home, protocol::Status{}).transform([&](const auto&) {
+        return "keeps its ledger in " + home.state();
+    }));
+    if (chosen->address) (void)examine(shell, *chosen->address, config.settings().of(chosen->name), findings);
+    if (findings.all_well() && arguments->has("submit")) (void)run_trial_job(home, *arguments, findings);
+    return findings.all_well() ? 0 : 1;
+}
+
+} // namespace stint::manage

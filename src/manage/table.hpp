@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace stint::manage {
+
+// What --format takes: table, json or csv. Each row has a value for each column.
+Result<std::string> format_table(std::string_view format, const Words& columns,
+                                 const std::vector<std::vector<nlohmann::json>>& rows);
+
+} // namespace stint::manage

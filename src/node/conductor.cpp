@@ -1,0 +1,185 @@
+#include "node/conductor.hpp"
+
+#include "agent/task_command.hpp"
+#include "core/host_list.hpp"
+#include "core/overloaded.hpp"
+#include "dialects/slurm/job_setting.hpp"
+#include "os/socket.hpp"
+
+#include <algorithm>
+
+namespace stint::node {
+
+Conductor::Conductor(const Station& station, Crew crew, os::Fd listener, const Job& job)
+    : station_(&station), crew_(std::move(crew)), listener_(std::move(listener)), job_(job),
+      own_agent_(station.home().agent_socket(job.id)) {
+    for (std::uint32_t rank = 1; rank < crew_.links.size(); ++rank) {
+        auto theirs = job;
+        theirs.placement.node = crew_.hosts[rank];
+        crew_.links[rank].send(protocol::Downward(std::move(theirs)));
+    }
+}
+
+void Conductor::tell_all(const protocol::Downward& message) {
+    for (auto& link : crew_.links) {
+        if (link.is_open()) link.send(message);
+    }
+}
+
+bool Conductor::is_alone() const { return std::ranges::none_of(crew_.links, &protocol::Channel::is_open); }
+
+void Conductor::send(std::uint32_t node, const protocol::ToNode& parcel) {
+    if (node == 0) own_agent_.deliver(parcel);
+    else if (crew_.links[node].is_open()) crew_.links[node].send(protocol::Downward(parcel));
+}
+
+void Conductor::send_to_parts(std::uint32_t stream, const Session& session,
+                              const std::optional<protocol::ToAgent>& message) {
+    for (const auto node : session.nodes) send(node, {stream, message});
+}
+
+// If each node emptied a file that they share, one could wipe out another's first lines.
+void Conductor::prepare_files(protocol::StartStep& request, StepId id) const {
+    auto& streams = request.streams;
+    const auto path = [&](const std::string& pattern, std::uint32_t task) {
+        auto job = job_;
+        job.placement.node = crew_.hosts[task];
+        return slurm::expand_file_name(pattern, job, id, task, request.work_dir);
+    };
+    const auto is_common = [&](const std::string& pattern) {
+        return !pattern.empty() && path(pattern, 0) == path(pattern, 1);
+    };
+    if (streams.append || (!is_common(streams.output) && !is_common(streams.error))) return;
+    for (const auto* pattern : {&streams.output, &streams.error}) {
+        if (is_common(*pattern)) (void)agent::open_output(path(*pattern, 0), false);
+    }
+    streams.append = true;
+}
+
+Result<> Conductor::begin(std::uint32_t stream, Session& session, protocol::StartStep request) {
+    std::vector<std::uint32_t> load(crew_.hosts.size());
+    for (const auto& [id, parts] : steps_) {
+        for (const auto& share : parts.shares) load[share.node] += share.tasks;
+    }
+    auto shares = TRY(lay_out(request, crew_.hosts, load));
+    const StepId id{next_step_++};
+    prepare_files(request, id);
+    auto parts = divide(request, id, crew_.hosts, shares);
+    session.step = id;
+    session.starting = parts.size();
+    session.kill_on_bad_exit = request.kill_on_bad_exit;
+    session.started = {
+        .step = {.id = id, .name = request.name, .tasks = parts[0].part.value_or(protocol::StepPart{}).all_tasks()}};
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+        const auto node = shares[at].node;
+        // Each node has a folder of its own for what is not shared.
+        if (auto& folder = parts[at].work_dir; node != 0 && Mount{station_->folder()}.holds(folder))
+            folder = '.' + folder.substr(station_->folder().size());
+        session.nodes.insert(node);
+        session.started.task_nodes.insert(session.started.task_nodes.end(), shares[at].tasks, crew_.hosts[node]);
+        send(node, {stream, std::move(parts[at])});
+    }
+    steps_[id].shares = std::move(shares);
+    return {};
+}
+
+void Conductor::serve_srun(std::uint32_t stream, Session& session) {
+    while (auto message = session.srun.take<protocol::ToAgent>()) {
+        if (auto* request = std::get_if<protocol::StartStep>(&*message); request != nullptr && !session.step) {
+            if (const auto begun = begin(stream, session, std::move(*request)); !begun)
+                session.srun.send(protocol::FromAgent(begun.error()));
+        } else {
+            session.input_awaited = session.input_awaited || std::holds_alternative<protocol::Input>(*message);
+            send_to_parts(stream, session, message);
+        }
+    }
+    if (session.srun.is_open()) return;
+    send_to_parts(stream, session, std::nullopt);
+    // A part that was still waiting will never be on record.
+    if (session.step && session.starting != 0) steps_.erase(*session.step);
+}
+
+void Conductor::take_parcel(std::uint32_t node, protocol::FromNode parcel) {
+    const auto found = sessions_.find(parcel.stream);
+    if (found == sessions_.end() || !found->second.nodes.contains(node)) return;
+    auto& session = found->second;
+    const auto pass_on = [&](const protocol::FromAgent& message) {
+        if (session.starting == 0) session.srun.send(message);
+        else session.held.push_back(message);
+    };
+    const auto message = std::move(parcel.message).value_or(Error{Fault::AlreadyFinished, "the job has ended"});
+    std::visit(Overloaded{[&](const Error&) { session.srun.send(message); },
+                          [&](protocol::StepQueued) {
+                              if (!std::exchange(session.told_queued, true)) session.srun.send(message);
+                          },
+                          [&](const protocol::StepStarted&) {
+                              if (--session.starting != 0) return;
+                              pass_on(session.started);
+                              for (const auto& held : std::exchange(session.held, {})) pass_on(held);
+                          },
+                          [&](protocol::InputWanted) {
+                              if (std::exchange(session.input_awaited, false)) pass_on(message);
+                          },
+                          [&](const protocol::TaskEnded& ended) {
+                              pass_on(message);
+                              if (session.kill_on_bad_exit && !ended.exit.ok())
+                                  send_to_parts(parcel.stream, session, protocol::StopStep{});
+                          },
+                          [&](protocol::StepEnded) {
+                              session.nodes.erase(node);
+                              send(node, {parcel.stream, std::nullopt});
+                              if (session.nodes.empty()) pass_on(message);
+                          },
+                          [&](const auto&) { pass_on(message); }},
+               message);
+}
+
+void Conductor::take_step(std::uint32_t node, Step part) {
+    const auto found = steps_.find(part.id);
+    if (part.id == StepId::Batch) {
+        part.hosts = {crew_.hosts[0]};
+        changed_.push_back(part);
+    }
+    if (found == steps_.end()) return;
+    auto& [shares, by_node] = found->second;
+    by_node[node] = std::move(part);
+    if (by_node.size() < shares.size()) return;
+    std::vector<Step> parts;
+    Words hosts;
+    for (const auto& [rank, known] : by_node) {
+        parts.push_back(known);
+        hosts.push_back(crew_.hosts[rank]);
+    }
+    changed_.push_back(merge(parts, hosts));
+    if (changed_.back().ended) steps_.erase(found);
+}
+
+void Conductor::watch(os::Poller& poller) {
+    poller.on_readable(listener_.get(), [this] {
+        while (auto socket = os::accept_from(listener_))
+            sessions_[next_stream_++].srun = protocol::Channel(std::move(socket));
+    });
+    bool congested = false;
+    for (auto& [stream, session] : sessions_) {
+        session.srun.watch(poller);
+        congested = congested || session.srun.unsent() > congested_bytes;
+    }
+    if (!congested) own_agent_.watch(poller);
+    for (auto& link : crew_.links) link.watch(poller, !congested);
+}
+
+std::vector<Step> Conductor::serve() {
+    for (auto& [stream, session] : sessions_) serve_srun(stream, session);
+    std::erase_if(sessions_, [](const auto& session) { return !session.second.srun.is_open(); });
+    for (auto& parcel : own_agent_.collect()) take_parcel(0, std::move(parcel));
+    for (std::uint32_t rank = 1; rank < crew_.links.size(); ++rank) {
+        while (auto message = crew_.links[rank].take<protocol::Upward>()) {
+            if (auto* step = std::get_if<Step>(&*message)) take_step(rank, std::move(*step));
+            if (auto* parcel = std::get_if<protocol::FromNode>(&*message)) take_parcel(rank, std::move(*parcel));
+        }
+        if (!crew_.links[rank].is_open() && !lost_since_) lost_since_ = os::tick();
+    }
+    return std::exchange(changed_, {});
+}
+
+} // namespace stint::node

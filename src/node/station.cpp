@@ -1,0 +1,111 @@
+#include "node/station.hpp"
+
+#include "dialects/slurm/queue_fields.hpp"
+#include "node/files_in.hpp"
+#include "os/files.hpp"
+
+#include <filesystem>
+
+namespace stint::node {
+namespace {
+
+// The engine's launcher set these for us; a job's own programs would take them for theirs.
+constexpr std::string_view launcher_variables = "RANK LOCAL_RANK NODE_RANK WORLD_SIZE";
+
+// Short, and on no share.
+Result<std::string> make_socket_folder() {
+    for (std::string name : {"/dev/shm/stint-XXXXXX", "/tmp/stint-XXXXXX"}) {
+        if (mkdtemp(name.data()) != nullptr) return name;
+    }
+    return os::system_error("create a folder in", "/tmp");
+}
+
+template <class T> std::vector<T> part_of(const std::vector<T>& all, std::size_t slot, std::size_t each) {
+    const auto first = std::min(all.size(), slot * each);
+    return {all.begin() + static_cast<std::ptrdiff_t>(first),
+            all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), first + each))};
+}
+
+} // namespace
+
+Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, const Environment& given) {
+    auto folder = TRY(os::current_directory());
+    const auto& spec = manifest.job.spec;
+    TRY(place_mounts(spec, given));
+    if (!spec.cloud.snapshot.empty()) TRY(unpack(lookup(given, "objects").value_or(""), spec.cloud.snapshot, folder));
+    for (const auto* name : {"/outputs", "/logs"}) TRY(os::make_directories(folder + name, 0777));
+    const auto state = os::parent_directory(os::own_program()) + "/state";
+    auto home = TRY(protocol::Home::at(state, state + "/config.toml", TRY(make_socket_folder())));
+    return std::make_unique<Station>(std::move(manifest), std::move(home), std::move(folder));
+}
+
+Station::Station(protocol::Manifest manifest, protocol::Home home, std::string folder)
+    : manifest_(std::move(manifest)), home_(std::move(home)), folder_(std::move(folder)),
+      rank_(manifest_.job.spec.resources.nodes > 1
+                ? os::variable("NODE_RANK").and_then(parse_number<std::uint32_t>).value_or(0)
+                : 0),
+      engine_(home_) {
+    const auto& [packing, wanted] = std::tie(manifest_.packing, manifest_.job.spec.resources);
+    // A job that has the node to itself has paid for all of it, so it is kept from none.
+    engines::local::MachineSettings settings{.cpus = packing.machine.cpus, .bind_cpus = packing.slots > 1};
+    if (packing.machine.is_known()) {
+        settings.memory = packing.machine.memory;
+        settings.gpus.emplace();
+        while (settings.gpus->size() < (wanted.gpus != 0 ? packing.machine.gpus : 0))
+            settings.gpus->push_back(std::to_string(settings.gpus->size()));
+    }
+    engine_.configure(settings);
+    machine_ = engines::local::discover_machine(settings);
+}
+
+Station::~Station() {
+    std::error_code ignored;
+    std::filesystem::remove_all(home_.sockets(), ignored);
+}
+
+Placement Station::placement(std::uint32_t slot) const {
+    const auto wanted = manifest_.job.spec.resources.on_each_node();
+    const auto memory = wanted.memory_for(wanted.cpu_count());
+    return {.node = machine_.name,
+            .cpus = wanted.exclusive ? machine_.cpus : part_of(machine_.cpus, slot, wanted.cpu_count()),
+            .memory = memory == Mebibytes{} ? machine_.memory : memory,
+            .gpus = wanted.exclusive ? machine_.gpus : part_of(machine_.gpus, slot, wanted.gpus),
+            .boot = machine_.boot};
+}
+
+std::optional<std::string> Station::stand_in(const Job& job, const std::string Streams::* stream) const {
+    const auto path = slurm::stream_path(job, stream);
+    if (protocol::is_shared(job.spec, path)) return std::nullopt;
+    // The engine keeps logs/ too, so the output is there even if it never reaches the submitter.
+    return fmt("{}/logs/slurm-{}.{}", folder_, to_string(job.id),
+               path == slurm::stream_path(job, &Streams::output) ? "out" : "err");
+}
+
+void Station::launch(Job job, const Environment& extra) {
+    const auto known = job;
+    for (const auto stream : {&Streams::output, &Streams::error}) {
+        const auto file = stand_in(known, stream);
+        if (file) os::remove_file(*file);
+        // A backslash keeps a name from being read as a pattern.
+        job.spec.streams.*stream = '\\' + file.value_or(slurm::stream_path(known, stream));
+    }
+    if (!shares_work_dir()) job.spec.work_dir = folder_;
+    if (!protocol::is_shared(job.spec, job.spec.submit_dir)) job.spec.submit_dir = job.spec.work_dir;
+
+    engines::Payload payload{.inheritance = os::current_inheritance(), .kill_wait = manifest_.kill_wait};
+    payload.inheritance.umask = manifest_.inheritance.umask;
+    auto& environment = payload.inheritance.environment;
+    for (const auto name : split(launcher_variables, ' ')) environment.erase(std::string(name));
+    for (const auto* more : {&std::as_const(manifest_).inheritance.environment, &extra}) {
+        for (const auto& [name, value] : *more) environment[name] = value;
+    }
+    environment["STINT_HOME"] = home_.state();
+    environment["STINT_SOCKET_DIR"] = home_.sockets();
+    if (rank_ == 0)
+        std::tie(payload.script, payload.prolog, payload.epilog) =
+            std::tie(manifest_.script, manifest_.prolog, manifest_.epilog);
+    else job.spec.owner = ProcessId{}; // it only holds steps
+    engine_.launch(job, std::move(payload));
+}
+
+} // namespace stint::node
