@@ -1,8 +1,11 @@
 import contextlib
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
+from azure_site import CloudSite, start_emulator
 from harness import STINT, Site
 
 
@@ -35,3 +38,43 @@ def make_site(tmp_path):
 @pytest.fixture
 def site(make_site):
     return make_site()
+
+
+@pytest.fixture(scope="session")
+def worker_emulator(tmp_path_factory):
+    """One for each pytest worker, with every tmp_path on its share."""
+    with start_emulator(tmp_path_factory.getbasetemp()) as emulator:
+        yield emulator
+
+
+@pytest.fixture
+def azure(worker_emulator):
+    yield worker_emulator
+    worker_emulator.reset()
+
+
+@pytest.fixture
+def make_cloud(tmp_path, azure):
+    """Makes a private stint that uses the emulator. Each needs a folder of its own."""
+    assert os.access(STINT, os.X_OK), "build stint first: ./dev build"
+    with contextlib.ExitStack() as cleanup:
+
+        def make(folder=tmp_path, home=None):
+            site = CloudSite(folder, azure, home)
+            cleanup.callback(shutil.rmtree, site.home, ignore_errors=True)
+            cleanup.callback(site.close)
+            return site
+
+        yield make
+
+
+@pytest.fixture
+def cloud(make_cloud):
+    return make_cloud()
+
+
+@pytest.fixture
+def unshared():
+    """An empty folder that is on no share."""
+    with tempfile.TemporaryDirectory(prefix="unshared-") as folder:
+        yield Path(folder).resolve()
