@@ -1,1 +1,1 @@
-"""Measures stint beside real Slurm. Run it with ./dev bench."""
+"""Measures stint beside real Slurm and amlhpc. Run it with ./dev bench."""

@@ -26,6 +26,11 @@ class Sizes:
     pending_jobs: int = 10_000
     array_tasks: int = 500
     finished_jobs: int = 1_000_000
+    azure_submit_rounds: int = 11
+    azure_listing_rounds: int = 3
+    azure_change_rounds: int = 3
+    azure_old_jobs: int = 5_000
+    azure_live_jobs: int = 1_000
 
 
 QUICK = Sizes(
@@ -36,6 +41,11 @@ QUICK = Sizes(
     pending_jobs=200,
     array_tasks=20,
     finished_jobs=10_000,
+    azure_submit_rounds=2,
+    azure_listing_rounds=1,
+    azure_change_rounds=1,
+    azure_old_jobs=200,
+    azure_live_jobs=20,
 )
 
 

@@ -1,5 +1,6 @@
 """Results, their targets, and the table that shows both."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -13,6 +14,14 @@ def seconds(value: float) -> str:
 
 def megabytes(value: float) -> str:
     return f"{value / 1e6:.1f} MB"
+
+
+def count(value: float) -> str:
+    return f"{value:g}"
+
+
+def rate(value: float) -> str:
+    return f"{value:.2f}/s"
 
 
 @dataclass(frozen=True)
@@ -34,13 +43,14 @@ class Row:
     name: str
     unit: Callable[[float], str]
     ours: float
-    peer: str
-    theirs: float
+    peer: str = ""
+    theirs: float = math.nan
     target: Ratio | Ceiling | None = None
 
     def cells(self) -> tuple[str, ...]:
         ratio = self.ours / self.theirs
-        figures = (self.name, self.unit(self.ours), self.peer, self.unit(self.theirs), f"{ratio:.3f}x")
+        comparison = (self.peer, self.unit(self.theirs), f"{ratio:.3f}x") if self.peer else ("", "", "")
+        figures = (self.name, self.unit(self.ours), *comparison)
         match self.target:
             case Ratio(limit):
                 return (*figures, f"{limit:g}x", verdict(ratio, limit))

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.process import BenchError, Command, wait_for
 
 ROOT = Path(__file__).resolve().parent.parent
-STINT = ROOT / "build/bin/stint"
+STINT = Path(os.environ.get("STINT_TEST_BINARY", ROOT / "build/bin/stint"))
 CPUS = 2
 MEMORY_MIB = 4096
 
