@@ -44,6 +44,11 @@ class CloudSite(Site):
         """Replaces `env`, for all later commands."""
         self.env = self.environment(principal, sign_in, workspace)
 
+    def set_variables(self, **variables):
+        """Unlike a change to `env`, these outlast `become`."""
+        self._signed_out |= variables
+        self.env |= variables
+
     def workspace_table(self, text="", workspace="ws", name=None):
         """The table of config.toml for a workspace, continued by `text`."""
         known = self.azure.description["workspaces"][workspace]
@@ -67,5 +72,6 @@ class CloudSite(Site):
     def close(self):
         """Jobs in Azure are left to the emulator's reset."""
         self.azure.clear_faults()
+        self.work = self.bin  # the test may have moved to a folder that has gone
         self.env = self.environment() | {"STINT_CLUSTER": "local"}
         super().close()
