@@ -1,0 +1,142 @@
+"""The shell that runs a command decides who it is, and a job never borrows another's identity."""
+
+import pytest
+from access_steps import VM_VARIABLE, crash_controller, sign_in, start_gated, unset
+from harness import wait_for
+
+TOKEN_PATHS = {
+    "secret": "/oauth2/v2.0/token",
+    "workload": "/oauth2/v2.0/token",
+    "instance": "/MSI/auth",
+    "vm": "/metadata/identity/oauth2/token",
+    "cli": "/cli/bob",
+}
+
+
+def token_paths(azure):
+    return {entry["path"] for entry in azure.requests() if entry["service"] in ("login", "identity")}
+
+
+def submitters(azure, workspace="ws"):
+    return {job["display_name"]: job["principal"] for job in azure.jobs(workspace)}
+
+
+@pytest.mark.parametrize("way", TOKEN_PATHS)
+def test_each_way_runs_a_job(cloud, azure, way):
+    sign_in(cloud, way, "bob")
+    assert cloud.play("-J", "his", "--wrap", "echo ran") == "ran\n"
+    assert submitters(azure) == {"his": "bob"}
+    [path] = token_paths(azure)
+    assert path.endswith(TOKEN_PATHS[way])
+
+
+def test_the_login_setting_overrides_what_the_shell_has(cloud, azure):
+    cloud.env |= {"PATH": cloud.environment("bob", "cli")["PATH"]}
+    cloud.configure_workspace('login = "cli"')
+    cloud.submit("-J", "his", "--wrap", "true")
+    assert submitters(azure) == {"his": "bob"}
+
+
+def test_a_shell_with_no_way_to_sign_in(cloud, azure):
+    sign_in(cloud, None)
+    cloud.env["PATH"] = str(cloud.bin)
+    for command in (["sbatch", "--wrap", "true"], ["squeue"], ["sinfo"]):
+        assert "no way to sign in to Azure" in cloud.refusal(*command)[1]
+    assert azure.requests() == []
+    assert cloud.out("sacct", "-nM", "local") == ""
+
+
+def test_a_cli_that_is_signed_out(cloud):
+    sign_in(cloud, None)
+    assert "az login" in cloud.refusal("sbatch", "--wrap", "true")[1]
+
+
+@pytest.mark.parametrize(("way", "variable"), [("secret", "AZURE_TENANT_ID"), ("instance", "MSI_SECRET")])
+def test_a_way_that_is_half_set_names_the_missing_variable(cloud, way, variable):
+    sign_in(cloud, way)
+    unset(cloud, variable)
+    assert f"needs {variable}" in cloud.refusal("sbatch", "--wrap", "true")[1]
+
+
+@pytest.mark.parametrize("variable", ["AZURE_FEDERATED_TOKEN_FILE", "AZURE_CLIENT_CERTIFICATE_PATH"])
+def test_a_missing_file_is_named(cloud, variable):
+    unset(cloud, "AZURE_CLIENT_SECRET", VM_VARIABLE)
+    cloud.env[variable] = str(cloud.work / "absent")
+    assert str(cloud.work / "absent") in cloud.refusal("sbatch", "--wrap", "true")[1]
+
+
+def test_a_wrong_secret_neither_works_nor_displaces_the_right_one(cloud, azure):
+    wrong = {"AZURE_CLIENT_SECRET": "wrong"}
+    assert "AADSTS7000215" in cloud.refusal("sbatch", "--wrap", "true", env=wrong)[1]
+    first = start_gated(cloud)
+    cloud.submit("-d", f"afterok:{first}", "--wrap", "touch followed")
+    assert "AADSTS7000215" in cloud.refusal("sbatch", "--wrap", "true", env=wrong)[1]
+    azure.expire_tokens(sas=True)
+    cloud.open_gate()
+    cloud.await_file("followed")
+    assert len(azure.jobs()) == 2
+
+
+def test_a_secret_that_is_mended_works_at_once(cloud):
+    cloud.refusal("sinfo", env={"AZURE_CLIENT_SECRET": "wrong"})
+    assert cloud.run("sinfo").stderr == ""
+
+
+def test_two_identities_and_two_workspaces_side_by_side(cloud, azure):
+    jobs = []
+    for workspace in ("ws", "ws2"):
+        for principal in ("alice", "bob"):
+            cloud.become(principal, workspace=workspace)
+            jobs.append(cloud.submit("--hold", "-p", "f16s", "-J", f"{principal}@{workspace}", "--wrap", "true"))
+    cloud.run("scontrol", "release", ",".join(jobs))
+    assert [cloud.await_end(job) for job in jobs] == [["COMPLETED|0:0"]] * 4
+    for workspace in ("ws", "ws2"):
+        assert submitters(azure, workspace) == {f"{name}@{workspace}": name for name in ("alice", "bob")}
+        cloud.become(workspace=workspace)
+        assert cloud.out("sacct", "-anPXo", "JobName").split() == [f"alice@{workspace}", f"bob@{workspace}"]
+
+
+def test_after_a_restart_a_job_needs_its_own_identity(cloud, azure):
+    job = cloud.submit("--hold", "-J", "hers", "--wrap", "true")
+    cloud.become("bob")
+    crash_controller(cloud)
+    cloud.run("scontrol", "release", job)
+    cloud.play("-J", "his", "--wrap", "true")
+    assert cloud.queue(job, "%T %r") == "PENDING NeedsLogin"
+    cloud.become()
+    cloud.run("squeue", env={"AZURE_CLIENT_SECRET": "wrong"}, check=False)
+    assert submitters(azure) == {"his": "bob"}
+    cloud.run("sinfo")
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+    assert submitters(azure) == {"his": "bob", "hers": "alice"}
+
+
+def test_a_job_on_a_node_carries_on_without_a_login(cloud, azure):
+    job = start_gated(cloud, then="exit 5")
+    name = cloud.azure_name(job)
+    cloud.become("bob")
+    crash_controller(cloud)
+    cloud.open_gate()
+    azure.await_status(name)
+    assert "may be old" in cloud.run("squeue", "-j", job).stderr
+    cloud.become()
+    assert cloud.await_end(job) == ["FAILED|5:0"]
+
+
+@pytest.mark.parametrize("way", ["workload", "vm", "cli"])
+def test_an_identity_without_a_secret_carries_on_by_itself(cloud, azure, way):
+    sign_in(cloud, way, "bob")
+    first = start_gated(cloud, "-J", "first")
+    cloud.submit("-J", "second", "-d", f"afterok:{first}", "--wrap", "true")
+    crash_controller(cloud)
+    cloud.become(sign_in=None)
+    cloud.run("squeue", "-M", "local")
+    cloud.open_gate()
+    wait_for(lambda: submitters(azure) == {"first": "bob", "second": "bob"})
+
+
+def test_a_token_serves_many_commands(cloud, azure):
+    for _ in range(3):
+        cloud.submit("--wrap", "true")
+        cloud.run("squeue")
+    assert len(azure.requests(service="login")) == 1

@@ -1,0 +1,106 @@
+"""stint doctor names what is missing, and says how to mend it."""
+
+import re
+
+import pytest
+from access_steps import WORKSPACE_VARIABLES, sign_in, unset
+
+
+def passed(cloud, *options):
+    """What each check found."""
+    return {line[6:17].strip(): line[18:] for line in cloud.out("stint", "doctor", *options).splitlines()}
+
+
+def failed(cloud, *options):
+    """The first check that failed, what it found, and the remedy."""
+    done = cloud.run("stint", "doctor", *options, check=False)
+    found = re.search(r"^FAIL +(\S+) +(.*?)\n(?: {18}([^\n]*)|(?=ok|FAIL|\Z))", done.stdout, re.MULTILINE | re.DOTALL)
+    assert (done.returncode, bool(found)) == (1, True), done
+    return found[1], found[2], found[3] or ""
+
+
+def test_all_is_well(cloud, azure):
+    found = passed(cloud)
+    assert {"cluster", "controller", "identity", "workspace", "computes", "history", "storage", "files"} <= set(found)
+    assert "f2s* (1 x Standard_F2s_v2)" in found["computes"]
+    assert "workspaceworkingdirectory" in found["files"]
+    assert (azure.jobs(), azure.blobs()) == ([], {})
+
+
+def test_this_machine_needs_nothing_of_azure(cloud, azure):
+    assert passed(cloud, "-M", "local", "--submit")["exit code"] == "is the job's own"
+    assert azure.requests() == []
+
+
+def test_half_set_variables(cloud):
+    unset(cloud, WORKSPACE_VARIABLES[0])
+    check, finding, remedy = failed(cloud)
+    assert (check, "SUBSCRIPTION" in finding, "set all three" in remedy) == ("cluster", True, True)
+
+
+def test_a_broken_config(cloud):
+    cloud.configure_workspace("max_cost = -1")
+    assert "config.toml:8: max_cost must be" in failed(cloud)[1]
+
+
+def test_no_way_to_sign_in(cloud):
+    sign_in(cloud, None)
+    (cloud.work / "stint").symlink_to((cloud.bin / "sbatch").resolve())
+    cloud.env["PATH"] = str(cloud.work)
+    check, _, remedy = failed(cloud)
+    assert (check, "az login" in remedy, "AZURE_CLIENT_SECRET" in remedy) == ("identity", True, True)
+
+
+@pytest.mark.parametrize(
+    ("principal", "variables", "finding", "remedy"),
+    [
+        ("alice", {"AZURE_CLIENT_SECRET": "wrong"}, "AADSTS7000215", "identity's variables"),
+        ("alice", {"AZURE_TENANT_ID": "elsewhere"}, "AADSTS90002", "identity's variables"),
+        ("alice", {"CI_WORKSPACE": "misspelt"}, "misspelt", "the workspace's name"),
+        ("stranger", {}, "does not have authorization", "AzureML Data Scientist"),
+        ("reader", {}, "403", "AzureML Data Scientist"),
+    ],
+    ids=["secret", "tenant", "workspace", "stranger", "reader"],
+)
+def test_access_that_is_denied(cloud, azure, principal, variables, finding, remedy):
+    cloud.become(principal)
+    cloud.env |= variables
+    _, found, advised = failed(cloud, "--submit")
+    assert finding in found
+    assert remedy in advised
+    assert azure.jobs() == []
+
+
+@pytest.mark.parametrize(
+    ("service", "check", "remedy"),
+    [("login", "workspace", "network"), ("storage", "storage", "firewall"), ("history", "history", "network")],
+)
+def test_a_service_that_cannot_be_reached(cloud, azure, service, check, remedy):
+    azure.outage(services=[service], path="/runs" if service == "history" else "")
+    subject, found, advised = failed(cloud)
+    assert (subject, "cannot reach" in found, remedy in advised) == (check, True, True), advised
+
+
+def test_no_compute_can_take_jobs(cloud, azure):
+    for name in ("f2s", "f16s", "hbv2"):
+        azure.set_compute(name, max_nodes=0)
+    azure.set_compute("login-vm", paused=True)
+    check, _, remedy = failed(cloud)
+    assert (check, "create a compute cluster" in remedy) == ("computes", True)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_submit_runs_one_tiny_job(cloud, azure, nodes):
+    found = passed(cloud, "--submit", "-p", "f16s", "-N", nodes)
+    assert found["srun"] == f"reaches {nodes} node(s)"
+    assert {"agent", "output", "signal", "exit code", "outputs/"} <= set(found)
+    [sweep, trial] = azure.jobs()
+    assert (sweep["is_sweep"], trial["nodes"], trial["compute"]) == (True, nodes, "f16s")
+    azure.await_status(sweep["name"])
+    assert list((cloud.work.parent / "tmp").iterdir()) == []
+
+
+def test_submit_quotes_a_refusal(cloud, azure):
+    azure.set_compute("f2s", quota=1)
+    check, finding, _ = failed(cloud, "--submit")
+    assert (check, "vCPU quota of 1" in finding) == ("submission", True)
