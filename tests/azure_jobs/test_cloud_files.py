@@ -1,0 +1,137 @@
+"""What a job finds in its working directory, and what is uploaded for it."""
+
+import codecs
+import os
+
+import pytest
+from renting import await_idle, request_of, stored
+
+LIST = "find . -type f ! -path './.stint*' ! -path './logs/*' ! -path './user_logs/*' | LC_ALL=C sort | cut -c3-"
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def uploads(azure, folder, since=0):
+    """The blobs under stint/FOLDER that were written, with a repeat for each time."""
+    puts = azure.requests(since, service="storage", method="PUT")
+    return [
+        put["path"] for put in puts if f"/stint/{folder}/" in put["path"] and "comp=block&" not in f"{put['query']}&"
+    ]
+
+
+@pytest.mark.parametrize("options", [(), ("--datamover=datastore",)])
+def test_a_folder_on_a_share_is_mounted(cloud, azure, options):
+    write(cloud.work, {"data": "shared\n"})
+    assert cloud.play(*options, "--wrap", "pwd; cat data; touch made") == f"{cloud.work}\nshared\n"
+    assert (cloud.work / "made").exists()
+    assert any("workspaceworkingdirectory" in output["uri"] for output in request_of(cloud, 1)["outputs"].values())
+    assert stored(azure, "objects") == []
+
+
+def test_off_a_share_only_the_script_travels(laptop, azure):
+    write(laptop.work, {"data": "x"})
+    assert (
+        laptop.play(laptop.script("job.sh", LIST, "touch made", '[ "$PWD" = "$SLURM_SUBMIT_DIR" ] && echo ok'))
+        == "ok\n"
+    )
+    assert sorted(path.name for path in laptop.work.iterdir()) == ["data", "job.sh", "play-1.out"]
+    assert stored(azure, "objects") == []
+
+
+def test_none_leaves_even_a_share_behind(cloud):
+    write(cloud.work, {"data": "x"})
+    assert cloud.play("--datamover=none", "--wrap", f"{LIST}; touch made; echo done") == "done\n"
+    assert not (cloud.work / "made").exists()
+    assert "workspaceworkingdirectory" not in str(request_of(cloud, 1))
+
+
+def test_a_mover_that_does_not_fit_the_folder_is_refused(laptop, azure):
+    for mover, why in {"datastore": "is not on a datastore", "nfs": "is not on NFS", "rsync": "datamover"}.items():
+        assert why in laptop.refusal("sbatch", f"--datamover={mover}", "--wrap", "true")[1]
+    assert azure.jobs() == []
+
+
+def test_simple_takes_a_copy_at_submission(laptop):
+    write(laptop.work, {"data": "before\n", "bin/tool": "#!/bin/sh\necho tool\n", ".git/HEAD": "x", "empty": ""})
+    (laptop.work / "bin/tool").chmod(0o755)
+    (laptop.work / "hollow").mkdir()
+    (laptop.work / "programs").symlink_to("bin")
+    script = f"cat data; programs/tool; ls -d hollow; {LIST}; echo changed > data"
+    job = laptop.submit("--datamover=simple", "--hold", "--wrap", script)
+    write(laptop.work, {"data": "after\n"})
+    laptop.run("scontrol", "release", job)
+    assert laptop.await_end(job) == ["COMPLETED|0:0"]
+    assert laptop.read(f"slurm-{job}.out").split() == ["before", "tool", "hollow", "bin/tool", "data", "empty"]
+    assert laptop.read("data") == "after\n"
+
+
+RULES = "# notes\n*.tmp\n!keep.tmp\nbig/\n/top\n"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {".amlignore": RULES, ".gitignore": "kept\n"},
+        {".amlignore": codecs.BOM_UTF8 + RULES.removeprefix("# notes\n").replace("\n", "\r\n").encode()},
+        {".gitignore": RULES},
+    ],
+    ids=["amlignore", "saved-on-windows", "gitignore"],
+)
+def test_ignored_files_are_not_uploaded(laptop, azure, rules):
+    kept, ignored = ["keep.tmp", "kept", "sub/top"], ["a.tmp", "sub/b.tmp", "big/c", "sub/big/d", "top"]
+    write(laptop.work, rules | dict.fromkeys(kept, "k") | dict.fromkeys(ignored, "i" * 7777))
+    assert laptop.play("--datamover=simple", "--wrap", LIST).split() == sorted([*rules, *kept])
+    assert 7777 not in azure.blobs().values()
+
+
+def test_the_agent_and_unchanged_files_go_up_once(laptop, make_cloud, azure, tmp_path):
+    write(laptop.work, {"a": "same", "twin": "same", "b": "old"})
+
+    def contents(site):
+        job = site.submit("--datamover=simple", "-o", "../out", "--wrap", "cat a twin b")
+        assert site.await_end(job) == ["COMPLETED|0:0"]
+        return site.read("../out")
+
+    assert contents(laptop) == "samesameold"
+    assert len(stored(azure, "objects")) == 3  # with the list of them
+    mark = len(azure.requests())
+    write(laptop.work, {"b": "new"})
+    assert contents(laptop) == "samesamenew"
+    assert len(uploads(azure, "objects", mark)) == 2
+
+    mark = len(azure.requests())
+    colleague = make_cloud(tmp_path / "colleague")
+    colleague.become("bob")
+    colleague.work = laptop.work
+    assert contents(colleague) == "samesamenew"
+    assert uploads(azure, "objects", mark) == []
+    assert len(uploads(azure, "agents")) == 1
+
+
+def test_progress_shows_at_a_terminal_only(laptop):
+    write(laptop.work, {"a": os.urandom(2_000_000), "b": "b"})
+    command = ("sbatch", "--hold", "--datamover=simple", "--wrap", "true")
+    assert "uploading 2 files: 2.0 of 2.0 MB" in laptop.at_terminal(*command)
+    assert "uploading" not in laptop.run(*command).stderr
+
+
+AWKWARD = "a 'b' \"c\" ${{inputs.agent}} $(touch made) `touch made`; é"
+
+
+@pytest.mark.parametrize("mover", ["datastore", "simple"])
+def test_awkward_names_stay_text(cloud, azure, mover):
+    cloud.work /= AWKWARD
+    write(cloud.work, {AWKWARD: "content\n"})
+    show = 'printf "%s\\n" "$1" "$SLURM_JOB_NAME" "$NOTE"; cat "$1"; mkdir -p outputs; echo back > "outputs/$1"'
+    script = cloud.script("job $(x).sh", show, "cat <<'END'", AWKWARD, "END", "[ ! -e made ]")
+    options = (f"--datamover={mover}", "-J", AWKWARD, "-o", f"{AWKWARD}.out")
+    job = cloud.submit(*options, script, AWKWARD, env={"NOTE": AWKWARD})
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+    assert cloud.read(f"{AWKWARD}.out").splitlines() == [AWKWARD] * 3 + ["content", AWKWARD]
+    assert cloud.read(f"outputs/{AWKWARD}") == "back\n"
+    assert "touch" not in request_of(cloud, job)["command"]
+    assert await_idle(azure)[0]["status"] == "Completed"

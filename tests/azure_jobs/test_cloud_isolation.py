@@ -1,0 +1,87 @@
+"""Nodes that see nothing of the submitter's machine, and have names of their own."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from azure_harness import emulator_command, loopback_only
+from azure_site import slurm_guard, start_emulator
+from harness import ROOT, Site, require, succeeds
+
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
+
+# mpirun listens on every interface, and its daemons refuse loopback. So it gets a network of its own, with a bridge
+# that leads nowhere.
+DEAD_END = "ip link add nowhere type bridge && ip address add 192.0.2.1/24 dev nowhere && ip link set nowhere up"
+
+
+@pytest.fixture(autouse=True)
+def namespaces():
+    require(succeeds(f"unshare {'-mun' if os.geteuid() == 0 else '-rmun'} true"), "unshare and user namespaces")
+
+
+@pytest.fixture
+def azure(tmp_path, unshared):
+    for folder in tmp_path / "state", unshared / "sockets":
+        folder.mkdir(mode=0o700)
+    with start_emulator(tmp_path, "--hide", unshared, env={"STINT_HOME": str(tmp_path / "state")}) as emulator:
+        yield emulator
+
+
+def test_a_job_needs_nothing_but_the_share(cloud, unshared):
+    cloud.set_variables(STINT_SOCKET_DIR=str(unshared / "sockets"))
+    (cloud.work / "data").write_text("shared\n")
+    script = cloud.script(
+        "job.sh",
+        f"find {cloud.home} {unshared} {ROOT} -mindepth 1 2>/dev/null | head",
+        "srun sh -c 'echo $(pwd -P) $(cat data)' | uniq -c | xargs",
+        "srun sh -c 'touch made-$SLURM_NODEID'",
+        "scontrol show hostnames | xargs",
+        "srun -l hostname | sort | cut -d ' ' -f 2 | xargs",
+    )
+    found, listed, hosts = cloud.play("-p", "f16s", "-N", 4, script).splitlines()
+    assert found == f"4 {cloud.work} shared"
+    assert (listed, len(set(hosts.split()))) == (hosts, 4)
+    assert len(list(cloud.work.glob("made-*"))) == 4
+    assert any((unshared / "sockets").iterdir())
+
+    cloud.work = unshared / "work"
+    cloud.work.mkdir()
+    (cloud.work / "data").write_text("copied\n")
+    assert cloud.play("--datamover=simple", "--wrap", "tee outputs/copy < data") == "copied\n"
+    assert cloud.read("outputs/copy") == "copied\n"
+
+
+def test_a_task_on_another_node_has_the_commands_and_a_home(cloud):
+    task = "scontrol show hostnames a[1-2] | xargs; touch $HOME/mine && echo at home"
+    said = cloud.play("-p", "f16s", "-N", 2, "--wrap", f"srun -l sh -c '{task}' | sort")
+    assert said.splitlines() == ["0: a1 a2", "0: at home", "1: a1 a2", "1: at home"]
+
+
+def test_mpirun_reaches_every_node(tmp_path):
+    require(succeeds(shlex.join(loopback_only(["sh", "-c", DEAD_END]))), "ip, and a kernel with bridges")
+    tools = Path(sys.executable).parent
+    site = Site(tmp_path)
+    (site.work / "allreduce.py").write_text((ROOT / "tests/clients/programs/allreduce.py").read_text())
+    script = site.script(
+        "job.sh",
+        "set -e",
+        "scontrol show hostnames | xargs",
+        "mpirun sh -c 'echo $OMPI_COMM_WORLD_RANK $(hostname)' | sort | cut -d ' ' -f 2 | xargs",
+        f"mpirun {sys.executable} allreduce.py | sort",
+    )
+    submit = f"{DEAD_END} && timeout 100 sbatch --wait -p f16s -N 4 -o out -e err {script}; stint controller stop"
+    nodes = ("--isolate", "--node-path", slurm_guard(tmp_path / "slurm-guard"), "--node-path", tools)
+    env = OPEN_MPI | {"TMPDIR": str(site.work)}
+    site.run(*loopback_only(emulator_command(*nodes, "--", "sh", "-c", submit)), env=env, timeout=150)
+    listed, hosts, *sums = site.read("out").splitlines()
+    assert (hosts, len(set(hosts.split()))) == (listed, 4), site.read("err")
+    assert sums == [f"rank {rank} of 4: 333833500" for rank in range(4)], site.read("err")
