@@ -154,3 +154,41 @@ def test_azures_name_is_accepted_wherever_an_id_is(cloud):
 @pytest.mark.parametrize("command", [["scancel"], ["squeue", "-j"]], ids=lambda command: command[0])
 def test_a_name_that_azure_does_not_know(cloud, command):
     assert "Invalid job id" in cloud.refusal(*command, "calm_river_x1y2z3")[1]
+
+
+def test_a_job_is_cancelled_with_the_rights_of_whoever_asks_and_not_who_first_saw_it(cloud, azure):
+    [name] = azure.seed(1, "Running")
+    cloud.become("reader")
+    job = ids_by_name(cloud)[name]
+    cloud.become("alice")
+    cloud.run("scancel", job)
+    wait_for(lambda: azure.requests(service="arm", method="POST", path=f"{azure.workspace_id()}/jobs/{name}/cancel"))
+    azure.await_status(name, "Canceled", seconds=10)
+
+
+def test_nothing_but_a_cancel_can_be_asked_of_anothers_job(cloud, azure):
+    names = [*azure.seed(1, "Running"), *azure.seed(1, "Queued")]
+    running, waiting = map(ids_by_name(cloud).get, names)
+    for command in (
+        ("scancel", "--signal=USR1", running),
+        ("scontrol", "suspend", running),
+        ("scontrol", "requeue", running),
+        ("scontrol", "hold", waiting),
+        ("scontrol", "update", f"JobId={waiting}", "TimeLimit=5"),
+    ):
+        cloud.refusal(*command)
+    assert [azure.job(name)["status"] for name in names] == ["Running", "Queued"]
+
+
+def test_sacct_has_a_long_job_that_began_before_the_window_and_ended_in_it(cloud, azure):
+    [name] = azure.seed(1, "Running", age=3 * 86400)
+    azure.force_status(name, "Completed")
+    assert list(ids_by_name(cloud)) == [name]
+
+
+def test_jobs_on_a_new_compute_are_listed(cloud, azure):
+    cloud.run("sinfo")
+    azure.set_compute("new", size="Standard_F2s_v2")
+    azure.seed(1, "Running", compute="new")
+    forget_freshness(cloud)
+    assert queue(cloud) == ["new RUNNING"]

@@ -95,3 +95,11 @@ def test_tokens_and_storage_links_expire_in_the_middle_of_a_job(cloud, azure, un
     assert cloud.run("sbatch", "--wait", "--wrap", "true").stderr == ""
     assert azure.requests(status=401)
     assert azure.requests(service="storage", status=403)
+
+
+def test_a_listing_does_not_wait_for_ever_for_an_answer(cloud, azure):
+    job = submit_waiting(cloud)
+    azure.fault(services=["history"], latency=200)
+    forget_freshness(cloud)
+    done = cloud.run("squeue", "-ho", "%i")
+    assert (done.stdout.strip(), OLD in done.stderr) == (job, True)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from access_steps import await_text, sign_in
+from access_steps import await_text, sign_in, submit_waiting
 from harness import GATE
 
 
@@ -89,3 +89,11 @@ def test_the_log_of_a_failed_job_is_fetched_without_a_token(cloud, azure):
     cloud.finish(job)
     assert [(one["sas"], one["bearer"]) for one in azure.requests() if "std_log" in one["path"]] == [(True, False)]
     assert leaks(azure, stored(cloud)) == []
+
+
+def test_the_password_of_a_proxy_is_a_secret_too(cloud, azure):
+    sign_in(cloud, "workload")
+    # Loopback is exempt, so this proxy is never asked.
+    cloud.env["HTTPS_PROXY"] = azure.origins["identity"].replace("://", "://user:open-sesame@")
+    submit_waiting(cloud)
+    assert [place for place, text in stored(cloud).items() if b"open-sesame" in text] == []

@@ -1,5 +1,8 @@
 """The shell that runs a command decides who it is, and a job never borrows another's identity."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 from access_steps import VM_VARIABLE, crash_controller, sign_in, start_gated, unset
 from harness import wait_for
@@ -140,3 +143,42 @@ def test_a_token_serves_many_commands(cloud, azure):
         cloud.submit("--wrap", "true")
         cloud.run("squeue")
     assert len(azure.requests(service="login")) == 1
+
+
+def test_two_profiles_of_the_cli_side_by_side(cloud, azure):
+    jobs = []
+    for principal in ("alice", "bob"):
+        sign_in(cloud, "cli", principal)
+        cloud.env["AZURE_CONFIG_DIR"] = str(cloud.work / principal)
+        jobs.append(cloud.submit("--hold", "-J", principal, "--wrap", "true"))
+    cloud.run("scontrol", "release", ",".join(jobs))
+    wait_for(lambda: submitters(azure) == {"alice": "alice", "bob": "bob"})
+
+
+def sign_in_with_own_file(cloud):
+    sign_in(cloud, "workload")
+    file = Path(shutil.copy(cloud.env["AZURE_FEDERATED_TOKEN_FILE"], cloud.work / "assertion"))
+    cloud.env["AZURE_FEDERATED_TOKEN_FILE"] = str(file)
+    return file
+
+
+def test_a_job_waits_while_its_credential_is_gone(cloud, azure):
+    file = sign_in_with_own_file(cloud)
+    job = cloud.submit("--hold", "--wrap", "true")
+    hidden = file.rename(cloud.work / "hidden")
+    azure.expire_tokens(sas=True)
+    cloud.run("scontrol", "release", job)
+    wait_for(lambda: cloud.queue(job, "%r") == "NeedsLogin")
+    hidden.rename(file)
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+
+
+def test_a_good_credential_takes_over_from_one_that_has_lapsed(cloud, azure):
+    cloud.run("sinfo")
+    file = sign_in_with_own_file(cloud)
+    cloud.run("sinfo")
+    file.unlink()
+    azure.expire_tokens(sas=True)
+    cloud.become()
+    job = cloud.submit("--wrap", "true")
+    assert cloud.await_end(job, 30) == ["COMPLETED|0:0"]
