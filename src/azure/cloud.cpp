@@ -48,7 +48,10 @@ Result<Cloud> look_up(const std::string& name, const Environment& variables, con
 
 bool Cloud::trusts(const std::string& url) const {
     const auto host = host_of(url);
-    return url.starts_with("https://") && (host == host_of(arm) || host.ends_with('.' + ml_domain));
+    // libcurl and the SDK must not be able to disagree on where the name ends.
+    const bool is_plain = host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string::npos;
+    return is_plain && url.starts_with("https://") && !url.contains('@') &&
+           (host == host_of(arm) || host.ends_with('.' + ml_domain));
 }
 
 std::optional<std::string> known_cloud(std::string_view name) {

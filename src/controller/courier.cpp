@@ -23,6 +23,12 @@ template <class T> void add_all(std::vector<T>& all, std::vector<T> more) {
     std::ranges::move(more, std::back_inserter(all));
 }
 
+// A node's name can be part of a file's, by %N, so it must not lead to another folder.
+void make_harmless(std::string& host) {
+    std::ranges::replace_if(host, [](unsigned char letter) { return letter == '/' || letter < ' '; }, '_');
+    if (host.starts_with('.')) host[0] = '_';
+}
+
 void note_failure(Job& job, const Result<>& written) {
     if (written) return;
     job.note = fmt("its output is incomplete ({}); Azure has it too, under logs/ or outputs/", written.error().what);
@@ -115,6 +121,8 @@ void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& 
 
     if (job.state == State::Pending && (news.start || news.outcome)) {
         auto start = news.start.value_or(protocol::Departure{.time = now});
+        make_harmless(start.placement.node);
+        std::ranges::for_each(start.placement.hosts, make_harmless);
         job = advance(job, event::Start{std::move(start.placement)},
                       std::clamp(start.time, std::min(job.submitted, now), now))
                   .value_or(job);
@@ -190,6 +198,7 @@ void Courier::take_reports(Instant now) {
         if (!tray.site_changed) continue;
         book_->ledger().save_site(engine->site());
         book_->review_outbound();
+        adopt_strangers(*book_, *clouds_, engine->site(), now);
     }
 }
 
@@ -200,8 +209,11 @@ void Courier::direct(const std::string& name, const CloudSpec& owner) {
 
     auto* const engine = clouds_->engine_of(owner);
     if (engine == nullptr) return;
-    if (ids.empty()) engine->unfollow(name);
-    else if (!owner.stranger.empty()) engine->follow(name, queue.find(ids[0])->stop.has_value());
+    if (ids.empty() && !owner.stranger.empty()) {
+        for (auto* any : clouds_->engines()) any->unfollow(name);
+    } else if (!owner.stranger.empty()) {
+        engine->follow(name, queue.find(ids[0])->stop.has_value());
+    }
     const auto* flight = engine->flights().find(name);
     if (flight == nullptr) return;
     protocol::Orders orders;

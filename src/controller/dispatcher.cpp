@@ -90,17 +90,17 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     return accepted;
 }
 
-protocol::Refusals Dispatcher::control(const protocol::Control& request, Instant now) {
+protocol::Refusals Dispatcher::control(const protocol::Control& request, const Target& target, Instant now) {
     protocol::Refusals refusals;
     for (const auto& ref : request.jobs) {
-        const auto done = control_one(ref, request.action, now);
+        const auto done = control_one(ref, request.action, target, now);
         refusals.by_job.push_back(done ? std::nullopt : std::optional(done.error()));
     }
     return refusals;
 }
 
 // Succeeds if it does for any of the records that `ref` covers.
-Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& action, Instant now) {
+Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& action, const Target& target, Instant now) {
     std::vector<Job> jobs;
     for (const auto id : book_->queue().find(ref)) jobs.push_back(*book_->queue().find(id));
     const auto* event = std::get_if<Event>(&action);
@@ -114,6 +114,9 @@ Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& acti
     for (auto& job : jobs) {
         // Acting on one record can split or end another, so each is taken as it is now.
         if (const auto* current = book_->queue().find(job.id)) job = *current;
+        // It is nobody's here, so it is cancelled in the name of whoever asks.
+        if (job.is_stranger() && target.engine != nullptr && target.workspace == job.spec.cloud.workspace)
+            job.spec.cloud.identity = target.engine->site().identity;
         auto done =
             event != nullptr ? apply(std::move(job), ref, *event, now) : send(job, std::get<protocol::Signal>(action));
         if (!result) result = std::move(done);

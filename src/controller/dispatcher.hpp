@@ -17,7 +17,7 @@ public:
     Result<> resume();
 
     Result<protocol::Accepted> submit(const protocol::Submit& request, const Target& target, Instant now);
-    protocol::Refusals control(const protocol::Control& request, Instant now);
+    protocol::Refusals control(const protocol::Control& request, const Target& target, Instant now);
     void take_reports(Instant now);
     [[nodiscard]] bool has_reports() const { return !reports_.empty(); }
 
@@ -53,7 +53,7 @@ private:
 
     Result<protocol::Accepted> admit_job(Job& job);
     Result<> foresee(const Job& job, protocol::Accepted& accepted, Instant now);
-    Result<> control_one(const JobRef& ref, const protocol::Action& action, Instant now);
+    Result<> control_one(const JobRef& ref, const protocol::Action& action, const Target& target, Instant now);
     Result<> apply(Job job, const JobRef& ref, const Event& event, Instant now);
     Result<> send(const Job& job, const protocol::Signal& signal);
     void take_report(const engines::RunReport& report, Instant now);

@@ -26,7 +26,8 @@ void JobBook::review_outbound() {
 
 void JobBook::put(Job job) {
     for (const auto* record : {queue_.find(job.id), static_cast<const Job*>(&job)}) {
-        if (record != nullptr && record->is_sent()) touched_.try_emplace(record->handover.name, record->spec.cloud);
+        if (record != nullptr && record->is_sent())
+            touched_.insert_or_assign(record->handover.name, record->spec.cloud);
     }
     ledger_.save(job);
     queue_.put(std::move(job));

@@ -141,11 +141,13 @@ void Server::decide(Client& client, Instant now) {
                               auto accepted = dispatcher_.submit(submit, client.passage.target, now);
                               client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
                           },
-                          [&](const protocol::Control& control) { client.reply = dispatcher_.control(control, now); },
+                          [&](const protocol::Control& control) {
+                              client.reply = dispatcher_.control(control, client.passage.target, now);
+                          },
                           [&](const protocol::AwaitStart& await) {
                               // Nobody is left to use the allocation.
                               if (await.patient && !client.channel.is_open()) {
-                                  dispatcher_.control({{{.id = await.id}}, Event(event::Cancel{})}, now);
+                                  dispatcher_.control({{{.id = await.id}}, Event(event::Cancel{})}, {}, now);
                               }
                           },
                           [](const auto&) {}},

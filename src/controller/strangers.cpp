@@ -43,10 +43,10 @@ void take_sighting(JobBook& book, const protocol::Site& site, const azure::Run& 
     for (const auto id : book.queue().sent(run.name)) {
         auto job = *book.queue().find(id);
         if (job.spec.cloud.workspace != site.workspace) continue;
-        const auto before = std::tuple(job.state, job.note, job.spec.cloud.identity);
+        const auto before = std::pair(job.state, job.note);
         if (!job.is_stranger()) return;
         job = advance(job, seen, now).value_or(job);
-        if (std::tuple(job.state, job.note, job.spec.cloud.identity) != before) book.store(std::move(job), now);
+        if (std::pair(job.state, job.note) != before) book.store(std::move(job), now);
         return;
     }
     if (run.phase == azure::Phase::Missing || book.ledger().or_spoil(book.ledger().named(run.name, site.workspace)))
@@ -55,6 +55,21 @@ void take_sighting(JobBook& book, const protocol::Site& site, const azure::Run& 
     job.id = job.array_id = book.new_id();
     book.ledger().save_engine_name(job);
     book.store(advance(job, seen, now).value_or(job), now);
+}
+
+void adopt_strangers(JobBook& book, const Clouds& clouds, const protocol::Site& site, Instant now) {
+    std::vector<Job> orphans;
+    for (const auto* job : book.queue().strangers()) {
+        const auto* const follower = clouds.engine_of(job->spec.cloud);
+        // One that is being cancelled stays with the identity that asked for that.
+        if (job->spec.cloud.workspace == site.workspace && !job->stop &&
+            (follower == nullptr || !follower->has_login()))
+            orphans.push_back(*job);
+    }
+    for (auto& job : orphans) {
+        job.spec.cloud.identity = site.identity;
+        book.store(std::move(job), now);
+    }
 }
 
 void take_refusal(JobBook& book, const std::string& name, const Error& error, Instant now) {

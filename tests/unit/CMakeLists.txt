@@ -4,9 +4,10 @@ find_package(rapidcheck CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
 target_link_libraries(unit-tests PRIVATE stint_cli stint_manage GTest::gtest_main rapidcheck)
-target_compile_options(unit-tests PRIVATE -O0) # they compile in half the time
+target_compile_options(unit-tests PRIVATE -O0 -Wno-dangling-else) # -O0 halves the time to compile them
 target_precompile_headers(unit-tests PRIVATE <chrono> <format> <gtest/gtest.h> <rapidcheck.h>)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
-set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300;TZ=UTC")
+set_tests_properties(unit PROPERTIES ENVIRONMENT
+  "RC_PARAMS=seed=1 max_success=300;TZ=UTC;STINT_RECORDINGS=${PROJECT_SOURCE_DIR}/../shared/azure/recorded")

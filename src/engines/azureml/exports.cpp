@@ -16,7 +16,8 @@ constexpr std::string_view host_names =
 constexpr std::string_view host_prefixes =
     "stint_ azure_ azureml_ az_batch msi_ identity_ appsetting_ amlhpc_ aws_ google_ gcp_ ld_ dyld_ xdg_ ssh_ ssl_ "
     "sudo_ "
-    "dbus_ gpg_ gnome_ kde_ gtk_ qt_ wayland_ desktop_ wsl tmux term_ vscode_ jupyter_ jpy_ lc_ hist less conda _conda "
+    "dbus_ gpg_ gnome_ kde_ gtk_ qt_ wayland_ desktop_ wsl tmux term_ vscode_ jupyter_ jpy_ lc_ histfile histsize "
+    "histcontrol histtime lessopen lessclose conda _conda "
     "_ce_ "
     "mamba_ virtual_env pyenv_ nvm_ lmod_ __lmod _moduletable modules_ docker_ pip_ npm_ git_ github_ nvidia_";
 constexpr std::string_view host_suffixes = "path _home _proxy _ca_bundle _sock _socket";

@@ -1,0 +1,59 @@
+#include "controller/returned_files.hpp"
+#include "node/files_out.hpp"
+#include "node/step_layout.hpp"
+#include "os/files.hpp"
+#include "support.hpp"
+
+namespace stint::node {
+namespace {
+
+// As NODE:TASKS, over three nodes of which the first is busy.
+Result<Words> layout_of(const protocol::StartStep& request) {
+    Words parts;
+    for (const auto& [node, tasks] : TRY(lay_out(request, {"n1", "n2", "n3"}, {1, 0, 0})))
+        parts.push_back(fmt("{}:{}", node, tasks));
+    return parts;
+}
+
+TEST(StepLayout, SpreadsTasksAndPrefersFreeNodes) {
+    EXPECT_EQ(layout_of({}).value(), (Words{"0:1", "1:1", "2:1"}));
+    EXPECT_EQ(layout_of({.resources = {.tasks = 7}}).value(), (Words{"0:3", "1:2", "2:2"}));
+    EXPECT_EQ(layout_of({.resources = {.tasks = 1}}).value(), Words{"1:1"});
+    EXPECT_EQ(layout_of({.resources = {.tasks_per_node = 2}, .required_nodes = "n[1,3]"}).value(),
+              (Words{"0:2", "2:2"}));
+    EXPECT_EQ(fault_of(layout_of({.resources = {.nodes = 3, .exact_nodes = true}, .excluded_nodes = "n2"})),
+              Fault::TooManyNodes);
+}
+
+RC_GTEST_PROP(Outputs, ComeBackAsTheyEndHoweverTheyChanged, ()) {
+    const TemporaryFolder there;
+    const TemporaryFolder here;
+    FolderTail tail(there.path());
+    const auto send = [&](std::size_t room, bool thorough) {
+        for (const auto& piece : tail.next(room, thorough))
+            RC_ASSERT(controller::write_output_file(here.path(), piece).has_value());
+        return room == 0;
+    };
+    std::string text;
+    for (int change = *rc::gen::inRange(1, 6); change > 0; --change) {
+        text = (*rc::gen::arbitrary<bool>() ? text : "") + *rc::gen::container<std::string>(rc::gen::element('a', 'b'));
+        RC_ASSERT(os::write_file(there.path() + "/file", text).has_value());
+        send(*rc::gen::inRange<std::size_t>(1, 40), false);
+    }
+    while (send(16, true)) {}
+    RC_ASSERT(os::read_file(here.path() + "/outputs/file").value() == text);
+}
+
+TEST(Outputs, StayInTheirFolder) {
+    const TemporaryFolder folder;
+    const auto work = folder.path() + "/work";
+    ASSERT_TRUE(os::make_directories(work + "/outputs", 0700));
+    ASSERT_TRUE(os::replace_link(folder.path(), work + "/outputs/up"));
+    ASSERT_TRUE(os::replace_link(folder.path() + "/escaped", work + "/outputs/link"));
+    for (const auto& name : Words{"../../escaped", folder.path() + "/escaped", "up/escaped", "link", "a/../../x", ""})
+        EXPECT_FALSE(controller::write_output_file(work, {.name = name, .bytes = "x"})) << name;
+    EXPECT_EQ(os::list_directory(folder.path()), Words{"work"});
+}
+
+} // namespace
+} // namespace stint::node
