@@ -177,3 +177,68 @@ def test_a_split_array_keeps_its_limit(cloud, azure):
     cloud.play("--wrap", "true")
     assert len(trials(azure)) == 5
     assert len(cloud.out("squeue", "-h", "-r", "-j", job).splitlines()) == 1500
+
+
+def test_a_task_that_requeues_itself_leaves_its_neighbours_alone(cloud):
+    cloud.configure_workspace(NO_DELAY)
+    again = '[ "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT" != 3 ] || scontrol requeue ${SLURM_ARRAY_JOB_ID}_3'
+    job = cloud.submit("-p", "f16s", "-a", "1-3", "--wrap", f"{RECORD}; {again}; {OWN_GATE}")
+    await_lines(cloud, "runs", 4)
+    cloud.open_gate()
+    assert states(cloud, job) == dict.fromkeys([1, 2, 3], "COMPLETED")
+    assert ran(cloud) == [1, 2, 3, 3]
+
+
+def test_hold_a_task_that_waits_on_a_node(cloud, azure):
+    job = cloud.submit("-p", "f16s", "-a", "1-4%2", "--wrap", f"{RECORD}; {OWN_GATE}")
+    await_running(cloud, job, 1, 2)
+    cloud.run("scontrol", "hold", f"{job}_3")
+    # Orders are obeyed in turn, so once this one has been, the node knows of the hold.
+    cloud.run("scancel", f"{job}_1")
+    await_running(cloud, job, 2, 4)
+    cloud.open_gate()
+    await_idle(azure)
+    assert ran(cloud) == [1, 2, 4]
+    cloud.run("scontrol", "release", f"{job}_3")
+    assert states(cloud, job) == dict.fromkeys([2, 3, 4], "COMPLETED") | {1: CANCELLED}
+    assert ran(cloud) == [1, 2, 3, 4]
+
+
+def test_hold_an_array_that_waits_at_azure(cloud, azure):
+    azure.set_compute("f16s", paused=True)
+    job = cloud.submit("-p", "f16s", "-a", "1-4", "-c", 8, "--wrap", RECORD)
+    cloud.run("scontrol", "hold", job)
+    await_idle(azure)
+    azure.set_compute("f16s", paused=False)
+    cloud.run("scontrol", "release", job)
+    assert states(cloud, job) == dict.fromkeys([1, 2, 3, 4], "COMPLETED")
+    assert ran(cloud) == [1, 2, 3, 4]
+    assert sum(trial["starts"] for trial in trials(azure)) == 2
+
+
+def test_raise_the_limit_of_a_running_array(cloud, azure):
+    job = cloud.submit("-p", "f16s", "-a", "1-8%1", "--wrap", f"{RECORD}; {OWN_GATE}")
+    await_running(cloud, job, 1)
+    cloud.run("scontrol", "update", f"JobId={job}", "ArrayTaskThrottle=3")
+    await_running(cloud, job, 1, 2, 3)
+    cloud.open_gate()
+    assert states(cloud, job) == dict.fromkeys(range(1, 9), "COMPLETED")
+    assert ran(cloud) == list(range(1, 9))
+    assert sum(sent["starts"] for sent in await_idle(azure)) <= 4, "the tasks must still share nodes"
+
+
+def test_the_tasks_of_a_trial_that_azure_fails_are_accounted_for(cloud, azure):
+    azure.set_compute("f16s", paused=True)
+    job = cloud.submit("-p", "f16s", "-a", "1-4", "-c", 8, "--wrap", RECORD)
+    azure.force_status(trials(azure, parameters={"trial": 0})[0]["name"], "Failed")
+    azure.set_compute("f16s", paused=False)
+    cloud.finish(job)
+    rows = cloud.account(job, "JobID,State", "-X", "--array")
+    assert sorted(rows) == [f"{job}_1|FAILED", f"{job}_2|FAILED", f"{job}_3|COMPLETED", f"{job}_4|COMPLETED"]
+
+
+def test_an_array_that_waited_for_another_still_shares_nodes(cloud, azure):
+    first = cloud.submit("-p", "f16s", "-a", "1-12", "--wrap", "true")
+    second = cloud.submit("-p", "f16s", "-a", "1-12", "-d", f"afterok:{first}", "--wrap", RECORD)
+    assert states(cloud, second) == dict.fromkeys(range(1, 13), "COMPLETED")
+    assert sum(job["starts"] for job in await_idle(azure)) == 2

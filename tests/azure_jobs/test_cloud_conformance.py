@@ -31,3 +31,9 @@ def test_case_passes(cloud, case):
 @pytest.mark.parametrize("case", FURTHER.split())
 def test_further_case_passes(cloud, case):
     cloud.pass_case(f"more/{case}")
+
+
+@pytest.mark.parametrize("case", ["dep-singleton", "more/dep-after"])
+def test_case_passes_with_a_second_node(cloud, azure, case):
+    azure.set_compute("f2s", max_nodes=2)
+    cloud.pass_case(case)

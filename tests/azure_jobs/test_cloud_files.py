@@ -135,3 +135,21 @@ def test_awkward_names_stay_text(cloud, azure, mover):
     assert cloud.read(f"outputs/{AWKWARD}") == "back\n"
     assert "touch" not in request_of(cloud, job)["command"]
     assert await_idle(azure)[0]["status"] == "Completed"
+
+
+def test_simple_copies_the_folder_that_chdir_names_and_reads_input_from_it(laptop):
+    write(laptop.work, {"sub/data": "inner\n", "outer": "x"})
+    job = laptop.submit("--datamover=simple", "-D", "sub", "-i", "data", "-o", "out", "--wrap", f"cat; {LIST}")
+    assert laptop.await_end(job) == ["COMPLETED|0:0"]
+    assert laptop.read("sub/out") == "inner\ndata\n"
+
+
+def test_simple_neither_returns_old_outputs_nor_minds_a_folder_of_logs(laptop):
+    write(laptop.work, {"outputs/old": "then", "outputs/grows": "1\n", "logs/mine": "log\n"})
+    job = laptop.submit(
+        "--datamover=simple", "-H", "-o", "logs/out", "--wrap", "cat logs/mine; echo 2 >> outputs/grows"
+    )
+    write(laptop.work, {"outputs/old": "now"})
+    laptop.run("scontrol", "release", job)
+    laptop.finish(job)
+    assert [laptop.read(name) for name in ("logs/out", "outputs/old", "outputs/grows")] == ["log\n", "now", "1\n2\n"]

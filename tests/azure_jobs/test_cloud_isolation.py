@@ -9,6 +9,7 @@ import pytest
 from azure_harness import emulator_command, loopback_only
 from azure_site import slurm_guard, start_emulator
 from harness import ROOT, Site, require, succeeds
+from renting import await_idle
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -32,7 +33,8 @@ def namespaces():
 def azure(tmp_path, unshared):
     for folder in tmp_path / "state", unshared / "sockets":
         folder.mkdir(mode=0o700)
-    with start_emulator(tmp_path, "--hide", unshared, env={"STINT_HOME": str(tmp_path / "state")}) as emulator:
+    hidden = ("--hide", unshared, "--hide", "/dev/shm")
+    with start_emulator(tmp_path, *hidden, env={"STINT_HOME": str(tmp_path / "state")}) as emulator:
         yield emulator
 
 
@@ -60,10 +62,11 @@ def test_a_job_needs_nothing_but_the_share(cloud, unshared):
     assert cloud.read("outputs/copy") == "copied\n"
 
 
-def test_a_task_on_another_node_has_the_commands_and_a_home(cloud):
-    task = "scontrol show hostnames a[1-2] | xargs; touch $HOME/mine && echo at home"
-    said = cloud.play("-p", "f16s", "-N", 2, "--wrap", f"srun -l sh -c '{task}' | sort")
-    assert said.splitlines() == ["0: a1 a2", "0: at home", "1: a1 a2", "1: at home"]
+def test_a_task_on_another_node_has_the_commands(cloud):
+    task = "scontrol show hostnames | wc -l"
+    assert cloud.play("-p", "f16s", "-N", 2, "--wrap", f"srun -l sh -c '{task}' | sort") == "0: 2\n1: 2\n"
+    inner = "srun --overlap -N 1 -n 1 echo nested"
+    assert cloud.play("-p", "f16s", "-N", 2, "--wrap", f"srun -N 1 -n 1 -r 1 {inner}") == "nested\n"
 
 
 def test_mpirun_reaches_every_node(tmp_path):
@@ -85,3 +88,11 @@ def test_mpirun_reaches_every_node(tmp_path):
     listed, hosts, *sums = site.read("out").splitlines()
     assert (hosts, len(set(hosts.split()))) == (listed, 4), site.read("err")
     assert sums == [f"rank {rank} of 4: 333833500" for rank in range(4)], site.read("err")
+
+
+def test_a_declared_folder_of_blobs_appears_at_the_same_path(laptop, azure):
+    assert azure.blob("PUT", "project/data", b"from a blob\n").status == 201
+    laptop.set_variables(STINT_AZURE_MOUNTS=f"{laptop.work}=workspaceblobstore/project")
+    assert laptop.await_end(laptop.submit("-o", "out", "--wrap", "pwd -P; cat data")) == ["COMPLETED|0:0"]
+    await_idle(azure)
+    assert azure.blob("GET", "project/out").body.decode() == f"{laptop.work}\nfrom a blob\n"

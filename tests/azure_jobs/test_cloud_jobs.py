@@ -140,6 +140,14 @@ def test_an_update_cannot_take_a_job_over_max_cost(cloud):
     assert cloud.queue(job, "%P %l") == "f16s 10:00:00"
 
 
+def test_max_cost_counts_a_node_for_each_task_that_follows_another(cloud):
+    """With aftercorr the tasks become ready one by one, and each is sent alone."""
+    cloud.configure_workspace("max_cost = 10")
+    first = cloud.submit("-H", "-a", "1-16", "-t", 5, "--wrap", "true")
+    options = ("-p", "hbv2", "-a", "1-16", "-t", 60, "-d", f"aftercorr:{first}")
+    assert "$57.60" in cloud.refusal("sbatch", *options, "--wrap", "true")[1]
+
+
 def test_what_a_node_cannot_hold_is_refused_before_it_is_sent(cloud, azure):
     for options in "-c 17", "--mem 33G", "--gpus 1", "-N 9", "-w somewhere", "-x somewhere":
         cloud.refusal("sbatch", "-p", "f16s", *options.split(), "--wrap", "true")
@@ -220,3 +228,12 @@ def test_the_mailbox_is_empty_once_jobs_have_ended(laptop, azure):
         laptop.finish(job)
     await_idle(azure)
     wait_for(lambda: not stored(azure, "mail"))
+
+
+def test_a_job_on_a_compute_instance(cloud):
+    assert cloud.play("-p", "login-vm", "--wrap", "echo $SLURM_JOB_PARTITION") == "login-vm\n"
+
+
+def test_a_job_has_the_gpu_that_it_asks_for(cloud, azure):
+    azure.set_compute("a100", size="Standard_NC24ads_A100_v4", max_nodes=2)
+    assert cloud.play("-p", "a100", "--gpus", 1, "--wrap", "echo $CUDA_VISIBLE_DEVICES") == "0\n"

@@ -1,7 +1,9 @@
 """Jobs of several nodes: the node list, and steps that reach them all."""
 
+import re
+
 import pytest
-from harness import GATE, alive, wait_for
+from harness import GATE, alive, process_state, wait_for
 from renting import CANCELLED, NODE, await_idle, await_lines, lines
 
 pytestmark = pytest.mark.usefixtures("which_node")
@@ -109,6 +111,7 @@ def test_exit_codes_and_accounting_of_steps(cloud):
         "1.1|3|3|FAILED|4:0",
     ]
     assert [row[:7] for row in rows[4:]] == ["1.2|4|4"]
+    assert [re.search("node=(.)", row)[1] for row in cloud.account(1, "AllocTRES")] == ["4", "1", "4", "3", "4"]
 
 
 def test_parallel_steps_take_different_nodes(cloud):
@@ -153,3 +156,21 @@ def test_every_node_has_the_copy_and_only_the_first_returns_files(laptop):
     step = f"srun sh -c 'cat data; echo x > outputs/from-{NODE}'"
     assert on_nodes(laptop, step, options="-N 3 --datamover=simple") == ["copied"] * 3
     assert [path.name for path in (laptop.work / "outputs").iterdir()] == ["from-0"]
+
+
+def test_suspend_and_the_cancel_of_a_step_reach_every_node(cloud):
+    job = cloud.submit("-p", "f16s", "-N", 2, "--wrap", "srun sh -c 'echo $$ >> pids; exec sleep 100'; srun true")
+    pids = list(map(int, await_lines(cloud, "pids", 2)))
+    cloud.await_state(job, "RUNNING")
+    for action, state in ("suspend", "T"), ("resume", "S"):
+        cloud.run("scontrol", action, job)
+        wait_for(lambda state=state: set(map(process_state, pids)) == {state})
+    cloud.run("scancel", f"{job}.0")
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+    assert [state[:9] for state in cloud.account(job, "State")[2:]] == ["CANCELLED", "COMPLETED"]
+
+
+def test_sstat_counts_the_tasks_of_every_node(cloud):
+    job = cloud.submit("-p", "f16s", "-N", 2, "-n", 4, "--wrap", f"srun sh -c '{GATE}'")
+    command = ("sstat", "-nP", "-j", f"{job}.0", "-o", "NTasks,MaxRSS")
+    wait_for(lambda: re.fullmatch(r"4\|[1-9].*", cloud.out(*command, check=False)))

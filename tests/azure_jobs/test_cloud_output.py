@@ -117,7 +117,7 @@ def test_a_download_follows_no_link_in_the_local_outputs(laptop, unshared):
 
 
 def test_odd_names_and_links_stay_inside_outputs(laptop, unshared):
-    names = ["..\\..\\up", "...", "-rf", "two\nlines", "%2e%2e%2fup", " ", os.fsdecode(b"\xff\xfe"), "x" * 255]
+    names = ["..\\..\\up", "...", "-rf", "two\nlines", "%2e%2e%2fup", " ", "é\N{RIGHT-TO-LEFT OVERRIDE}", "x" * 255]
     script = laptop.script("job.sh", "cd outputs", 'for name; do echo odd > "./$name"; done', f"ln -s {unshared} link")
     assert laptop.await_end(laptop.submit("-o", "out", script, *names)) == ["COMPLETED|0:0"]
     everything = {str(path.relative_to(laptop.work)) for path in unshared.rglob("*") if path != laptop.work}
@@ -129,3 +129,41 @@ def test_output_that_cannot_be_written_here_is_reported(laptop, place):
     job = laptop.submit("-o", place, laptop.script("job.sh", "echo lost"))
     laptop.finish(job)
     wait_for(lambda: "incomplete" in laptop.out("scontrol", "show", "job", job))
+
+
+def test_a_job_that_clears_its_folder_keeps_its_output(laptop):
+    job = laptop.submit(
+        "-o", "out", "--wrap", "echo before; rm -rf logs outputs; mkdir logs outputs; echo after | tee outputs/a"
+    )
+    assert laptop.await_end(job) == ["COMPLETED|0:0"]
+    assert (lines(laptop, "out"), lines(laptop, "outputs/a")) == (["before", "after"], ["after"])
+
+
+def test_returned_files_follow_the_submitters_umask(laptop):
+    laptop.finish(laptop.submit("-o", "out", "--wrap", "echo private | tee outputs/result", umask=0o077))
+    assert [(laptop.work / name).stat().st_mode & 0o777 for name in ("out", "outputs/result")] == [0o600, 0o600]
+
+
+def test_tasks_can_append_to_one_file(laptop):
+    options = ("-p", "f16s", "-c", 8, "-a", "1-4", "-o", "out", "--open-mode=append")
+    laptop.finish(laptop.submit(*options, "--wrap", "echo $SLURM_ARRAY_TASK_ID"))
+    assert sorted(lines(laptop, "out")) == ["1", "2", "3", "4"]
+
+
+def test_a_script_that_reopens_its_output_loses_nothing_after_that(laptop):
+    script = f"echo first; {until(laptop.work / 'go')}; echo the second and longer line > /dev/stdout"
+    job = laptop.submit("-o", "out", "--wrap", script)
+    await_lines(laptop, "out", 1)
+    laptop.open_gate()
+    laptop.finish(job)
+    assert lines(laptop, "out")[-1] == "the second and longer line"
+
+
+def test_a_cancelled_job_returns_what_it_had_written(laptop):
+    script = "trap 'echo last | tee outputs/checkpoint; exit' TERM", "echo first", until("never")
+    job = laptop.submit("-o", "out", "-e", "err", laptop.script("job.sh", *script))
+    await_lines(laptop, "out", 1)
+    laptop.run("scancel", job)
+    laptop.finish(job)
+    assert (lines(laptop, "out"), lines(laptop, "outputs/checkpoint")) == (["first", "last"], ["last"])
+    assert "CANCELLED AT" in laptop.read("err")
