@@ -1,4 +1,4 @@
-"""The benchmarks of the Azure engine. The emulator holds back every request, of any service, for 50 ms."""
+"""The benchmarks of the Azure engine. The emulator holds back every request that would leave the machine for 50 ms."""
 
 import random
 import statistics
@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.measurements import Sizes, medians
 from bench.process import BenchError, Command
 from bench.report import Ceiling, Ratio, Row, count, rate, seconds
-from bench.workspace import LATENCY, Workspace, fresh_workspace, is_polling, isolated
+from bench.workspace import Workspace, fresh_workspace, is_polling, isolated
 
 
 def azure_sbatch(sizes: Sizes) -> list[Row]:
@@ -36,7 +36,7 @@ def azure_sbatch(sizes: Sizes) -> list[Row]:
         commands = {"stint": space.stint.command(*arguments), "amlhpc": space.amlhpc(*arguments)}
         for command in commands.values():
             command.time()
-        space.azure.latency(LATENCY)
+        space.add_latency()
         ours, theirs = medians(sizes.azure_submit_rounds, *(partial(submit, *one) for one in commands.items()))
         if len(space.azure.jobs()) != 2 * (sizes.azure_submit_rounds + 1):
             raise BenchError("not every submission made a job")
@@ -65,16 +65,17 @@ def time_cold(space: Workspace, squeue: Command) -> float:
 
 
 def azure_squeue(sizes: Sizes) -> list[Row]:
-    """Two jobs run among the old ones. Someone else submitted them all."""
+    """Two jobs run among the old ones. Someone else submitted them all. amlhpc is slow, so it is timed once."""
     with fresh_workspace() as space:
         space.azure.seed(sizes.azure_old_jobs)
         space.azure.seed(2, "Running")
-        squeue, peer = space.stint.command("squeue"), space.amlhpc("squeue")
-        if space.stint.queued() != 2 or len(peer.output().splitlines()) != 1 + sizes.azure_old_jobs + 2:
+        space.add_latency()
+        began = time.perf_counter()
+        listed = len(space.amlhpc("squeue").output().splitlines()) - 1
+        theirs = time.perf_counter() - began
+        if (space.stint.queued(), listed) != (2, sizes.azure_old_jobs + 2):
             raise BenchError("a listing is incomplete")
-        space.azure.latency(LATENCY)
-        rounds = range(sizes.azure_listing_rounds)
-        theirs = statistics.median(peer.time() for _ in rounds)
+        squeue, rounds = space.stint.command("squeue"), range(sizes.azure_listing_rounds)
         ours = {
             "warm": statistics.median(squeue.time() for _ in range(sizes.listing_rounds)),
             "first after a pause": statistics.median(time_after_pause(space, squeue) for _ in rounds),
@@ -122,7 +123,7 @@ def azure_changes(sizes: Sizes) -> list[Row]:
         runners = [stint.sbatch("-p", f"single{number}", "--wrap", body).output() for number in range(rounds)]
         waiters = [stint.sbatch("-p", "hbv2", "--wrap", "true").output() for _ in range(sizes.azure_live_jobs + rounds)]
         doomed = [(job, space.azure_name(job)) for job in random.sample(waiters, rounds)]
-        azure.latency(LATENCY)
+        space.add_latency()
 
         mark, began = space.mark(), time.monotonic()
         delays = []

@@ -49,7 +49,11 @@ class Row:
 
     def cells(self) -> tuple[str, ...]:
         ratio = self.ours / self.theirs
-        comparison = (self.peer, self.unit(self.theirs), f"{ratio:.3f}x") if self.peer else ("", "", "")
+        comparison = (
+            (self.peer, self.unit(self.theirs), f"{ratio:.{3 if ratio >= 0.001 else 5}f}x")
+            if self.peer
+            else ("", "", "")
+        )
         figures = (self.name, self.unit(self.ours), *comparison)
         match self.target:
             case Ratio(limit):

@@ -36,6 +36,10 @@ class Workspace:
         argv, env = self.azure.amlhpc(*arguments)
         return Command(tuple(argv), env | {"PWD": str(Path.cwd()), "HOME": str(Path.cwd())})
 
+    def add_latency(self) -> None:
+        """Not to a compute instance's tokens, which are local. amlhpc's squeue asks for one with every job."""
+        self.azure.fault(latency=LATENCY, services=["login", "arm", "history", "storage"])
+
     def mark(self) -> int:
         """The place in the request log of the next request."""
         return len(self.azure.requests())
