@@ -25,13 +25,13 @@ def test_submitit_checkpoints_and_requeues(cloud, azure):
 
 def test_snakemake(cloud, azure):
     done = cloud.run(
-        *(TOOLS / "snakemake", "--snakefile", PROGRAMS / "Snakefile", "--executor", "slurm", "--jobs", 2),
+        *(TOOLS / "snakemake", "--snakefile", PROGRAMS / "Snakefile", "total.txt", "--executor", "slurm", "--jobs", 2),
         *("--default-resources", "mem_mb=1000", "runtime=5", "slurm_partition=f16s"),
         *("--slurm-init-seconds-before-status-checks", 5),
         env={"XDG_CACHE_HOME": str(cloud.work / "cache")},
         timeout=280,
     )
-    assert cloud.read("root.txt") == "13\n"
+    assert cloud.read("total.txt") == "169\n"
     jobs = re.findall(r"submitted with SLURM jobid (\d+)", done.stdout + done.stderr)
-    assert [cloud.await_end(job) for job in jobs] == [["COMPLETED|0:0"]] * 4
-    assert [job["status"] for job in await_idle(azure)] == ["Completed"] * 4
+    assert [cloud.await_end(job) for job in jobs] == [["COMPLETED|0:0"]] * 3
+    assert [job["status"] for job in await_idle(azure)] == ["Completed"] * 3

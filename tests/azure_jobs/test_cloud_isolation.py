@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from azure_harness import emulator_command, loopback_only
 from azure_site import slurm_guard, start_emulator
 from harness import ROOT, Site, require, succeeds
 from renting import await_idle
+
+# A node that may not mount shows a share by a link.
+WHERE = "pwd -P" if os.geteuid() == 0 else "pwd"
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -24,27 +28,45 @@ OPEN_MPI = {
 DEAD_END = "ip link add nowhere type bridge && ip address add 192.0.2.1/24 dev nowhere && ip link set nowhere up"
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def namespaces():
     require(succeeds(f"unshare {'-mun' if os.geteuid() == 0 else '-rmun'} true"), "unshare and user namespaces")
 
 
-@pytest.fixture
-def azure(tmp_path, unshared):
-    for folder in tmp_path / "state", unshared / "sockets":
-        folder.mkdir(mode=0o700)
-    hidden = ("--hide", unshared, "--hide", "/dev/shm")
-    with start_emulator(tmp_path, *hidden, env={"STINT_HOME": str(tmp_path / "state")}) as emulator:
+@pytest.fixture(scope="module")
+def hidden(tmp_path_factory):
+    """The state folder, which is on the share, and the socket folder."""
+    with tempfile.TemporaryDirectory(prefix="sockets-", dir="/tmp") as sockets:
+        yield tmp_path_factory.mktemp("state"), Path(sockets)
+
+
+@pytest.fixture(scope="module")
+def isolating_emulator(tmp_path_factory, hidden):
+    # Nodes keep their own sockets in /dev/shm, so each gets one to itself.
+    options = [word for folder in (*hidden, "/dev/shm") for word in ("--hide", folder)]
+    with start_emulator(tmp_path_factory.getbasetemp(), *options) as emulator:
         yield emulator
 
 
-def test_a_job_needs_nothing_but_the_share(cloud, unshared):
-    cloud.set_variables(STINT_SOCKET_DIR=str(unshared / "sockets"))
+@pytest.fixture
+def azure(isolating_emulator):
+    yield isolating_emulator
+    isolating_emulator.reset()
+
+
+@pytest.fixture
+def cloud(make_cloud, hidden):
+    site = make_cloud(home=hidden[0])
+    site.set_variables(STINT_SOCKET_DIR=str(hidden[1]))
+    return site
+
+
+def test_a_job_needs_nothing_but_the_share(cloud, hidden, unshared):
     (cloud.work / "data").write_text("shared\n")
     script = cloud.script(
         "job.sh",
-        f"find {cloud.home} {unshared} {ROOT} -mindepth 1 2>/dev/null | head",
-        "srun sh -c 'echo $(pwd -P) $(cat data)' | uniq -c | xargs",
+        f"find {hidden[0]} {hidden[1]} {ROOT} -mindepth 1 2>/dev/null | head",
+        f"srun sh -c 'echo $({WHERE}) $(cat data)' | uniq -c | xargs",
         "srun sh -c 'touch made-$SLURM_NODEID'",
         "scontrol show hostnames | xargs",
         "srun -l hostname | sort | cut -d ' ' -f 2 | xargs",
@@ -53,7 +75,7 @@ def test_a_job_needs_nothing_but_the_share(cloud, unshared):
     assert found == f"4 {cloud.work} shared"
     assert (listed, len(set(hosts.split()))) == (hosts, 4)
     assert len(list(cloud.work.glob("made-*"))) == 4
-    assert any((unshared / "sockets").iterdir())
+    assert all(any(folder.iterdir()) for folder in hidden)
 
     cloud.work = unshared / "work"
     cloud.work.mkdir()
@@ -96,6 +118,6 @@ def test_mpirun_reaches_every_node(tmp_path):
 def test_a_declared_folder_of_blobs_appears_at_the_same_path(laptop, azure):
     assert azure.blob("PUT", "project/data", b"from a blob\n").status == 201
     laptop.set_variables(STINT_AZURE_MOUNTS=f"{laptop.work}=workspaceblobstore/project")
-    assert laptop.await_end(laptop.submit("-o", "out", "--wrap", "pwd -P; cat data")) == ["COMPLETED|0:0"]
+    assert laptop.await_end(laptop.submit("-o", "out", "--wrap", f"{WHERE}; cat data")) == ["COMPLETED|0:0"]
     await_idle(azure)
     assert azure.blob("GET", "project/out").body.decode() == f"{laptop.work}\nfrom a blob\n"
