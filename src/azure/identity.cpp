@@ -1,5 +1,6 @@
 #include "azure/identity.hpp"
 
+#include "azure/json.hpp"
 #include "os/files.hpp"
 
 #include <algorithm>
@@ -30,17 +31,28 @@ constexpr std::string_view network = "AZURE_AUTHORITY_HOST ARM_CLOUD_METADATA_UR
 
 const Way& way_of(SignIn method) { return *std::ranges::find(ways, method, &Way::method); }
 
+// After `az login` as someone else, the same profile is another identity.
+std::string cli_user(const Identity& identity) {
+    const auto folder = lookup(identity.variables, "AZURE_CONFIG_DIR").value_or(identity.value("HOME") + "/.azure");
+    const auto profile = parse_json(os::read_file(folder + "/azureProfile.json").value_or(""));
+    for (const auto& subscription : list_at(profile, "subscriptions")) {
+        if (at(subscription, "isDefault") == true) return lowercase(text_at(subscription, "user.name"));
+    }
+    return folder;
+}
+
 std::string name_of(const Identity& identity) {
     switch (identity.method) {
     case SignIn::Instance: return std::string(trim("instance " + identity.value("DEFAULT_IDENTITY_CLIENT_ID")));
     case SignIn::VirtualMachine: return std::string(trim("vm " + identity.value("AZURE_CLIENT_ID")));
-    case SignIn::Cli:
-        return "az " + lookup(identity.variables, "AZURE_CONFIG_DIR").value_or(identity.value("HOME") + "/.azure");
+    case SignIn::Cli: return "az " + cli_user(identity);
     default: return "application " + lowercase(identity.value("AZURE_CLIENT_ID"));
     }
 }
 
 } // namespace
+
+bool Identity::is_still_itself() const { return name_of(*this) == name; }
 
 bool Identity::has_secret() const {
     return method == SignIn::Secret || method == SignIn::Instance ||

@@ -18,6 +18,8 @@ struct Identity {
     }
     // If not, the variables may be stored, and jobs carry on by themselves under a new controller.
     [[nodiscard]] bool has_secret() const;
+    // False once the Azure CLI has been signed in as someone else.
+    [[nodiscard]] bool is_still_itself() const;
 };
 
 // As the `login` setting names it.

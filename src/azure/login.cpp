@@ -99,6 +99,8 @@ Result<std::string> Login::ask_machine(const std::string& scope) const {
 }
 
 Result<std::string> Login::ask_cli(const std::string& scope) const {
+    if (!identity_.is_still_itself())
+        return fail(Fault::Refused, fmt("the Azure CLI is no longer '{}'", identity_.name), "run 'az login'");
     os::Command command{.program = os::find_program("az", identity_.value("PATH"), "/").value_or("az"),
                         .arguments = {"az", "account", "get-access-token", "--output", "json", "--scope", scope},
                         .inheritance = {.environment = identity_.variables, .umask = 077}};

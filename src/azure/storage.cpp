@@ -1,5 +1,6 @@
 #include "azure/storage.hpp"
 
+#include <algorithm>
 #include <azure/storage/blobs.hpp>
 
 namespace stint::azure {
@@ -84,13 +85,8 @@ Result<std::string> Storage::get(const std::string& name) {
     return bytes;
 }
 
-Result<bool> Storage::has(const std::string& name) {
-    const auto found = call([&](const Client& container, const Context& context) {
-        container.GetBlobClient(name).GetProperties({}, context);
-    });
-    if (!found && found.error().fault != Fault::Missing) return std::unexpected(found.error());
-    return found.has_value();
-}
+// Not by HEAD, whose refusal has no reason.
+Result<bool> Storage::has(const std::string& name) { return std::ranges::contains(TRY(list(name)), name, &Blob::name); }
 
 Result<std::vector<Blob>> Storage::list(const std::string& prefix) {
     std::vector<Blob> found;

@@ -145,7 +145,10 @@ void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) 
     const auto meant = ending.members ? members.common(*ending.members) : members;
     if (meant.empty()) return;
     const auto job = found->folded.empty() ? *found : book_->split(id, meant);
-    if (ending.kind == Kind::Failed && job.folded.empty() && !job.stop && !job.handover.recalled)
+    // A job that is refused at once has its sbatch to say so.
+    const bool needs_telling =
+        ending.kind == Kind::Failed || (ending.kind == Kind::Refused && job.eligible > job.submitted);
+    if (needs_telling && job.folded.empty() && !job.stop && !job.handover.recalled)
         (void)append_error(job, ending.note);
     if (is_active(job.state)) {
         const bool overran = job.spec.time_limit && job.run_time(now) >= *job.spec.time_limit;

@@ -40,6 +40,11 @@ bool concerns_cluster(const protocol::Request& request) {
            !std::holds_alternative<Control>(request);
 }
 
+bool asks_for_the_present(const protocol::Request& request) {
+    const auto* history = std::get_if<protocol::History>(&request);
+    return history != nullptr && history->since > os::now() - listing_patience;
+}
+
 Error too_slow() { return {Fault::Unreachable, "Azure is slow to answer"}; }
 
 void warn_of_age(Passage& passage, const AzureMlEngine* engine, const Error& error) {
@@ -87,7 +92,7 @@ Freshness Gate::needs_of(const Passage& passage, const protocol::Request& reques
 
     Freshness needs{.news = asked - news_age, .statuses = asked - status_age};
     if (const auto* history = std::get_if<protocol::History>(&request))
-        needs.history_from = history->after ? std::nullopt : history->since;
+        needs.history_from = history->after || asks_for_the_present(request) ? std::nullopt : history->since;
     if (std::holds_alternative<protocol::Locate>(request)) needs.statuses = asked;
     return needs;
 }
@@ -124,8 +129,9 @@ bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) 
             if (engine == nullptr) continue;
             auto& need = needs[engine];
             if (job.is_stranger()) need.statuses = passage.asked - status_age;
-            const bool may_have_begun =
-                job.state == State::Pending && !job.is_stranger() && engine->flights().size() <= few_flights;
+            // The job, or a step that is asked for.
+            const bool may_have_begun = (job.state == State::Pending || asks_for_the_present(request)) &&
+                                        !job.is_stranger() && engine->flights().size() <= few_flights;
             need.news = std::max(need.news,
                                  std::optional(may_have_begun ? passage.asked + news_lag : passage.asked - news_age));
         }

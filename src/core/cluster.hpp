@@ -9,7 +9,7 @@ namespace stint {
 inline constexpr std::string_view local_cluster = "local";
 
 struct Node {
-    enum class Power : std::uint8_t { On, Off, Starting, Down };
+    enum class Power : std::uint8_t { On, Off, Starting, Down, Absent };
     std::string name;
     std::uint32_t cpus = 0;
     std::uint32_t cpus_in_use = 0;

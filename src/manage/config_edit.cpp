@@ -55,26 +55,30 @@ void ConfigEdit::add_cluster(const std::string& name,
 }
 
 void ConfigEdit::remove_cluster(const std::string& name) {
-    Words kept;
-    Words comments; // which belong to what follows them
     bool inside = false;
-    for (const auto& line : lines_) {
+    // Comments stay, since it cannot be told what they are about.
+    std::erase_if(lines_, [&](const std::string& line) {
         if (is_heading(line))
             inside = bare(line) == fmt("[clusters.{}]", name) || bare(line).starts_with(fmt("[clusters.{}.", name));
-        comments.push_back(line);
-        if (bare(line).empty()) continue;
-        if (!inside) kept.insert(kept.end(), comments.begin(), comments.end());
-        comments.clear();
-    }
-    kept.insert(kept.end(), comments.begin(), comments.end());
-    lines_ = std::move(kept);
+        return inside && !bare(line).empty();
+    });
+    const auto both_blank = [](const auto& left, const auto& right) { return left.empty() && right.empty(); };
+    lines_.erase(std::ranges::unique(lines_, both_blank).begin(), lines_.end());
+    if (!lines_.empty() && lines_.back().empty()) lines_.pop_back();
 }
 
 void ConfigEdit::set_default(const std::string& name) {
     const auto top = std::ranges::find_if(lines_, is_heading);
-    lines_.erase(
-        std::remove_if(lines_.begin(), top, [](const auto& line) { return bare(line).starts_with("default="); }), top);
-    if (!name.empty()) lines_.insert(lines_.begin(), setting("default", name));
+    const auto old =
+        std::find_if(lines_.begin(), top, [](const auto& line) { return bare(line).starts_with("default="); });
+    const auto fresh = name.empty() ? "" : setting("default", name);
+    if (old == top) {
+        if (!name.empty()) lines_.insert(lines_.begin(), fresh);
+        return;
+    }
+    const auto comment = old->substr(trim(cut(*old, '#').head).size() + old->find_first_not_of(blanks));
+    *old = trim(fresh + comment);
+    if (old->empty()) lines_.erase(old);
 }
 
 Result<> ConfigEdit::save(const std::function<bool(const controller::Config&)>& is_right) const {

@@ -69,8 +69,7 @@ Result<> examine(const protocol::Shell& shell, const WorkspaceAddress& address,
     TRY(findings.note("workspace", opened.transform([&](const auto&) {
         return fmt("{} in {}", address.workspace, address.resource_group);
     }),
-                      fault == Fault::Unreachable ? "check the network, HTTPS_PROXY and SSL_CERT_FILE"
-                      : fault == Fault::NeedsLogin
+                      fault == Fault::NeedsLogin
                           ? "check this identity's variables, or choose another way with the cluster's login setting"
                       : fault == Fault::Missing ? "check the subscription, the resource group and the workspace's name"
                                                 : role));

@@ -12,6 +12,7 @@ public:
         say(fmt("{:<5} {:<11} {}\n", found ? "ok" : "FAIL", subject, found ? *found : found.error().what));
         if (found) return {};
         all_well_ = false;
+        if (found.error().fault == Fault::Unreachable) remedy = "check the network, HTTPS_PROXY and SSL_CERT_FILE";
         if (!found.error().advice.empty()) remedy = found.error().advice;
         if (!remedy.empty()) say(fmt("{:<17} {}\n", "", remedy));
         return std::unexpected(found.error());

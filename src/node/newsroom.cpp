@@ -13,7 +13,10 @@ Newsroom::Newsroom(const Station& station, PostBox& box) : station_(&station), b
     if (!station.shares_work_dir()) outputs_.emplace(station.folder() + "/outputs");
 }
 
-void Newsroom::add_step(TaskIndex member, Step step) { steps_[member][step.id] = std::move(step); }
+void Newsroom::add_step(TaskIndex member, Step step) {
+    steps_changed_ = steps_changed_ || step.ended || step.usage.empty(); // it is not just measured again
+    steps_[member][step.id] = std::move(step);
+}
 
 void Newsroom::follow(const Job& job) {
     auto& tails = streams_[job.task.value_or(0)];
@@ -39,7 +42,7 @@ bool Newsroom::gather(protocol::News& news, bool thorough) {
 
 Result<> Newsroom::publish(bool last, bool leaving) {
     const bool urgent = last || has_urgent_news();
-    if (!urgent && (os::tick() < next_gathering_ || !box_->has_room())) return {};
+    if (!urgent && (os::tick() < next_gathering_ || (!steps_changed_ && !box_->has_room()))) return {};
     const auto age = std::chrono::floor<Duration>(os::tick() - began_);
     next_gathering_ = os::tick() + std::clamp<Duration>(age / 30, std::chrono::milliseconds(50), Seconds(10));
 
@@ -56,7 +59,7 @@ Result<> Newsroom::publish(bool last, bool leaving) {
     }
     news.leaving = leaving;
     if (!urgent && news.members.empty() && news.files.empty()) return {};
-    return box_->post(news, urgent);
+    return box_->post(news, std::exchange(steps_changed_, false) || urgent);
 }
 
 } // namespace stint::node

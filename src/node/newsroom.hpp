@@ -36,6 +36,7 @@ private:
     std::map<TaskIndex, StreamTails> streams_;
     std::map<TaskIndex, std::map<StepId, Step>> steps_;
     std::vector<protocol::MemberNews> urgent_;
+    bool steps_changed_ = false;
     os::Tick began_ = os::tick();
     os::Tick next_gathering_;
 };

@@ -101,6 +101,11 @@ Result<int> sinfo(const Words& words) {
         std::vector<slurm::NodeEntry> lines;
         std::map<std::string, std::size_t> line_with; // by what it shows
         for (const auto& partition : cluster.partitions) {
+            static const Node none{.power = Node::Power::Absent};
+            const bool lists_partitions =
+                !only_down && nodes.empty() && !arguments->has("Node") && !arguments->has("states");
+            if (partition.nodes.empty() && lists_partitions && passes(partitions, partition.name))
+                lines.push_back({&cluster, &partition, &none});
             for (const auto& node : partition.nodes) {
                 if ((only_down && node.power != Node::Power::Down) || !passes(partitions, partition.name) ||
                     !passes(nodes, node.name) || !is_in_states(node, arguments->list("states")))

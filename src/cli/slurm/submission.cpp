@@ -62,7 +62,7 @@ std::string describe(const protocol::Rent& rent) {
     const auto most = rent.most && rent.longest
                           ? fmt("at most {} in {}", rent.most->text(), slurm::short_duration(*rent.longest))
                           : "with no time limit there is no maximum";
-    return fmt("{} at {} an hour each; {} (estimated from the list price)", nodes, machine.hourly->text(), most);
+    return fmt("{} at {} an hour each; {}, estimated from the list price", nodes, machine.hourly->text(), most);
 }
 
 // Asks one controller after another, for as long as the job is pending.
@@ -125,11 +125,10 @@ void report_dry_run(std::string_view command, const slurm::JobOptions& options, 
             print_error(fmt("{}: not exported unless named: {}\n", command, join(accepted.withheld, " ")));
     }
     // As in Slurm, a job with no time limit is taken to run for a year.
-    print_error(fmt("{}: Job {} to start at {} using {} processors on nodes {} in partition {}\n", command,
+    print_error(fmt("{}: Job {} to start at {} using {} processors on nodes {} in partition {}{}\n", command,
                     to_string(accepted.id),
                     slurm::instant_text(accepted.start.value_or(os::now() + std::chrono::days(365)), ""), accepted.cpus,
-                    accepted.node, accepted.partition));
-    if (accepted.rent) print_error(fmt("{}: {}\n", command, describe(*accepted.rent)));
+                    accepted.node, accepted.partition, accepted.rent ? " (" + describe(*accepted.rent) + ")" : ""));
 }
 
 void Allocation::relinquish(ExitStatus exit) {

@@ -107,6 +107,7 @@ bool is_summary(const FieldName& field) {
 }
 
 std::string_view node_state(const Node& node) {
+    if (node.power == Node::Power::Absent) return "n/a";
     if (node.power == Node::Power::Down) return "down";
     if (node.cpus_in_use == 0) return "idle";
     return node.cpus_in_use < node.cpus ? "mixed" : "allocated";

@@ -1,5 +1,6 @@
 #include "engines/azureml/azureml_engine.hpp"
 
+#include "engines/azureml/packing.hpp"
 #include "os/log.hpp"
 
 #include <algorithm>
@@ -15,8 +16,15 @@ constexpr Duration status_cost_per_run = milliseconds(6);
 constexpr Duration output_cost = milliseconds(1500); // each piece is read, then removed
 constexpr int output_burst = 100;
 
+constexpr auto catalog_period = Seconds(20);
 // Clocks differ, and a run reaches history a little after it is created.
 constexpr auto history_overlap = std::chrono::minutes(10);
+
+// Shells that differ only in that have the same credentials.
+Environment without_path(Environment variables) {
+    variables.erase("PATH");
+    return variables;
+}
 
 template <class T> Result<> outcome_of(const Result<T>& result) {
     if (result) return {};
@@ -31,7 +39,7 @@ AzureMlEngine::AzureMlEngine(Workers& workers, protocol::Site site, const std::s
       flights_(workers, {fmt("stint/mail/{}-{}", ledger, azure::sha256(site_.identity).substr(0, 8))},
                std::move(load)) {
     if (const auto method = azure::parse_sign_in(site_.sign_in))
-        attempts_[site_.variables].identity = {*method, site_.identity, site_.variables};
+        attempts_[without_path(site_.variables)].identity = {*method, site_.identity, site_.variables};
 }
 
 std::string AzureMlEngine::new_flight_name(JobId job) const {
@@ -39,10 +47,9 @@ std::string AzureMlEngine::new_flight_name(JobId job) const {
 }
 
 Result<bool> AzureMlEngine::sign_in(const azure::Identity& identity, os::Tick asked) {
-    auto key = identity.variables;
-    key.erase("PATH");
-    auto& attempt = attempts_[key];
+    auto& attempt = attempts_[without_path(identity.variables)];
     attempt.identity = identity;
+    if (attempt.uploads) use(attempt); // the last ones may have lapsed
     return attempt.progress.demand(os::Tick{}, asked);
 }
 
@@ -68,7 +75,7 @@ Result<bool> AzureMlEngine::freshen(const Freshness& wanted, os::Tick asked) {
     if (wanted.news && flights_.size() != 0) fresh = TRY(news_.demand(*wanted.news, asked)) && fresh;
     if (!wanted.statuses) return fresh;
     note_interest();
-    if (!catalog_.answered() && site_.partitions.empty()) return false;
+    if (!TRY(catalog_.demand(asked - (catalog_period * 3), asked))) return false; // the survey goes by compute
     const bool lacks_history =
         wanted.history_from &&
         (wanted.history_from < site_.history_from.value_or(Instant::max()) || surveyed_history_ < *wanted.statuses);
@@ -104,11 +111,21 @@ std::optional<Duration> AzureMlEngine::news_period() const {
 }
 
 std::optional<Duration> AzureMlEngine::status_period() const {
-    if (flights_.size() == 0 && !is_followed()) return std::nullopt;
+    if (flights_.size() == 0 && (!is_followed() || !catalog_.answered())) return std::nullopt;
     const auto quiet = std::chrono::floor<Duration>(os::tick() - flights_.last_activity());
     const auto by_activity =
         std::clamp<Duration>(quiet / 4, Seconds(flights_.size() == 0 ? 5 : 2), Seconds(is_followed() ? 5 : 30));
     return std::max<Duration>(by_activity, status_cost_per_run * runs_seen_);
+}
+
+void AzureMlEngine::use(const Attempt& attempt) {
+    if (std::exchange(uploads_, attempt.uploads) == attempt.uploads) return;
+    const auto& identity = attempt.identity;
+    site_.sign_in = identity.has_secret() ? "" : azure::sign_in_name(identity.method);
+    site_.variables = identity.has_secret() ? Environment{} : identity.variables;
+    site_changed_ = true;
+    for (auto* question : {&catalog_, &news_, &statuses_}) question->forget_failure();
+    flights_.forget_failures();
 }
 
 void AzureMlEngine::open(Attempt& attempt) {
@@ -117,11 +134,8 @@ void AzureMlEngine::open(Attempt& attempt) {
         [this, &attempt](Result<std::shared_ptr<azure::Workspace>> workspace) {
             attempt.progress.end(login_health_ = outcome_of(workspace));
             if (!workspace) return;
-            uploads_ = std::make_shared<Uploads>(std::move(*workspace));
-            const auto& identity = attempt.identity;
-            site_.sign_in = identity.has_secret() ? "" : azure::sign_in_name(identity.method);
-            site_.variables = identity.has_secret() ? Environment{} : identity.variables;
-            site_changed_ = true;
+            attempt.uploads = std::make_shared<Uploads>(std::move(*workspace));
+            use(attempt);
         });
 }
 
@@ -162,7 +176,7 @@ void AzureMlEngine::read_news() {
 }
 
 void AzureMlEngine::read_statuses() {
-    const bool all = is_followed();
+    const bool all = is_followed() && catalog_.is_as_new_as(os::tick() - (catalog_period * 4));
     Survey survey;
     if (all) {
         for (const auto& partition : site_.partitions) survey.computes.push_back(partition.name);
@@ -171,7 +185,8 @@ void AzureMlEngine::read_statuses() {
     flights_.add_to(survey);
     const auto from = all ? std::exchange(history_wanted_, std::nullopt) : std::nullopt;
     if (from)
-        survey.since = from >= site_.history_from.value_or(Instant::max()) ? site_.history_to - history_overlap : *from;
+        survey.since = from >= site_.history_from.value_or(Instant::max()) ? site_.history_to - history_overlap
+                                                                           : *from - longest_job;
     workers_->run([uploads = uploads_, survey] { return survey_runs(uploads->workspace(), survey); },
                   [this, all, from, began = os::tick(), date = os::now()](Result<std::vector<azure::Run>> runs) {
                       statuses_.end(outcome_of(runs));
@@ -185,9 +200,11 @@ void AzureMlEngine::read_statuses() {
                       }
                       runs_seen_ = static_cast<std::size_t>(
                           std::ranges::count_if(*runs, [](const auto& run) { return !is_final(run.phase); }));
-                      flights_.take(*runs);
+                      flights_.take(*runs, began);
                       std::erase_if(*runs, [&](const azure::Run& run) {
-                          return run.is_container || run.name.starts_with(name_prefix_) ||
+                          const bool is_too_old =
+                              is_final(run.phase) && run.ended < site_.history_from && !strangers_.contains(run.name);
+                          return is_too_old || run.is_container || run.name.starts_with(name_prefix_) ||
                                  run.parent.starts_with(name_prefix_);
                       });
                       std::ranges::stable_sort(*runs, {}, &azure::Run::created);
@@ -214,7 +231,7 @@ void AzureMlEngine::act() {
     if (!uploads_) return;
     flights_.act(uploads_, news_, statuses_);
     cancel_strangers();
-    if (catalog_.begin(std::nullopt)) read_catalog();
+    if (catalog_.begin(is_followed() ? std::optional(catalog_period) : std::nullopt)) read_catalog();
     if (news_.begin(news_period())) read_news();
     if (statuses_.begin(status_period())) read_statuses();
 }
@@ -223,7 +240,7 @@ void AzureMlEngine::watch(os::Poller& poller) const {
     for (const auto& [variables, attempt] : attempts_) poller.wake_at(attempt.progress.due(login_period()));
     if (!uploads_) return;
     poller.wake_at(flights_.next_retry());
-    poller.wake_at(catalog_.due(std::nullopt));
+    poller.wake_at(catalog_.due(is_followed() ? std::optional(catalog_period) : std::nullopt));
     poller.wake_at(news_.due(news_period()));
     poller.wake_at(statuses_.due(status_period()));
 }

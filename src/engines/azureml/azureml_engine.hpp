@@ -55,6 +55,7 @@ private:
     struct Attempt {
         azure::Identity identity;
         Refresh progress;
+        std::shared_ptr<Uploads> uploads; // once it has succeeded
     };
     struct Stranger {
         bool cancel = false;
@@ -66,6 +67,7 @@ private:
     [[nodiscard]] std::optional<Duration> news_period() const;
     [[nodiscard]] std::optional<Duration> status_period() const;
     void open(Attempt& attempt);
+    void use(const Attempt& attempt);
     void read_catalog();
     void read_news();
     void read_statuses();

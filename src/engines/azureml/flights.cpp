@@ -15,6 +15,9 @@ constexpr std::size_t most_under_way = 12;
 // A node that has not heeded a stop this long after kill_wait is not reading its orders.
 constexpr auto stop_patience = Seconds(30);
 
+// By then even a slow run history knows that a job has started.
+constexpr auto history_lag = Seconds(30);
+
 bool same_tasks(const TaskSet& left, const TaskSet& right) {
     return left.size() == right.size() && left.without(right).empty();
 }
@@ -205,6 +208,7 @@ void Flights::take_letter(Live& live, Post::Letter& letter) {
     if (!letter.news) os::log(fmt("job {}: {} is damaged", to_string(flight.job.id), letter.blob));
     auto news = std::move(letter.news).value_or(protocol::News{});
     flight.accepted = true;
+    if (letter.name.number == 0) live.lives[letter.name.trial] = {.heard = os::tick()};
     flight.trials[letter.name.trial] = {letter.name.life, letter.name.number + 1, news.run, news.leaving};
     for (const auto& member : news.members) {
         if (!member.outcome && !member.returned) continue;
@@ -252,7 +256,7 @@ void Flights::add_to(Survey& survey) const {
 }
 
 // `trial` is absent for a sweep as a whole.
-void Flights::take_status(Live& live, const azure::Run& run, std::optional<std::uint32_t> trial) {
+void Flights::take_status(Live& live, const azure::Run& run, std::optional<std::uint32_t> trial, os::Tick asked) {
     auto& flight = live.flight;
     const auto members =
         trial.transform([&](auto number) { return members_of_trial(flight.job, flight.packing, number); });
@@ -261,15 +265,26 @@ void Flights::take_status(Live& live, const azure::Run& run, std::optional<std::
         live.verdicts.back().ending.members = members;
         if (run.name == flight.name()) live.over = true;
         else if (trial) flight.trials[*trial].over = true;
-    } else if (trial && run.phase == Phase::Running && flight.trials.contains(*trial)) {
-        live.seen_running[*trial] = flight.trials[*trial].life;
-    } else if (const auto seen = trial && run.phase == Phase::Waiting ? live.seen_running.extract(*trial)
-                                                                      : decltype(live.seen_running)::node_type()) {
-        live.verdicts.push_back({{Ending::Kind::Preempted, members}, os::tick(), trial, seen.mapped()});
+    } else if (trial && flight.trials.contains(*trial)) {
+        // A trial that has run and waits again was preempted, unless the status is merely out of date.
+        auto& life = live.lives[*trial];
+        const auto number = flight.trials[*trial].life;
+        if (asked < life.heard) return;
+        life.seen_running = life.seen_running || run.phase == Phase::Running;
+        const bool has_run = life.seen_running || (run.started && number == 0) || asked > life.heard + history_lag;
+        if (run.phase == Phase::Waiting && has_run && !std::exchange(life.cut_off, true))
+            live.verdicts.push_back({{Ending::Kind::Preempted, members}, os::tick(), trial, number});
     }
 }
 
-void Flights::take(const std::vector<azure::Run>& runs) {
+void Flights::forget_failures() {
+    for (auto& [name, live] : flights_) {
+        live.backoff = {};
+        if (live.delay.fault == Fault::NeedsLogin) live.delay = {};
+    }
+}
+
+void Flights::take(const std::vector<azure::Run>& runs, os::Tick asked) {
     for (const auto& run : runs) {
         const auto found = flights_.find(flights_.contains(run.name) ? run.name : run.parent);
         if (found == flights_.end() || found->second.over) continue;
@@ -277,11 +292,11 @@ void Flights::take(const std::vector<azure::Run>& runs) {
         if (run.phase == Phase::Waiting && live.delay.fault <= Fault::Input)
             live.delay = {Fault::Input, run.remark.empty() ? "Azure says " + run.status : run.remark};
         if (run.name == found->first) {
-            take_status(live, run, live.flight.job.folded.empty() ? std::optional(0U) : std::nullopt);
+            take_status(live, run, live.flight.job.folded.empty() ? std::optional(0U) : std::nullopt, asked);
             continue;
         }
         for (const auto& [number, trial] : live.flight.trials) {
-            if (trial.run == run.name && !trial.over) take_status(live, run, number);
+            if (trial.run == run.name && !trial.over) take_status(live, run, number, asked);
         }
     }
 }

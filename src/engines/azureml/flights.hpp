@@ -43,7 +43,9 @@ public:
     // `asked` is when the news was listed.
     void take(Post post, os::Tick asked);
     void add_to(Survey& survey) const;
-    void take(const std::vector<azure::Run>& runs);
+    void take(const std::vector<azure::Run>& runs, os::Tick asked);
+    // There are new credentials.
+    void forget_failures();
 
     std::vector<FlightReport> collect() { return std::exchange(reports_, {}); }
     // The names of those whose record has changed, or that are gone.
@@ -64,6 +66,11 @@ private:
         std::optional<std::uint32_t> trial;
         std::uint32_t life = 0;
     };
+    struct Life {
+        os::Tick heard; // its first news
+        bool seen_running = false;
+        bool cut_off = false;
+    };
     struct Live {
         protocol::Flight flight;
         protocol::Orders desired;
@@ -75,7 +82,7 @@ private:
         bool busy = false;
         Backoff backoff;
         Error delay;
-        std::map<std::uint32_t, std::uint32_t> seen_running; // each trial's life at the time
+        std::map<std::uint32_t, Life> lives; // each trial's latest
         std::vector<Verdict> verdicts;
     };
 
@@ -85,7 +92,7 @@ private:
     void send(Live& live, const std::shared_ptr<Uploads>& uploads);
     void refuse(Live& live, const Error& error);
     void take_letter(Live& live, Post::Letter& letter);
-    void take_status(Live& live, const azure::Run& run, std::optional<std::uint32_t> trial);
+    static void take_status(Live& live, const azure::Run& run, std::optional<std::uint32_t> trial, os::Tick asked);
     void sweep(const std::shared_ptr<Uploads>& uploads);
 
     Workers* workers_;

@@ -7,6 +7,7 @@ namespace {
 
 // So that a count fits in 64 bits, whatever is asked.
 constexpr double largest_cost = 9e18;
+constexpr std::uint32_t most_tasks_in_turn = 1000;
 
 std::uint32_t divide_up(std::uint32_t whole, std::uint32_t part) {
     return (whole / part) + (whole % part != 0 ? 1 : 0);
@@ -45,6 +46,8 @@ Result<> check_fit(const Partition& partition, const JobSpec& spec) {
         return fail(Fault::TooManyCpus, fmt("the job needs {} CPUs on a node, and {}", wanted.cpu_count(),
                                             has(std::to_string(machine.cpus))));
     }
+    if (spec.time_limit > longest_job)
+        return fail(Fault::BadTimeLimit, fmt("Azure ends every job after {} days", longest_job.count()));
     if (!machine.is_known()) return {};
     if (const auto memory = wanted.memory_for(wanted.cpu_count()); memory > machine.memory) {
         return fail(Fault::TooMuchMemory, fmt("the job needs {} MiB on a node, and {}", memory.count,
@@ -65,13 +68,15 @@ protocol::Packing pack(const Job& job, const MachineKind& machine) {
     if (throttle != 0) {
         packing.trials_at_once = divide_up(throttle, room);
         packing.slots = throttle / packing.trials_at_once;
-        // Whole rounds, so that no slot is idle while a node finishes.
-        packing.tasks_per_trial = room / packing.slots * packing.slots;
+        // Where one node is enough it keeps going, which saves starting others and keeps the tasks in order.
+        const auto rounds = packing.trials_at_once == 1 ? std::max(1U, most_tasks_in_turn / packing.slots) : 1;
+        packing.tasks_per_trial = packing.slots * rounds;
     }
     packing.trials = divide_up(tasks, packing.tasks_per_trial);
     packing.trials_at_once =
         std::min({throttle != 0 ? packing.trials_at_once : most_trials, packing.trials, most_trials});
     packing.slots = std::min(packing.slots, tasks);
+    packing.tasks_per_trial = std::min(packing.tasks_per_trial, tasks);
     const auto rounds = divide_up(std::min(tasks, packing.tasks_per_trial), packing.slots);
     packing.trial_limit = job.spec.time_limit.transform([&](Seconds limit) { return limit * rounds; });
     return packing;

@@ -8,6 +8,9 @@ namespace stint::engines::azureml {
 // Azure's limit for one sweep.
 inline constexpr std::uint32_t most_trials = 1000;
 
+// Azure lets none run longer.
+inline constexpr auto longest_job = std::chrono::days(21);
+
 // Gives the job as many nodes as its tasks need.
 void spread(Resources& resources, const MachineKind& machine);
 Result<> check_fit(const Partition& partition, const JobSpec& spec);

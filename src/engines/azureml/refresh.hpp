@@ -26,6 +26,11 @@ public:
     // Begins, if it is due.
     bool begin(std::optional<Duration> period);
     void end(Result<> outcome);
+    // There is reason to think that the next try will do better.
+    void forget_failure() {
+        health_ = {};
+        backoff_ = {};
+    }
 
     [[nodiscard]] bool is_as_new_as(os::Tick time) const { return answered_ >= time; }
     [[nodiscard]] std::optional<os::Tick> answered() const { return answered_; }

@@ -1,6 +1,7 @@
 #include "engines/azureml/sending.hpp"
 
 #include "azure/json.hpp"
+#include "engines/azureml/packing.hpp"
 #include "engines/azureml/workers.hpp"
 #include "os/host.hpp"
 #include "protocol/codec.hpp"
@@ -87,7 +88,8 @@ Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const s
     Json limits{{"jobLimitsType", job.folded.empty() ? "Command" : "Sweep"}};
     if (packing.trial_limit) {
         const auto rounds = (packing.tasks_per_trial + packing.slots - 1) / packing.slots;
-        const auto limit = *packing.trial_limit + (manifest.kill_wait * rounds) + backstop_margin;
+        const auto limit =
+            std::min<Seconds>(*packing.trial_limit + (manifest.kill_wait * rounds) + backstop_margin, longest_job);
         limits[job.folded.empty() ? "timeout" : "trialTimeout"] = fmt("PT{}S", limit.count());
     }
     if (job.folded.empty()) {
