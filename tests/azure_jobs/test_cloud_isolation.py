@@ -35,9 +35,9 @@ def namespaces():
 
 @pytest.fixture(scope="module")
 def hidden(tmp_path_factory):
-    """The state folder, which is on the share, and the socket folder."""
-    with tempfile.TemporaryDirectory(prefix="sockets-", dir="/tmp") as sockets:
-        yield tmp_path_factory.mktemp("state"), Path(sockets)
+    """The state folder, which is on the share, and a folder that is not, for sockets and other work."""
+    with tempfile.TemporaryDirectory(prefix="laptop-", dir="/tmp") as laptop:
+        yield tmp_path_factory.mktemp("state"), Path(laptop)
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +57,13 @@ def azure(isolating_emulator):
 @pytest.fixture
 def cloud(make_cloud, hidden):
     site = make_cloud(home=hidden[0])
-    site.set_variables(STINT_SOCKET_DIR=str(hidden[1]))
+    site.set_variables(STINT_SOCKET_DIR=str(hidden[1] / "sockets"))
     return site
+
+
+@pytest.fixture
+def unshared(hidden):
+    return Path(tempfile.mkdtemp(dir=hidden[1]))
 
 
 def test_a_job_needs_nothing_but_the_share(cloud, hidden, unshared):
@@ -75,7 +80,7 @@ def test_a_job_needs_nothing_but_the_share(cloud, hidden, unshared):
     assert found == f"4 {cloud.work} shared"
     assert (listed, len(set(hosts.split()))) == (hosts, 4)
     assert len(list(cloud.work.glob("made-*"))) == 4
-    assert all(any(folder.iterdir()) for folder in hidden)
+    assert all(any(folder.iterdir()) for folder in (hidden[0], hidden[1] / "sockets"))
 
     cloud.work = unshared / "work"
     cloud.work.mkdir()
