@@ -11,7 +11,7 @@ def test_submitit_array(cloud, azure):
     assert [result["job"] for result in seen["results"]] == seen["jobs"] == ["1_0", "1_1", "1_2"]
     assert [result["primes"] for result in seen["results"]] == [4, 25, 168]
     assert cloud.await_end(1) == ["COMPLETED|0:0"] * 3
-    assert len(trials(azure)) == 2
+    assert len(trials(azure)) == 1
 
 
 def test_submitit_checkpoints_and_requeues(cloud, azure):

@@ -5,16 +5,16 @@ from harness import conformance_cases
 
 EXCEPTED = {
     "dep-singleton": "it runs two jobs at once, and Azure gives each the whole of the default partition's only node",
-    "opt-test-only": "sbatch adds a line with the VM size and the price",
     "srun-standalone": "interactive jobs are refused",
 }
 
 # Of the further cases, those that take a job to a node and back. The rest only check parsing and listings, or
 # need what the engine lacks: an interactive job, a step joined from outside, or a cluster of one shared node.
 FURTHER = """
-    array-hold-task array-wait cancel-batch-full cancel-step cancel-term-trap deadline dep-afternotok export-file
-    export-list output-array-patterns output-directories output-open-mode requeue-finished requeue-hold sacct-signalled
-    sacct-steps scontrol-suspend srun-chdir-export srun-exit-codes srun-input srun-kill-on-bad-exit srun-multi-prog
+    array-hold-task array-wait cancel-batch-full cancel-step cancel-term-trap deadline dep-afternotok
+    export-file export-list output-array-patterns output-directories output-open-mode requeue-finished requeue-hold
+    sacct-signalled sacct-steps scontrol-suspend srun-chdir-export srun-exit-codes srun-input srun-kill-on-bad-exit
+    srun-multi-prog step-listing
 """
 
 
@@ -33,7 +33,7 @@ def test_further_case_passes(cloud, case):
     cloud.pass_case(f"more/{case}")
 
 
-@pytest.mark.parametrize("case", ["dep-singleton", "more/dep-after"])
+@pytest.mark.parametrize("case", ["dep-singleton", "more/array-throttle", "more/dep-after"])
 def test_case_passes_with_a_second_node(cloud, azure, case):
     azure.set_compute("f2s", max_nodes=2)
     cloud.pass_case(case)
