@@ -24,7 +24,7 @@ def test_others_jobs_are_listed_over_several_pages_and_filtered(cloud, azure):
     assert queue(cloud, "-p", "hbv2", "-t", "R") == ["hbv2 RUNNING"] * 30
     assert queue(cloud, "--me") == []
     [user] = set(cloud.out("squeue", "-ho", "%u").splitlines())
-    assert "bob" in user
+    assert user == cloud.environment("bob")["AZURE_CLIENT_ID"]  # which is how Azure names an application
     assert len(queue(cloud, "-u", user)) == 52
 
 

@@ -38,12 +38,15 @@ def test_an_unknown_environment(cloud, environment):
     assert "nothing" in message
 
 
-@pytest.mark.parametrize("principal", ["reader", "stranger"])
-def test_no_permission(cloud, principal):
+@pytest.mark.parametrize(
+    ("principal", "reason"),
+    [("reader", "AuthorizationPermissionMismatch"), ("stranger", "does not have authorization")],
+)
+def test_no_permission(cloud, principal, reason):
     cloud.become(principal)
     message = refused(cloud)
     assert "403" in message
-    assert "does not have authorization to perform action" in message or "is not authorized to perform" in message
+    assert reason in message
 
 
 def test_an_unknown_workspace(cloud):

@@ -1,5 +1,6 @@
 """The shell that runs a command decides who it is, and a job never borrows another's identity."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -182,3 +183,26 @@ def test_a_good_credential_takes_over_from_one_that_has_lapsed(cloud, azure):
     cloud.become()
     job = cloud.submit("--wrap", "true")
     assert cloud.await_end(job, 30) == ["COMPLETED|0:0"]
+
+
+def test_az_login_as_someone_else_is_another_identity(cloud, azure):
+    def az_login(principal):
+        """One `az` and one profile, whose user changes."""
+        sign_in(cloud, "cli", principal)
+        az = cloud.bin / "az"
+        az.unlink(missing_ok=True)
+        az.symlink_to(shutil.which("az", path=cloud.env["PATH"]))
+        cloud.env |= {"PATH": f"{cloud.bin}:{cloud.env['PATH']}", "AZURE_CONFIG_DIR": str(cloud.work)}
+        profile = {"subscriptions": [{"isDefault": True, "user": {"name": principal}}]}
+        (cloud.work / "azureProfile.json").write_text(json.dumps(profile), encoding="utf-8-sig")
+
+    az_login("alice")
+    job = cloud.submit("--hold", "-J", "hers", "--wrap", "true")
+    az_login("bob")
+    cloud.play("-J", "his", "--wrap", "true")
+    azure.expire_tokens(sas=True)
+    cloud.run("scontrol", "release", job)
+    wait_for(lambda: cloud.queue(job, "%r") == "NeedsLogin")
+    az_login("alice")
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+    assert submitters(azure) == {"his": "bob", "hers": "alice"}

@@ -71,14 +71,11 @@ def test_access_that_is_denied(cloud, azure, principal, variables, finding, reme
     assert azure.jobs() == []
 
 
-@pytest.mark.parametrize(
-    ("service", "check", "remedy"),
-    [("login", "workspace", "network"), ("storage", "storage", "firewall"), ("history", "history", "network")],
-)
-def test_a_service_that_cannot_be_reached(cloud, azure, service, check, remedy):
+@pytest.mark.parametrize(("service", "check"), [("login", "workspace"), ("storage", "storage"), ("history", "history")])
+def test_a_service_that_cannot_be_reached(cloud, azure, service, check):
     azure.outage(services=[service], path="/runs" if service == "history" else "")
     subject, found, advised = failed(cloud)
-    assert (subject, "cannot reach" in found, remedy in advised) == (check, True, True), advised
+    assert (subject, "cannot reach" in found, "network" in advised) == (check, True, True), advised
 
 
 def test_no_compute_can_take_jobs(cloud, azure):
