@@ -4,6 +4,8 @@
 #include "engines/azureml/packing.hpp"
 #include "os/files.hpp"
 
+#include <algorithm>
+
 namespace stint::controller {
 
 namespace azureml = engines::azureml;
@@ -42,7 +44,13 @@ Result<> tie_to_cloud(JobSpec& spec, const Target& target, const ClusterConfig& 
 
 Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& settings,
                protocol::Accepted& accepted) {
-    const auto packing = azureml::pack(job, partition.machine);
+    // Tasks that each wait for a counterpart are sent one by one.
+    auto priced = job;
+    if (std::ranges::contains(job.spec.dependencies.terms, Dependency::Kind::SameTaskSucceeded, &Dependency::kind)) {
+        priced.spec.resources.exclusive = true;
+        priced.array.reset();
+    }
+    const auto packing = azureml::pack(priced, partition.machine);
     const auto cost = azureml::most_cost(job, packing);
     accepted.rent = {partition.machine, packing.trials * job.spec.resources.nodes, packing.trial_limit, cost};
     if (!settings.max_cost || (cost && *cost <= *settings.max_cost)) return {};

@@ -7,6 +7,7 @@
 #include "os/log.hpp"
 
 #include <algorithm>
+#include <sys/stat.h>
 
 namespace stint::controller {
 namespace {
@@ -23,10 +24,30 @@ template <class T> void add_all(std::vector<T>& all, std::vector<T> more) {
     std::ranges::move(more, std::back_inserter(all));
 }
 
+// The controller's own mask keeps its state private, but a job's files are made as its submitter would make them.
+class SubmittersMask {
+public:
+    explicit SubmittersMask(const Result<Inheritance>& submitter) : own_(umask(submitter ? submitter->umask : 077)) {}
+    SubmittersMask(const SubmittersMask&) = delete;
+    SubmittersMask& operator=(const SubmittersMask&) = delete;
+    ~SubmittersMask() { umask(own_); }
+
+private:
+    mode_t own_;
+};
+
 // A node's name can be part of a file's, by %N, so it must not lead to another folder.
 void make_harmless(std::string& host) {
     std::ranges::replace_if(host, [](unsigned char letter) { return letter == '/' || letter < ' '; }, '_');
     if (host.starts_with('.')) host[0] = '_';
+}
+
+// Those of a record's members that are among `members`, as a record of their own that is still to be stored.
+std::optional<Job> part_of(JobBook& book, JobId id, const TaskSet& members) {
+    const auto* const job = book.queue().find(id);
+    const auto meant = job != nullptr ? protocol::members_of(*job).common(members) : TaskSet{};
+    if (meant.empty()) return std::nullopt;
+    return job->folded.empty() ? *job : book.split(id, meant);
 }
 
 void note_failure(Job& job, const Result<>& written) {
@@ -113,11 +134,8 @@ void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& 
     const auto own_id = flight.job.folded.empty() ? flight.job.id : flight.job.handover.id_of(news.member);
     const auto* found = book_->queue().member(flight.name(), own_id, news.member);
     if (found == nullptr || (news.preempted && found->state == State::Pending)) return;
-    if (news.returned && found->state != State::Pending)
-        news.outcome = Outcome{.cause = StopCause::Requeue, .ended = now};
+
     auto job = found->folded.empty() ? *found : book_->single_out(found->id, news.member);
-    if (job.state == State::Pending && news.returned)
-        return book_->store(advance(job, event::Return{}, now).value_or(job), now);
 
     if (job.state == State::Pending && (news.start || news.outcome)) {
         auto start = news.start.value_or(protocol::Departure{.time = now});
@@ -141,10 +159,9 @@ void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& 
 void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) {
     const auto* found = book_->queue().find(id);
     if (found == nullptr || (ending.kind == Kind::Preempted && !is_active(found->state))) return;
-    const auto members = protocol::members_of(*found);
-    const auto meant = ending.members ? members.common(*ending.members) : members;
-    if (meant.empty()) return;
-    const auto job = found->folded.empty() ? *found : book_->split(id, meant);
+    const auto part = part_of(*book_, id, ending.members.value_or(protocol::members_of(*found)));
+    if (!part) return;
+    const auto& job = *part;
     // A job that is refused at once has its sbatch to say so.
     const bool needs_telling =
         ending.kind == Kind::Failed || (ending.kind == Kind::Refused && job.eligible > job.submitted);
@@ -164,6 +181,7 @@ void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) 
 }
 
 void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport& report, Instant now) {
+    const SubmittersMask mask(spool_->load(flight.job.inheritance));
     for (const auto& piece : std::exchange(report.news.files, {})) {
         const auto written = write_output_file(flight.job.spec.work_dir, piece);
         for (const auto id : written ? std::vector<JobId>{} : book_->queue().sent(flight.name())) {
@@ -173,8 +191,16 @@ void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport&
         }
     }
     const auto members = protocol::members_of(flight.job);
+    std::vector<TaskIndex> returned;
     for (auto& news : report.news.members) {
-        if (members.contains(news.member)) take_member(flight, news, now);
+        if (news.returned) returned.push_back(news.member);
+        else if (members.contains(news.member)) take_member(flight, news, now);
+    }
+    // Together, so that they share a node again.
+    const auto together = TaskSet::of(std::move(returned));
+    for (const auto id : together.empty() ? std::vector<JobId>{} : book_->queue().sent(flight.name())) {
+        const auto job = part_of(*book_, id, together);
+        if (job) book_->store(advance(*job, event::Return{}, now).value_or(*job), now);
     }
     if (!report.ending) return;
     for (const auto id : book_->queue().sent(flight.name())) take_ending(id, *report.ending, now);

@@ -11,23 +11,10 @@
 namespace stint::controller {
 namespace {
 
-// The controller's own mask keeps its state private; these files are the user's.
-class UsualMask {
-public:
-    UsualMask() = default;
-    UsualMask(const UsualMask&) = delete;
-    UsualMask& operator=(const UsualMask&) = delete;
-    ~UsualMask() { umask(own_); }
-
-private:
-    mode_t own_ = umask(022);
-};
-
 // A FIFO with no reader must fail, not hold up the controller.
 constexpr int for_writing = O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC;
 
 Result<os::Fd> open_stream(const std::string& path, int flags) {
-    const UsualMask mask;
     TRY(os::make_directories(os::parent_directory(path), 0777));
     return os::open_file(path, for_writing | flags, 0666);
 }
@@ -57,7 +44,7 @@ Result<> write_stream(const Job& job, const std::string Streams::* stream, const
     sibling.task = job.task.value_or(0) + 1;
     sibling.id = {};
     const bool adds = job.spec.streams.append || (job.task && slurm::stream_path(sibling, stream) == path);
-    return write_piece(TRY(open_stream(path, adds ? O_APPEND : 0)), piece, path);
+    return write_piece(TRY(open_stream(path, adds ? O_APPEND : piece.offset == 0 ? O_TRUNC : 0)), piece, path);
 }
 
 Result<> append_error(const Job& job, const std::string& message) {
@@ -71,7 +58,6 @@ Result<> write_output_file(const std::string& work_dir, const protocol::FilePiec
     if (std::ranges::any_of(
             parts, [](auto part) { return part.empty() || part == "." || part == ".." || part.contains('\0'); }))
         return fail(Fault::Refused, "the node sent a file whose name leads out of outputs/");
-    const UsualMask mask;
     TRY(os::make_directories(work_dir + "/outputs", 0777));
     auto file = TRY(os::open_file(work_dir + "/outputs", O_RDONLY | O_DIRECTORY));
     // One name at a time and through no link, so that nothing outside the folder can be reached.

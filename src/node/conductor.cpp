@@ -7,6 +7,7 @@
 #include "os/socket.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace stint::node {
 
@@ -63,6 +64,12 @@ Result<> Conductor::begin(std::uint32_t stream, Session& session, protocol::Star
     }
     auto shares = TRY(lay_out(request, crew_.hosts, load));
     const StepId id{next_step_++};
+    for (const auto& mount : job_.spec.cloud.mounts) {
+        // A share that is shown by a link is really somewhere that only this node has.
+        std::error_code missing;
+        const Mount real{std::filesystem::canonical(mount.path, missing)};
+        if (!missing && real.holds(request.work_dir)) request.work_dir.replace(0, real.path.size(), mount.path);
+    }
     prepare_files(request, id);
     auto parts = divide(request, id, crew_.hosts, shares);
     session.step = id;

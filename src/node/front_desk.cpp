@@ -42,7 +42,7 @@ void FrontDesk::serve() {
 
 Result<std::vector<Job>> FrontDesk::find(const JobRef& ref) const {
     auto jobs = jobs_.find(ref);
-    if (jobs.empty()) return out_of_reach("asking about another job");
+    if (jobs.empty()) return out_of_reach("asking about another job, or from any node but the first,");
     return jobs;
 }
 

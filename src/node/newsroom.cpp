@@ -30,8 +30,8 @@ bool Newsroom::gather(protocol::News& news, bool thorough) {
     auto room = news_bytes;
     for (auto& [member, tails] : streams_) {
         protocol::MemberNews item{.member = member};
-        if (tails.output) item.output = tails.output->next(room, false).value_or(protocol::FilePiece{});
-        if (tails.error) item.error = tails.error->next(room, false).value_or(protocol::FilePiece{});
+        if (tails.output) item.output = tails.output->next(room, thorough).value_or(protocol::FilePiece{});
+        if (tails.error) item.error = tails.error->next(room, thorough).value_or(protocol::FilePiece{});
         for (auto& [id, step] : std::exchange(steps_[member], {})) item.steps.push_back(std::move(step));
         if (!item.output.bytes.empty() || !item.error.bytes.empty() || !item.steps.empty())
             news.members.push_back(std::move(item));

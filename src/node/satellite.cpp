@@ -2,8 +2,10 @@
 
 #include "core/overloaded.hpp"
 #include "node/agent_port.hpp"
+#include "node/front_desk.hpp"
 #include "node/rendezvous.hpp"
 #include "os/files.hpp"
+#include "os/socket.hpp"
 
 namespace stint::node {
 
@@ -17,22 +19,27 @@ Result<> run_satellite(Station& station) {
     station.launch(job);
     AgentPort port(station.home().agent_socket(job.id));
 
-    const auto obey =
-        Overloaded{[&](const protocol::Directive& directive) {
-                       directive.apply_to(job);
-                       engine.direct(job);
-                   },
-                   [&](const protocol::Signal& signal) { engine.signal(job, signal); },
-                   [&](protocol::ToNode& parcel) {
-                       if (auto* step = parcel.message ? std::get_if<protocol::StartStep>(&*parcel.message) : nullptr)
-                           step->work_dir = os::absolute_path(step->work_dir, station.folder());
-                       port.deliver(parcel);
-                   },
-                   [](const auto&) {}};
+    FrontDesk desk(TRY(os::listen_at(station.home().controller_socket())),
+                   {.find = [](const JobRef&) { return std::vector<Job>{}; }});
+
+    const auto direct = [&](const protocol::Directive& directive) {
+        directive.apply_to(job);
+        engine.direct(job);
+    };
+    const auto deliver = [&](protocol::ToNode& parcel) {
+        if (auto* step = parcel.message ? std::get_if<protocol::StartStep>(&*parcel.message) : nullptr) {
+            step->work_dir = os::absolute_path(step->work_dir, station.folder());
+            station.add_own_variables(step->inheritance.environment);
+        }
+        port.deliver(parcel);
+    };
+    const auto obey = Overloaded{direct, deliver, [&](const protocol::Signal& signal) { engine.signal(job, signal); },
+                                 [](const auto&) {}};
     for (bool ended = false; !ended;) {
         while (auto message = link.take<protocol::Downward>()) std::visit(obey, *message);
-        if (!link.is_open() && !job.stop)
-            obey(static_cast<const protocol::Directive&>(protocol::Directive{.stop = StopCause::NodeFailure}));
+        if (!link.is_open() && !job.stop) direct({.stop = StopCause::NodeFailure});
+        desk.serve();
+        for (auto& step : station.measure(job)) link.send(protocol::Upward(std::move(step)));
         for (auto& report : engine.collect()) {
             for (auto& step : report.steps) link.send(protocol::Upward(std::move(step)));
             ended = report.outcome || report.never_began;
@@ -41,6 +48,8 @@ Result<> run_satellite(Station& station) {
         os::Poller poller;
         link.watch(poller);
         engine.watch(poller);
+        desk.watch(poller);
+        poller.wake_after(Seconds(1));
         if (link.unsent() < congested_bytes) port.watch(poller);
         if (!ended) poller.wait();
     }

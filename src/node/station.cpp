@@ -3,8 +3,10 @@
 #include "dialects/slurm/queue_fields.hpp"
 #include "node/files_in.hpp"
 #include "os/files.hpp"
+#include "protocol/client.hpp"
 
 #include <filesystem>
+#include <unistd.h>
 
 namespace stint::node {
 namespace {
@@ -76,16 +78,37 @@ Placement Station::placement(std::uint32_t slot) const {
 std::optional<std::string> Station::stand_in(const Job& job, const std::string Streams::* stream) const {
     const auto path = slurm::stream_path(job, stream);
     if (protocol::is_shared(job.spec, path)) return std::nullopt;
-    // The engine keeps logs/ too, so the output is there even if it never reaches the submitter.
-    return fmt("{}/logs/slurm-{}.{}", folder_, to_string(job.id),
+    return fmt("{}/slurm-{}.{}", home_.state(), to_string(job.id),
                path == slurm::stream_path(job, &Streams::output) ? "out" : "err");
+}
+
+void Station::add_own_variables(Environment& environment) const {
+    environment["STINT_HOME"] = home_.state();
+    environment["STINT_SOCKET_DIR"] = home_.sockets();
+    if (rank_ != 0) environment[protocol::conductor_variable] = "elsewhere";
+}
+
+std::vector<Step> Station::measure(const Job& job) {
+    const auto time = job.run_time(os::now());
+    auto& next = next_measure_.try_emplace(job.id, Seconds(1)).first->second;
+    if (time < next) return {};
+    next = time + std::min<Duration>(time, Seconds(60));
+    auto agent = protocol::call_agent(home_.agent_socket(job.id), protocol::Measure{});
+    if (!agent) return {};
+    return protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{}).steps;
 }
 
 void Station::launch(Job job, const Environment& extra) {
     const auto known = job;
     for (const auto stream : {&Streams::output, &Streams::error}) {
         const auto file = stand_in(known, stream);
-        if (file) os::remove_file(*file);
+        // The engine keeps logs/, so the output is there even if it never reaches the submitter. It is only a
+        // second name, since a job may well clear that folder.
+        if (file && os::write_file(*file, "", 0644)) {
+            const auto kept = fmt("{}/logs/{}", folder_, os::base_name(*file));
+            os::remove_file(kept);
+            std::ignore = link(file->c_str(), kept.c_str());
+        }
         // A backslash keeps a name from being read as a pattern.
         job.spec.streams.*stream = '\\' + file.value_or(slurm::stream_path(known, stream));
     }
@@ -99,8 +122,7 @@ void Station::launch(Job job, const Environment& extra) {
     for (const auto* more : {&std::as_const(manifest_).inheritance.environment, &extra}) {
         for (const auto& [name, value] : *more) environment[name] = value;
     }
-    environment["STINT_HOME"] = home_.state();
-    environment["STINT_SOCKET_DIR"] = home_.sockets();
+    add_own_variables(environment);
     if (rank_ == 0)
         std::tie(payload.script, payload.prolog, payload.epilog) =
             std::tie(manifest_.script, manifest_.prolog, manifest_.epilog);

@@ -74,10 +74,8 @@ Step merge(const std::vector<Step>& parts, const Words& hosts) {
         whole.cancelled_by_user = whole.cancelled_by_user || part.cancelled_by_user;
         whole.usage.insert(whole.usage.end(), part.usage.begin(), part.usage.end());
     }
-    if (!whole.ended) {
-        whole.state = State::Running;
-        whole.usage.clear();
-    }
+    if (!whole.ended) whole.state = State::Running;
+    if (whole.usage.size() != whole.tasks) whole.usage.clear(); // a node has yet to measure
     return whole;
 }
 

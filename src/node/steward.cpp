@@ -5,7 +5,6 @@
 #include "node/front_desk.hpp"
 #include "node/newsroom.hpp"
 #include "os/socket.hpp"
-#include "protocol/client.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -58,7 +57,6 @@ private:
         std::uint32_t slot = 0;
         std::optional<Seconds> own_limit;
         std::optional<Outcome> outcome; // while the other nodes finish
-        Duration next_measure = Seconds(1);
     };
 
     // Carries on from what the logbook says of an earlier life.
@@ -101,7 +99,7 @@ private:
             std::erase_if(waiting_, [this](TaskIndex member) { return withdraw(member); });
             for (auto& [member, running] : running_) direct(running, directive_for(member, running));
         }
-        for (auto& [member, running] : running_) measure(member, running);
+        for (auto& [member, running] : running_) take_steps(member, station_->measure(running.job));
         if (const auto lost = conductor_ ? conductor_->lost_since() : std::nullopt;
             lost && os::tick() > *lost + lost_node_grace) {
             for (auto& [member, running] : running_) direct(running, {.stop = StopCause::NodeFailure});
@@ -134,16 +132,10 @@ private:
         if (conductor_) conductor_->tell_all(protocol::Directive::of(running.job));
     }
 
-    void measure(TaskIndex member, Running& running) {
-        const auto time = running.job.run_time(os::now());
-        if (time < running.next_measure) return;
-        running.next_measure = time + std::min<Duration>(time, Seconds(60));
-        auto agent = protocol::call_agent(station_->home().agent_socket(running.job.id), protocol::Measure{});
-        if (!agent) return;
-        for (auto& step :
-             protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{}).steps) {
-            if (!conductor_) newsroom_.add_step(member, std::move(step));
-            else if (step.id == StepId::Batch) conductor_->take_step(std::move(step));
+    void take_steps(TaskIndex member, std::vector<Step> steps) {
+        for (auto& step : steps) {
+            if (conductor_) conductor_->take_step(std::move(step));
+            else newsroom_.add_step(member, std::move(step));
         }
     }
 
@@ -218,10 +210,7 @@ private:
         for (auto& report : station_->engine().collect()) {
             auto& [member, running] =
                 *std::ranges::find(running_, report.run.job, [](const auto& entry) { return entry.second.job.id; });
-            for (auto& step : report.steps) {
-                if (conductor_) conductor_->take_step(std::move(step));
-                else newsroom_.add_step(member, std::move(step));
-            }
+            take_steps(member, std::move(report.steps));
             running.outcome =
                 report.never_began
                     ? Outcome{.exit = {.code = 1}, .ended = os::now(), .note = "its agent could not start"}

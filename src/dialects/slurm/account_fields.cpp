@@ -144,7 +144,7 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"AdminComment", 15}, of_job<[](Entry e) { return job(e).handover.name; }>},
     {{"AllocCPUS", 10}, [](Entry e) { return to_string(allocated_cpus(e)); }},
     {{"AllocNodes", 10}, [](Entry e) { return to_string(job(e).started ? wanted(e).nodes : 0); }},
-    {{"AllocTRES", 10}, [](Entry e) { return job(e).started ? tres_text(job(e), allocated_cpus(e), e.step != nullptr ? TresStyle::StepAccount : TresStyle::JobAccount, e.sizes) : ""; }},
+    {{"AllocTRES", 10}, [](Entry e) { return e.step != nullptr ? step_tres(job(e), *e.step, e.sizes) : job(e).started ? tres_text(job(e), allocated_cpus(e), TresStyle::JobAccount, e.sizes) : ""; }},
     {{"AssocID", 7}, blank},
     {{"AveCPU", 10}, usage<cpu, Average>},
     {{"AveCPUFreq", 10}, blank},

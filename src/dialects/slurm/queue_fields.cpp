@@ -182,6 +182,14 @@ std::string stream_path(const Job& job, const std::string Streams::* stream) {
     return expand_file_name(script_streams(job).*stream, job, StepId::Batch, 0, job.spec.work_dir);
 }
 
+std::string step_tres(Job job, const Step& step, SizeStyle sizes) {
+    const auto all =
+        std::exchange(job.spec.resources.nodes, std::max(1U, static_cast<std::uint32_t>(step.hosts.size())));
+    job.placement.memory.count = job.placement.memory.count / all * job.spec.resources.nodes;
+    job.placement.gpus.resize(job.placement.gpus.size() / all * job.spec.resources.nodes);
+    return tres_text(job, step.cpus, TresStyle::StepAccount, sizes);
+}
+
 std::optional<Instant> start_time(const Job& job, Instant now) {
     if (job.started || job.ended) return job.started ? job.started : job.ended;
     return job.spec.begin > now ? job.spec.begin : std::nullopt;

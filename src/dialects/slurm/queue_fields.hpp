@@ -21,6 +21,8 @@ std::string stream_path(const Job& job, const std::string Streams::* stream);
 inline std::string batch_host(const Job& job) {
     return job.placement.hosts.empty() ? job.placement.node : job.placement.hosts[0];
 }
+// cpu=2,mem=2G,node=1
+std::string step_tres(Job job, const Step& step, SizeStyle sizes = {});
 // When the job is due to start, as far as is known.
 std::optional<Instant> start_time(const Job& job, Instant now);
 

@@ -98,7 +98,7 @@ Words show_step(const Job& job, const Step& step) {
             fmt("State={} Partition={} NodeList={}", state_name(job.state), job.spec.partition, step_nodes(job, &step)),
             fmt("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", std::max<std::size_t>(1, step.hosts.size()),
                 step.cpus, step.tasks, step.name),
-            "TRES=" + tres_text(job, step.cpus, TresStyle::StepAccount)};
+            "TRES=" + step_tres(job, step)};
 }
 
 Words show_partition(const Partition& partition) {

@@ -67,7 +67,10 @@ protocol::Packing pack(const Job& job, const MachineKind& machine) {
     protocol::Packing packing{.machine = machine, .tasks_per_trial = room, .slots = room};
     if (throttle != 0) {
         packing.trials_at_once = divide_up(throttle, room);
-        packing.slots = throttle / packing.trials_at_once;
+        // Every node has as many slots, so one node fewer may get as much done.
+        if (throttle / room * room >= throttle / packing.trials_at_once * packing.trials_at_once)
+            packing.trials_at_once = throttle / room;
+        packing.slots = std::min(room, throttle / packing.trials_at_once);
         // Where one node is enough it keeps going, which saves starting others and keeps the tasks in order.
         const auto rounds = packing.trials_at_once == 1 ? std::max(1U, most_tasks_in_turn / packing.slots) : 1;
         packing.tasks_per_trial = packing.slots * rounds;
