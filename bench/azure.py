@@ -65,7 +65,7 @@ def time_cold(space: Workspace, squeue: Command) -> float:
 
 
 def azure_squeue(sizes: Sizes) -> list[Row]:
-    """Two jobs run among the old ones. Someone else submitted them all. amlhpc is slow, so it is timed once."""
+    """Two jobs run among the old ones. Someone else submitted them all. amlhpc is timed once."""
     with fresh_workspace() as space:
         space.azure.seed(sizes.azure_old_jobs)
         space.azure.seed(2, "Running")

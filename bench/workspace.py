@@ -34,11 +34,12 @@ class Workspace:
 
     def amlhpc(self, *arguments: str) -> Command:
         argv, env = self.azure.amlhpc(*arguments)
-        return Command(tuple(argv), env | {"PWD": str(Path.cwd()), "HOME": str(Path.cwd())})
+        here = str(Path.cwd())
+        return Command(tuple(argv), env | {"PWD": here, "HOME": here, "PYTHONPATH": str(ROOT / "bench/peer_site")})
 
     def add_latency(self) -> None:
-        """Not to a compute instance's tokens, which are local. amlhpc's squeue asks for one with every job."""
-        self.azure.fault(latency=LATENCY, services=["login", "arm", "history", "storage"])
+        """Not to a compute instance's tokens, which are local, nor to the look-up that the public cloud spares."""
+        self.azure.fault(latency=LATENCY, services=["login", "arm", "history", "storage"], path="^(?!/metadata/)")
 
     def mark(self) -> int:
         """The place in the request log of the next request."""
