@@ -32,7 +32,9 @@ public:
         }
         if (const auto* chosen = root.get("default")) {
             config.default_cluster = chosen->value_or(std::string());
-            if (!config.has(config.default_cluster)) return wrong(*chosen, "default must name a cluster, in quotes");
+            if (!config.has(config.default_cluster))
+                return wrong(*chosen, fmt("default must name a cluster, in quotes, and there is no '{}'",
+                                          config.default_cluster));
         }
         return config;
     }

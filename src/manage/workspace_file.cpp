@@ -9,6 +9,14 @@ namespace {
 
 constexpr std::size_t file_bytes = 1U << 20U;
 
+std::string why_not_json(std::string_view text) {
+    try {
+        return fmt("is not a JSON object, but a JSON {}", azure::Json::parse(text).type_name());
+    } catch (const azure::Json::exception& error) {
+        return fmt("is not a JSON object:{}", cut(error.what(), ']').tail.value_or(""));
+    }
+}
+
 Result<WorkspaceAddress> read_file(const std::string& path) {
     const auto text = TRY(os::read_file(path, file_bytes));
     const auto wrong = [&](std::string_view why) { return fail(Fault::System, fmt("{} {}", path, why)); };
@@ -17,7 +25,8 @@ Result<WorkspaceAddress> read_file(const std::string& path) {
     const auto json = azure::parse_json(without_byte_order_mark(text));
     if (!json.is_object()) {
         const auto pasted = name_typographic_character(text);
-        return wrong(pasted ? fmt("has {}; type it again in plain text", *pasted) : "is not a JSON object");
+        return wrong(pasted ? fmt("has {}; type it again in plain text", *pasted)
+                            : why_not_json(without_byte_order_mark(text)));
     }
     const auto value = [&](std::string_view key) -> std::string {
         for (const auto& [name, given] : json.items()) {

@@ -10,6 +10,22 @@
 #include <filesystem>
 
 namespace stint::node {
+namespace {
+
+// A share that is shown by links is really somewhere that only this node has.
+std::string as_all_nodes_know_it(const protocol::StartStep& request, const JobSpec& spec) {
+    Words known{lookup(request.inheritance.environment, "PWD").value_or(""), spec.work_dir};
+    for (const auto& mount : spec.cloud.mounts) known.push_back(mount.path);
+    for (const auto& folder : known) {
+        std::error_code missing;
+        const Mount real{std::filesystem::canonical(folder, missing)};
+        if (!missing && protocol::is_shared(spec, folder) && real.holds(request.work_dir))
+            return folder + request.work_dir.substr(real.path.size());
+    }
+    return request.work_dir;
+}
+
+} // namespace
 
 Conductor::Conductor(const Station& station, Crew crew, os::Fd listener, const Job& job)
     : station_(&station), crew_(std::move(crew)), listener_(std::move(listener)), job_(job),
@@ -64,12 +80,7 @@ Result<> Conductor::begin(std::uint32_t stream, Session& session, protocol::Star
     }
     auto shares = TRY(lay_out(request, crew_.hosts, load));
     const StepId id{next_step_++};
-    for (const auto& mount : job_.spec.cloud.mounts) {
-        // A share that is shown by a link is really somewhere that only this node has.
-        std::error_code missing;
-        const Mount real{std::filesystem::canonical(mount.path, missing)};
-        if (!missing && real.holds(request.work_dir)) request.work_dir.replace(0, real.path.size(), mount.path);
-    }
+    request.work_dir = as_all_nodes_know_it(request, job_.spec);
     prepare_files(request, id);
     auto parts = divide(request, id, crew_.hosts, shares);
     session.step = id;

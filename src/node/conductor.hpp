@@ -5,6 +5,8 @@
 #include "node/station.hpp"
 #include "node/step_layout.hpp"
 
+#include <set>
+
 namespace stint::node {
 
 // On the first node of a job that has several. To srun it is the job's agent: it divides each step among

@@ -37,7 +37,7 @@ Result<std::pair<std::string, std::string>> meeting_place() {
 }
 
 // Host names if they are sure to lead to the nodes, and otherwise addresses, which always do.
-Words choose_names(const Words& names, Words addresses) {
+Words choose_names(const Words& names, const Words& addresses) {
     const auto known = split_list(os::read_file("/etc/hosts").value_or(""), blanks);
     if (std::set(names.begin(), names.end()).size() == names.size() &&
         std::ranges::all_of(names, [&](const auto& name) { return std::ranges::contains(known, name); })) {
@@ -83,7 +83,7 @@ Result<Crew> gather_crew(const protocol::Manifest& manifest) {
             return true;
         });
     }
-    crew.hosts = choose_names(names, std::move(addresses));
+    crew.hosts = choose_names(names, addresses);
     return crew;
 }
 

@@ -36,8 +36,8 @@ Result<std::vector<NodeShare>> lay_out(const protocol::StartStep& request, const
 
     const auto size = static_cast<std::uint32_t>(count);
     const auto tasks = spread_evenly(wanted.tasks.value_or(size * wanted.tasks_per_node.value_or(1)), size);
-    std::vector<NodeShare> shares;
-    for (std::size_t at = 0; at < count; ++at) shares.push_back({nodes[at], tasks[at]});
+    std::vector<NodeShare> shares(count);
+    for (std::size_t at = 0; at < count; ++at) shares[at] = {nodes[at], tasks[at]};
     return shares;
 }
 

@@ -78,7 +78,7 @@ struct Selection {
     Instant from;
     Instant to; // the end of the last second that was asked for
     bool ours = true;
-    bool strangers = true;
+    Words users;
     Bounds cpus, node_counts, minutes;                                 // NOLINT(readability-isolate-declaration)
     Words accounts, partitions, qualities, wckeys, constraints, nodes; // NOLINT(readability-isolate-declaration)
 
@@ -95,7 +95,7 @@ struct Selection {
         const auto& spec = job.spec;
         const bool in_window = states ? std::ranges::any_of(*states, [&](State state) { return was_in(job, state); })
                                       : job.submitted <= to;
-        return (job.is_stranger() ? strangers : ours) && in_window && cpus.has(job.cpus()) &&
+        return (job.is_stranger() ? passes(users, spec.cloud.stranger) : ours) && in_window && cpus.has(job.cpus()) &&
                node_counts.has(spec.resources.nodes) &&
                minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
                passes(accounts, spec.account) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
@@ -174,7 +174,7 @@ Result<Selection> select(const protocol::Home& home, const Arguments& arguments,
     const auto groups = arguments.list("group");
     selection.ours = (arguments.has("allusers") || TRY(includes_us(arguments.list("user"), "Invalid user id"))) &&
                      (passes(groups, std::to_string(os::current_user().gid)) || passes(groups, os::current_group()));
-    selection.strangers = arguments.has("allusers") || (!arguments.has("user") && groups.empty());
+    if (!arguments.has("allusers")) selection.users = arguments.has("user") ? arguments.list("user") : groups;
     selection.nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")));
     selection.cpus = TRY(count_bounds(arguments, "ncpus"));
     selection.node_counts = TRY(count_bounds(arguments, "nnodes"));

@@ -74,6 +74,8 @@ bool passes_partitions(const Words& filter, const JobSpec& spec) {
 Result<bool> includes_us(const Words& users, std::string_view complaint) {
     bool included = users.empty();
     for (const auto& user : users) {
+        // Azure names people by a full name, an address or a GUID, and never by a login name.
+        if (user.find_first_of(" @") != std::string::npos || std::ranges::count(user, '-') == 4) continue;
         const auto uid = user == os::current_user().name ? os::current_user().uid : os::find_user(user);
         if (!uid) return fail(Fault::Input, fmt("{}: {}", complaint, user));
         included = included || uid == os::current_user().uid;

@@ -51,16 +51,17 @@ struct Selection {
     std::vector<State> states{State::Pending, State::Running, State::Suspended, State::Completing};
     bool any_state = false;
     bool ours = true;
-    bool strangers = true;
+    Words users;
     Words accounts, names, partitions, qualities, reservations, licenses,
         nodes; // NOLINT(readability-isolate-declaration)
 
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
-        return (job.is_stranger() ? strangers : ours) && (any_state || std::ranges::contains(states, job.state)) &&
-               passes(accounts, spec.account) && passes(names, spec.name) && passes_partitions(partitions, spec) &&
-               passes(qualities, spec.qos) && passes(reservations, spec.reservation) &&
-               passes(licenses, spec.licenses) && passes(nodes, job.placement.node);
+        return (job.is_stranger() ? passes(users, spec.cloud.stranger) : ours) &&
+               (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
+               passes(names, spec.name) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
+               passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&
+               passes(nodes, job.placement.node);
     }
 };
 
@@ -103,7 +104,7 @@ Result<Selection> select(const protocol::Home& home, const Arguments& arguments)
                                      ? Words{"PD"}
                                      : list_or_variable(arguments, "states", "SQUEUE_STATES")));
     const auto users = list_or_variable(arguments, "user", "SQUEUE_USERS");
-    selection.strangers = users.empty() && !arguments.has("me");
+    selection.users = arguments.has("me") ? Words{os::current_user().name} : users;
     const auto ours = includes_us(users, "Invalid user");
     if (!ours) print_error(slurm::error_message("squeue", ours.error(), false) + '\n');
     selection.ours = ours.value_or(false);
