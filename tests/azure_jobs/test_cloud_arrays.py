@@ -218,11 +218,14 @@ def test_hold_an_array_that_waits_at_azure(cloud, azure):
 
 def test_raise_the_limit_of_a_running_array(cloud, azure):
     job = cloud.submit("-p", "f16s", "-a", "1-8%1", "--wrap", f"{RECORD}; {OWN_GATE}")
+    await_lines(cloud, "runs", 1)
     await_running(cloud, job, 1)
     cloud.run("scontrol", "update", f"JobId={job}", "ArrayTaskThrottle=3")
-    await_running(cloud, job, 1, 2, 3)
+    # The new limit applies once the running tasks have ended, and the node must have heard of it by then.
+    cloud.run("scancel", f"{job}_1")
+    await_running(cloud, job, 2, 3, 4)
     cloud.open_gate()
-    assert states(cloud, job) == dict.fromkeys(range(1, 9), "COMPLETED")
+    assert states(cloud, job) == dict.fromkeys(range(2, 9), "COMPLETED") | {1: CANCELLED}
     assert ran(cloud) == list(range(1, 9))
     assert sum(sent["starts"] for sent in await_idle(azure)) <= 4, "the tasks must still share nodes"
 

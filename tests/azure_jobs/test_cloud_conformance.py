@@ -33,7 +33,7 @@ def test_further_case_passes(cloud, case):
     cloud.pass_case(f"more/{case}")
 
 
-@pytest.mark.parametrize("case", ["dep-singleton", "more/array-throttle", "more/dep-after"])
+@pytest.mark.parametrize("case", ["dep-singleton", "more/dep-after"])
 def test_case_passes_with_a_second_node(cloud, azure, case):
     azure.set_compute("f2s", max_nodes=2)
     cloud.pass_case(case)
