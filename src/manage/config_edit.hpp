@@ -3,6 +3,8 @@
 #include "controller/config.hpp"
 #include "os/fd.hpp"
 
+#include <functional>
+
 namespace stint::manage {
 
 // Changes config.toml line by line, so that its owner's comments and layout stay. Holds off other edits

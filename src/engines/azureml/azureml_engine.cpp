@@ -215,9 +215,9 @@ void AzureMlEngine::read_statuses() {
 void AzureMlEngine::cancel_strangers() {
     for (auto& [name, stranger] : strangers_) {
         if (!stranger.cancel || std::exchange(stranger.asked, true)) continue;
-        workers_->run([uploads = uploads_, name] { return uploads->workspace().cancel_job(name); },
-                      [this, name](const Result<>& cancelled) {
-                          if (!cancelled) refusals_[name] = cancelled.error();
+        workers_->run([uploads = uploads_, job = name] { return uploads->workspace().cancel_job(job); },
+                      [this, job = name](const Result<>& cancelled) {
+                          if (!cancelled) refusals_[job] = cancelled.error();
                           note_interest();
                           (void)statuses_.demand(os::tick(), os::tick());
                       });

@@ -117,7 +117,8 @@ bool Flights::needs_cancel(const Live& live, Refresh& news) {
     if (is_all_recalled(desired)) return news.demand(live.ordered, os::tick()).value_or(false);
     const auto stopping =
         std::ranges::count_if(desired.directives, [](const auto& entry) { return entry.second.stop.has_value(); });
-    return stopping == desired.wanted.size() && os::tick() > live.ordered + flight.kill_wait + stop_patience;
+    return std::cmp_equal(stopping, desired.wanted.size()) &&
+           os::tick() > live.ordered + flight.kill_wait + stop_patience;
 }
 
 void Flights::advance(Live& live, const std::shared_ptr<Uploads>& uploads, Refresh& news) {
@@ -232,15 +233,20 @@ void Flights::take(Post post, os::Tick asked) {
         if (flight == nullptr || flight->trials.contains(letter.name.trial)) spent_.insert(letter.blob);
     }
     for (auto& [name, live] : flights_) {
-        std::erase_if(live.verdicts, [&](const Verdict& verdict) {
-            if (verdict.heard > asked || post.behind.contains(name)) return false;
-            const auto trial = verdict.trial ? live.flight.trials.find(*verdict.trial) : live.flight.trials.end();
-            if (verdict.ending.kind != Ending::Kind::Preempted ||
-                (trial != live.flight.trials.end() && trial->second.life == verdict.life))
-                reports_.push_back({.flight = name, .ending = verdict.ending});
-            return true;
-        });
+        if (!post.behind.contains(name)) pass_verdicts(live, asked);
     }
+}
+
+void Flights::pass_verdicts(Live& live, os::Tick heard_before) {
+    const auto& trials = live.flight.trials;
+    std::erase_if(live.verdicts, [&](const Verdict& verdict) {
+        if (verdict.heard > heard_before) return false;
+        // News of a later life has told of the preemption already.
+        const auto trial = verdict.trial ? trials.find(*verdict.trial) : trials.end();
+        if (trial == trials.end() || trial->second.life == verdict.life)
+            reports_.push_back({.flight = live.flight.name(), .ending = verdict.ending});
+        return true;
+    });
 }
 
 void Flights::add_to(Survey& survey) const {

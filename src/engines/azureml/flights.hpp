@@ -63,7 +63,7 @@ private:
     struct Verdict {
         Ending ending;
         os::Tick heard;
-        std::optional<std::uint32_t> trial;
+        std::optional<std::uint32_t> trial; // for a preemption
         std::uint32_t life = 0;
     };
     struct Life {
@@ -93,6 +93,7 @@ private:
     void refuse(Live& live, const Error& error);
     void take_letter(Live& live, Post::Letter& letter);
     static void take_status(Live& live, const azure::Run& run, std::optional<std::uint32_t> trial, os::Tick asked);
+    void pass_verdicts(Live& live, os::Tick heard_before);
     void sweep(const std::shared_ptr<Uploads>& uploads);
 
     Workers* workers_;
