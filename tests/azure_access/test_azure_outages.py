@@ -13,7 +13,8 @@ def test_listings_answer_and_say_that_they_are_old(cloud, azure):
     for command in listings:
         assert cloud.run(*command).stderr == ""
     azure.outage()
-    wait_for(lambda: OLD in cloud.run("squeue").stderr)
+    for command in listings:  # each may have heard from Azure a moment before
+        wait_for(lambda command=command: OLD in cloud.run(*command).stderr)
     for _ in ("the same controller", "a new one"):
         for command, expected in listings.items():
             done = cloud.run(*command)
