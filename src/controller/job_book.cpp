@@ -19,9 +19,11 @@ JobId JobBook::reserve_ids(std::uint32_t count) {
 }
 
 void JobBook::review_outbound() {
-    for (const auto& [id, job] : queue_.jobs()) {
-        if (job.spec.is_remote() && !job.is_sent()) to_review_.insert(id);
-    }
+    queue_.visit(
+        [this](const Job& job) {
+            if (job.spec.is_remote() && !job.is_sent()) to_review_.insert(job.id);
+        },
+        [](JobId, std::string_view, Reason) {});
 }
 
 void JobBook::put(Job job) {

@@ -27,9 +27,10 @@ public:
     // Looks again at the pending jobs that changes, or the clock, may have freed.
     void settle(Instant now);
     void review_all() {
-        for (const auto& [id, job] : queue_.jobs()) to_review_.insert(id);
+        queue_.visit([this](const Job& job) { to_review_.insert(job.id); });
     }
 
+    void pack() { queue_.pack(); }
     // A workspace's computes may have changed.
     void review_outbound();
     // The engines' names for the jobs that have changed since the last call, each with whose it is.

@@ -54,18 +54,25 @@ Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
     const auto first = first_in_line();
     const auto since = os::now() - limits::finished_job_age;
     protocol::PackedJobs packed;
-    const auto add = [&](const Job& job) {
-        if (request.jobs.empty() && !passage_->target.lists(job)) return;
-        // Followed by its reason, which spares a copy of every job.
-        const auto remote = job.spec.is_remote() ? std::optional(explained(job)) : std::nullopt;
-        protocol::encode_to(packed.bytes, remote ? *remote : job);
-        protocol::encode_to(packed.bytes, remote ? remote->reason : shown_reason(job, first));
+    // Each job is followed by its reason, which spares a copy of it.
+    const auto end_with = [&](Reason reason) {
+        protocol::encode_to(packed.bytes, reason);
         if (packed.bytes.size() < part_bytes) return;
         channel_->send(protocol::Reply(protocol::PackedJobs{packed.bytes, true}));
         packed.bytes.clear();
     };
+    const auto add = [&](const Job& job) {
+        if (request.jobs.empty() && !passage_->target.lists(job)) return;
+        const auto remote = job.spec.is_remote() ? std::optional(explained(job)) : std::nullopt;
+        protocol::encode_to(packed.bytes, remote ? *remote : job);
+        end_with(remote ? remote->reason : shown_reason(job, first));
+    };
     if (request.jobs.empty()) {
-        for (const auto& [id, job] : queue.jobs()) add(job);
+        queue.visit(add, [&](JobId id, std::string_view bytes, Reason reason) {
+            if (!passage_->target.all && !passage_->target.workspace.empty()) return;
+            packed.bytes += bytes;
+            end_with(reason != Reason::None ? reason : id == first ? Reason::Resources : Reason::Priority);
+        });
         if (request.with_recent) TRY(book_->ledger().visit_finished_since(since, add));
         return packed;
     }
@@ -168,9 +175,11 @@ Queries::Answer Queries::operator()(const protocol::ListAccounts& /*request*/) c
 
 Queries::Answer Queries::operator()(const protocol::Status& /*request*/) const {
     protocol::Health health{.pid = getpid(), .started = sources_->started};
-    for (const auto& [id, job] : book_->queue().jobs()) {
-        (is_active(job.state) ? health.running : health.pending) += std::max(1U, job.folded.size());
-    }
+    book_->queue().visit(
+        [&](const Job& job) {
+            (is_active(job.state) ? health.running : health.pending) += std::max(1U, job.folded.size());
+        },
+        [&](JobId, std::string_view, Reason) { ++health.pending; });
     return health;
 }
 

@@ -1,10 +1,16 @@
 #include "controller/queue.hpp"
 
 #include "core/lifecycle.hpp"
+#include "protocol/codec.hpp"
 
 #include <limits>
 
 namespace stint::controller {
+namespace {
+
+constexpr std::size_t most_unpacked = 1100; // more than one pass of backfilling looks at
+
+} // namespace
 
 Queue::Rank Queue::rank(const Job& job) {
     return {job.spec.nice, job.array_id, job.task.value_or(std::numeric_limits<TaskIndex>::max()), job.id};
@@ -42,20 +48,55 @@ void Queue::index(const Job& job, bool present) {
 void Queue::put(Job job) {
     const auto id = job.id;
     if (const auto* old = find(id)) index(*old, false);
-    if (is_finished(job.state)) jobs_.erase(id);
-    else index(jobs_.insert_or_assign(id, std::move(job)).first->second, true);
+    packable_.erase(id);
+    if (is_finished(job.state)) {
+        jobs_.erase(id);
+        return;
+    }
+    if (job.state == State::Pending && !job.array && !job.spec.is_remote()) packable_.insert(id);
+    auto& stored = jobs_[id].job;
+    if (stored) *stored = std::move(job);
+    else stored = std::make_unique<Job>(std::move(job));
+    index(*stored, true);
+}
+
+void Queue::pack() {
+
+    // The oldest stay as they are, since the scheduler looks at them again and again.
+    while (packable_.size() > most_unpacked) {
+        auto& entry = jobs_.at(packable_.extract(std::prev(packable_.end())).value());
+        entry = {.packed = protocol::encode(*entry.job), .reason = entry.job->reason};
+        entry.packed.shrink_to_fit();
+    }
+}
+
+const Job& Queue::unpack(JobId id, Entry& entry) const {
+    if (!entry.job) {
+        entry.job = std::make_unique<Job>(protocol::decode<Job>(std::exchange(entry.packed, {})).value_or(Job{}));
+        packable_.insert(id);
+    }
+    return *entry.job;
+}
+
+void Queue::visit(const std::function<void(const Job&)>& on_job,
+                  const std::function<void(JobId, std::string_view, Reason)>& on_packed) const {
+    for (const auto& [id, entry] : jobs_) {
+        if (entry.job) on_job(*entry.job);
+        else if (on_packed) on_packed(id, entry.packed, entry.reason);
+        else on_job(protocol::decode<Job>(entry.packed).value_or(Job{}));
+    }
 }
 
 const Job* Queue::find(JobId id) const {
     const auto found = jobs_.find(id);
-    return found == jobs_.end() ? nullptr : &found->second;
+    return found == jobs_.end() ? nullptr : &unpack(id, found->second);
 }
 
 std::vector<JobId> Queue::find(const JobRef& ref) const {
     std::vector<JobId> ids;
     if (const auto* its_family = family(ref.id)) {
         for (const auto id : its_family->members) {
-            if (ref.covers(jobs_.at(id))) ids.push_back(id);
+            if (ref.covers(at(id))) ids.push_back(id);
         }
     } else if (const auto* job = find(ref.id); job != nullptr && ref.covers(*job)) {
         ids.push_back(ref.id);
@@ -71,7 +112,7 @@ const Queue::Family* Queue::family(JobId array_id) const {
 std::vector<const Job*> Queue::all_of(const std::set<JobId>& ids) const {
     std::vector<const Job*> jobs;
     jobs.reserve(ids.size());
-    for (const auto id : ids) jobs.push_back(&jobs_.at(id));
+    for (const auto id : ids) jobs.push_back(&at(id));
     return jobs;
 }
 
@@ -87,7 +128,7 @@ const Job* Queue::member(std::string_view name, JobId id, TaskIndex member) cons
     if (sent_.contains({name, true, id})) return find(id);
     for (auto entry = sent_.lower_bound({name, false, JobId{}}); entry != sent_.lower_bound({name, true, JobId{}});
          ++entry) {
-        if (const auto& job = jobs_.at(std::get<2>(*entry)); job.folded.contains(member)) return &job;
+        if (const auto& job = at(std::get<2>(*entry)); job.folded.contains(member)) return &job;
     }
     return nullptr;
 }

@@ -2,7 +2,9 @@
 
 #include "core/job.hpp"
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <set>
 
 namespace stint::controller {
@@ -29,10 +31,16 @@ public:
     // Adds or replaces the record; a finished one leaves. References to it do not survive.
     void put(Job job);
 
+    // Keeps the plain jobs that wait for this machine encoded, in a third of the memory, until they are next
+    // needed. No reference to a record survives it.
+    void pack();
+
     [[nodiscard]] const Job* find(JobId id) const;
     [[nodiscard]] std::vector<JobId> find(const JobRef& ref) const;
     [[nodiscard]] const Family* family(JobId array_id) const;
-    [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
+    // In order of id. `on_packed`, if given, gets the packed jobs as they are, with their reasons.
+    void visit(const std::function<void(const Job&)>& on_job,
+               const std::function<void(JobId, std::string_view, Reason)>& on_packed = {}) const;
     // On this machine.
     [[nodiscard]] std::vector<const Job*> active() const { return all_of(active_); }
     // Those that reached a workspace by other means.
@@ -57,19 +65,28 @@ public:
     [[nodiscard]] std::vector<JobId> alarms_due(Instant now) const;
 
 private:
+    struct Entry {
+        std::unique_ptr<Job> job; // or else
+        std::string packed;
+        Reason reason = Reason::None;
+    };
+
+    [[nodiscard]] const Job& at(JobId id) const { return unpack(id, jobs_.at(id)); }
+    const Job& unpack(JobId id, Entry& entry) const;
     void index(const Job& job, bool present);
     [[nodiscard]] std::vector<const Job*> all_of(const std::set<JobId>& ids) const;
 
-    std::map<JobId, Job> jobs_;
+    mutable std::map<JobId, Entry> jobs_;
+    mutable std::set<JobId> packable_;
     std::map<JobId, Family> families_;
     std::set<JobId> active_;
     std::set<JobId> strangers_;
     std::set<Rank> ready_;
     std::set<Rank> outbound_;
-    std::set<std::tuple<std::string_view, bool, JobId>> sent_; // folded records first
+    std::set<std::tuple<std::string_view, bool, JobId>> sent_; // folded records first; the text is the job's own
     std::set<std::tuple<std::string_view, JobId, JobId>> busy_names_;
     std::set<std::pair<JobId, JobId>> dependents_;
-    std::set<std::tuple<std::string_view, JobId, JobId>> names_; // the text is the job's own
+    std::set<std::tuple<std::string, JobId, JobId>> names_;
     std::set<std::pair<Instant, JobId>> alarms_;
 };
 

@@ -104,6 +104,7 @@ void Server::turn() {
     commit_failed_ = !committed;
     if (!committed) os::log(committed.error().what);
     for (auto& client : clients_) answer(client, committed);
+    book_.pack();
     std::erase_if(clients_, [](const Client& client) {
         return !client.channel.is_open() || (client.answered && client.channel.unsent() == 0);
     });
@@ -196,7 +197,7 @@ void Server::keep_house(const Tenancy& tenancy) {
     }
     if (now >= next_sweep_ && !commit_failed_) {
         next_sweep_ = now + sweep_period;
-        for (const auto& [id, job] : book_.queue().jobs()) spool_.touch(job.inheritance);
+        book_.queue().visit([this](const Job& job) { spool_.touch(job.inheritance); });
         spool_.sweep(now);
     }
 }
