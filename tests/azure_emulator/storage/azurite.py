@@ -16,6 +16,7 @@ from yarl import URL
 PROGRAM = Path(sys.prefix, "lib/node_modules/azurite/dist/src/blob/main.js")
 # Azurite leaves when its standard input closes, so it cannot outlive even a killed emulator.
 LEASH = "data:text/javascript,process.stdin.on('end',()=>process.exit()).resume()"
+RETRIES = 5
 
 
 @dataclass
@@ -33,6 +34,13 @@ class Azurite:
     async def send(self, method: str, target: str, headers: Mapping[str, str], body: bytes = b"") -> Answer:
         """`target` is an escaped path and query. The Host header names the account."""
         url = URL(f"https://127.0.0.1:{self._port}{target}", encoded=True)
+        # Azurite sometimes hangs up on a connection that is being written to. Blob requests are safe to repeat.
+        for _ in range(RETRIES):
+            with suppress(aiohttp.ClientConnectionError):
+                return await self._send_once(method, url, headers, body)
+        return await self._send_once(method, url, headers, body)
+
+    async def _send_once(self, method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Answer:
         async with self._session.request(method, url, headers=headers, data=body or None) as response:
             return Answer(response.status, response.headers.copy(), await response.read())
 
