@@ -29,7 +29,6 @@ public:
     void remove_flight(const std::string& name);
     void save_engine_name(const Job& job);
     void save_site(const protocol::Site& site);
-    [[nodiscard]] bool has_changes() const { return database_.in_transaction() || !health_; }
     Result<> commit();
 
     Result<JobId> last_id();
