@@ -15,6 +15,8 @@ dependencies:
   - azure-storage-blobs-cpp
   - nlohmann_json
   - openssl
+  - hdf5=*=nompi*
+  - highfive
   # For the unit tests, which must link the same C++ library.
   - gtest
   - rapidcheck

@@ -16,7 +16,7 @@ target_precompile_headers(stint_core PRIVATE <algorithm> <chrono> <expected> <fo
 
 stint_room(stint_os os stint_core)
 stint_room(stint_protocol protocol stint_os)
-target_include_directories(stint_protocol SYSTEM PRIVATE ${BOOST_PFR_INCLUDE_DIR})
+target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 configure_file(protocol/version.cpp.in version.cpp @ONLY)
 target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 stint_room(stint_ledger ledger stint_protocol SQLite3::SQLite3)

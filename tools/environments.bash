@@ -62,6 +62,11 @@ use_test_environment() {
     export test_prefix=$prefix
 }
 
+use_perun_environment() {
+    environment perun tools/env/perun.yml tools/env/perun-requirements.txt
+    export STINT_PERUN_PREFIX=$prefix
+}
+
 use_lint_environment() {
     environment lint tools/env/lint.yml
     export PATH=$prefix/bin:$PATH

@@ -19,6 +19,9 @@ struct ClusterConfig {
     Seconds kill_wait{30};
     Seconds requeue_delay{10};
     engines::local::MachineSettings machine;
+    Metering metering;
+    std::optional<double> pue;
+    std::optional<double> emissions_factor; // g CO2e/kWh
     // For a workspace.
     std::optional<WorkspaceAddress> address;
     std::optional<azure::SignIn> sign_in;

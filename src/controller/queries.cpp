@@ -150,6 +150,10 @@ Queries::Answer Queries::operator()(const protocol::GetScript& request) const {
     return protocol::Script{std::move(*text)};
 }
 
+Queries::Answer Queries::operator()(const protocol::GetProfiles& request) const {
+    return protocol::Profiles{TRY(book_->ledger().profiles({.id = request.id, .restarts = request.restarts}))};
+}
+
 Queries::Answer Queries::operator()(const protocol::Describe& /*request*/) const {
     TRY(sources_->config->health());
     const auto& target = passage_->target;

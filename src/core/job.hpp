@@ -2,6 +2,7 @@
 // These structs are stored field by field (protocol/codec.hpp): new fields and values go last.
 #pragma once
 
+#include "core/energy.hpp"
 #include "core/job_spec.hpp"
 #include "core/task_set.hpp"
 
@@ -104,6 +105,7 @@ struct Job {
     std::string inheritance; // its name in the spool
     std::string note;        // why it failed, when its own output cannot say
     Handover handover;
+    std::optional<Energy> energy; // of this run, so far
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }
@@ -139,6 +141,7 @@ struct Step {
     bool cancelled_by_user = false;
     std::vector<TaskUsage> usage; // by task; empty until measured
     Words hosts;                  // in a job that has several
+    std::optional<Energy> energy;
 };
 
 // How a run ended.

@@ -199,6 +199,7 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     job.placement = {};
     job.stop.reset();
     job.note.clear();
+    job.energy.reset();
     job.exit = job.worst_step = {};
     return {};
 }

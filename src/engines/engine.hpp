@@ -37,6 +37,7 @@ struct RunId {
 struct RunReport {
     RunId run;
     std::vector<Step> steps;
+    std::optional<Profile> profile;
     std::optional<Outcome> outcome;
     bool never_began = false; // and never will, unless it is launched again
 };
@@ -48,6 +49,7 @@ struct Payload {
     std::string prolog;
     std::string epilog;
     Seconds kill_wait{};
+    Metering metering;
 };
 
 using ActiveJobs = std::vector<const Job*>;

@@ -55,6 +55,11 @@ void Ledger::save_step(const Job& job, const Step& step) {
           {key(job.id), run_key(job), std::int64_t{std::to_underlying(step.id)}, Blob{protocol::encode(step)}});
 }
 
+void Ledger::save_profile(const Job& job, const Profile& profile) {
+    write("REPLACE INTO profiles VALUES (?, ?, ?, ?)",
+          {key(job.id), run_key(job), profile.host, Blob{protocol::encode(profile)}});
+}
+
 void Ledger::save_earlier_run(const Job& job) {
     write("REPLACE INTO earlier_runs VALUES (?, ?, ?)", {key(job.id), run_key(job), Blob{protocol::encode(job)}});
 }
@@ -160,6 +165,19 @@ Result<std::vector<Step>> Ledger::steps(const Job& job) {
                           return {};
                       }));
     return steps;
+}
+
+Result<std::vector<Profile>> Ledger::profiles(const Job& job) {
+    std::vector<Profile> profiles;
+    TRY(database_.run("SELECT record FROM profiles WHERE job = ? AND run = ? ORDER BY host",
+                      {key(job.id), run_key(job)}, [&](const Row& row) -> Result<> {
+                          auto profile = protocol::decode<Profile>(row.bytes(0));
+                          if (!profile)
+                              return database_.damaged(fmt("a profile of job {} cannot be read", key(job.id)));
+                          profiles.push_back(std::move(*profile));
+                          return {};
+                      }));
+    return profiles;
 }
 
 Result<> Ledger::add_runs(Job job, const protocol::History& query, std::vector<protocol::Run>& runs) {

@@ -23,6 +23,7 @@ public:
 
     void save(const Job& job);
     void save_step(const Job& job, const Step& step);
+    void save_profile(const Job& job, const Profile& profile);
     void save_earlier_run(const Job& job);
     void save_submission(const Job& job, std::string_view token, std::string_view script);
     void save_flight(const protocol::Flight& flight);
@@ -49,6 +50,7 @@ public:
     // Of the task if one is given; otherwise of the job with that id and of all the tasks of its array.
     Result<Standing> standing(JobId id, std::optional<TaskIndex> task);
     Result<std::vector<Step>> steps(const Job& job);
+    Result<std::vector<Profile>> profiles(const Job& job);
     Result<protocol::HistoryPage> history(const protocol::History& query);
 
     // For a caller that cannot go on without an answer: the failure surfaces at `commit`.

@@ -30,6 +30,9 @@ constexpr std::array migrations{R"(
         WITHOUT ROWID;
     CREATE TABLE sites (workspace TEXT, identity TEXT, record BLOB NOT NULL, PRIMARY KEY (workspace, identity));
     CREATE TABLE own_word AS SELECT lower(hex(randomblob(4))) AS word;
+)",
+                                R"(
+    CREATE TABLE profiles (job INTEGER, run INTEGER, host TEXT, record BLOB NOT NULL, PRIMARY KEY (job, run, host));
 )"};
 
 Result<> migrate(Database& database, std::size_t from) {

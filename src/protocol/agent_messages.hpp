@@ -28,6 +28,9 @@ struct Launch {
     bool hide_other_gpus = false;
     std::string socket;
     std::string command_folder; // holds sbatch, srun and the rest
+    std::string python_folder;  // holds the Python package
+    std::string meter;          // where the node's meter listens; empty if there is none
+    std::string regions_folder; // where the job's processes record their regions
 };
 
 // All that the controller wants of a run, so that sending it again is harmless.
@@ -131,6 +134,7 @@ struct StepEnded {};
 struct Measurements {
     std::vector<Step> steps;
     std::vector<std::vector<std::int32_t>> pids; // by step
+    std::optional<Energy> energy;                // of the whole job
 };
 struct Granted {
     Environment variables;
@@ -142,8 +146,8 @@ struct Revoked {
 using FromAgent = std::variant<Error, Done, Progress, StepQueued, StepStarted, Output, InputWanted, TaskEnded,
                                StepEnded, Measurements, Granted, Revoked>;
 
-// A run's journal: RunBegan, then each step as it starts and ends, then the Outcome.
+// A run's journal: RunBegan, then each step as it starts and ends and now and then the Profile, then the Outcome.
 struct RunBegan {};
-using RunEntry = std::variant<RunBegan, Step, Outcome>;
+using RunEntry = std::variant<RunBegan, Step, Outcome, Profile>;
 
 } // namespace stint::protocol

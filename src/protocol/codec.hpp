@@ -12,7 +12,7 @@
 
 namespace stint::protocol {
 
-// These exist for the types that codec.cpp lists.
+// These exist for the types that codec.cpp lists, or that a room lists with STINT_ENCODABLE.
 template <class T> void encode_to(std::string& bytes, const T& value);
 // Takes one value off the front of `bytes`. False if they are not one.
 template <class T> [[nodiscard]] bool decode_from(std::string_view& bytes, T& value);

@@ -153,6 +153,16 @@ struct AwaitEnd {
     JobId id{};
 };
 
+struct Profiles {
+    std::vector<Profile> by_host;
+};
+
+struct GetProfiles {
+    using Answer = Profiles;
+    JobId id{};
+    std::uint32_t restarts = 0;
+};
+
 struct Script {
     std::string text;
 };
@@ -188,9 +198,9 @@ struct Status {
 };
 
 using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
-                             ListAccounts, Status, AwaitHandover, Locate>;
+                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles>;
 // Error stays first: it is how a controller of another version answers.
 using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
-                           Health, Notice>;
+                           Health, Notice, Profiles>;
 
 } // namespace stint::protocol

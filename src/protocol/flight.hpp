@@ -35,6 +35,7 @@ struct Site {
     std::vector<Datastore> datastores;
     std::optional<Instant> history_from; // others' jobs that were created in this span are in the ledger
     Instant history_to;
+    std::string region;
 };
 
 } // namespace stint::protocol

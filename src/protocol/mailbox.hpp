@@ -33,6 +33,7 @@ struct Manifest {
     Seconds kill_wait{};
     std::string call;     // a job's other nodes prove themselves to its first with this,
     std::string response; // and it to them with this
+    Metering metering;
 };
 
 struct SignalOrder {
@@ -69,7 +70,8 @@ struct MemberNews {
     FilePiece output;
     FilePiece error;
     std::optional<Outcome> outcome;
-    bool returned = false; // recalled in time
+    bool returned = false;         // recalled in time
+    std::vector<Profile> profiles; // taken before the outcome
 };
 
 struct News {

@@ -23,6 +23,6 @@ struct FromNode {
 };
 
 using Downward = std::variant<Greeting, Job, Directive, Signal, ToNode>;
-using Upward = std::variant<Greeting, Step, FromNode>;
+using Upward = std::variant<Greeting, Step, FromNode, Profile>;
 
 } // namespace stint::protocol

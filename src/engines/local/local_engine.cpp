@@ -166,6 +166,7 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
         for (auto& entry : protocol::read_entries(*journal, run.journal_offset)) {
             std::visit(Overloaded{[](protocol::RunBegan) {},
                                   [&](Step& step) { report.steps.push_back(std::move(step)); },
+                                  [&](Profile& profile) { report.profile = std::move(profile); },
                                   [&](Outcome& outcome) { report.outcome = std::move(outcome); }},
                        entry);
         }
@@ -193,7 +194,8 @@ std::vector<RunReport> LocalEngine::collect() {
         while (run.agent.take<protocol::FromAgent>()) progressed = true;
         const bool is_due = !run.agent.is_open() && os::tick() >= run.next_look;
         if (run.reported || (!progressed && !is_due)) continue;
-        if (auto report = look_at(id, run); run.reported || !report.steps.empty()) reports.push_back(std::move(report));
+        if (auto report = look_at(id, run); run.reported || report.profile || !report.steps.empty())
+            reports.push_back(std::move(report));
     }
     return reports;
 }

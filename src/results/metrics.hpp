@@ -1,0 +1,32 @@
+// perun's metrics: what each is measured in, and how a parent's follow from its children's.
+#pragma once
+
+#include "results/tree.hpp"
+
+#include <span>
+
+namespace stint::results {
+
+double as_double(const Number& number);
+
+// With the limits and the fill value that perun gives such a quantity.
+Descriptor describe(std::string_view unit, NumberType type, double magnitude = 1);
+
+// With the unit, type and aggregate that go with `id`. Energy is float64, so that it keeps every microjoule.
+Metric make_metric(std::string_view id, double amount);
+// `amounts` must not be empty.
+Metric make_statistics(std::string_view id, std::span<const double> amounts);
+
+const Metric* find_metric(std::span<const Metric> metrics, std::string_view id);
+// Its value, or its mean.
+std::optional<double> amount_of(std::span<const Metric> metrics, std::string_view id);
+// Adds the metric, or replaces the one that is there.
+void set_metric(Node& node, std::string_view id, double amount);
+
+// Gives a group, a host or a round the metrics of its children, combined. What overlaps other readings (the
+// groups socket, sysio and other) is left out, as is a sensor whose `device` is one of those.
+void combine_children(Node& node);
+// Gives a run or an app the statistics of all the rounds below it.
+void summarise_rounds(Node& node);
+
+} // namespace stint::results
