@@ -15,6 +15,9 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers -
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 find_path(BOOST_PFR_INCLUDE_DIR boost/pfr/core.hpp REQUIRED) # header-only Boost has no CMake package
+# CMake's own module for HDF5 needs a C compiler.
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial REQUIRED)
 find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)

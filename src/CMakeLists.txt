@@ -15,6 +15,7 @@ target_precompile_headers(stint_core PRIVATE <algorithm> <chrono> <expected> <fo
                           <memory> <optional> <set> <span> <string> <variant> <vector>)
 
 stint_room(stint_os os stint_core)
+stint_room(stint_results results stint_os)
 stint_room(stint_protocol protocol stint_os)
 target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 configure_file(protocol/version.cpp.in version.cpp @ONLY)
@@ -33,6 +34,14 @@ stint_room(stint_azureml_engine engines/azureml stint_azure stint_protocol)
 stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_slurm
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
+
+stint_room(stint_report report stint_results stint_slurm)
+target_include_directories(stint_report SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
+target_link_libraries(stint_report PRIVATE ${HDF5_LIBRARY} nlohmann_json::nlohmann_json)
+
+add_executable(stint-report report/main.cpp)
+target_link_libraries(stint-report PRIVATE stint_report)
+target_link_options(stint-report PRIVATE -static-libstdc++ -static-libgcc)
 
 add_executable(stint-controller controller/main.cpp)
 target_link_libraries(stint-controller PRIVATE stint_manage)

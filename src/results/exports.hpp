@@ -11,6 +11,9 @@ enum class Format : std::uint8_t { Text, Json, Hdf5, Csv, Bench };
 // Refuses pickle, and says why.
 Result<Format> parse_format(std::string_view name);
 
+// perun's name for the file, in `folder`.
+std::string export_path(std::string_view app, std::string_view run_id, Format format, const std::string& folder);
+
 // Writes one run of `app` (for JSON, all of them) into `folder` under perun's name for it, whole or not at all,
 // and gives the path. Not for HDF5.
 Result<std::string> write_export(const Node& app, std::string_view run_id, Format format, const std::string& folder);

@@ -1,0 +1,44 @@
+// stint-report: everything that needs the HDF5 library. `stint` runs it, and so stays small and quick.
+#include "dialects/slurm/wording.hpp"
+#include "os/fd.hpp"
+#include "report/commands.hpp"
+#include "results/utf8.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <unistd.h>
+
+namespace {
+
+using namespace stint;
+
+struct Command {
+    std::string_view name;
+    Result<int> (*run)(const Words&);
+};
+
+constexpr auto commands = std::to_array<Command>({
+    {"export", report::export_command},
+});
+
+int complain(const std::string& command, Error error) {
+    // Names from a damaged file can hold anything.
+    error.what = results::printable(error.what);
+    (void)os::write_all(STDERR_FILENO, slurm::error_message(command, error, true));
+    return error.fault == Fault::Usage ? 2 : error.status;
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+    os::ensure_standard_streams();
+    // A limit on file sizes should be an error that we can clear up after.
+    (void)std::signal(SIGXFSZ, SIG_IGN);
+    const Words words(arguments + std::min(count, 1), arguments + count);
+    const auto* const command = words.empty() ? commands.end() : std::ranges::find(commands, words[0], &Command::name);
+    if (command == commands.end())
+        return complain("stint", {Fault::Usage, "stint-report is run by `stint export` and `stint report`"});
+    const auto status = command->run({words.begin() + 1, words.end()});
+    return status ? *status : complain("stint " + words[0], status.error());
+}
