@@ -9,6 +9,9 @@ struct JobAccount {
     Job job;
     std::vector<Step> steps;
     std::vector<Profile> profiles; // by host; none for a job that was over within a second
+    std::vector<Job> earlier_runs; // before it was requeued
+    // Of an array that was named as a whole, without their profiles. `job` is then the first of them.
+    std::vector<JobAccount> tasks;
 };
 
 // Asks the controller. `name` is as sacct takes it: 7 or 7_2.

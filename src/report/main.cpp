@@ -20,6 +20,7 @@ struct Command {
 
 constexpr auto commands = std::to_array<Command>({
     {"export", report::export_command},
+    {"report", report::report_command},
 });
 
 int complain(const std::string& command, Error error) {
