@@ -56,7 +56,7 @@ std::optional<Waste> idle_energy(std::span<const HostUsage> hosts) {
     double idle = 0;
     bool has_gpus = false;
     for (const auto& host : hosts) {
-        const bool is_gpu_busy_unknown = host.gpu_power.is_known() && !host.gpu_load.is_known();
+        const bool is_gpu_busy_unknown = host.gpus > 0 && !host.gpu_load.is_known();
         if (host.cpus == 0 || !host.cpu_load.is_known() || is_gpu_busy_unknown) continue;
         auto power = host.power();
         all += power.integral();
