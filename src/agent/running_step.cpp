@@ -266,6 +266,7 @@ void RunningStep::announce_stop(StopCause cause, bool by_user) {
 
 Step RunningStep::measure(const std::vector<std::vector<os::Process>>& processes) {
     auto so_far = record_;
+    memory_in_use_ = {};
     for (std::size_t index = 0; index < tasks_.size(); ++index) {
         TaskUsage live;
         Bytes address_space;
@@ -277,6 +278,7 @@ Step RunningStep::measure(const std::vector<std::vector<os::Process>>& processes
             live.peak_memory.count += shared_out.value_or(process.resident).count;
             address_space.count += process.address_space.count;
         }
+        memory_in_use_.count += live.peak_memory.count;
         auto& peaks = record_.usage[index];
         peaks.peak_memory = std::max(peaks.peak_memory, live.peak_memory);
         if (!processes[index].empty())

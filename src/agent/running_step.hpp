@@ -49,6 +49,8 @@ public:
     [[nodiscard]] bool tasks_have_ended() const;
     [[nodiscard]] bool any_task_has_ended() const;
     [[nodiscard]] bool is_stopping() const { return stopping_; }
+    // When it was last measured.
+    [[nodiscard]] Bytes memory_in_use() const { return memory_in_use_; }
     [[nodiscard]] const Step& record() const { return record_; }
     [[nodiscard]] const protocol::StartStep& request() const { return request_; }
     [[nodiscard]] const Share& share() const { return share_; }
@@ -81,6 +83,7 @@ private:
 
     const protocol::Launch* launch_;
     Step record_;
+    Bytes memory_in_use_;
     protocol::StartStep request_;
     protocol::StepPart part_;
     Share share_;

@@ -41,7 +41,9 @@ std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optio
 
 Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener tell)
     : launch_(&launch), record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
-      warning_(launch.job.spec.warning), next_sample_(sample_period) {}
+      warning_(launch.job.spec.warning), next_sample_(sample_period) {
+    if (!launch.meter.empty()) meter_.emplace(launch);
+}
 
 Duration Supervisor::clock() const {
     return std::chrono::floor<Duration>(suspended_since_.value_or(os::tick()) - began_);
@@ -83,6 +85,7 @@ Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep
                 .cpus = static_cast<std::uint32_t>(share->cpus.size()),
                 .started = os::now()};
     record_(record);
+    if (meter_) meter_->begin_step(id, share->cpus.size(), share->gpus.size());
     const auto from_now = [&](std::optional<Duration> delay) {
         return delay.transform([&](Duration time) { return clock() + time; });
     };
@@ -106,6 +109,7 @@ RunningStep* Supervisor::find(StepId id) {
 
 void Supervisor::set_suspended(bool suspended) {
     if (suspended == suspended_since_.has_value()) return;
+    if (suspended && meter_) meter_->note_suspension();
     if (suspended_since_) began_ += os::tick() - *suspended_since_;
     suspended_since_ = suspended ? std::optional(os::tick()) : std::nullopt;
     // Until a round finds no process that the one before did not.
@@ -165,12 +169,25 @@ void Supervisor::stop_step(StepId id, StopCause cause) {
 
 void Supervisor::relinquish(ExitStatus exit) { exit_ = exit_.value_or(exit); }
 
-protocol::Measurements Supervisor::measure() {
+protocol::Measurements Supervisor::measure() { return measure(os::descendants(getpid())); }
+
+void Supervisor::sample() {
     const auto all = os::descendants(getpid());
+    measure(all);
+    if (!meter_) return;
+    auto cpu_time = os::children_cpu_time();
+    for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
+    auto memory = script_ ? script_->memory_in_use() : Bytes{};
+    for (const auto& timed : steps_) memory.count += timed.step.memory_in_use().count;
+    if (const auto profile = meter_->sample(cpu_time, memory)) record_(*profile);
+}
+
+protocol::Measurements Supervisor::measure(const std::vector<os::Process>& all) {
     protocol::Measurements measurements;
     const auto add = [&](RunningStep& step) {
         const auto processes = step.processes(all);
         measurements.steps.push_back(step.measure(processes));
+        if (meter_) measurements.steps.back().energy = meter_->energy_of(step.record().id);
         auto& pids = measurements.pids.emplace_back();
         for (const auto& of_task : processes)
             std::ranges::transform(of_task, std::back_inserter(pids), &os::Process::pid);
@@ -240,7 +257,7 @@ void Supervisor::advance_job() {
     if (time_limit_ && now >= *time_limit_) stop(StopCause::TimeLimit);
     if (kill_at_ && now >= *kill_at_) signal_everything(SIGKILL);
     if (now >= next_sample_) {
-        measure();
+        sample();
         next_sample_ = now + std::max(sample_period, (clock() - now) * sample_cost_ratio);
     }
 }
@@ -273,7 +290,8 @@ std::optional<Outcome> Supervisor::advance() {
             ++timed;
             continue;
         }
-        const auto record = timed->step.finish();
+        auto record = timed->step.finish();
+        if (meter_) record.energy = meter_->end_step(record.id);
         worst_step_ = worse(worst_step_, record.exit);
         record_(record);
         timed = steps_.erase(timed);
@@ -285,7 +303,16 @@ std::optional<Outcome> Supervisor::advance() {
         note_ = "some of the job's processes could not be killed";
     }
     if (start_epilog()) return std::nullopt;
-    if (script_) record_(script_->finish());
+    return conclude();
+}
+
+Outcome Supervisor::conclude() {
+    if (meter_) record_(meter_->finish(os::children_cpu_time()));
+    if (script_) {
+        auto record = script_->finish();
+        if (meter_) record.energy = meter_->energy_of(StepId::Batch);
+        record_(record);
+    }
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
     return Outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/running_step.hpp"
+#include "agent/job_meter.hpp"
 
 #include <list>
 
@@ -51,10 +52,14 @@ private:
     void advance_step(Timed& timed);
     void advance_job();
     bool start_epilog();
+    protocol::Measurements measure(const std::vector<os::Process>& all);
+    void sample();
+    Outcome conclude();
 
     const protocol::Launch* launch_;
     Recorder record_;
     Listener tell_;
+    std::optional<JobMeter> meter_;
     std::optional<RunningStep> script_;
     std::list<Timed> steps_;
     std::int32_t next_step_ = 0;

@@ -2,6 +2,8 @@
 
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
+#include "meter/variables.hpp"
+#include "protocol/python_package.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -34,6 +36,10 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
     environment.emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
     environment.emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
 
+    protocol::add_python_path(environment, launch.python_folder);
+    // A step that is started under a monitor keeps that one's folder.
+    if (!launch.meter.empty() && !environment.contains(meter::depth_variable))
+        environment[meter::regions_variable] = launch.regions_folder;
     auto& path = environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
     const auto srun = os::find_program("srun", path, launch.job.spec.work_dir);
     if (!srun || !os::same_file(*srun, launch.command_folder + "/srun")) path.insert(0, launch.command_folder + ':');
@@ -43,6 +49,7 @@ Inheritance job_inheritance(const protocol::Launch& launch) {
     auto inheritance = launch.inheritance;
     auto& environment = inheritance.environment;
     slurm::forget_enclosing_job(environment);
+    for (const auto* name : {meter::depth_variable, meter::regions_variable}) environment.erase(name);
     for (auto& [name, value] : slurm::job_variables(launch.job)) environment.insert_or_assign(name, std::move(value));
     return inheritance;
 }

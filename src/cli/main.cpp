@@ -6,6 +6,7 @@
 #include "node/node.hpp"
 #include "os/files.hpp"
 #include "protocol/controller_messages.hpp"
+#include "cli/perun/commands.hpp"
 
 #include <algorithm>
 
@@ -32,12 +33,21 @@ constexpr auto commands = std::to_array<Command>({
     {"sattach", sattach, "join a running step"},
     {"scontrol", scontrol, "show and change jobs"},
     {"sacctmgr", sacctmgr, "list accounts"},
+    {"monitor", monitor_command, "measure a command's time and energy", true},
+    {"sensors", sensors, "list what can be measured here", true},
+    {"export", export_results, "write a result file in another format", true},
+    {"report", report, "make an HTML page of a job or a result file", true},
+    {"showconf", showconf, "print the monitor's settings", true},
+    {"metadata", metadata, "print what is known of this host", true},
+    {"perun", perun, "the same, with perun's command line"},
     {"env", env, "put those commands on this shell's PATH: eval \"$(stint env)\"", true},
     {"link", link, "make links to those commands in a folder", true},
     {"controller", controller, "show or stop the controller", true},
     {"cluster", cluster, "add, list, choose or remove Azure ML workspaces", true},
     {"doctor", doctor, "check that a workspace can run jobs", true},
     {"launcher", launcher, "", true},
+    {"meter", node_meter, "", true},
+    {"attach", attach, "", true},
     {"node", node::run_node, "", true},
 });
 
@@ -76,6 +86,7 @@ int run(Words words) {
         print_error(usage());
         return 2;
     }
+    if (is_perun_option(words[0])) return finish("stint", perun(words));
     if (words[0] == "--version" || words[0] == "-V") print(fmt("stint {}\n", protocol::version));
     else if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") print(usage());
     else return finish("stint", fail(Fault::Usage, fmt("unknown command '{}'", words[0]), {}, 2));

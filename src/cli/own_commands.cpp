@@ -8,6 +8,9 @@
 #include "os/socket.hpp"
 #include "protocol/client.hpp"
 #include "protocol/command_links.hpp"
+#include "meter/node_meter.hpp"
+#include "os/spawn.hpp"
+#include "protocol/python_package.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -91,12 +94,7 @@ Result<int> stop_controller(const protocol::Home& home) {
 
 // The Azure SDK is slow to load, so only stint-controller has it.
 Result<int> hand_on(std::string command, Words words) {
-    auto program = os::parent_directory(os::own_program()) + "/stint-controller";
-    std::vector arguments{program.data(), command.data()};
-    for (auto& word : words) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    execv(program.c_str(), arguments.data());
-    return os::system_error("run", program);
+    return become(os::parent_directory(os::own_program()) + "/stint-controller", std::move(command), std::move(words));
 }
 
 } // namespace
@@ -104,15 +102,24 @@ Result<int> hand_on(std::string command, Words words) {
 Result<int> cluster(const Words& words) { return hand_on("cluster", words); }
 Result<int> doctor(const Words& words) { return hand_on("doctor", words); }
 
+Result<int> become(const std::string& program, std::string command, Words words) {
+    words.insert(words.begin(), {program, std::move(command)});
+    execv(program.c_str(), os::pointers_to(words).data());
+    return os::system_error("run", program);
+}
+
 Result<int> env(const Words& words) {
-    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH.";
+    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and stint's Python package on its PYTHONPATH.";
     if (!TRY(read_arguments(usage, std::array{help_option}, words, 0))) return 0;
-    const auto folder = TRY(protocol::Home::from_environment()).command_folder();
+    const auto home = TRY(protocol::Home::from_environment());
+    const auto folder = home.command_folder();
     if (folder.contains(':'))
         return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
     TRY(protocol::link_commands(folder));
     TRY(os::replace_link(protocol::stint_program(), folder + "/stint"));
     print(fmt("export PATH={}:\"$PATH\"\n", shell_quote(folder)));
+    TRY(protocol::unpack_python_package(home.python_folder()));
+    print(fmt("export PYTHONPATH={}\"${{PYTHONPATH:+:$PYTHONPATH}}\"\n", shell_quote(home.python_folder())));
     return 0;
 }
 
@@ -147,6 +154,12 @@ Result<int> controller(const Words& words) {
 Result<int> launcher(const Words& words) {
     if (words.size() != 3) return fail(Fault::Usage, "this is started by the controller");
     TRY(agent::run_launcher(TRY(protocol::Home::at(words[0], words[1], words[2]))));
+    return 0;
+}
+
+Result<int> node_meter(const Words& words) {
+    if (!words.empty() || isatty(STDIN_FILENO) == 1) return fail(Fault::Usage, "this is started by the controller");
+    meter::run_node_meter(os::Fd(STDIN_FILENO));
     return 0;
 }
 

@@ -14,4 +14,9 @@ Result<int> doctor(const Words& words);
 // Not for users: the controller starts it.
 Result<int> launcher(const Words& words);
 
+Result<int> node_meter(const Words& words);
+
+// Replaces this process with one of our other programs. Returns only if that fails.
+Result<int> become(const std::string& program, std::string command, Words words);
+
 } // namespace stint::cli

@@ -60,14 +60,15 @@ private:
         WorkspaceAddress address;
         for (const auto& [key, value] : *table) {
             key_ = key.str();
-            if (TRY(read_common(config, value)) ||
+            if (TRY(read_common(config, value)) || TRY(read_energy(config, value)) ||
                 TRY(is_local_ ? read_machine(config.machine, value) : read_workspace(config, address, value)))
                 continue;
             return wrong(
                 value,
-                fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, {}",
+                fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, "
+"metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
-                    is_local_ ? "cpus, memory, gpus, features and bind_cpus"
+                    is_local_ ? "vm_size, cpus, memory, gpus, features and bind_cpus"
                               : "subscription, resource_group, workspace, cloud, login, default_partition, "
                                 "default_time, environment and max_cost"));
         }
@@ -78,7 +79,7 @@ private:
         return config;
     }
 
-    // Each of these three is false for a key that is not its own.
+    // Each of these four is false for a key that is not its own.
     Result<bool> read_common(ClusterConfig& config, const toml::node& value) const {
         constexpr std::uint32_t day = 86'400;
         if (key_ == "aliases") config.aliases = TRY(aliases(value));
@@ -87,6 +88,18 @@ private:
         else if (key_ == "epilog") config.epilog = TRY(file(value));
         else if (key_ == "kill_wait") config.kill_wait = Seconds(TRY(number(value, 0, day)));
         else if (key_ == "requeue_delay") config.requeue_delay = Seconds(TRY(number(value, 0, day)));
+        else return false;
+        return true;
+    }
+
+    Result<bool> read_energy(ClusterConfig& config, const toml::node& value) const {
+        auto& estimate = config.metering.estimate;
+        if (key_ == "metering") config.metering.enabled = TRY(truth(value));
+        else if (key_ == "pue") config.pue = TRY(amount(value, 1));
+        else if (key_ == "emissions_factor") config.emissions_factor = TRY(amount(value, 0));
+        else if (key_ == "cpu_tdp") estimate.cpu_tdp = TRY(amount(value, 0));
+        else if (key_ == "memory_watts_per_gb") estimate.memory_watts_per_gb = TRY(amount(value, 0));
+        else if (key_ == "vm_size" && is_local_) estimate.vm_size = TRY(text(value));
         else return false;
         return true;
     }
@@ -130,6 +143,11 @@ private:
         const auto given = value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string("?"));
         if (const auto limit = slurm::parse_time_limit(given)) return *limit;
         return must_be(value, R"(a time as sbatch takes it, such as "4:00:00" or "UNLIMITED")");
+    }
+
+    [[nodiscard]] Result<double> amount(const toml::node& value, double least) const {
+        if (const auto given = value.value_or(-1.0); given >= least && given <= 1e6) return given;
+        return must_be(value, fmt("a number from {} to a million", least));
     }
 
     [[nodiscard]] Result<Money> money(const toml::node& value) const {

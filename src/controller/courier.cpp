@@ -67,6 +67,7 @@ Result<> Courier::resume() {
         manifest.prolog = std::move(payload.prolog);
         manifest.epilog = std::move(payload.epilog);
         manifest.kill_wait = payload.kill_wait;
+        manifest.metering = payload.metering;
         return {};
     });
     for (auto& site : TRY(ledger.sites())) clouds_->engine(std::move(site));
@@ -151,6 +152,10 @@ void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& 
     note_failure(job, write_stream(job, &Streams::output, std::exchange(news.output, {})));
     note_failure(job, write_stream(job, &Streams::error, std::exchange(news.error, {})));
     for (const auto& step : news.steps) book_->ledger().save_step(job, step);
+    for (auto& profile : news.profiles) {
+        make_harmless(profile.host);
+        if (is_active(job.state)) dispatcher_->take_profile(job, profile);
+    }
     if (news.preempted) dispatcher_->end(job, {.cause = StopCause::Preempted, .ended = now}, now);
     else if (news.outcome) dispatcher_->end(job, *news.outcome, now);
     else book_->store(std::move(job), now);
@@ -181,7 +186,8 @@ void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) 
 }
 
 void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport& report, Instant now) {
-    const SubmittersMask mask(spool_->load(flight.job.inheritance));
+    const auto inheritance = spool_->load(flight.job.inheritance);
+    const SubmittersMask mask(inheritance);
     for (const auto& piece : std::exchange(report.news.files, {})) {
         const auto written = write_output_file(flight.job.spec.work_dir, piece);
         for (const auto id : written ? std::vector<JobId>{} : book_->queue().sent(flight.name())) {
@@ -190,6 +196,8 @@ void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport&
             if (is_active(job.state)) book_->store(std::move(job), now);
         }
     }
+    if (std::ranges::any_of(report.news.members, [](const auto& news) { return news.outcome.has_value(); }))
+        finish_results(flight.job.spec.work_dir, inheritance.value_or(Inheritance{}).umask);
     const auto members = protocol::members_of(flight.job);
     std::vector<TaskIndex> returned;
     for (auto& news : report.news.members) {

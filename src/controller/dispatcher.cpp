@@ -7,6 +7,7 @@
 #include "core/overloaded.hpp"
 #include "engines/azureml/exports.hpp"
 #include "engines/azureml/packing.hpp"
+#include "controller/grid.hpp"
 
 #include <algorithm>
 
@@ -166,15 +167,31 @@ void Dispatcher::record(Job job, Instant now) {
     book_->store(std::move(job), now);
 }
 
+void Dispatcher::take_profile(Job& job, const Profile& profile) {
+    auto& ledger = book_->ledger();
+    const bool is_alone = job.placement.hosts.size() <= 1;
+    // A job that is over within a second has nothing to draw, and there may be millions of them.
+    if (!is_alone || !profile.points.empty()) ledger.save_profile(job, profile);
+    job.energy.reset();
+    if (is_alone) job.energy = profile.energy;
+    else for (const auto& of_host : ledger.or_spoil(ledger.profiles(job))) add_to(job.energy, of_host.energy);
+    const auto* site = job.spec.is_remote() ? clouds_->site(job.spec.cloud.workspace) : nullptr;
+    if (job.energy) job.energy->grid = grid_of(config_->of(job.spec), site != nullptr ? site->region : "");
+}
+
 void Dispatcher::take_report(const engines::RunReport& report, Instant now) {
     const auto* job = book_->queue().find(report.run.job);
     if (job == nullptr || engines::RunId::of(*job) != report.run || !is_active(job->state)) return;
     for (const auto& step : report.steps) book_->ledger().save_step(*job, step);
+    auto changed = *job;
+    if (report.profile) take_profile(changed, *report.profile);
     if (report.never_began && !job->stop) {
         effects_.emplace_back(Launch{job->id});
     } else if (report.outcome || report.never_began) {
         effects_.emplace_back(Forget{report.run});
-        end(*job, report.outcome.value_or(Outcome{.ended = now}), now);
+        end(changed, report.outcome.value_or(Outcome{.ended = now}), now);
+    } else if (report.profile) {
+        book_->store(std::move(changed), now);
     }
 }
 

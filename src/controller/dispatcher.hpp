@@ -24,6 +24,8 @@ public:
     // Stores a changed job; one that is requeued becomes pending again.
     void record(Job job, Instant now);
     void end(const Job& job, const Outcome& outcome, Instant now);
+    // Stores one host's profile, and brings the job's energy up to date.
+    void take_profile(Job& job, const Profile& profile);
     // Those for jobs that are not on this machine.
     std::vector<std::pair<Job, protocol::Signal>> collect_remote_signals() {
         return std::exchange(remote_signals_, {});

@@ -3,6 +3,10 @@
 #include "dialects/slurm/job_setting.hpp"
 #include "dialects/slurm/queue_fields.hpp"
 #include "os/files.hpp"
+#include "meter/pending_runs.hpp"
+#include "os/log.hpp"
+#include "os/spawn.hpp"
+#include "protocol/command_links.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -54,12 +58,13 @@ Result<> append_error(const Job& job, const std::string& message) {
 
 Result<> write_output_file(const std::string& work_dir, const protocol::FilePiece& piece) {
     const auto parts = split(piece.name, '/');
-    const auto path = fmt("{}/outputs/{}", work_dir, piece.name);
+    const auto folder = fmt("{}/{}", work_dir, name_of(piece.folder));
+    const auto path = fmt("{}/{}", folder, piece.name);
     if (std::ranges::any_of(
             parts, [](auto part) { return part.empty() || part == "." || part == ".." || part.contains('\0'); }))
-        return fail(Fault::Refused, "the node sent a file whose name leads out of outputs/");
-    TRY(os::make_directories(work_dir + "/outputs", 0777));
-    auto file = TRY(os::open_file(work_dir + "/outputs", O_RDONLY | O_DIRECTORY));
+        return fail(Fault::Refused, fmt("the node sent a file whose name leads out of {}/", name_of(piece.folder)));
+    TRY(os::make_directories(folder, 0777));
+    auto file = TRY(os::open_file(folder, O_RDONLY | O_DIRECTORY));
     // One name at a time and through no link, so that nothing outside the folder can be reached.
     for (std::size_t at = 0; at < parts.size(); ++at) {
         const std::string name(parts[at]);
@@ -72,6 +77,21 @@ Result<> write_output_file(const std::string& work_dir, const protocol::FilePiec
         file = std::move(next);
     }
     return write_piece(file, piece, path);
+}
+
+void finish_results(const std::string& work_dir, std::uint32_t mask) {
+    const auto outputs = fmt("{}/{}", work_dir, name_of(protocol::Returned::Outputs));
+    const auto results = name_of(protocol::Returned::Results);
+    for (const auto& folder : {fmt("{}/{}", work_dir, results), outputs, fmt("{}/{}", outputs, results)}) {
+        if (!os::exists(meter::pending_folder(folder))) continue;
+        const auto program = protocol::report_program();
+        
+        const auto started = os::spawn({.program = program,
+                                        .arguments = {program, "absorb", folder},
+                                        .inheritance = {.umask = mask},
+                                        .streams = {STDERR_FILENO, STDERR_FILENO, STDERR_FILENO}});
+        if (!started) os::log(started.error().what);
+    }
 }
 
 } // namespace stint::controller

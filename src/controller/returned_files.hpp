@@ -12,4 +12,7 @@ Result<> write_stream(const Job& job, const std::string Streams::* stream, const
 Result<> append_error(const Job& job, const std::string& message);
 Result<> write_output_file(const std::string& work_dir, const protocol::FilePiece& piece);
 
+// Has stint-report make the HDF5 files of the monitors that ran on a node, which could only keep their journals.
+void finish_results(const std::string& work_dir, std::uint32_t mask);
+
 } // namespace stint::controller

@@ -60,6 +60,12 @@ std::string lowercase(std::string_view text) {
     return result;
 }
 
+std::string uppercase(std::string_view text) {
+    std::string upper(text);
+    for (auto& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    return upper;
+}
+
 bool same_ignoring_case(std::string_view left, std::string_view right) {
     return std::ranges::equal(left, right, {}, lower, lower);
 }

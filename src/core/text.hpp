@@ -36,6 +36,7 @@ Halves cut(std::string_view text, char separator);
 
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
 bool same_ignoring_case(std::string_view left, std::string_view right);
 // Is `word` the start of `full`, in any case, and at least `shortest` letters long?
 bool abbreviates(std::string_view word, std::string_view full, std::size_t shortest = 1);

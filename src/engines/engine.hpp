@@ -50,6 +50,7 @@ struct Payload {
     std::string epilog;
     Seconds kill_wait{};
     Metering metering;
+    bool has_whole_node = false;
 };
 
 using ActiveJobs = std::vector<const Job*>;

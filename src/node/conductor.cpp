@@ -156,7 +156,7 @@ void Conductor::take_step(std::uint32_t node, Step part) {
     const auto found = steps_.find(part.id);
     if (part.id == StepId::Batch) {
         part.hosts = {crew_.hosts[0]};
-        changed_.push_back(part);
+        changed_.steps.push_back(part);
     }
     if (found == steps_.end()) return;
     auto& [shares, by_node] = found->second;
@@ -168,8 +168,8 @@ void Conductor::take_step(std::uint32_t node, Step part) {
         parts.push_back(known);
         hosts.push_back(crew_.hosts[rank]);
     }
-    changed_.push_back(merge(parts, hosts));
-    if (changed_.back().ended) steps_.erase(found);
+    changed_.steps.push_back(merge(parts, hosts));
+    if (changed_.steps.back().ended) steps_.erase(found);
 }
 
 void Conductor::watch(os::Poller& poller) {
@@ -186,7 +186,7 @@ void Conductor::watch(os::Poller& poller) {
     for (auto& link : crew_.links) link.watch(poller, !congested);
 }
 
-std::vector<Step> Conductor::serve() {
+Conductor::Changes Conductor::serve() {
     for (auto& [stream, session] : sessions_) serve_srun(stream, session);
     std::erase_if(sessions_, [](const auto& session) { return !session.second.srun.is_open(); });
     for (auto& parcel : own_agent_.collect()) take_parcel(0, std::move(parcel));
@@ -194,6 +194,8 @@ std::vector<Step> Conductor::serve() {
         while (auto message = crew_.links[rank].take<protocol::Upward>()) {
             if (auto* step = std::get_if<Step>(&*message)) take_step(rank, std::move(*step));
             if (auto* parcel = std::get_if<protocol::FromNode>(&*message)) take_parcel(rank, std::move(*parcel));
+            if (auto* profile = std::get_if<Profile>(&*message)) changed_.profiles.push_back(std::move(*profile));
+            if (auto* piece = std::get_if<protocol::FilePiece>(&*message)) changed_.files.push_back(std::move(*piece));
         }
         if (!crew_.links[rank].is_open() && !lost_since_) lost_since_ = os::tick();
     }

@@ -23,8 +23,12 @@ public:
     void take_step(Step part) { take_step(0, std::move(part)); }
 
     void watch(os::Poller& poller);
-    // Gives the steps that have changed.
-    std::vector<Step> serve();
+    struct Changes {
+        std::vector<Step> steps;
+        std::vector<Profile> profiles; // of the other nodes
+        std::vector<protocol::FilePiece> files;
+    };
+    Changes serve();
     // Since when a node has been gone.
     [[nodiscard]] std::optional<os::Tick> lost_since() const { return lost_since_; }
     [[nodiscard]] bool is_alone() const;
@@ -63,7 +67,7 @@ private:
     std::uint32_t next_stream_ = 0;
     std::int32_t next_step_ = 0;
     std::map<StepId, Parts> steps_; // until they have ended
-    std::vector<Step> changed_;
+    Changes changed_;
     std::optional<os::Tick> lost_since_;
 };
 

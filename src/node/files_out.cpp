@@ -1,6 +1,7 @@
 #include "node/files_out.hpp"
 
 #include "os/files.hpp"
+#include "meter/pending_runs.hpp"
 
 #include <fcntl.h>
 #include <filesystem>
@@ -57,22 +58,32 @@ std::optional<protocol::FilePiece> Tail::next(std::size_t& room, bool thorough) 
     return piece;
 }
 
-FolderTail::FolderTail(std::string folder) : folder_(std::move(folder)) {
+FolderTail::FolderTail(std::string work_dir) : work_dir_(std::move(work_dir)) {
     for (std::size_t room = 0; room == 0;) next(room = block_bytes, true);
 }
 
-std::vector<protocol::FilePiece> FolderTail::next(std::size_t& room, bool thorough) {
+void FolderTail::add_pieces(protocol::Returned folder, std::size_t& room, bool thorough,
+                            std::vector<protocol::FilePiece>& pieces) {
     namespace fs = std::filesystem;
-    std::vector<protocol::FilePiece> pieces;
+    const auto root = fmt("{}/{}", work_dir_, name_of(folder));
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder_, fs::directory_options::skip_permission_denied, error), end;
+    for (fs::recursive_directory_iterator entry(root, fs::directory_options::skip_permission_denied, error), end;
          !error && entry != end; entry.increment(error)) {
         const auto& path = entry->path().native();
+        if (entry->path().parent_path().filename() == meter::pending_name && meter::is_being_written(path))
+            entry.disable_recursion_pending();
         auto piece = files_.try_emplace(path, path).first->second.next(room, thorough);
         if (!piece) continue;
-        piece->name = path.substr(folder_.size() + 1);
+        piece->name = path.substr(root.size() + 1);
+        piece->folder = folder;
         pieces.push_back(std::move(*piece));
     }
+}
+
+std::vector<protocol::FilePiece> FolderTail::next(std::size_t& room, bool thorough) {
+    std::vector<protocol::FilePiece> pieces;
+    for (const auto folder : {protocol::Returned::Outputs, protocol::Returned::Results})
+        add_pieces(folder, room, thorough, pieces);
     return pieces;
 }
 

@@ -23,15 +23,17 @@ private:
     std::int64_t compared_at_ = 0; // the file's time of change
 };
 
-// Every file below a folder.
+// Every file below the folders that go back, but for the journals of monitors that still run.
 class FolderTail {
 public:
     // What is there already is not sent.
-    explicit FolderTail(std::string folder);
+    explicit FolderTail(std::string work_dir);
     std::vector<protocol::FilePiece> next(std::size_t& room, bool thorough);
 
 private:
-    std::string folder_;
+    void add_pieces(protocol::Returned folder, std::size_t& room, bool thorough, std::vector<protocol::FilePiece>& pieces);
+
+    std::string work_dir_;
     std::map<std::string, Tail> files_;
 };
 

@@ -10,12 +10,17 @@ constexpr std::size_t news_bytes = 16U << 20U;
 } // namespace
 
 Newsroom::Newsroom(const Station& station, PostBox& box) : station_(&station), box_(&box) {
-    if (!station.shares_work_dir()) outputs_.emplace(station.folder() + "/outputs");
+    if (!station.shares_work_dir()) outputs_.emplace(station.folder());
 }
 
 void Newsroom::add_step(TaskIndex member, Step step) {
     steps_changed_ = steps_changed_ || step.ended || step.usage.empty(); // it is not just measured again
     steps_[member][step.id] = std::move(step);
+}
+
+void Newsroom::add_profile(TaskIndex member, Profile profile) {
+    auto& latest = profiles_[member][profile.host];
+    latest = std::move(profile);
 }
 
 void Newsroom::follow(const Job& job) {
@@ -33,10 +38,12 @@ bool Newsroom::gather(protocol::News& news, bool thorough) {
         if (tails.output) item.output = tails.output->next(room, thorough).value_or(protocol::FilePiece{});
         if (tails.error) item.error = tails.error->next(room, thorough).value_or(protocol::FilePiece{});
         for (auto& [id, step] : std::exchange(steps_[member], {})) item.steps.push_back(std::move(step));
-        if (!item.output.bytes.empty() || !item.error.bytes.empty() || !item.steps.empty())
+        for (auto& [host, profile] : std::exchange(profiles_[member], {})) item.profiles.push_back(std::move(profile));
+        if (!item.output.bytes.empty() || !item.error.bytes.empty() || !item.steps.empty() || !item.profiles.empty())
             news.members.push_back(std::move(item));
     }
     if (outputs_) news.files = outputs_->next(room, thorough);
+    for (auto& piece : std::exchange(files_, {})) news.files.push_back(std::move(piece));
     return room == 0;
 }
 
@@ -54,6 +61,7 @@ Result<> Newsroom::publish(bool last, bool leaving) {
         if (item.outcome) {
             streams_.erase(item.member);
             steps_.erase(item.member);
+            profiles_.erase(item.member);
         }
         news.members.push_back(std::move(item));
     }

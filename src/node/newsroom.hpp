@@ -14,6 +14,9 @@ public:
 
     void add(protocol::MemberNews urgent) { urgent_.push_back(std::move(urgent)); }
     void add_step(TaskIndex member, Step step);
+    void add_profile(TaskIndex member, Profile profile);
+    // From one of the job's other nodes.
+    void add_file(protocol::FilePiece piece) { files_.push_back(std::move(piece)); }
     // Its streams are sent from now until it ends.
     void follow(const Job& job);
 
@@ -35,6 +38,8 @@ private:
     std::optional<FolderTail> outputs_;
     std::map<TaskIndex, StreamTails> streams_;
     std::map<TaskIndex, std::map<StepId, Step>> steps_;
+    std::map<TaskIndex, std::map<std::string, Profile>> profiles_;
+    std::vector<protocol::FilePiece> files_;
     std::vector<protocol::MemberNews> urgent_;
     bool steps_changed_ = false;
     os::Tick began_ = os::tick();

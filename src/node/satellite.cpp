@@ -6,8 +6,25 @@
 #include "node/rendezvous.hpp"
 #include "os/files.hpp"
 #include "os/socket.hpp"
+#include "meter/pending_runs.hpp"
+#include "node/files_out.hpp"
+#include <algorithm>
 
 namespace stint::node {
+
+namespace {
+
+// Of what this node wrote, only its monitors' journals go back, to be merged with the first node's.
+void send_journals(FolderTail& files, protocol::Channel& link) {
+    for (std::size_t room = 0; room == 0;) {
+        for (auto& piece : files.next(room = congested_bytes, true)) {
+            if (std::ranges::contains(split(piece.name, '/'), meter::pending_name))
+                link.send(protocol::Upward(std::move(piece)));
+        }
+    }
+}
+
+} // namespace
 
 Result<> run_satellite(Station& station) {
     auto link = TRY(join_crew(station.manifest(), station.rank()));
@@ -16,6 +33,7 @@ Result<> run_satellite(Station& station) {
     if (assigned == nullptr) return {}; // it was called off before it began
     auto& job = *assigned;
     auto& engine = station.engine();
+    auto files = station.shares_work_dir() ? std::nullopt : std::optional<FolderTail>(station.folder());
     station.launch(job);
     AgentPort port(station.home().agent_socket(job.id));
 
@@ -42,6 +60,7 @@ Result<> run_satellite(Station& station) {
         for (auto& step : station.measure(job)) link.send(protocol::Upward(std::move(step)));
         for (auto& report : engine.collect()) {
             for (auto& step : report.steps) link.send(protocol::Upward(std::move(step)));
+            if (report.profile) link.send(protocol::Upward(std::move(*report.profile)));
             ended = report.outcome || report.never_began;
         }
         for (auto& parcel : port.collect()) link.send(protocol::Upward(std::move(parcel)));
@@ -53,6 +72,7 @@ Result<> run_satellite(Station& station) {
         if (link.unsent() < congested_bytes) port.watch(poller);
         if (!ended) poller.wait();
     }
+    if (files) send_journals(*files, link);
     link.flush(Seconds(30));
     return {};
 }

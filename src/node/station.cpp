@@ -5,7 +5,7 @@
 #include "os/files.hpp"
 #include "protocol/client.hpp"
 
-#include <filesystem>
+
 #include <unistd.h>
 
 namespace stint::node {
@@ -60,10 +60,7 @@ Station::Station(protocol::Manifest manifest, protocol::Home home, std::string f
     machine_ = engines::local::discover_machine(settings);
 }
 
-Station::~Station() {
-    std::error_code ignored;
-    std::filesystem::remove_all(home_.sockets(), ignored);
-}
+Station::~Station() { os::remove_tree(home_.sockets()); }
 
 Placement Station::placement(std::uint32_t slot) const {
     const auto wanted = manifest_.job.spec.resources.on_each_node();
@@ -115,7 +112,8 @@ void Station::launch(Job job, const Environment& extra) {
     if (!shares_work_dir()) job.spec.work_dir = folder_;
     if (!protocol::is_shared(job.spec, job.spec.submit_dir)) job.spec.submit_dir = job.spec.work_dir;
 
-    engines::Payload payload{.inheritance = os::current_inheritance(), .kill_wait = manifest_.kill_wait};
+    engines::Payload payload{.inheritance = os::current_inheritance(), .kill_wait = manifest_.kill_wait, .metering = manifest_.metering, .has_whole_node = manifest_.packing.slots == 1};
+    payload.metering.estimate.vm_size = manifest_.packing.machine.name;
     payload.inheritance.umask = manifest_.inheritance.umask;
     auto& environment = payload.inheritance.environment;
     for (const auto name : split(launcher_variables, ' ')) environment.erase(std::string(name));

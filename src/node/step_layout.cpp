@@ -72,6 +72,7 @@ Step merge(const std::vector<Step>& parts, const Words& hosts) {
         if (worse(whole.exit, part.exit) != whole.exit || part.cancelled_by_user) whole.state = part.state;
         whole.exit = worse(whole.exit, part.exit);
         whole.cancelled_by_user = whole.cancelled_by_user || part.cancelled_by_user;
+        add_to(whole.energy, part.energy);
         whole.usage.insert(whole.usage.end(), part.usage.begin(), part.usage.end());
     }
     if (!whole.ended) whole.state = State::Running;

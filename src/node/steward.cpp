@@ -206,11 +206,23 @@ private:
         return {};
     }
 
+    void take_changes(Conductor::Changes changes) {
+        if (running_.empty()) return;
+        const auto member = running_.begin()->first;
+        for (auto& step : changes.steps) {
+            if (step.id != StepId::Batch) worst_step_ = worse(worst_step_, step.exit);
+            newsroom_.add_step(member, std::move(step));
+        }
+        for (auto& profile : changes.profiles) newsroom_.add_profile(member, std::move(profile));
+        for (auto& piece : changes.files) newsroom_.add_file(std::move(piece));
+    }
+
     void take_reports() {
         for (auto& report : station_->engine().collect()) {
             auto& [member, running] =
                 *std::ranges::find(running_, report.run.job, [](const auto& entry) { return entry.second.job.id; });
             take_steps(member, std::move(report.steps));
+            if (report.profile) newsroom_.add_profile(member, std::move(*report.profile));
             running.outcome =
                 report.never_began
                     ? Outcome{.exit = {.code = 1}, .ended = os::now(), .note = "its agent could not start"}
@@ -221,10 +233,7 @@ private:
                 conductor_->tell_all(
                     protocol::Directive{.stop = running.outcome->cause.value_or(StopCause::Cancelled)});
         }
-        for (auto& step : conductor_ ? conductor_->serve() : std::vector<Step>{}) {
-            if (step.id != StepId::Batch) worst_step_ = worse(worst_step_, step.exit);
-            if (!running_.empty()) newsroom_.add_step(running_.begin()->first, std::move(step));
-        }
+        if (conductor_) take_changes(conductor_->serve());
         std::erase_if(running_, [this](auto& entry) {
             auto& [member, running] = entry;
             if (!running.outcome || (conductor_ && !conductor_->is_alone())) return false;

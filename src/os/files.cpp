@@ -8,6 +8,7 @@
 #include <memory>
 #include <sys/file.h>
 #include <unistd.h>
+#include <filesystem>
 
 namespace stint::os {
 
@@ -59,6 +60,11 @@ Result<> make_directories(const std::string& path, mode_t mode) {
 }
 
 void remove_file(const std::string& path) { unlink(path.c_str()); }
+
+void remove_tree(const std::string& path) {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+}
 
 Words list_directory(const std::string& path) {
     Words names;

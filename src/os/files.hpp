@@ -16,6 +16,7 @@ Result<> write_file_durably(const std::string& path, std::string_view bytes);
 Result<> rename_durably(const std::string& from, const std::string& to);
 Result<> make_directories(const std::string& path, mode_t mode);
 void remove_file(const std::string& path);
+void remove_tree(const std::string& path);
 Words list_directory(const std::string& path);
 
 std::optional<struct stat> status_of(const std::string& path);

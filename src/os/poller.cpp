@@ -18,13 +18,9 @@ void Poller::wake_at(std::optional<Tick> time) {
 }
 
 void Poller::wait() {
-    using std::chrono::milliseconds;
-    int timeout = -1;
-    if (wake_) {
-        const auto left = std::chrono::ceil<milliseconds>(*wake_ - tick());
-        timeout = static_cast<int>(std::clamp<milliseconds>(left, {}, std::chrono::hours(1)).count());
-    }
-    if (poll(watched_.data(), watched_.size(), timeout) <= 0) return;
+    const auto left = std::clamp<std::chrono::nanoseconds>(wake_.value_or(Tick{}) - tick(), {}, std::chrono::hours(1));
+    const timespec timeout{std::chrono::floor<Seconds>(left).count(), (left % Seconds(1)).count()};
+    if (ppoll(watched_.data(), watched_.size(), wake_ ? &timeout : nullptr, nullptr) <= 0) return;
     for (std::size_t at = 0; at < watched_.size(); ++at) {
         if (watched_[at].revents != 0) handlers_[at]();
     }

@@ -16,8 +16,11 @@ Result<Fd> open_socket(const std::string& path, int flags, SocketCall call, std:
     errno = ENAMETOOLONG;
     if (path.size() >= sizeof address.sun_path) return system_error(verb, path);
     path.copy(address.sun_path, path.size());
+    const bool is_name = path.starts_with('@');
+    if (is_name) address.sun_path[0] = '\0';
+    const auto size = static_cast<socklen_t>(is_name ? offsetof(sockaddr_un, sun_path) + path.size() : sizeof address);
     Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0)
         return system_error(verb, path);
     return fd;
 }
@@ -56,6 +59,13 @@ Result<Fd> listen_at(const std::string& path) {
     unlink(path.c_str());
     auto fd = TRY(open_socket(path, SOCK_NONBLOCK, bind, "listen at"));
     if (listen(fd.get(), 4096) != 0) return system_error("listen at", path);
+    return fd;
+}
+
+Result<Fd> claim_name(const std::string& name) {
+    auto fd = open_socket(name, SOCK_NONBLOCK, bind, "listen at");
+    if (!fd) return errno == EADDRINUSE ? Fd() : std::move(fd);
+    if (listen(fd->get(), 4096) != 0) return system_error("listen at", name);
     return fd;
 }
 

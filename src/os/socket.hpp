@@ -11,6 +11,9 @@ namespace stint::os {
 
 // Replaces whatever was at `path`.
 Result<Fd> listen_at(const std::string& path);
+// Listens at `@NAME`, which is no file and is free again once its holder has gone. Empty if another holds it.
+Result<Fd> claim_name(const std::string& name);
+// To a path, or an `@NAME`.
 Result<Fd> connect_to(const std::string& path);
 // The next waiting connection from our own user, if there is one. Others are hung up on.
 Fd accept_from(const Fd& listener);

@@ -19,14 +19,6 @@ namespace {
 constexpr long close_range_call = 436; // newer than the oldest glibc that we build against
 constexpr std::size_t pid_room = 12;
 
-std::vector<char*> pointers_to(Words& words) {
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (auto& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
 // posix_spawn cannot set limits, a umask or CPUs, and fork would copy page tables for every task. So
 // the child borrows our memory until it execs, as it does inside posix_spawn, and allocates nothing.
 struct Birth {
@@ -84,6 +76,14 @@ Duration to_duration(timeval time) { return Seconds(time.tv_sec) + Duration(time
 
 } // namespace
 
+std::vector<char*> pointers_to(Words& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (auto& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
 Result<pid_t> spawn(const Command& command) {
     Words arguments = command.arguments;
     Words variables;
@@ -131,6 +131,12 @@ std::optional<Reaped> reap() {
                    .page_faults = count(used.ru_majflt)}};
 }
 
+Duration children_cpu_time() {
+    rusage used{};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return to_duration(used.ru_utime) + to_duration(used.ru_stime);
+}
+
 bool has_children() {
     siginfo_t info{};
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -140,9 +146,9 @@ void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 
-void close_other_descriptors() {
+void close_other_descriptors(int kept) {
     for (const auto& name : list_directory("/proc/self/fd")) {
-        if (const auto descriptor = parse_number<int>(name).value_or(0); descriptor > STDERR_FILENO) close(descriptor);
+        if (const auto descriptor = parse_number<int>(name).value_or(0); descriptor > STDERR_FILENO && descriptor != kept) close(descriptor);
     }
 }
 

@@ -1,4 +1,4 @@
-// The one place where programs are started.
+// The one place where jobs and helpers are started.
 #pragma once
 
 #include "core/environment.hpp"
@@ -23,6 +23,9 @@ struct Command {
     std::string pid_variable;        // set to its own process id, if named
 };
 
+// As exec takes them. They point into `words`.
+std::vector<char*> pointers_to(Words& words);
+
 // On failure, errno says why, and so does the error's status.
 Result<pid_t> spawn(const Command& command);
 
@@ -34,11 +37,13 @@ struct Reaped {
 // A child that has ended, if there is one. Never waits.
 std::optional<Reaped> reap();
 bool has_children();
+// Of those that have been reaped.
+Duration children_cpu_time();
 // Orphans among the descendants become children of this process, so none can slip away.
 void adopt_orphans();
 // What ps and top show.
 void set_process_name(const char* name);
-// Closes all but the standard streams.
-void close_other_descriptors();
+// Closes all but the standard streams, and `kept`.
+void close_other_descriptors(int kept = -1);
 
 } // namespace stint::os

@@ -31,6 +31,7 @@ struct Launch {
     std::string python_folder;  // holds the Python package
     std::string meter;          // where the node's meter listens; empty if there is none
     std::string regions_folder; // where the job's processes record their regions
+    bool has_whole_node = false; // it is rented for this job alone
 };
 
 // All that the controller wants of a run, so that sending it again is harmless.
@@ -134,7 +135,7 @@ struct StepEnded {};
 struct Measurements {
     std::vector<Step> steps;
     std::vector<std::vector<std::int32_t>> pids; // by step
-    std::optional<Energy> energy;                // of the whole job
+    
 };
 struct Granted {
     Environment variables;

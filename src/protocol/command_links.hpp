@@ -7,12 +7,15 @@
 
 namespace stint::protocol {
 
-inline constexpr std::array<std::string_view, 12> command_names{"sacct",  "sacctmgr", "salloc",   "sattach",
+inline constexpr std::array<std::string_view, 13> command_names{"perun", "sacct",  "sacctmgr", "salloc",   "sattach",
                                                                 "sbatch", "scancel",  "scontrol", "seff",
                                                                 "sinfo",  "squeue",   "srun",     "sstat"};
 
 // The `stint` that belongs to the running program.
 std::string stint_program();
+// The `stint-report` beside it, which a rented node lacks.
+std::string report_program();
+
 Result<> link_commands(const std::string& folder);
 
 } // namespace stint::protocol

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] const Words& clusters() const { return clusters_; }
     [[nodiscard]] std::string file(std::string_view name) const;
     [[nodiscard]] std::string command_folder() const { return file("bin"); }
+    [[nodiscard]] std::string python_folder() const { return file("python"); }
     [[nodiscard]] std::string controller_socket() const { return socket_stem_; }
     [[nodiscard]] std::string agent_socket(JobId job) const { return socket_stem_ + '.' + to_string(job); }
     [[nodiscard]] bool serves(std::string_view agent_socket) const {

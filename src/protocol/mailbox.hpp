@@ -50,10 +50,15 @@ struct Orders {
     std::uint64_t number = 0;
 };
 
+// The folders of a working directory that come back from a node that does not share it.
+enum class Returned : std::uint8_t { Outputs, Results };
+constexpr std::string_view name_of(Returned folder) { return folder == Returned::Results ? "perun_results" : "outputs"; }
+
 struct FilePiece {
-    std::string name; // below outputs/; empty for a stream
+    std::string name; // below its folder; empty for a stream
     std::uint64_t offset = 0;
     std::string bytes;
+    Returned folder = Returned::Outputs;
 };
 
 struct Departure {

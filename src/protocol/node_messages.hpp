@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/agent_messages.hpp"
+#include "protocol/mailbox.hpp"
 
 namespace stint::protocol {
 
@@ -23,6 +24,6 @@ struct FromNode {
 };
 
 using Downward = std::variant<Greeting, Job, Directive, Signal, ToNode>;
-using Upward = std::variant<Greeting, Step, FromNode, Profile>;
+using Upward = std::variant<Greeting, Step, FromNode, Profile, FilePiece>;
 
 } // namespace stint::protocol

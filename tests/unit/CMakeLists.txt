@@ -11,3 +11,7 @@ set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CUR
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT
   "RC_PARAMS=seed=1 max_success=300;TZ=UTC;STINT_RECORDINGS=${PROJECT_SOURCE_DIR}/../shared/azure/recorded")
+
+add_executable(simulated-week ../programs/simulated_week.cpp)
+target_link_libraries(simulated-week PRIVATE stint_monitor)
+target_link_options(simulated-week PRIVATE -static-libstdc++ -static-libgcc) # as `stint` is, whose memory it shows

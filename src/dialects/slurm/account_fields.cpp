@@ -132,6 +132,21 @@ template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres
     return join(parts, ",");
 }
 
+const std::optional<Energy>& energy(Entry e) { return e.step != nullptr ? e.step->energy : job(e).energy; }
+
+// Rounded up, since Slurm's 0 means that nothing was measured.
+std::string joules(Entry e, bool convert) {
+    const auto& used = energy(e);
+    if (!used) return "";
+    const auto whole = std::max<std::uint64_t>(1, (used->total().count + 999'999) / 1'000'000);
+    if (!convert || whole < 1000) return to_string(whole);
+    constexpr std::string_view prefixes = "KMGT";
+    auto amount = static_cast<double>(whole) / 1000;
+    std::size_t power = 0;
+    for (; amount >= 1000 && power + 1 < prefixes.size(); ++power) amount /= 1000;
+    return fmt("{:.{}f}{}", amount, amount == std::floor(amount) ? 0 : 2, prefixes[power]);
+}
+
 using enum Summary;
 constexpr auto node = Part::Node;
 constexpr auto task = Part::Task;
@@ -157,8 +172,8 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"Cluster", 10}, [](Entry e) { return job(e).spec.cluster; }},
     {{"Comment", 14}, spec<&JobSpec::comment>},
     {{"Constraints", 19}, spec<&JobSpec::constraint>},
-    {{"ConsumedEnergy", 14}, blank},
-    {{"ConsumedEnergyRaw", 17}, blank},
+    {{"ConsumedEnergy", 14}, [](Entry e) { return joules(e, e.sizes.convert); }},
+    {{"ConsumedEnergyRaw", 17}, [](Entry e) { return joules(e, false); }},
     {{"Container", 19}, blank},
     {{"CPUTime", 10}, [](Entry e) { return long_duration(elapsed(e) * allocated_cpus(e)); }},
     {{"CPUTimeRAW", 10}, [](Entry e) { return to_string(elapsed(e).count() * allocated_cpus(e)); }},
@@ -258,6 +273,8 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"WCKey", 10}, spec<&JobSpec::wckey>},
     {{"WCKeyID", 10}, blank},
     {{"WorkDir", 20}, spec<&JobSpec::work_dir>},
+    // Our own, which come last so that they change no abbreviation.
+    {{"EnergySource", 12}, [](Entry e) { return std::string(energy(e).transform(&Energy::source).value_or("")); }},
 });
 // clang-format on
 

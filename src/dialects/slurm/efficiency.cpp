@@ -27,7 +27,21 @@ double peak_mebibytes(const protocol::Run& run) {
     return static_cast<double>(peak) / (1U << 20U);
 }
 
+std::string energy_lines(const std::optional<Energy>& energy) {
+    if (!energy) return "";
+    const auto joules = energy->total().joules();
+    const auto source = energy->source() == "mixed" ? "mixed: partly measured, partly estimated" : energy->source();
+    auto text = fmt("Energy Consumed: {} ({}), {}{}{}\n", with_prefix(joules, "J"), with_prefix(joules / 3600, "Wh"),
+                    source, energy->basis.empty() ? "" : " from ", energy->basis);
+    if (const auto& grid = energy->grid) {
+        text += fmt("CO2 Emitted: {} CO2e, at a PUE of {} and {} g/kWh ({})\n",
+                    with_prefix(energy->grams_of_co2().value_or(0), "g"), grid->pue, grid->grams_per_kwh, grid->source);
+    }
+    return text;
+}
+
 } // namespace
+
 
 std::string efficiency_report(const protocol::Run& run, Instant now) {
     const auto& job = run.job;
@@ -41,8 +55,7 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
     if (!job.started) return text + fmt("Efficiency not available for jobs in the {} state.\n", state_name(job.state));
     const auto wall = job.run_time(now);
     if (std::ranges::all_of(run.steps, [](const Step& step) { return step.usage.empty(); })) {
-        return text + fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n",
-                          long_duration(wall));
+        return text + fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n", long_duration(wall)) + energy_lines(job.energy);
     }
     const auto used = total_cpu(run);
     const auto available = wall * job.cpus();
@@ -52,6 +65,7 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
                 long_duration(available), long_duration(wall));
     text += fmt("Memory Utilized: {}\nMemory Efficiency: {:.2f}% of {}\n", decimal_size(peak_mebibytes(run)),
                 percent(peak_mebibytes(run), memory), decimal_size(memory));
+    text += energy_lines(job.energy);
     if (is_active(job.state)) text += "WARNING: Efficiency statistics may be misleading for RUNNING jobs.\n";
     return text;
 }

@@ -142,7 +142,7 @@ void AzureMlEngine::open(Attempt& attempt) {
 void AzureMlEngine::read_catalog() {
     workers_->run(
         [uploads = uploads_]() -> Result<protocol::Site> {
-            protocol::Site found;
+            protocol::Site found{.region = uploads->workspace().region()};
             TRY(in_parallel(2, [&](std::size_t part) -> Result<> {
                 if (part == 0) found.partitions = TRY(uploads->workspace().partitions());
                 else found.datastores = TRY(uploads->workspace().datastores());
@@ -155,6 +155,7 @@ void AzureMlEngine::read_catalog() {
             if (!found) return;
             site_.partitions = std::move(found->partitions);
             site_.datastores = std::move(found->datastores);
+            site_.region = std::move(found->region);
             site_changed_ = true;
         });
 }

@@ -3,6 +3,7 @@
 #include "os/socket.hpp"
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
+#include "protocol/python_package.hpp"
 
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ LauncherLink::~LauncherLink() {
 
 Result<> LauncherLink::start_launcher() {
     TRY(protocol::link_commands(home_.command_folder()));
+    TRY(protocol::unpack_python_package(home_.python_folder()));
     auto [ours, theirs] = TRY(os::socket_pair());
     const auto program = protocol::stint_program();
     TRY(os::spawn({.program = program,

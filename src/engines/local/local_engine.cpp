@@ -7,6 +7,7 @@
 #include "os/processes.hpp"
 #include "os/socket.hpp"
 #include "protocol/run_journal.hpp"
+#include "meter/variables.hpp"
 
 #include <csignal>
 #include <fcntl.h>
@@ -77,6 +78,9 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     const auto socket = home_.agent_socket(job.id);
     const auto listener = TRY(os::listen_at(socket));
     auto [ours, theirs] = TRY(os::socket_pair());
+    auto& variables = payload.inheritance.environment;
+    meter::add_estimate_variables(variables, payload.metering.estimate);
+    auto meter = payload.metering.enabled ? meter_.meter_for(variables) : "";
     run.agent = protocol::Channel(std::move(ours));
     run.agent.send(protocol::ToAgent(protocol::Launch{.job = job,
                                                       .script = std::move(payload.script),
@@ -88,7 +92,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                                       .bind_cpus = machine_.bind_cpus,
                                                       .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
                                                       .socket = socket,
-                                                      .command_folder = home_.command_folder()}));
+                                                      .command_folder = home_.command_folder(), .python_folder = home_.python_folder(), .meter = std::move(meter), .regions_folder = path + ".regions", .has_whole_node = payload.has_whole_node}));
     return launcher_.start_agent(journal, listener, theirs);
 }
 
@@ -132,13 +136,14 @@ void LocalEngine::sweep() {
         const auto job = parse_number<std::uint32_t>(parts[0]);
         const auto restarts = parts.size() > 1 ? parse_number<std::uint32_t>(parts[1]) : std::nullopt;
         if (job && restarts && !runs_.contains({JobId{*job}, *restarts})) {
-            os::remove_file(home_.file(fmt("{}/{}", runs_folder, name)));
+            os::remove_tree(home_.file(fmt("{}/{}", runs_folder, name)));
         }
     }
 }
 
 void LocalEngine::watch(os::Poller& poller) {
     launcher_.watch(poller);
+    if (!runs_.empty()) meter_.watch(poller);
     for (auto& [id, run] : runs_) {
         if (run.agent.is_open()) run.agent.watch(poller);
         else if (!run.reported) poller.wake_at(run.next_look);
@@ -176,6 +181,7 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
             report.never_began = true;
         } else {
             if (run.same_boot) kill_abandoned(home_.agent_socket(id.job));
+            os::remove_tree(journal_path(id) + ".regions");
             report.outcome = Outcome{.cause = StopCause::NodeFailure,
                                      .ended = os::now(),
                                      .note = run.same_boot ? "the job's agent died" : "the machine restarted"};

@@ -4,13 +4,14 @@
 #include "engines/local/launcher_link.hpp"
 #include "engines/local/machine.hpp"
 #include "protocol/channel.hpp"
+#include "engines/local/meter_keeper.hpp"
 
 namespace stint::engines::local {
 
 // Runs jobs on this machine, each under an agent that outlives the controller.
 class LocalEngine final : public Engine {
 public:
-    explicit LocalEngine(const protocol::Home& home) : home_(home), launcher_(home) {}
+    explicit LocalEngine(const protocol::Home& home) : home_(home), launcher_(home), meter_(home) {}
 
     void configure(const MachineSettings& settings) { machine_ = discover_machine(settings); }
     // Removes what a controller that died left of runs that are over. Call it once all are adopted.
@@ -45,6 +46,7 @@ private:
     protocol::Home home_;
     Machine machine_;
     LauncherLink launcher_;
+    MeterKeeper meter_;
     std::map<RunId, Run> runs_;
 };
 

@@ -1,0 +1,3 @@
+from stint._locate import become_stint
+
+become_stint("perun")

@@ -1,0 +1,3 @@
+from stint.results import DeviceType
+
+__all__ = ["DeviceType"]

@@ -1,0 +1,89 @@
+"""Regions. Each call keeps its own place in the file, so no order of entries and exits can pair them wrongly."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from threading import get_ident
+from time import monotonic_ns
+from typing import Any, TypeVar, cast, overload
+
+from stint._recorder import Chunk, recorder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+IS_COROUTINE = 0x80  # inspect has this flag, but takes longer to import than all of this package
+
+
+def enter(region: int) -> tuple[Chunk, int] | None:
+    take_place = recorder.take_place
+    if take_place is None:
+        return None
+    place: tuple[Chunk, int] | None
+    try:
+        place = take_place()
+    except StopIteration:
+        place = recorder.take_place_in_new_chunk()
+    if place is not None:
+        chunk, at = place
+        chunk.fields[at] = region
+        chunk.fields[at + 1] = monotonic_ns()
+    return place
+
+
+def wrap(function: Callable[..., Any], region: int) -> Callable[..., Any]:
+    def measured(*args: Any, **kwargs: Any) -> Any:
+        place = enter(region)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if place is not None:
+                place[0].fields[place[1] + 2] = monotonic_ns()
+
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        place = enter(region)
+        try:
+            return await function(*args, **kwargs)
+        finally:
+            if place is not None:
+                place[0].fields[place[1] + 2] = monotonic_ns()
+
+    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+    return functools.wraps(function)(awaited if flags & IS_COROUTINE else measured)
+
+
+class Region:
+    """A decorator and a context manager."""
+
+    __slots__ = ("_name", "_open")
+
+    def __init__(self, name: str | None) -> None:
+        self._name = name
+        self._open: dict[int, list[tuple[Chunk, int] | None]] = {}  # by thread
+
+    def __call__(self, function: Function) -> Function:
+        name = self._name or getattr(function, "__name__", type(function).__name__)
+        return cast(Function, wrap(function, recorder.ids.get(name) or recorder.add_name(name)))
+
+    def __enter__(self) -> None:
+        name = self._name or sys._getframe(1).f_code.co_name
+        self._open.setdefault(get_ident(), []).append(enter(recorder.ids.get(name) or recorder.add_name(name)))
+
+    def __exit__(self, *exception: object) -> None:
+        now = monotonic_ns()
+        # A generator may be finished by another thread than began it.
+        place = (self._open.get(get_ident()) or next(filter(None, list(self._open.values())))).pop()
+        if place is not None:
+            place[0].fields[place[1] + 2] = now
+
+
+@overload
+def monitor(region_name: str | None = None) -> Region: ...
+@overload
+def monitor(region_name: Function) -> Function: ...
+def monitor(region_name: Any = None) -> Any:
+    """Marks a function or a `with` block as a region, named after its function unless a name is given.
+
+    Outside a measured run or a job it records nothing.
+    """
+    return Region(None)(region_name) if callable(region_name) else Region(region_name)

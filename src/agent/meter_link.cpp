@@ -1,0 +1,66 @@
+#include "agent/meter_link.hpp"
+
+#include "os/socket.hpp"
+
+namespace stint::agent {
+namespace {
+
+constexpr Duration usual_patience = std::chrono::milliseconds(250);
+constexpr Duration last_patience = Seconds(3);
+// A GPU driver that is not kept loaded takes seconds to start.
+constexpr Duration driver_patience = Seconds(15);
+
+} // namespace
+
+MeterLink::MeterLink(std::string meter, meter::Enrol enrolment)
+    : meter_(std::move(meter)), enrolment_(std::move(enrolment)) {
+    connect();
+    if (enrolment_.gpus.empty() && !enrolment_.has_whole_node) return;
+    channel_.send(meter::ToMeter(meter::Enquire{}));
+    ++unanswered_;
+    await_answers(driver_patience);
+}
+
+void MeterLink::connect() {
+    unanswered_ = 0;
+    auto socket = os::connect_to(meter_);
+    if (!socket) return;
+    channel_ = protocol::Channel(std::move(*socket));
+    channel_.send(meter::ToMeter(enrolment_));
+}
+
+void MeterLink::await_answers(Duration patience) {
+    for (const auto deadline = os::tick() + patience; unanswered_ > 0 && channel_.is_open();) {
+        os::Poller poller;
+        channel_.watch(poller);
+        poller.wake_at(deadline);
+        poller.wait();
+        for (; auto account = channel_.take<meter::Account>(); --unanswered_) latest_ = std::move(*account);
+        if (os::tick() >= deadline) return;
+    }
+}
+
+meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
+    if (channel_.is_open()) {
+        const bool is_behind = unanswered_ > 0;
+        if (!is_behind || enquiry.is_last) {
+            channel_.send(meter::ToMeter(enquiry));
+            ++unanswered_;
+        }
+        await_answers(enquiry.is_last ? last_patience : is_behind ? Duration{} : usual_patience);
+    }
+    if (!channel_.is_open()) {
+        add_to(earlier_.energy, latest_.energy);
+        earlier_.gpu_time += latest_.gpu_time;
+        earlier_.notes = {"The node's meter was not there for part of the job, whose energy is missing."};
+        latest_ = {.notes = latest_.notes};
+        connect();
+    }
+    auto whole = latest_;
+    add_to(whole.energy, earlier_.energy);
+    whole.gpu_time += earlier_.gpu_time;
+    whole.notes.insert(whole.notes.end(), earlier_.notes.begin(), earlier_.notes.end());
+    return whole;
+}
+
+} // namespace stint::agent

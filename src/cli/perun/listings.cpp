@@ -1,0 +1,103 @@
+// The commands that only print: sensors, showconf and metadata.
+#include "cli/console.hpp"
+#include "cli/perun/command_line.hpp"
+#include "cli/perun/commands.hpp"
+#include "monitor/launch.hpp"
+#include "monitor/sensor_choice.hpp"
+#include "results/exports.hpp"
+#include "results/pipe_table.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace stint::cli {
+namespace {
+
+using dialects::Option;
+
+Result<std::optional<CommandLine>> read_options(std::string_view usage, std::span<const Option> own, const Words& words) {
+    auto line = TRY(read_command_line(usage, options_with(own, Flags::Global), words));
+    if (line && !line->arguments.operands.empty())
+        return usage_error(fmt("'{}' is not one of its options", line->arguments.operands[0]));
+    return line;
+}
+
+std::string_view unit_of(meter::Quantity quantity) {
+    constexpr auto units = std::to_array<std::string_view>({"J", "W", "%", "%", "B", "B", "Hz"});
+    return units.at(std::to_underlying(quantity));
+}
+
+std::string sensor_table(const meter::Discovery& found, const std::vector<std::size_t>* boards) {
+    std::vector<Words> rows;
+    for (const auto& source : found.sources) {
+        if (source.board && boards != nullptr && !std::ranges::contains(*boards, source.board)) continue;
+        for (const auto& sensor : source.sensors) {
+            rows.push_back({sensor.name, sensor.backend, "DeviceType." + uppercase(name_of(sensor.device)),
+                            std::string(unit_of(sensor.quantity))});
+        }
+    }
+    std::ranges::sort(rows, {}, [](const Words& row) { return std::tie(row[1], row[0]); });
+    return results::pipe_table({"Sensor", "Source", "Device", "Unit"}, rows);
+}
+
+// The values are JSON already.
+std::string json_object(const meter::Facts& members, std::size_t depth) {
+    Words lines;
+    for (const auto& [key, value] : members) lines.push_back(fmt("{:{}}{}: {}", "", 4 * (depth + 1), results::json_string(key), value));
+    return fmt("{{\n{}\n{}}}", join(lines, ",\n"), std::string(4 * depth, ' '));
+}
+
+meter::Facts quoted(meter::Facts facts) {
+    for (auto& [key, value] : facts) {
+        if (key != "core_count") value = results::json_string(value);
+    }
+    return facts;
+}
+
+} // namespace
+
+Result<int> sensors(const Words& words) {
+    constexpr std::array options{Option{"all", 0, "", "every sensor of this host (the default)"},
+                                 Option{"by_rank|by-rank", 0, "", "each rank lists its own"},
+                                 Option{"active", 0, "", "likewise, only those that a monitor would use"}};
+    const auto line = TRY(read_options("stint sensors [--all | --by_rank | --active]\nLists what can be measured here.", options, words));
+    if (!line) return 0;
+    const auto& [arguments, settings] = *line;
+    if (std::ranges::count_if(options, [&](const Option& option) { return line->arguments.has(option.name()); }) > 1)
+        return usage_error("give only one of --all, --by_rank and --active");
+    const auto environment = os::current_environment();
+    const bool is_active = arguments.has("active");
+    const bool by_rank = is_active || arguments.has("by_rank");
+    const auto rank = monitor::find_launch(environment).rank;
+    if (rank != 0 && !by_rank) return 0;
+    Words warnings;
+    const auto found = find_sensors(settings, is_active ? monitor::Filters::Applied : monitor::Filters::Ignored, warnings);
+    const auto boards = meter::visible_boards(found, meter::VisibleGpus::in(environment), warnings);
+    if (const auto advice = meter::advice_on_locked_counters(found)) warnings.push_back(*advice);
+    log_warnings(settings, warnings);
+    const auto table = sensor_table(found, is_active ? &boards : nullptr);
+    print(by_rank ? fmt("RANK {}:\n{}\n\n", rank, table) : table + '\n');
+    return 0;
+}
+
+Result<int> showconf(const Words& words) {
+    constexpr std::array options{Option{"default", 0, "", "the built-in settings"}};
+    const auto line = TRY(read_options("stint showconf [--default]\nPrints the monitor's settings, as an INI file.", options, words));
+    if (line) print(line->arguments.has("default") ? monitor::Settings().as_ini() : line->settings.as_ini());
+    return 0;
+}
+
+Result<int> metadata(const Words& words) {
+    const auto line = TRY(read_options("stint metadata\nPrints what is known of this host and its backends, as JSON.", {}, words));
+    if (!line || monitor::find_launch(os::current_environment()).rank != 0) return 0;
+    Words warnings;
+    meter::Facts backends;
+    for (const auto& [name, facts] : find_sensors(line->settings, monitor::Filters::Ignored, warnings).backends)
+        backends[name] = json_object(quoted(facts), 3);
+    auto host = quoted(monitor::host_facts());
+    host["backends"] = json_object(backends, 2);
+    print(json_object({{os::host_name(), json_object(host, 1)}}, 0) + '\n');
+    return 0;
+}
+
+} // namespace stint::cli

@@ -1,0 +1,23 @@
+#include "meter/shares.hpp"
+
+#include <algorithm>
+
+namespace stint::meter {
+
+std::vector<double> split_node(std::span<const CpuUse> jobs, CpuUse node) {
+    // An idle CPU draws about this much of what a busy one draws on top of that.
+    constexpr double idle_weight = 0.15;
+    std::vector<double> shares;
+    double all = 0;
+    auto rest = node;
+    for (const auto& job : jobs) {
+        all += shares.emplace_back((idle_weight * job.held) + job.busy);
+        rest = {rest.held - job.held, rest.busy - job.busy};
+    }
+    const auto unheld = std::max(rest.held, 0.0);
+    all += (idle_weight * unheld) + std::clamp(rest.busy, 0.0, unheld);
+    for (auto& share : shares) share = all > 0 ? share / all : 0;
+    return shares;
+}
+
+} // namespace stint::meter
