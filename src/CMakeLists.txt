@@ -48,7 +48,7 @@ stint_room(stint_control controller stint_ledger stint_local_engine stint_azurem
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
 
-stint_room(stint_report report stint_results stint_slurm)
+stint_room(stint_report report stint_analysis stint_slurm)
 target_include_directories(stint_report SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
 target_link_libraries(stint_report PRIVATE ${HDF5_LIBRARY} nlohmann_json::nlohmann_json)
 

@@ -6,6 +6,9 @@
 #include "os/host.hpp"
 
 #include <memory>
+#include <functional>
+#include <span>
+#include <utility>
 
 namespace stint::meter {
 

@@ -1,4 +1,5 @@
 #include "os/foreground.hpp"
+#include "os/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

@@ -34,7 +34,8 @@ Words absorb_all_abandoned(const std::string& data_out) {
     std::set<std::string> tried;
     for (bool progressed = true; std::exchange(progressed, false);) {
         for (const auto& run : meter::pending_runs(data_out, faults)) {
-            if (run.is_running || !(run.has_all_ranks || run.is_overdue) || !tried.insert(run.parts[0]).second) continue;
+            if (run.is_running || !(run.has_all_ranks || run.is_overdue) || !tried.insert(run.parts[0]).second)
+                continue;
             if (const auto stored = absorb(data_out, run.parts)) progressed = true;
             else faults.push_back(stored.error().what);
         }
@@ -54,7 +55,7 @@ Words absorb_abandoned(const std::string& data_out) {
 
 Result<int> run_absorb(const Words& words) {
     // A job that is being ended has its report written now.
-    for (const int ignored : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+    for (const int ignored : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2}) (void)std::signal(ignored, SIG_IGN);
     constexpr std::array options{dialects::Option{"node"}, dialects::Option{"job-regions", 0, "FOLDER"}};
     const auto arguments = TRY(dialects::parse_arguments(options, words, dialects::Operands::EndTheOptions));
     if (arguments.operands.empty()) return fail(Fault::Usage, "this is started by 'stint monitor'", {}, 2);

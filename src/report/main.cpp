@@ -1,6 +1,8 @@
 // stint-report: everything that needs the HDF5 library. `stint` runs it, and so stays small and quick.
 #include "dialects/slurm/wording.hpp"
 #include "os/fd.hpp"
+#include "os/files.hpp"
+#include "report/absorb.hpp"
 #include "report/commands.hpp"
 #include "results/utf8.hpp"
 
@@ -21,6 +23,7 @@ struct Command {
 constexpr auto commands = std::to_array<Command>({
     {"export", report::export_command},
     {"report", report::report_command},
+    {"absorb", report::run_absorb},
 });
 
 int complain(const std::string& command, Error error) {
@@ -28,6 +31,15 @@ int complain(const std::string& command, Error error) {
     error.what = results::printable(error.what);
     (void)os::write_all(STDERR_FILENO, slurm::error_message(command, error, true));
     return error.fault == Fault::Usage ? 2 : error.status;
+}
+
+// A file that is asked for may lack runs whose sampler was killed, or may not be there at all until they are stored.
+void recover_runs(const Words& words) {
+    for (const auto& word : words) {
+        if (!lowercase(word).ends_with(".hdf5")) continue;
+        for (const auto& fault : report::absorb_abandoned(word.contains('/') ? os::parent_directory(word) : "."))
+            (void)os::write_all(STDERR_FILENO, fmt("stint {}: warning: {}\n", words[0], results::printable(fault)));
+    }
 }
 
 } // namespace
@@ -40,6 +52,7 @@ int main(int count, char** arguments) {
     const auto* const command = words.empty() ? commands.end() : std::ranges::find(commands, words[0], &Command::name);
     if (command == commands.end())
         return complain("stint", {Fault::Usage, "stint-report is run by `stint export` and `stint report`"});
+    if (command->run != report::run_absorb) recover_runs(words);
     const auto status = command->run({words.begin() + 1, words.end()});
     return status ? *status : complain("stint " + words[0], status.error());
 }

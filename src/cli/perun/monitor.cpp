@@ -53,7 +53,8 @@ Result<Python> find_python(const Environment& environment) {
     auto program = os::find_program(chosen.value_or("python3"), path, here);
     if (!program && !chosen) program = os::find_program("python", path, here);
     if (!program) {
-        return fail(Fault::System, chosen ? fmt("STINT_PYTHON names {}, which is not there", *chosen) : "there is no python3 on PATH",
+        return fail(Fault::System,
+                    chosen ? fmt("STINT_PYTHON names {}, which is not there", *chosen) : "there is no python3 on PATH",
                     "set STINT_PYTHON to an interpreter, or use -b for a program", 127);
     }
     return Python{*program};
@@ -71,11 +72,24 @@ Result<std::string> unpack_package() {
     return unpack_in(home);
 }
 
+Result<std::string> find_command(const std::string& name) {
+    const auto program =
+        os::find_program(name, os::variable("PATH").value_or("/bin:/usr/bin"), TRY(os::current_directory()));
+    const auto status = program.and_then(os::status_of);
+    if (!program || !status) return fail(Fault::System, name + ": command not found", {}, 127);
+    if (!S_ISREG(status->st_mode) || access(program->c_str(), X_OK) != 0)
+        return fail(Fault::System, name + ": not executable", {}, 126);
+    return *program;
+}
+
 Result<> check_script(const std::string& path) {
+    if (const auto status = os::status_of(path); status && S_ISFIFO(status->st_mode))
+        return {}; // it can be read only once
     const auto start = os::read_file(path, 1);
-    const auto is_program = os::find_program(path, os::variable("PATH").value_or(""), ".").has_value();
-    if (!start) return fail(Fault::System, start.error().what, is_program ? "add -b to run a program" : "", 2);
-    if (start->starts_with("\177ELF") || (start->starts_with("#!") && !cut(*start, '\n').head.contains("python") && !path.ends_with(".py")))
+
+    if (!start) return fail(Fault::System, start.error().what, find_command(path) ? "add -b to run a program" : "", 2);
+    if (start->starts_with("\177ELF") ||
+        (start->starts_with("#!") && !cut(*start, '\n').head.contains("python") && !path.ends_with(".py")))
         return fail(Fault::System, path + " is not a Python script", "add -b to run a program", 2);
     return {};
 }
@@ -114,7 +128,8 @@ Result<ExitStatus> run_program(Session& session, const std::string& program, con
 }
 
 // Beside a program, the live callbacks get a Python of their own, which ends when the sampler does.
-Result<pid_t> start_listener(const Session& session, const Python& python, const Words& files, const Environment& environment) {
+Result<pid_t> start_listener(const Session& session, const Python& python, const Words& files,
+                             const Environment& environment) {
     monitor::Wire wire(TRY(os::connect_to(session.sampler_name())));
     wire.send("listen");
     os::Command command{.program = python.program,
@@ -148,11 +163,7 @@ Result<int> monitor_command(const Words& words) {
     auto environment = os::current_environment();
 
     // All that can be refused is refused before anything is written.
-    const auto program = os::find_program(command[0], lookup(environment, "PATH").value_or("/bin:/usr/bin"), TRY(os::current_directory()));
-    if (is_binary && !program) {
-        const bool is_there = command[0].contains('/') && os::exists(command[0]);
-        return fail(Fault::System, fmt("{}: {}", command[0], is_there ? "not executable" : "command not found"), {}, is_there ? 126 : 127);
-    }
+    const auto program = is_binary ? TRY(find_command(command[0])) : "";
     if (!is_binary) TRY(check_script(command[0]));
     for (const auto& file : files) TRY(check_script(file));
     auto python = is_binary && files.empty() ? Python{} : TRY(find_python(environment));
@@ -162,10 +173,11 @@ Result<int> monitor_command(const Words& words) {
 
     const std::filesystem::path path(command[0]);
     os::Foreground foreground;
-    auto session = TRY(Session::join(TRY(make_plan(std::move(line->settings), is_binary ? path.filename() : path.stem(), environment))));
+    auto session = TRY(Session::join(
+        TRY(make_plan(std::move(line->settings), is_binary ? path.filename() : path.stem(), environment))));
     session.add_variables(environment);
     const auto listener = is_binary && !files.empty() ? TRY(start_listener(session, python, files, environment)) : 0;
-    const auto exit = is_binary ? run_program(session, program.value_or(""), command, environment, foreground)
+    const auto exit = is_binary ? run_program(session, program, command, environment, foreground)
                                 : run_script(session, python, files, command, environment, foreground);
     const bool is_stored = session.leave(exit ? *exit : ExitStatus{exit.error().status});
     if (listener != 0 && exit && exit->ok()) waitpid(listener, nullptr, 0);
@@ -180,14 +192,16 @@ Result<int> attach(const Words& words) {
     auto settings = TRY(monitor::Settings::load(words[2], environment, warnings));
     for (const auto& assignment : std::span(words).subspan(3)) {
         const auto [key, value] = cut(assignment, '=');
-        if (const auto done = settings.set(key, value.value_or("")); !done) warnings.push_back(done.error().what + "; it is ignored");
+        if (const auto done = settings.set(key, value.value_or("")); !done)
+            warnings.push_back(done.error().what + "; it is ignored");
     }
     log_warnings(settings, warnings);
     const auto session = TRY(Session::join(TRY(make_plan(std::move(settings), words[1], environment))));
     TRY(os::send_descriptors(os::Fd(*socket), std::array{session.descriptor()}));
 
     const auto& plan = session.plan();
-    Words answer{session.sampler_name(), std::to_string(plan.launch.rank), plan.settings.text("warmup_rounds"), plan.settings.text("rounds")};
+    Words answer{session.sampler_name(), std::to_string(plan.launch.rank), plan.settings.text("warmup_rounds"),
+                 plan.settings.text("rounds")};
     Environment variables;
     session.add_variables(variables);
     for (const auto& [name, value] : variables) answer.push_back(fmt("{}={}", name, value));
