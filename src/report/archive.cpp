@@ -54,8 +54,10 @@ void add_run(Node& app, Node run) {
     if (const auto first = attribute_text(app, "creation_dt"); first.empty() || (!began.empty() && began < first))
         app.attributes["creation_dt"] = began;
     if (began >= attribute_text(app, "last_execution_dt")) app.attributes["last_execution_dt"] = began;
+    const bool pools = can_pool(app, run);
+    if (pools) pool_statistics(app, run);
     app.children.push_back(std::move(run));
-    summarise_rounds(app);
+    if (!pools) summarise_rounds(app);
 }
 
 Result<> save(const Node& app, const std::string& path, bool is_new) {
@@ -77,6 +79,8 @@ Result<Node> store_run(const std::string& folder, const std::string& app, Node r
     const auto path = export_path(name, {}, Format::Hdf5, folder);
     const bool is_new = !os::exists(path) && errno == ENOENT;
     auto all = is_new ? Node{.id = name} : TRY(load_outline(path));
+    // This costs a millisecond for each earlier round, so it is left for files that others have changed.
+    if (!is_new && !can_pool(all, run)) all = TRY(load_outline(path, Outline::WithMetrics));
 
     const auto* twin = stored_twin(all, run);
     const auto place = twin != nullptr ? static_cast<std::size_t>(twin - all.children.data()) : all.children.size();

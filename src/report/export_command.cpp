@@ -1,3 +1,4 @@
+#include "meter/pending_runs.hpp"
 #include "os/files.hpp"
 #include "report/commands.hpp"
 #include "report/hdf5_writer.hpp"
@@ -29,6 +30,7 @@ Result<> export_all_runs(const std::string& input, Format format, const std::str
     const auto output = export_path(app.id, {}, format, folder);
     if (os::same_file(input, output)) return {};
     if (format == Format::Json) return replace_file(output, to_json(app));
+    const auto lock = TRY(meter::StoreLock::take(folder));
     TRY(refuse_to_lose_runs(app, output));
     auto draft = TRY(Draft::begin(output));
     TRY(write_hdf5(draft.path(), output, app));

@@ -9,6 +9,9 @@
 
 namespace stint::report::hdf5 {
 
+// Of statistics: how many amounts they cover. perun drops it when it rewrites the file.
+inline constexpr const char* count_attribute = "stint.count";
+
 // Owns anything that the library has opened.
 class Handle {
 public:

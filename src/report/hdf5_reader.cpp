@@ -35,11 +35,13 @@ Result<Metric> read_metric(const Object& group) {
     if (group.has_attribute("value")) {
         const auto amount = TRY(group.number("value", type));
         metric.content = Value{amount, TRY(group.text("agg_type"))};
-    } else {
-        metric.content =
-            Statistics{TRY(group.number("sum", type)), TRY(group.number("mean", type)), TRY(group.number("std", type)),
-                       TRY(group.number("min", type)), TRY(group.number("max", type))};
+        return metric;
     }
+    Statistics all{TRY(group.number("sum", type)), TRY(group.number("mean", type)), TRY(group.number("std", type)),
+                   TRY(group.number("min", type)), TRY(group.number("max", type))};
+    if (group.has_attribute(hdf5::count_attribute))
+        all.count = std::get<std::uint64_t>(TRY(group.number(hdf5::count_attribute, NumberType::Uint64)));
+    metric.content = all;
     return metric;
 }
 
@@ -128,12 +130,12 @@ Result<Node> read_run_labels(const Object& group, const std::string& id, const W
     return run;
 }
 
-Result<Node> read_run_outline(const Object& group, const std::string& id) {
+Result<Node> read_run_outline(const Object& group, const std::string& id, Outline outline) {
     const Words labels{"execution_dt", std::string(attribute::run_key), std::string(attribute::energy_source)};
     auto run = TRY(read_run_labels(group, id, labels));
-    const auto read_round = [](const Object& child, const std::string& name) -> Result<Node> {
+    const auto read_round = [&](const Object& child, const std::string& name) -> Result<Node> {
         auto round = TRY(begin_node(child, name, Level::Round));
-        round.metrics = TRY(read_metrics(child));
+        if (outline == Outline::WithMetrics) round.metrics = TRY(read_metrics(child));
         return round;
     };
     run.children = TRY(read_each<Node>(group, "nodes", read_round));
@@ -174,10 +176,11 @@ Result<Node> read_hdf5_run(const std::string& path, const std::optional<std::str
     });
 }
 
-Result<Node> read_hdf5_outline(const std::string& path) {
-    return read_app(path, [](const Object& group, const std::string& id) -> Result<Node> {
+Result<Node> read_hdf5_outline(const std::string& path, Outline outline) {
+    const auto read_run = [&](const Object& run, const std::string& id) { return read_run_outline(run, id, outline); };
+    return read_app(path, [&](const Object& group, const std::string& id) -> Result<Node> {
         auto app = TRY(read_own_parts(group, id, Level::App));
-        app.children = TRY(read_each<Node>(group, "nodes", read_run_outline));
+        app.children = TRY(read_each<Node>(group, "nodes", read_run));
         return app;
     });
 }

@@ -11,7 +11,8 @@ Result<results::Node> read_hdf5(const std::string& path);
 // One run is whole: the one named, or else the latest. The others have only an id and a date.
 Result<results::Node> read_hdf5_run(const std::string& path, const std::optional<std::string>& run_id);
 
-// What appending needs: each run's date, key and energy source, and its rounds' metrics.
-Result<results::Node> read_hdf5_outline(const std::string& path);
+enum class Outline : std::uint8_t { Bare, WithMetrics };
+// What appending needs: each run's date, key and energy source, and its rounds' ids and perhaps their metrics.
+Result<results::Node> read_hdf5_outline(const std::string& path, Outline outline);
 
 } // namespace stint::report

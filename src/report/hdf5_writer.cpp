@@ -140,6 +140,7 @@ private:
         put_number(group, "std", type, all.deviation);
         put_number(group, "min", type, all.least);
         put_number(group, "max", type, all.most);
+        if (all.count > 0) put_number(group, hdf5::count_attribute, NumberType::Uint64, all.count);
     }
 
     void add_metrics(const Handle& owner, const std::vector<Metric>& metrics) {

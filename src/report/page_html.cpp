@@ -98,7 +98,7 @@ std::string hosts_html(const Page& page) {
     const bool is_thinned = html.contains(R"(class="band" d="M)");
     return fmt("<section id=\"hosts\"><h2>Over time</h2><p class=\"about\">{}{}{}</p>\n{}</section>\n",
                escaped(page.about_hosts), time.marks.empty() ? "" : " Dashed lines part the rounds.",
-               is_thinned ? " A line is the mean of each moment's samples, and its band their range." : "", html);
+               is_thinned ? " Where samples crowd, the line is their mean and the band their range." : "", html);
 }
 
 std::string table_html(const Table& table) {

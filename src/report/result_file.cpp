@@ -1,7 +1,6 @@
 #include "report/result_file.hpp"
 
 #include "os/files.hpp"
-#include "report/hdf5_reader.hpp"
 #include "report/json_reader.hpp"
 #include "results/lookup.hpp"
 
@@ -54,8 +53,8 @@ Result<Node> load_all_runs(const std::string& path) {
     return load(path, [&] { return read_hdf5(path); });
 }
 
-Result<Node> load_outline(const std::string& path) {
-    return load(path, [&] { return read_hdf5_outline(path); });
+Result<Node> load_outline(const std::string& path, Outline outline) {
+    return load(path, [&] { return read_hdf5_outline(path, outline); });
 }
 
 Result<LoadedRun> load_run(const std::string& path, const std::optional<std::string>& run_id) {

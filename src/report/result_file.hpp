@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "report/hdf5_reader.hpp"
 #include "results/exports.hpp"
 
 namespace stint::report {
@@ -11,7 +12,7 @@ Result<results::Format> format_of_file(const std::string& path);
 
 Result<results::Node> load_all_runs(const std::string& path);
 // Enough to append to it; see read_hdf5_outline.
-Result<results::Node> load_outline(const std::string& path);
+Result<results::Node> load_outline(const std::string& path, Outline outline = Outline::Bare);
 
 struct LoadedRun {
     results::Node app; // its other runs may be mere names

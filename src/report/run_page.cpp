@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace stint::report {
 namespace {
@@ -57,6 +58,8 @@ SensorSum sum_sensors(const Node& host, std::string_view device, std::string_vie
         for (const auto& sensor : group.children) {
             if (!sensor.raw || sensor.device != device || sensor.raw->values.descriptor.unit != unit) continue;
             if (overall != nullptr && &sensor != overall) continue;
+            // A GPU's energy counter is stored beside its gauge, with no metrics of its own.
+            if (unit == "W" && find_metric(sensor.metrics, "power") == nullptr) continue;
             const auto trace = trace_of(*sensor.raw);
             if (!trace.is_known()) continue;
             add_to(sum.trace, trace);
@@ -216,6 +219,12 @@ Figure time_figure(const Node& run) {
     return figure;
 }
 
+// What the estimates below `node` were made from.
+void collect_bases(const Node& node, std::set<std::string_view>& bases) {
+    if (const auto basis = attribute_text(node, "basis"); !basis.empty() && has_estimate(node)) bases.insert(basis);
+    for (const auto& child : node.children) collect_bases(child, bases);
+}
+
 Figure energy_figure(const Node& run) {
     const auto joules = sum_of(run.metrics, "energy");
     if (!joules) return {"Energy", std::string(absent), "", {"Not measured"}};
@@ -227,6 +236,9 @@ Figure energy_figure(const Node& run) {
                   joules_text(joules),
                   std::string(has_estimate(run) ? attribute_text(run, attribute::energy_source) : "measured"),
                   {fmt("{}{}{}", watt_hours_text(*joules), parts.empty() ? "" : ": ", join(parts, ", "))}};
+    std::set<std::string_view> bases;
+    collect_bases(run, bases);
+    for (const auto basis : bases) figure.details.push_back(fmt("Estimated from {}", basis));
     if (const auto watts = amount_attribute(run, "post-processing.power_overhead"); watts > 0)
         figure.details.push_back(fmt("Includes {:g} W of overhead for each host", watts));
     if (const auto pue = amount_attribute(run, "post-processing.pue"); pue > 1)

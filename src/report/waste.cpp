@@ -40,8 +40,7 @@ std::optional<Waste> idle_devices(std::string_view device, Occupancy occupancy, 
     if (!(occupancy.held > 0)) return std::nullopt;
     const auto idle = std::clamp(occupancy.held - occupancy.busy, 0.0, occupancy.held);
     return Waste{fmt("Idle {}s", device), fmt("{} of {} {} time", time_text(idle), time_text(occupancy.held), device),
-                 idle / occupancy.held,
-                 fmt("The time of the {}s {}, less the time that they were busy.", device, scope)};
+                 idle / occupancy.held, fmt("All the time of the {}s {}, less their busy time.", device, scope)};
 }
 
 std::optional<Waste> unused_memory(double held_bytes, double peak_bytes) {

@@ -51,8 +51,31 @@ Statistics statistics_of(std::span<const double> amounts, NumberType type) {
     double squares = 0;
     for (const auto amount : amounts) squares += (amount - mean) * (amount - mean);
     const auto [least, most] = std::ranges::minmax(amounts);
-    return {cast_to(type, sum), cast_to(type, mean), cast_to(type, std::sqrt(squares / count)), cast_to(type, least),
-            cast_to(type, most)};
+    return {cast_to(type, sum),   cast_to(type, mean), cast_to(type, std::sqrt(squares / count)),
+            cast_to(type, least), cast_to(type, most), amounts.size()};
+}
+
+const Statistics* counted_statistics(const Metric* metric) {
+    const auto* all = metric != nullptr ? std::get_if<Statistics>(&metric->content) : nullptr;
+    return all != nullptr && all->count > 0 ? all : nullptr;
+}
+
+Statistics pooled(const Statistics& one, const Statistics& other, NumberType type) {
+    const auto count = one.count + other.count;
+    const auto sum = as_double(one.sum) + as_double(other.sum);
+    const auto mean = sum / static_cast<double>(count);
+    double squares = 0;
+    for (const auto* part : {&one, &other}) {
+        const auto own_count = static_cast<double>(part->count);
+        const auto offset = as_double(part->sum) / own_count - mean;
+        squares += own_count * (std::pow(as_double(part->deviation), 2) + offset * offset);
+    }
+    return {cast_to(type, sum),
+            cast_to(type, mean),
+            cast_to(type, std::sqrt(squares / static_cast<double>(count))),
+            std::min(one.least, other.least),
+            std::max(one.most, other.most),
+            count};
 }
 
 void put(Node& node, Metric metric) {
@@ -200,6 +223,29 @@ void summarise_rounds(Node& node) {
         node.metrics.push_back(std::move(metric));
     }
     combine_sources(node, children);
+}
+
+bool can_pool(const Node& app, const Node& run) {
+    std::uint64_t rounds = 0;
+    for (const auto& earlier : app.children) rounds += earlier.children.size();
+    const auto* times = counted_statistics(find_metric(app.metrics, "runtime"));
+    const auto fits = [&](const Metric& added) {
+        if (counted_statistics(&added) == nullptr) return false;
+        const auto* old = find_metric(app.metrics, added.id);
+        const auto scale = [](const Descriptor& of) { return std::tie(of.unit, of.magnitude, of.type); };
+        return old == nullptr ||
+               (counted_statistics(old) != nullptr && scale(old->descriptor) == scale(added.descriptor));
+    };
+    return times != nullptr && times->count == rounds && std::ranges::all_of(run.metrics, fits);
+}
+
+void pool_statistics(Node& app, const Node& run) {
+    combine_sources(app, {&app, &run});
+    for (auto metric : run.metrics) {
+        if (const auto* old = counted_statistics(find_metric(app.metrics, metric.id)))
+            metric.content = pooled(*old, std::get<Statistics>(metric.content), metric.descriptor.type);
+        put(app, std::move(metric));
+    }
 }
 
 } // namespace stint::results

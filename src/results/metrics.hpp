@@ -36,4 +36,9 @@ void combine_children(Node& node);
 // Both also give the node the energy_source of its children, if any of them has one.
 void summarise_rounds(Node& node);
 
+// Are the app's statistics known to cover just the rounds that it has, and in the same units as the run's?
+bool can_pool(const Node& app, const Node& run);
+// If so, this gives what summarise_rounds would once the run is added, without a look at any earlier round.
+void pool_statistics(Node& app, const Node& run);
+
 } // namespace stint::results

@@ -1,21 +1,11 @@
 #include "results/names.hpp"
 
+#include "core/fingerprint.hpp"
 #include "results/utf8.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 namespace stint::results {
-namespace {
-
-// FNV-1a: unlike std::hash, the same in every build.
-std::uint32_t fingerprint(std::string_view text) {
-    std::uint32_t hash = 2166136261U;
-    for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
-    return hash;
-}
-
-} // namespace
 
 std::string safe_name(std::string_view name, std::size_t most_bytes) {
     if (name.empty() || name == ".") return "_";
@@ -23,7 +13,7 @@ std::string safe_name(std::string_view name, std::size_t most_bytes) {
     auto safe = scrubbed(name, "_", [](char32_t character) { return character == '/' || is_control(character); });
     if (safe.size() <= most_bytes) return safe;
     // Names that differ only in what is cut off must stay different.
-    const auto ending = fmt("-{:08x}", fingerprint(name));
+    const auto ending = fmt("-{:08x}", static_cast<std::uint32_t>(fingerprint(name)));
     auto kept = most_bytes - ending.size();
     while (continues_character(safe[kept])) --kept;
     return safe.substr(0, kept) + ending;

@@ -48,6 +48,7 @@ struct Statistics {
     Number deviation;
     Number least;
     Number most;
+    std::uint64_t count = 0; // of the amounts; zero if unknown, as in perun's files
 };
 
 struct Metric {

@@ -104,7 +104,9 @@ def add_host(round_, name, times, sensors, metrics):
     host = add_node(round_, name, 4, metrics, **{"mpi_ranks": "[0]", "stint.cpus": "4", "stint.memory_bytes": "8e9"})
     for sensor, (device, unit, values) in sensors.items():
         group = host["nodes"].get(device) or add_node(host, device, 5, device_type=device)
-        raw = add_node(group, sensor, 6, device_type=device).create_group("raw_data")
+        counts = unit == "W" and not sensor.endswith("_ENERGY")
+        own = [("power", "W", np.nanmean(values))] if counts else []
+        raw = add_node(group, sensor, 6, own, device_type=device).create_group("raw_data")
         describe(raw.create_dataset("timesteps", data=times), "s", times.dtype)
         describe(raw.create_dataset("values", data=values), unit, values.dtype)
 
@@ -121,7 +123,8 @@ def write_file(path, times=None, sensors=None, hosts=("node0",), regions=None, a
     """One run of one round. `sensors` has a device, a unit and the values for each name, and each host gets them."""
     times = np.float32([0, 1, 2]) if times is None else times
     sensors = sensors or {"package": ("cpu", "W", np.float32([50, 50, 70]))}
-    joules = sum(np.nansum(values[1:] * np.diff(times)) for _, unit, values in sensors.values() if unit == "W")
+    watts = [values for name, (_, unit, values) in sensors.items() if unit == "W" and not name.endswith("_ENERGY")]
+    joules = sum(np.nansum(values[1:] * np.diff(times)) for values in watts)
     metrics = [("runtime", "s", times[-1])] + ([("energy", "J", joules)] if joules else [])
     kwh = joules * len(hosts) / 3.6e6
     totals = metrics[:1] + (

@@ -31,7 +31,7 @@ def training(times, hosts=("node0",), **more):
         "RAM_USAGE": ("ram", "B", levels(2**30, 2**32)),
         "CUDA:0_POWER": ("gpu", "W", levels(50, 300)),
         "CUDA:0_UTIL": ("gpu", "%", levels(0, 100)),
-        "psys": ("other", "Hz", levels(900, 900)),
+        "CUDA:0_ENERGY": ("gpu", "W", levels(50, 300)),  # the same energy again
     }
     return {"times": times, "sensors": sensors, "hosts": hosts, **more}
 

@@ -22,6 +22,7 @@ Node sensor(const std::string& device, double joules, const std::string& source 
     Node node{.id = device + "_0", .level = Level::Sensor, .device = device};
     node.attributes[std::string(attribute::energy_source)] = source;
     set_metric(node, "energy", joules);
+    set_metric(node, "runtime", 2);
     node.raw = RawData{{describe("s", NumberType::Float32), std::vector<float>{0, 2}},
                        {describe("W", NumberType::Float32), std::vector<float>{5, 5}}};
     return node;
@@ -74,6 +75,28 @@ TEST(Metrics, StatisticsDoNotMixUnitsOrMagnitudes) {
     const auto all = statistics(run, "net_read");
     EXPECT_EQ((std::vector{all.sum, all.mean, all.deviation, all.least, all.most}),
               (std::vector<Number>{4000.0, 2000.0, 1000.0, 1000.0, 3000.0}));
+}
+
+RC_GTEST_PROP(Metrics, PoolingAgreesWithSummarisingAfresh, ()) {
+    const auto some_rounds = rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 1000)));
+    Node app;
+    for (const auto& amounts : *rc::gen::resize(12, rc::gen::container<std::vector<std::vector<int>>>(some_rounds))) {
+        std::vector<Node> rounds;
+        for (const auto amount : amounts) {
+            set_metric(rounds.emplace_back(), "runtime", 1);
+            if (amount % 3 != 0) set_metric(rounds.back(), "energy", 1e6 + amount);
+        }
+        const auto run = parent("run", Level::Run, rounds);
+        RC_ASSERT(can_pool(app, run) == !app.children.empty());
+        pool_statistics(app, run);
+        app.children.push_back(run);
+    }
+    const auto pooled = statistics(app, "energy");
+    summarise_rounds(app);
+    const auto afresh = statistics(app, "energy");
+    for (const auto part :
+         {&Statistics::sum, &Statistics::mean, &Statistics::deviation, &Statistics::least, &Statistics::most})
+        RC_ASSERT(std::abs(as_double(pooled.*part) - as_double(afresh.*part)) < 1e-6);
 }
 
 TEST(Numbers, CastsStopAtTheEndsOfTheType) {
@@ -173,7 +196,8 @@ TEST_F(Archive, AddsRunsAndKeepsTheAppUpToDate) {
     EXPECT_EQ(to_json(app.children[0].children.at(0)), to_json(first.children[0]));
     EXPECT_EQ(to_json(app), os::read_file(file("a_b.json")));
     EXPECT_EQ(statistics(app, "energy").sum, Number(90.0));
-    EXPECT_EQ(statistics(app, "energy").deviation, Number(std::sqrt(800.0 / 3)));
+    EXPECT_DOUBLE_EQ(as_double(statistics(app, "energy").deviation), std::sqrt(800.0 / 3));
+    EXPECT_TRUE(can_pool(app, first));
     EXPECT_EQ(attribute_text(app, "creation_dt"), "2030-01");
     EXPECT_EQ(attribute_text(app, "last_execution_dt"), "2030-03");
     EXPECT_EQ(attribute_text(app, attribute::energy_source), "mixed");
