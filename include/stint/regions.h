@@ -67,11 +67,9 @@ extern "C" {
 #endif
 
 /* A strict -std=c99 hides these, and it is too late here to ask for them. */
-#ifndef CLOCK_MONOTONIC
+#if defined(__STRICT_ANSI__) && !defined(MADV_DONTNEED)
 int clock_gettime(int, struct timespec*);
 int posix_fallocate(int, off_t, off_t);
-#endif
-#ifndef MADV_DONTNEED
 int madvise(void*, size_t, int);
 #endif
 
@@ -82,8 +80,8 @@ enum {
     stint_drop_pages = 4,
     stint_deepest = 256,
     stint_known_names = 4096,
-    stint_batch = 64,          /* calls that a thread takes at once, so that threads seldom meet */
-    stint_first_chunk = 8192,  /* calls; this makes a whole number of pages, even of 64 KiB */
+    stint_batch = 64,         /* calls that a thread takes at once, so that threads seldom meet */
+    stint_first_chunk = 8192, /* calls; this makes a whole number of pages, even of 64 KiB */
     stint_largest_chunk = 1 << 20
 };
 
@@ -151,7 +149,8 @@ static inline void stint_after_fork(void) {
 }
 
 static inline int stint_start(void) {
-    static const char* const ranks[] = {"STINT_REGION_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
+    static const char* const ranks[] = {"STINT_REGION_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
     struct stint_process* process = &stint_process_v1;
     const char* folder = getenv("STINT_REGIONS");
     const char* limit = getenv("STINT_REGION_CALLS");
@@ -162,9 +161,9 @@ static inline int stint_start(void) {
     process->limit = limit ? strtoul(limit, NULL, 10) : getenv("STINT_MONITOR") ? 50000000 : 200000;
     mkdir(folder, 0777);
     if (!process->follows_forks) pthread_atfork(NULL, NULL, stint_after_fork);
-    return snprintf(process->stem, sizeof process->stem, "%s/%lu.%ld.%lld.%.*s", folder, rank ? strtoul(rank, NULL, 10) : 0,
-                    (long)getpid(), (long long)stint_now(), (int)strcspn(system.nodename, "."),
-                    system.nodename) < (int)sizeof process->stem;
+    return snprintf(process->stem, sizeof process->stem, "%s/%lu.%ld.%lld.%.*s", folder,
+                    rank ? strtoul(rank, NULL, 10) : 0, (long)getpid(), (long long)stint_now(),
+                    (int)strcspn(system.nodename, "."), system.nodename) < (int)sizeof process->stem;
 }
 
 static inline int stint_grow(void) {
@@ -183,7 +182,8 @@ static inline int stint_grow(void) {
     if (file >= 0) close(file);
     if (mapped == MAP_FAILED) return 0;
     /* The full chunk stays mapped for its open calls, but no longer counts as the program's memory. */
-    if (process->chunk) madvise(process->chunk, (size_t)((char*)process->end - (char*)process->chunk), stint_drop_pages);
+    if (process->chunk)
+        madvise(process->chunk, (size_t)((char*)process->end - (char*)process->chunk), stint_drop_pages);
     process->next = process->chunk = (struct stint_call*)mapped;
     process->end = process->chunk + calls;
     process->calls += calls;
@@ -216,7 +216,8 @@ static inline int stint_prepare(const char* name, size_t length, int64_t region)
     if (process->mode == 1 && thread->next == thread->end) {
         if (process->next == process->end && !stint_grow()) stint_stop();
         thread->next = process->next;
-        thread->end = process->next = process->end - process->next > stint_batch ? process->next + stint_batch : process->end;
+        thread->end = process->next =
+            process->end - process->next > stint_batch ? process->next + stint_batch : process->end;
     }
     const int is_ready = process->mode == 1;
     __atomic_clear(&process->lock, __ATOMIC_RELEASE);

@@ -28,7 +28,7 @@ def register_callback(func: Callback) -> Callback:
 
 
 def register_live_callback(obj: LiveFactory, id: str) -> None:
-    """Has one rank of each host call `obj()`, and then what it returns with `{"HOST_SENSOR": reading}` at each sample."""
+    """Has one rank of each host call `obj()`, and call what it returns with each sample, by HOST_SENSOR."""
     live_factories.setdefault(id, obj)
     for start_listening in on_live_callback:
         start_listening()

@@ -84,9 +84,7 @@ def measure(work: Callable[[], Any], name: str, configuration_file: str, setting
 
 
 @overload
-def perun(
-    configuration_file: str | os.PathLike[str] = ..., **settings: object
-) -> Callable[[Function], Function]: ...
+def perun(configuration_file: str | os.PathLike[str] = ..., **settings: object) -> Callable[[Function], Function]: ...
 @overload
 def perun(configuration_file: Function) -> Function: ...
 def perun(configuration_file: Any = "./.perun.ini", **settings: object) -> Any:

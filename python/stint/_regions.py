@@ -62,7 +62,7 @@ class Region:
         self._open: dict[int, list[tuple[Chunk, int] | None]] = {}  # by thread
 
     def __call__(self, function: Function) -> Function:
-        name = self._name or getattr(function, "__name__", type(function).__name__)
+        name = self._name or str(getattr(function, "__name__", type(function).__name__))
         return cast(Function, wrap(function, recorder.ids.get(name) or recorder.add_name(name)))
 
     def __enter__(self) -> None:

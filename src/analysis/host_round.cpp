@@ -1,8 +1,8 @@
 #include "analysis/host_round.hpp"
 
+#include "core/energy.hpp"
 #include "results/metrics.hpp"
 #include "results/names.hpp"
-#include "core/energy.hpp"
 
 #include <algorithm>
 
@@ -48,7 +48,8 @@ public:
     HostRound analyse() {
         std::map<std::string_view, results::Node> groups;
         for (std::size_t at = 0; at < header_->sensors.size(); ++at) {
-            if (auto node = sensor_node(at)) groups[name_of(header_->sensors[at].device)].children.push_back(std::move(*node));
+            if (auto node = sensor_node(at))
+                groups[name_of(header_->sensors[at].device)].children.push_back(std::move(*node));
             round_->tracks[at] = {};
         }
         results::Node host{.id = results::safe_name(header_->host), .level = results::Level::Host};
@@ -72,13 +73,15 @@ private:
     [[nodiscard]] std::vector<float> rates(const Curve& curve) const {
         std::vector<float> values(rows_.size());
         for (std::size_t row = 1; row < rows_.size(); ++row)
-            values[row] = static_cast<float>(curve.between(rows_[row - 1], rows_[row]) / in_seconds(rows_[row] - rows_[row - 1]));
+            values[row] =
+                static_cast<float>(curve.between(rows_[row - 1], rows_[row]) / in_seconds(rows_[row] - rows_[row - 1]));
         values[0] = values[1];
         return values;
     }
 
     // The latest reading at each row.
-    template <class Number> [[nodiscard]] std::vector<Number> levels(const meter::Track& track, Number divisor = 1) const {
+    template <class Number>
+    [[nodiscard]] std::vector<Number> levels(const meter::Track& track, Number divisor = 1) const {
         std::vector<Number> values;
         values.reserve(rows_.size());
         for (std::size_t at = 0; const auto row : rows_) {
@@ -103,11 +106,14 @@ private:
                                "the intervals beside it.",
                                sensor.name, header_->host));
         }
-        if (track.failures > 0 && (track.times.size() < 2 || track.times.front() > rows_.front() || track.times.back() < rows_.back())) {
-            remarks_->warn(fmt("{} on {} could not be read at the beginning or the end, so the energy of that gap is missing.",
-                               sensor.name, header_->host));
+        if (track.failures > 0 &&
+            (track.times.size() < 2 || track.times.front() > rows_.front() || track.times.back() < rows_.back())) {
+            remarks_->warn(
+                fmt("{} on {} could not be read at the beginning or the end, so the energy of that gap is missing.",
+                    sensor.name, header_->host));
         } else if (track.failures > 0) {
-            remarks_->note(fmt("Some reads of {} on {} failed. The next good one closed each gap.", sensor.name, header_->host));
+            remarks_->note(
+                fmt("Some reads of {} on {} failed. The next good one closed each gap.", sensor.name, header_->host));
         }
     }
 
@@ -122,9 +128,10 @@ private:
         const auto gauged = gauge.between(track.times.front(), track.times.back());
         const bool is_usable = counted > 0 && gauged > 0; // a counter can stick
         if (std::abs(counted - gauged) > std::max(counted, gauged) * (0.1 + (counter_step / seconds))) {
-            remarks_->warn(fmt("{} and {} on {} disagree: the counter gives {} and integrated power {}. The total uses {}.",
-                               sensors[at + 1].name, sensors[at].name, header_->host, with_prefix(counted, "J"),
-                               with_prefix(gauged, "J"), is_usable ? "the counter" : "integrated power"));
+            remarks_->warn(
+                fmt("{} and {} on {} disagree: the counter gives {} and integrated power {}. The total uses {}.",
+                    sensors[at + 1].name, sensors[at].name, header_->host, with_prefix(counted, "J"),
+                    with_prefix(gauged, "J"), is_usable ? "the counter" : "integrated power"));
         }
         if (!is_usable) return "integrated power";
         gauge.scale(counted / gauged);
@@ -138,7 +145,9 @@ private:
             raw.counter = {describe("J", NumberType::Uint64, 1e-6), totals(round_->tracks[at], curve, 1e6)};
         if (sensor.role == Role::Anchor) return;
         const bool is_estimate = sensor.role == Role::Estimate;
-        node.attributes["stint.method"] = is_estimate ? "model" : sensor.quantity == Quantity::Power ? anchor(at, curve) : "energy counter";
+        node.attributes["stint.method"] = is_estimate                          ? "model"
+                                          : sensor.quantity == Quantity::Power ? anchor(at, curve)
+                                                                               : "energy counter";
         node.attributes[std::string(results::attribute::energy_source)] = is_estimate ? "estimated" : "measured";
         for (const auto& prefix : {std::string(), fmt("{}_", metric_prefix(sensor.device))}) {
             results::set_metric(node, prefix + "energy", curve.total());
@@ -159,10 +168,12 @@ private:
             values = {describe("Hz", NumberType::Float32, 1e6), levels<float>(track, 1000)};
         } else if (sensor.quantity == Quantity::Traffic) {
             values = {describe("B", NumberType::Uint64), totals(track, curve, 1)};
-            results::set_metric(node, fmt("{}_{}", name_of(sensor.device), sensor.name.contains("READ") ? "read" : "write"), curve.total());
+            results::set_metric(node,
+                                fmt("{}_{}", name_of(sensor.device), sensor.name.contains("READ") ? "read" : "write"),
+                                curve.total());
         } else if (sensor.quantity == Quantity::Memory) {
             values = {describe("B", NumberType::Uint64), levels<std::uint64_t>(track)};
-            results::set_metric(node, fmt("{}_mem", prefix), mean);
+            results::set_metric(node, fmt("{}_mem", prefix), std::round(mean));
             (sensor.device == Device::Gpu ? curves_.gpu_memory : curves_.memory).add(curve);
         } else {
             auto percents = sensor.quantity == Quantity::BusyTime ? rates(curve) : levels<float>(track);
@@ -183,7 +194,8 @@ private:
         const bool needs_two = sensor.tells_energy() || sensor.quantity == Quantity::BusyTime;
         if (track.times.empty() || (needs_two && curve.empty())) return std::nullopt;
         if (sensor.role == Role::Mirror && curve.total() == 0) {
-            remarks_->note(fmt("{} on {} mirrors another die's counter, so it is counted once.", sensor.name, header_->host));
+            remarks_->note(
+                fmt("{} on {} mirrors another die's counter, so it is counted once.", sensor.name, header_->host));
             return std::nullopt;
         }
         results::Node node{.id = results::safe_name(sensor.name),
@@ -227,7 +239,8 @@ void label_energy(results::Node& node) {
     for (const auto& child : node.children) {
         const auto theirs = child.attributes.find(key);
         if (theirs == child.attributes.end()) continue;
-        if (const auto [ours, is_new] = node.attributes.insert(*theirs); ours->second != theirs->second) ours->second = "mixed";
+        if (const auto [ours, is_new] = node.attributes.insert(*theirs); ours->second != theirs->second)
+            ours->second = "mixed";
     }
 }
 

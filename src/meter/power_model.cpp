@@ -93,7 +93,8 @@ Size parse_size(std::string_view text) {
 }
 
 const Chip* chip_of(const Processor& processor) {
-    const auto* chip = std::ranges::find_if(chips, [&](const Chip& known) { return processor.model_name.contains(known.mark); });
+    const auto* chip =
+        std::ranges::find_if(chips, [&](const Chip& known) { return processor.model_name.contains(known.mark); });
     return chip == chips.end() ? nullptr : chip;
 }
 
@@ -105,7 +106,8 @@ PowerModel by_size(const std::string& vm_size, const Processor& processor) {
     const double tdp = chip != nullptr ? chip->tdp : series->tdp;
     return {.cpu_tdp = series->sockets * tdp * size.vcpus / series->largest_size,
             .load_scale = size.usable / size.vcpus,
-            .basis = fmt("{}: {} of {} vCPUs of {} x {} W", vm_size, size.vcpus, series->largest_size, series->sockets, tdp)};
+            .basis = fmt("{}: {} of {} vCPUs of {} x {} W", vm_size, size.vcpus, series->largest_size, series->sockets,
+                         tdp)};
 }
 
 PowerModel by_processor(const Processor& processor, double cpus) {
@@ -122,8 +124,9 @@ PowerModel by_processor(const Processor& processor, double cpus) {
     const auto& part = chip != nullptr ? *chip : generation->typical;
     const double cores = cpus / processor.threads_per_core;
     return {.cpu_tdp = part.tdp * cores / part.cores,
-            .basis = fmt("{}: {} of {} cores of {} W", chip != nullptr ? processor.model_name : fmt("a typical {}", part.mark),
-                         cores, part.cores, part.tdp)};
+            .basis = fmt("{}: {} of {} cores of {} W",
+                         chip != nullptr ? processor.model_name : fmt("a typical {}", part.mark), cores, part.cores,
+                         part.tdp)};
 }
 
 } // namespace
@@ -139,14 +142,14 @@ double PowerModel::cpu_watts(double load) const {
 }
 
 PowerModel model_power(const EstimateInputs& inputs, const Processor& processor, std::size_t cpus, Bytes memory) {
-    auto model = inputs.cpu_tdp ? PowerModel{.cpu_tdp = *inputs.cpu_tdp, .basis = "as set"}
-                                : by_size(inputs.vm_size, processor);
+    auto model =
+        inputs.cpu_tdp ? PowerModel{.cpu_tdp = *inputs.cpu_tdp, .basis = "as set"} : by_size(inputs.vm_size, processor);
     if (model.basis.empty()) model = by_processor(processor, static_cast<double>(cpus));
     const auto gigabytes = static_cast<double>(memory.count) / (1U << 30U);
     const auto each = inputs.memory_watts_per_gb.value_or(usual_memory_watts_per_gb);
     model.memory_watts = gigabytes * each;
-    model.basis = fmt("the load, a CPU TDP of {:.4g} W ({}) and {:.1f} GB of memory at {} W/GB", model.cpu_tdp,
-                      model.basis, gigabytes, each);
+    model.basis = fmt("the load, a CPU TDP of {} W ({}) and {:.1f} GB of memory at {} W/GB",
+                      std::round(10 * model.cpu_tdp) / 10, model.basis, gigabytes, each);
     return model;
 }
 

@@ -90,11 +90,12 @@ void find_powercap(Discovery& found) {
             if (!is_first) zone.twin = first->second;
         }
         source.pace.longest = std::min(source.pace.longest, zone.counter.longest_gap());
-        source.sensors.push_back({.name = fmt("{}_{}_{}", name_of(*device), split(id, ':')[1], name),
-                                  .backend = "powercap_rapl",
-                                  .device = *device,
-                                  .role = zone.twin ? Role::Mirror : Role::Plain,
-                                  .facts = {{"brand_raw", this_processor().model_name}, {"zone", id}}});
+        source.sensors.push_back(
+            {.name = fmt("{}_{}_{}", name_of(*device), std::strtoul(&id[zone_prefix.size()], nullptr, 16), name),
+             .backend = "powercap_rapl",
+             .device = *device,
+             .role = zone.twin ? Role::Mirror : Role::Plain,
+             .facts = {{"brand_raw", this_processor().model_name}, {"zone", id}}});
         if (range) source.sensors.back().facts["max_energy_range_uj"] = std::to_string(*range);
     }
     if (zones.empty()) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace stint::meter {
 namespace {
@@ -33,6 +34,15 @@ std::optional<std::string> board_of_slice(const Discovery& found, const std::str
     return found.board_of_slice ? found.board_of_slice(word) : std::nullopt;
 }
 
+bool has_slice(const Discovery& found, const Board& board, const std::string& word, Words& notes) {
+    // A slice that cannot be traced may be on any board.
+    if (!word.starts_with("MIG-") || board_of_slice(found, word).value_or(board.uuid) != board.uuid) return false;
+    auto note =
+        fmt("GPU {} is shared: a MIG slice has no figure of its own, so the whole board's is given.", board.index);
+    if (!std::ranges::contains(notes, note)) notes.push_back(std::move(note));
+    return true;
+}
+
 } // namespace
 
 bool Discovery::has_energy_of(Device device) const {
@@ -57,24 +67,28 @@ void discover(Discovery& found, Backends backends, const std::function<bool(std:
 }
 
 std::vector<std::size_t> visible_boards(const Discovery& found, const VisibleGpus& visible, Words& notes) {
-    std::vector<std::size_t> chosen;
-    for (std::size_t at = 0; at < found.boards.size(); ++at) {
-        const auto& board = found.boards[at];
-        const auto& list = board.vendor == Board::Vendor::Nvidia ? visible.nvidia : visible.amd;
-        bool whole = !list;
-        bool sliced = false;
-        for (const auto& word : split_list(list.value_or(""), ", ")) {
-            // A slice that cannot be traced may be on any board.
-            if (word.starts_with("MIG-")) sliced = sliced || board_of_slice(found, word).value_or(board.uuid) == board.uuid;
-            else whole = whole || is_named(board, word);
+    std::set<std::size_t> chosen;
+    const auto choose = [&](Board::Vendor vendor, const std::function<bool(const Board&)>& is_meant) {
+        bool any = false;
+        for (std::size_t at = 0; at < found.boards.size(); ++at) {
+            if (found.boards[at].vendor != vendor || !is_meant(found.boards[at])) continue;
+            chosen.insert(at);
+            any = true;
         }
-        if (whole || sliced) chosen.push_back(at);
-        if (sliced) {
-            notes.push_back(fmt("GPU {} is shared: a MIG slice has no figure of its own, so the whole board's is given.",
-                                board.index));
+        return any;
+    };
+    for (const auto vendor : {Board::Vendor::Nvidia, Board::Vendor::Amd}) {
+        const auto& list = vendor == Board::Vendor::Nvidia ? visible.nvidia : visible.amd;
+        if (!list) choose(vendor, [](const Board&) { return true; });
+        // As in CUDA, the list ends at the first word that names no GPU.
+        for (const auto& word : split_list(list.value_or(""), ", ")) {
+            if (!choose(vendor, [&](const Board& board) {
+                    return is_named(board, word) || has_slice(found, board, word, notes);
+                }))
+                break;
         }
     }
-    return chosen;
+    return {chosen.begin(), chosen.end()};
 }
 
 std::optional<std::string> advice_on_locked_counters(const Discovery& found) {

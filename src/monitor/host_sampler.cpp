@@ -53,7 +53,9 @@ public:
         const auto stored = store(own_part);
         recording_.reset();
         if (!stored) {
-            const auto kept = fmt("\nThe samples are kept in {}, and the next 'stint export' or 'stint monitor' there will try again.", meter::pending_folder(data_out()));
+            const auto kept = fmt(
+                "\nThe samples are kept in {}, and the next 'stint export' or 'stint monitor' there will try again.",
+                meter::pending_folder(data_out()));
             say(Level::Error, stored.error().what + (os::exists(own_part) ? kept : ""));
         }
         listener_.close(); // so that the next run of this launch finds its name free
@@ -94,7 +96,9 @@ private:
         }
         member.phase = Between;
         ranks_.push_back(member.rank);
-        const auto list = [&](std::size_t at) { return words.at(at + 1) == "1" ? std::optional(said[at]) : std::nullopt; };
+        const auto list = [&](std::size_t at) {
+            return words.at(at + 1) == "1" ? std::optional(said[at]) : std::nullopt;
+        };
         recording_->add_rank(member.rank, {list(1), list(2)});
         answer(member, "welcome " + meter::regions_in(recording_->folder()));
     }
@@ -114,12 +118,14 @@ private:
 
     void obey(Member& member, const std::string& message) {
         const auto words = split(message, ' ');
-        const auto number = [&](std::size_t at) { return at < words.size() ? parse_number<std::uint64_t>(words[at]).value_or(0) : 0; };
+        const auto number = [&](std::size_t at) {
+            return at < words.size() ? parse_number<std::uint64_t>(words[at]).value_or(0) : 0;
+        };
         if (member.phase == New && (!member.introduction.empty() || (words[0] == "join" && words.size() == 4))) {
             member.introduction.push_back(message);
             if (member.introduction.size() == 3) welcome(member);
         } else if (member.phase == New && words[0] == "listen") {
-            member.phase = Listening;
+            member.phase = std::exchange(had_listener_, true) ? Parked : Listening;
         } else if (member.phase == Between && words[0] == "begin") {
             member.phase = Waiting;
         } else if (member.phase == InRound && words[0] == "end") {
@@ -147,7 +153,10 @@ private:
         const auto is_ready = [&](const Member& member) {
             return !member.is_active() || (member.phase == Waiting && member.rounds >= rounds_);
         };
-        const bool begins = has(Waiting) && std::ranges::all_of(members_, is_ready) && (rounds_ == 0 || !expects_more_ranks());
+        // A rank that comes late can join the first round, unless it would bring its warm-up into it.
+        const bool takes_latecomers = rounds_ == 0 && plan_->settings.count("warmup_rounds") == 0;
+        const bool begins =
+            has(Waiting) && std::ranges::all_of(members_, is_ready) && (takes_latecomers || !expects_more_ranks());
         if (begins) {
             recording_->begin_round();
             ++rounds_;
@@ -207,7 +216,8 @@ private:
         const auto is_awaited = [&] { return waiter != members_.end() && waiter->wire.is_open(); };
         for (bool is_own = false; !is_own;) {
             const auto run = meter::pending_run_of(data_out(), launch_, own_part);
-            if (!os::exists(own_part) && plan_->launch.ranks == 1) return fail(Fault::System, own_part + " was removed during the run");
+            if (!os::exists(own_part) && plan_->launch.ranks == 1)
+                return fail(Fault::System, own_part + " was removed during the run");
             if (!run || !os::exists(own_part) || (run->is_running && !recording_)) return {};
             if (run->is_running && !is_awaited()) {
                 recording_.reset();
@@ -235,6 +245,7 @@ private:
     std::unique_ptr<Recording> recording_;
     std::list<Member> members_;
     bool had_callers_ = false;
+    bool had_listener_ = false;
     std::vector<std::uint32_t> ranks_;
     std::uint32_t rounds_ = 0;
     Words unsaid_;

@@ -9,9 +9,10 @@
 namespace stint {
 namespace {
 
-Result<> simulate(const std::string& folder) {
+Result<> simulate(const std::string& folder, const std::string& backends) {
     monitor::Settings settings;
     TRY(settings.set("data_out", folder));
+    TRY(settings.set("include_backends", backends));
     const auto plan = TRY(make_plan(settings, "week", {}));
     const auto began = os::tick();
     auto now = began;
@@ -34,7 +35,7 @@ Result<> simulate(const std::string& folder) {
 } // namespace stint
 
 int main(int count, char** values) {
-    const auto done = count == 2 ? stint::simulate(values[1]) : stint::fail(stint::Fault::Usage, "give a folder");
+    const auto done = count < 2 ? stint::fail(stint::Fault::Usage, "usage: simulated-week FOLDER [BACKENDS]") : stint::simulate(values[1], count > 2 ? values[2] : "");
     if (!done) (void)std::fputs((done.error().what + '\n').c_str(), stderr);
     return done ? 0 : 1;
 }

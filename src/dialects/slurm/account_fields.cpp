@@ -134,11 +134,12 @@ template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres
 
 const std::optional<Energy>& energy(Entry e) { return e.step != nullptr ? e.step->energy : job(e).energy; }
 
-// Rounded up, since Slurm's 0 means that nothing was measured.
+// Rounded down, so that many short jobs never add up to more than their node used.
 std::string joules(Entry e, bool convert) {
     const auto& used = energy(e);
     if (!used) return "";
-    const auto whole = std::max<std::uint64_t>(1, (used->total().count + 999'999) / 1'000'000);
+    const auto whole = used->total().count / 1'000'000;
+    if (convert && whole < 10) return fmt("{}.{:03}", whole, used->total().count / 1000 % 1000);
     if (!convert || whole < 1000) return to_string(whole);
     constexpr std::string_view prefixes = "KMGT";
     auto amount = static_cast<double>(whole) / 1000;
