@@ -195,7 +195,9 @@ Words usage_row(std::string name, State state, std::optional<Duration> time, con
 Table step_table(const JobAccount& account, Instant now) {
     Table table{.title = "Steps", .header = usage_header()};
     if (account.steps.size() < 2) return table;
-    if (account.steps.size() > most_rows) table.caption = fmt("The first of {}.", account.steps.size());
+    if (account.job.spec.is_batch())
+        table.caption = "The batch step's energy includes that of the other steps on its host.";
+    if (account.steps.size() > most_rows) table.caption += fmt(" These are the first of {}.", account.steps.size());
     for (const auto& step : std::span(account.steps).first(std::min(account.steps.size(), most_rows))) {
         const auto name = step.id == StepId::Batch ? step.name : fmt("{}: {}", slurm::step_label(step.id), step.name);
         const auto ended = step.ended.value_or(account.job.ended.value_or(now));

@@ -66,7 +66,7 @@ std::optional<Waste> idle_energy(std::span<const HostUsage> hosts) {
     }
     if (!(all > 0)) return std::nullopt;
     return Waste{"Energy while idle", fmt("{} of {}", joules_text(idle), joules_text(all)), idle / all,
-                 fmt("What a host drew while less than {} of one CPU{} was busy.", percent_text(idle_below_cpus),
+                 fmt("What was used while less than {} of one CPU{} was busy.", percent_text(idle_below_cpus),
                      has_gpus ? fmt(" and {} of one GPU", percent_text(idle_below_gpus)) : "")};
 }
 
