@@ -66,3 +66,8 @@ target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)
 # Conda's compiler adds its own folder to the search path, which costs a tenth of the start-up time.
 file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:stint>\")")
 add_custom_command(TARGET stint POST_BUILD COMMAND ${CMAKE_COMMAND} --log-level=WARNING -P remove_rpath.cmake)
+# It is uploaded to every workspace and copied to every node, and nine tenths of it would be for the debugger.
+add_custom_command(TARGET stint POST_BUILD
+                   COMMAND ${CMAKE_OBJCOPY} --only-keep-debug $<TARGET_FILE:stint> $<TARGET_FILE:stint>.debug
+                   COMMAND ${CMAKE_OBJCOPY} --strip-debug --add-gnu-debuglink=$<TARGET_FILE:stint>.debug
+                           $<TARGET_FILE:stint>)

@@ -35,7 +35,10 @@ EVERYTHING = OF_THIS_MACHINE | SECRETS | ORDINARY
 
 def seen(cloud, *options):
     said = cloud.play(*options, "--wrap", "/usr/bin/env -0", env=EVERYTHING)
-    return dict(entry.split("=", 1) for entry in said.split("\0") if entry)
+    variables = dict(entry.split("=", 1) for entry in said.split("\0") if entry)
+    variables["PYTHONPATH"], _, own_package = variables["PYTHONPATH"].rpartition(":")
+    assert own_package.endswith("/state/python")
+    return variables
 
 
 def arrived(variables):

@@ -28,6 +28,8 @@ TEST(StepLayout, SpreadsTasksAndPrefersFreeNodes) {
 RC_GTEST_PROP(Outputs, ComeBackAsTheyEndHoweverTheyChanged, ()) {
     const TemporaryFolder there;
     const TemporaryFolder here;
+    const std::string folder = *rc::gen::element<std::string>("/outputs", "/perun_results");
+    RC_ASSERT(os::make_directories(there.path() + folder, 0700).has_value());
     FolderTail tail(there.path());
     const auto send = [&](std::size_t room, bool thorough) {
         for (const auto& piece : tail.next(room, thorough))
@@ -37,11 +39,11 @@ RC_GTEST_PROP(Outputs, ComeBackAsTheyEndHoweverTheyChanged, ()) {
     std::string text;
     for (int change = *rc::gen::inRange(1, 6); change > 0; --change) {
         text = (*rc::gen::arbitrary<bool>() ? text : "") + *rc::gen::container<std::string>(rc::gen::element('a', 'b'));
-        RC_ASSERT(os::write_file(there.path() + "/file", text).has_value());
+        RC_ASSERT(os::write_file(there.path() + folder + "/file", text).has_value());
         send(*rc::gen::inRange<std::size_t>(1, 40), false);
     }
     while (send(16, true)) {}
-    RC_ASSERT(os::read_file(here.path() + "/outputs/file").value() == text);
+    RC_ASSERT(os::read_file(here.path() + folder + "/file").value() == text);
 }
 
 TEST(Outputs, StayInTheirFolder) {
