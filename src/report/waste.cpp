@@ -40,8 +40,7 @@ std::optional<Waste> idle_devices(std::string_view device, Occupancy occupancy, 
     if (!(occupancy.held > 0)) return std::nullopt;
     const auto idle = std::clamp(occupancy.held - occupancy.busy, 0.0, occupancy.held);
     return Waste{fmt("Idle {}s", device), fmt("{} of {} {} time", time_text(idle), time_text(occupancy.held), device),
-                 idle / occupancy.held,
-                 fmt("The time of the {}s {}, less the time that they were busy.", device, scope)};
+                 idle / occupancy.held, fmt("All the time of the {}s {}, less their busy time.", device, scope)};
 }
 
 std::optional<Waste> unused_memory(double held_bytes, double peak_bytes) {
@@ -56,7 +55,7 @@ std::optional<Waste> idle_energy(std::span<const HostUsage> hosts) {
     double idle = 0;
     bool has_gpus = false;
     for (const auto& host : hosts) {
-        const bool is_gpu_busy_unknown = host.gpu_power.is_known() && !host.gpu_load.is_known();
+        const bool is_gpu_busy_unknown = host.gpus > 0 && !host.gpu_load.is_known();
         if (host.cpus == 0 || !host.cpu_load.is_known() || is_gpu_busy_unknown) continue;
         auto power = host.power();
         all += power.integral();
