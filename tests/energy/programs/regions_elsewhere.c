@@ -1,0 +1,3 @@
+#include <stint/regions.h>
+
+void end_elsewhere(const char* name) { stint_region_end(name); }
