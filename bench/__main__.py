@@ -2,18 +2,18 @@ import argparse
 import sys
 from contextlib import chdir
 
-from bench import azure, measurements
+from bench import azure, energy, measurements
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
 from bench.systems import scratch
 
-BENCHMARKS = measurements.BENCHMARKS | azure.BENCHMARKS
+BENCHMARKS = measurements.BENCHMARKS | azure.BENCHMARKS | energy.BENCHMARKS
 
 
 def main() -> int:
     known = ", ".join(BENCHMARKS)
-    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures stint beside Slurm and amlhpc.")
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures stint beside Slurm, amlhpc and perun.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {known} (default: all)")
     parser.add_argument("--quick", action="store_true", help="small sizes, to check the benchmarks themselves")
     options = parser.parse_args()

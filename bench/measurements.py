@@ -31,6 +31,11 @@ class Sizes:
     azure_change_rounds: int = 3
     azure_old_jobs: int = 5_000
     azure_live_jobs: int = 1_000
+    monitor_rounds: int = 5
+    export_rounds: int = 3
+    sampling_seconds: int = 20
+    region_calls: int = 1_000_000
+    export_rows: int = 1_000_000
 
 
 QUICK = Sizes(
@@ -46,6 +51,11 @@ QUICK = Sizes(
     azure_change_rounds=1,
     azure_old_jobs=200,
     azure_live_jobs=20,
+    monitor_rounds=1,
+    export_rounds=1,
+    sampling_seconds=2,
+    region_calls=10_000,
+    export_rows=10_000,
 )
 
 
