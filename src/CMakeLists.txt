@@ -29,7 +29,8 @@ stint_room(stint_cli cli stint_node)
 
 stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
-stint_room(stint_azureml_engine engines/azureml stint_azure stint_protocol)
+stint_room(stint_compute compute stint_azure)
+stint_room(stint_azureml_engine engines/azureml stint_compute stint_protocol)
 stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_slurm
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)

@@ -192,8 +192,12 @@ class Emulator:
         self.control("POST", f"/jobs/{job}/status", {"status": status}, workspace)
 
     def set_compute(self, name: str, workspace: str = "ws", **changes: object) -> None:
-        """Sets max_nodes, paused, priority or the VM family's quota of cores. With size, it may be a new cluster."""
+        """Sets what docs/azure-emulator.md lists, with none of Azure's checks. With size, it may be a new compute."""
         self.control("POST", f"/computes/{name}", changes, workspace)
+
+    def trouble(self, name: str, workspace: str = "ws", **trouble: object) -> None:
+        """Changes to this compute go wrong: refuse or fail with a message, ignore, hang. With none, they go well."""
+        self.control("PUT", f"/computes/{name}/trouble", trouble, workspace)
 
     def seed(self, count: int, status: str = "Completed", workspace: str = "ws", **details: object) -> list[str]:
         """Adds jobs submitted by other means. Details: compute, experiment, principal, age in seconds."""

@@ -16,3 +16,8 @@ use_azure_environment() {
         touch "$azure_prefix/.azurite-$release"
     ) 9>"$azure_prefix/.lock"
 }
+
+use_azure_v1_environment() {
+    environment azure-v1 tools/env/azure-v1.yml tools/env/azure-v1-requirements.txt
+    export STINT_AZURE_V1_PREFIX=$prefix
+}

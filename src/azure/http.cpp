@@ -88,8 +88,10 @@ void Http::configure(core::_internal::ClientOptions& options) const {
     options.Retry.StatusCodes.insert(http::HttpStatusCode::TooManyRequests);
 }
 
-Result<std::string> Http::send(const Request& request) const {
-    std::string body;
+Result<std::string> Http::send(const Request& request) const { return TRY(exchange(request)).body; }
+
+Result<Response> Http::exchange(const Request& request) const {
+    Response answer;
     int status = 0;
     TRY(guarded(request.url, [&](const core::Context& context) {
         core::_internal::ClientOptions options;
@@ -101,10 +103,13 @@ Result<std::string> Http::send(const Request& request) const {
         for (const auto& [name, value] : request.headers) sent.SetHeader(name, value);
         const auto response = http::_internal::HttpPipeline(options, "stint", "1", {}, {}).Send(sent, context);
         status = std::to_underlying(response->GetStatusCode());
-        body.assign(response->GetBody().begin(), response->GetBody().end());
+        answer.body.assign(response->GetBody().begin(), response->GetBody().end());
+        const auto& headers = response->GetHeaders();
+        if (const auto found = headers.find("Azure-AsyncOperation"); found != headers.end())
+            answer.operation = found->second;
     }));
-    if (status / 100 != 2) return std::unexpected(failure(status, body));
-    return body;
+    if (status / 100 != 2) return std::unexpected(failure(status, answer.body));
+    return answer;
 }
 
 Result<> guarded(const std::string& url, const std::function<void(const core::Context&)>& call) {

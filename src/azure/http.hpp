@@ -28,6 +28,11 @@ struct Request {
     Environment headers;
 };
 
+struct Response {
+    std::string body;
+    std::string operation; // where to ask how it ends, if it goes on after the answer
+};
+
 class Http {
 public:
     // Takes its proxy and its certificate authorities from the shell's variables.
@@ -36,6 +41,7 @@ public:
     // The body of a successful answer. Throttling, server errors and lost replies are tried again, so
     // every request must be safe to repeat.
     [[nodiscard]] Result<std::string> send(const Request& request) const;
+    [[nodiscard]] Result<Response> exchange(const Request& request) const;
     // Gives one of the SDK's clients the same transport and patience.
     void configure(Azure::Core::_internal::ClientOptions& options) const;
 

@@ -11,10 +11,6 @@ namespace {
 // More than any quota, and few enough to list.
 constexpr std::uint32_t most_nodes = 65'000;
 
-bool is_among(std::string_view word, std::string_view words) {
-    return std::ranges::any_of(split(words, ' '), [&](auto known) { return same_ignoring_case(word, known); });
-}
-
 // The list of statuses is open, and only three are final.
 Phase phase_of(std::string_view status, bool has_started) {
     if (is_among(status, "Completed")) return Phase::Completed;
@@ -32,6 +28,27 @@ std::uint32_t cpus_in_name(std::string_view size) {
     model = cut(model, '-').tail.value_or(model);
     model.remove_prefix(std::min(model.size(), model.find_first_of(digits)));
     return std::max(1U, parse_number<std::uint32_t>(model.substr(0, model.find_first_not_of(digits))).value_or(1));
+}
+
+void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy) {
+    const auto& kind = partition.machine;
+    for (; count > 0 && partition.nodes.size() < most_nodes; --count) {
+        partition.nodes.push_back({.name = fmt("{}-{}", partition.name, partition.nodes.size() + 1),
+                                   .cpus = kind.cpus,
+                                   .cpus_in_use = busy ? kind.cpus : 0,
+                                   .memory = kind.memory,
+                                   .gpus = kind.gpus,
+                                   .features = {kind.name},
+                                   .architecture = "x86_64",
+                                   .system = "Linux",
+                                   .power = power});
+    }
+}
+
+} // namespace
+
+bool is_among(std::string_view word, std::string_view words) {
+    return std::ranges::any_of(split(words, ' '), [&](auto known) { return same_ignoring_case(word, known); });
 }
 
 MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {
@@ -52,23 +69,6 @@ MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {
     }
     return kind;
 }
-
-void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy) {
-    const auto& kind = partition.machine;
-    for (; count > 0 && partition.nodes.size() < most_nodes; --count) {
-        partition.nodes.push_back({.name = fmt("{}-{}", partition.name, partition.nodes.size() + 1),
-                                   .cpus = kind.cpus,
-                                   .cpus_in_use = busy ? kind.cpus : 0,
-                                   .memory = kind.memory,
-                                   .gpus = kind.gpus,
-                                   .features = {kind.name},
-                                   .architecture = "x86_64",
-                                   .system = "Linux",
-                                   .power = power});
-    }
-}
-
-} // namespace
 
 Run parse_run(const Json& record) {
     Run run{.name = text_at(record, "runId"),

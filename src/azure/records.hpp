@@ -31,6 +31,11 @@ struct Run {
     std::string remark; // why it waits, or why it failed
 };
 
+// Azure's words come in any case. `words` are separated by spaces.
+bool is_among(std::string_view word, std::string_view words);
+// `sizes` is the answer of vmSizes, or null.
+MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes);
+
 // From run history.
 Run parse_run(const Json& record);
 // From ARM, which has no dependable times.

@@ -1,5 +1,6 @@
 #include "azure/workspace.hpp"
 
+#include "azure/computes.hpp"
 #include "azure/json.hpp"
 
 #include <ctime>
@@ -37,15 +38,20 @@ Workspace::Workspace(const WorkspaceAddress& address, const Identity& identity, 
     : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), cloud_(std::move(cloud)), http_(http),
       login_(identity, cloud_.login, http) {}
 
-Result<std::shared_ptr<Workspace>> Workspace::open(const WorkspaceAddress& address, const Identity& identity) {
+Result<std::shared_ptr<Workspace>> Workspace::address(const WorkspaceAddress& address, const Identity& identity) {
     const Http http(identity.variables);
-    auto workspace =
-        std::make_shared<Workspace>(address, identity, TRY(find_cloud(address.cloud, identity.variables, http)), http);
+    return std::make_shared<Workspace>(address, identity, TRY(find_cloud(address.cloud, identity.variables, http)),
+                                       http);
+}
+
+Result<std::shared_ptr<Workspace>> Workspace::open(const WorkspaceAddress& address, const Identity& identity) {
+    auto workspace = TRY(Workspace::address(address, identity));
     TRY(workspace->discover());
     return workspace;
 }
 
 Result<> Workspace::discover() {
+    if (!history_.empty()) return {};
     const auto record = TRY(arm("GET", id_));
     location_ = text_at(record, "location");
     const auto trusted = [&](const std::string& url) -> Result<std::string> {
@@ -61,12 +67,17 @@ Result<> Workspace::discover() {
 
 Result<Json> Workspace::call(const std::string& origin, std::string_view method, const std::string& url,
                              const std::string& body) {
+    return parse_json(TRY(exchange(origin, method, url, body)).body);
+}
+
+Result<Response> Workspace::exchange(const std::string& origin, std::string_view method, const std::string& url,
+                                     const std::string& body) {
     if (origin_of(url) != origin)
         return fail(Fault::Refused, fmt("an answer from {} leads to another host, {}", host_of(origin), host_of(url)));
     for (bool renewed = false;; renewed = true) {
         const auto token = TRY(login_.token(cloud_.scope));
-        const auto answer = http_.send({method, url, body, {{"Authorization", "Bearer " + token.text}}});
-        if (answer || answer.error().fault != Fault::NeedsLogin || renewed) return answer.transform(parse_json);
+        auto answer = http_.exchange({method, url, body, {{"Authorization", "Bearer " + token.text}}});
+        if (answer || answer.error().fault != Fault::NeedsLogin || renewed) return answer;
         login_.discard(token);
     }
 }
@@ -92,21 +103,24 @@ Result<std::vector<Json>> Workspace::pages(const std::string& origin, std::strin
     return all;
 }
 
-Result<std::vector<Partition>> Workspace::partitions() {
-    const auto computes = TRY(pages(cloud_.arm, arm_url(id_ + "/computes")));
+Result<std::shared_ptr<const Json>> Workspace::sizes(const std::string& location) {
     std::unique_lock lock(mutex_);
-    auto sizes = sizes_;
+    if (const auto known = sizes_.find(location); known != sizes_.end()) return known->second;
     lock.unlock();
-    if (!sizes) {
-        const auto listed = arm(
-            "GET", fmt("/subscriptions/{}/{}/locations/{}/vmSizes", subscription_, provider, url_encoded(location_)));
-        if (!listed && listed.error().fault == Fault::Unreachable) return std::unexpected(listed.error());
-        lock.lock();
-        sizes = sizes_ = std::make_shared<Json>(listed.value_or(Json()));
-    }
+    const auto listed =
+        arm("GET", fmt("/subscriptions/{}/{}/locations/{}/vmSizes", subscription_, provider, url_encoded(location)));
+    if (!listed && listed.error().fault == Fault::Unreachable) return std::unexpected(listed.error());
+    lock.lock();
+    return sizes_[location] = std::make_shared<Json>(listed.value_or(Json()));
+}
+
+Result<std::vector<Partition>> Workspace::partitions() { return partitions(TRY(Computes(*this).list())); }
+
+Result<std::vector<Partition>> Workspace::partitions(const std::vector<Json>& computes) {
+    const auto offered = TRY(sizes(location_));
     std::vector<Partition> partitions;
     for (const auto& compute : computes) {
-        if (auto partition = parse_compute(compute, *sizes)) partitions.push_back(std::move(*partition));
+        if (auto partition = parse_compute(compute, *offered)) partitions.push_back(std::move(*partition));
     }
     return partitions;
 }

@@ -17,9 +17,17 @@ class Workspace {
 public:
     // Signs in, and finds the workspace.
     static Result<std::shared_ptr<Workspace>> open(const WorkspaceAddress& address, const Identity& identity);
+    // Asks the workspace nothing. Its location and its runs are out of reach until `discover`.
+    static Result<std::shared_ptr<Workspace>> address(const WorkspaceAddress& address, const Identity& identity);
     Workspace(const WorkspaceAddress& address, const Identity& identity, Cloud cloud, const Http& http);
+    Result<> discover();
 
+    [[nodiscard]] const std::string& id() const { return id_; }
+    [[nodiscard]] const std::string& location() const { return location_; }
+    // The answer of vmSizes, or null for an identity that may not ask.
+    Result<std::shared_ptr<const Json>> sizes(const std::string& location);
     Result<std::vector<Partition>> partitions();
+    Result<std::vector<Partition>> partitions(const std::vector<Json>& computes);
     Result<std::vector<Datastore>> datastores();
     Result<Storage*> storage();
 
@@ -40,13 +48,16 @@ public:
     Result<std::string> log_tail(const std::string& name);
 
 private:
+    friend class Computes;
+
+    Result<Response> exchange(const std::string& origin, std::string_view method, const std::string& url,
+                              const std::string& body = {});
     Result<Json> call(const std::string& origin, std::string_view method, const std::string& url,
                       const std::string& body = {});
     Result<Json> arm(std::string_view method, const std::string& path, const std::string& body = {});
     Result<std::vector<Json>> pages(const std::string& origin, std::string url);
     Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter);
     [[nodiscard]] std::string arm_url(const std::string& path) const;
-    Result<> discover();
     Result<StorageSecret> storage_secret(const Datastore& store);
 
     std::string subscription_;
@@ -57,8 +68,8 @@ private:
     std::string location_;
     std::string history_; // the root of run history
 
-    std::mutex mutex_; // for what follows
-    std::shared_ptr<const Json> sizes_;
+    std::mutex mutex_;                                         // for what follows
+    std::map<std::string, std::shared_ptr<const Json>> sizes_; // by location
     std::unique_ptr<Storage> storage_;
     std::map<std::string, std::string> images_;
 };

@@ -36,6 +36,8 @@ constexpr auto commands = std::to_array<Command>({
     {"link", link, "make links to those commands in a folder", true},
     {"controller", controller, "show or stop the controller", true},
     {"cluster", cluster, "add, list, choose or remove Azure ML workspaces", true},
+    {"compute", compute, "create, start, stop and delete a workspace's machines", true},
+    {"schedule", schedule, "start and stop compute instances by the clock, and find forgotten ones", true},
     {"doctor", doctor, "check that a workspace can run jobs", true},
     {"launcher", launcher, "", true},
     {"node", node::run_node, "", true},

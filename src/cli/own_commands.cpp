@@ -102,6 +102,8 @@ Result<int> hand_on(std::string command, Words words) {
 } // namespace
 
 Result<int> cluster(const Words& words) { return hand_on("cluster", words); }
+Result<int> compute(const Words& words) { return hand_on("compute", words); }
+Result<int> schedule(const Words& words) { return hand_on("schedule", words); }
 Result<int> doctor(const Words& words) { return hand_on("doctor", words); }
 
 Result<int> env(const Words& words) {

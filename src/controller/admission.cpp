@@ -8,31 +8,6 @@
 namespace stint::controller {
 namespace {
 
-// The first of a list such as `a,b,c`, all of which must be known.
-Result<const Partition*> resolve_partition(const std::string& wanted, const ClusterConfig& config,
-                                           const std::vector<Partition>& partitions) {
-    const auto named = [&](std::string_view name) { return std::ranges::find(partitions, name, &Partition::name); };
-    const Partition* first = nullptr;
-    for (const auto& name : split_list(wanted)) {
-        auto found = named(name);
-        for (const auto alias : {std::string_view(name), catch_all}) {
-            if (const auto target = config.aliases.find(alias);
-                found == partitions.end() && target != config.aliases.end()) {
-                found = named(target->second);
-            }
-        }
-        if (found == partitions.end()) return fail(Fault::UnknownPartition, name);
-        if (first == nullptr) first = &*found;
-    }
-    if (first != nullptr) return first;
-    const auto usual = std::ranges::find_if(partitions, &Partition::is_default);
-    if (usual == partitions.end())
-        return fail(Fault::System, "the workspace has no compute cluster or compute instance");
-    if (!config.default_partition.empty() && usual->name != config.default_partition)
-        return fail(Fault::UnknownPartition, config.default_partition);
-    return &*usual;
-}
-
 std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& partition) {
     std::vector<Error> unknown;
     const auto has_features = [&](const Node& node) {
@@ -72,6 +47,30 @@ Error with_catch_all_advice(Error error, const JobSpec& spec, const ConfigFile& 
 }
 
 } // namespace
+
+Result<const Partition*> resolve_partition(const std::string& wanted, const ClusterConfig& config,
+                                           const std::vector<Partition>& partitions) {
+    const auto named = [&](std::string_view name) { return std::ranges::find(partitions, name, &Partition::name); };
+    const Partition* first = nullptr;
+    for (const auto& name : split_list(wanted)) {
+        auto found = named(name);
+        for (const auto alias : {std::string_view(name), catch_all}) {
+            if (const auto target = config.aliases.find(alias);
+                found == partitions.end() && target != config.aliases.end()) {
+                found = named(target->second);
+            }
+        }
+        if (found == partitions.end()) return fail(Fault::UnknownPartition, name);
+        if (first == nullptr) first = &*found;
+    }
+    if (first != nullptr) return first;
+    const auto usual = std::ranges::find_if(partitions, &Partition::is_default);
+    if (usual == partitions.end())
+        return fail(Fault::System, "the workspace has no compute cluster or compute instance");
+    if (!config.default_partition.empty() && usual->name != config.default_partition)
+        return fail(Fault::UnknownPartition, config.default_partition);
+    return &*usual;
+}
 
 std::optional<bool> meets_constraint(std::string_view constraint, const Words& features) {
     // Slurm reads from left to right, with no precedence between & and |.

@@ -10,6 +10,10 @@ namespace stint::controller {
 // names are kept on record instead, and returned.
 Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const std::vector<Partition>& partitions);
 
+// The first of a list such as `a,b,c`, all of which must be known.
+Result<const Partition*> resolve_partition(const std::string& wanted, const ClusterConfig& config,
+                                           const std::vector<Partition>& partitions);
+
 // Do these features meet a constraint such as `a&(b|c)`? Absent if it is malformed.
 std::optional<bool> meets_constraint(std::string_view constraint, const Words& features);
 

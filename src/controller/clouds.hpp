@@ -15,6 +15,9 @@ struct Target {
     AzureMlEngine* engine = nullptr; // null also if the shell cannot sign in
     std::string declared_mounts;
     std::string snapshot; // of the working directory, once it is uploaded
+    // The compute instance that the controller is on, and the engine that knows of its schedules.
+    std::string host;
+    AzureMlEngine* host_engine = nullptr;
 
     [[nodiscard]] bool lists(const Job& job) const { return all || job.spec.cloud.workspace == workspace; }
 };

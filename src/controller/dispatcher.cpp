@@ -3,6 +3,7 @@
 #include "controller/admission.hpp"
 #include "controller/cloud_admission.hpp"
 #include "controller/payload.hpp"
+#include "controller/power_advice.hpp"
 #include "core/limits.hpp"
 #include "core/overloaded.hpp"
 #include "engines/azureml/exports.hpp"
@@ -62,7 +63,8 @@ Result<> Dispatcher::foresee(const Job& job, protocol::Accepted& accepted, Insta
     return {};
 }
 
-Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, const Target& target, Instant now) {
+Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, const Target& target, Instant now,
+                                              std::vector<protocol::Notice>& notices) {
     TRY(config_->health());
     const bool is_remote = target.engine != nullptr;
     if (const auto id = TRY(book_->ledger().submitted_as(request.token)))
@@ -80,6 +82,7 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     if (job.spec.time_limit && latest_start(job).value_or(now) < now) {
         return fail(Fault::BadTimeLimit, "the job cannot end before its deadline");
     }
+    notices = power_notices(job, target, now);
     auto exported = is_remote ? request.inheritance : Inheritance{};
     accepted.withheld = engines::azureml::withhold(exported, request.named_variables);
     if (request.dry_run) return foresee(job, accepted, now).transform([&] { return accepted; });

@@ -16,7 +16,9 @@ public:
     // Takes up where the last controller left off.
     Result<> resume();
 
-    Result<protocol::Accepted> submit(const protocol::Submit& request, const Target& target, Instant now);
+    // `notices` gets what the submitter should be told beside the answer.
+    Result<protocol::Accepted> submit(const protocol::Submit& request, const Target& target, Instant now,
+                                      std::vector<protocol::Notice>& notices);
     protocol::Refusals control(const protocol::Control& request, const Target& target, Instant now);
     void take_reports(Instant now);
     [[nodiscard]] bool has_reports() const { return !reports_.empty(); }

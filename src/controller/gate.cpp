@@ -1,6 +1,9 @@
 #include "controller/gate.hpp"
 
+#include "compute/power_warnings.hpp"
+#include "controller/admission.hpp"
 #include "controller/cluster_choice.hpp"
+#include "controller/power_advice.hpp"
 #include "engines/azureml/mounts.hpp"
 
 #include <algorithm>
@@ -17,6 +20,9 @@ constexpr auto news_age = Seconds(4);
 constexpr auto status_age = Seconds(10);
 constexpr auto sinfo_age = Seconds(5);
 constexpr auto catalog_age = std::chrono::minutes(10);
+// A warning is not worth holding a submission up for long, or often.
+constexpr auto host_patience = Seconds(3);
+constexpr auto host_age = Seconds(30);
 // A job's effects can be seen, on a share, a moment before the news of its start.
 constexpr auto news_lag = milliseconds(120);
 // With more, commands take what the regular rounds have found.
@@ -65,6 +71,10 @@ Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Reques
     if (!chosen) return passage;
     passage.target = {.cluster = chosen->name, .all = chosen->all};
     const auto& address = chosen->address;
+    if (const auto* submit = std::get_if<protocol::Submit>(&request);
+        submit != nullptr &&
+        (!address || compute::waits_to_be_sent(submit->spec, submit->hold, compute::to_moment(os::now()))))
+        note_host(passage, shell);
     if (!address) return passage;
 
     auto& target = passage.target;
@@ -74,6 +84,30 @@ Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Reques
         azure::choose_identity(shell.variables, config_->settings().of(target.cluster).sign_in));
     if (identity) target.engine = &clouds_->engine({*address, target.workspace, identity->name, target.cluster});
     return passage;
+}
+
+void Gate::note_host(Passage& passage, const protocol::Shell& shell) {
+    const auto host = find_host(shell, config_->settings());
+    if (!host) return;
+    const auto identity = azure::choose_identity(shell.variables, config_->settings().of(host->cluster).sign_in);
+    if (!identity) return;
+    passage.host_identity = *identity;
+    passage.target.host = host->instance;
+    passage.target.host_engine = &clouds_->engine(
+        {host->address, azure::workspace_key(host->address, shell.variables), identity->name, host->cluster});
+}
+
+// A job that stays on this machine needs nothing of Azure, so no failure holds it back.
+bool Gate::await_host(const Passage& passage) {
+    auto* const engine = passage.target.host_engine;
+    if (engine == nullptr || os::tick() > passage.asked + host_patience) return true;
+    auto ready = engine->sign_in(passage.host_identity, passage.asked);
+    if (ready.value_or(false)) ready = engine->freshen({.catalog = passage.asked - host_age}, passage.asked);
+    if (ready.value_or(true)) return true;
+    // Only one command waits for a slow answer.
+    auto& since = host_asked_.try_emplace(engine, passage.asked).first->second;
+    if (passage.asked > since + host_age) since = passage.asked;
+    return os::tick() > since + host_patience;
 }
 
 Freshness Gate::needs_of(const Passage& passage, const protocol::Request& request) const {
@@ -86,7 +120,11 @@ Freshness Gate::needs_of(const Passage& passage, const protocol::Request& reques
             partition == known.end()
                 ? !submit->spec.partition.empty() && config_->settings().of(passage.target.cluster).aliases.empty()
                 : !partition->is_up || submit->spec.resources.nodes > partition->nodes.size();
-        return {.catalog = in_doubt ? asked : asked - catalog_age};
+        // An instance's schedules may have changed too.
+        const auto& settings = config_->settings().of(passage.target.cluster);
+        const auto partitions = partitions_of(passage.target.engine->site(), settings);
+        const auto meant = resolve_partition(submit->spec.partition, settings, partitions);
+        return {.catalog = in_doubt || (meant && (*meant)->is_instance) ? asked : asked - catalog_age};
     }
     if (std::holds_alternative<protocol::Describe>(request)) return {.catalog = asked - sinfo_age};
 
@@ -171,7 +209,8 @@ Result<bool> Gate::await_upload(Passage& passage, const JobSpec& spec) {
 }
 
 Result<bool> Gate::pass(Passage& passage, const protocol::Request& request) {
-    if (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request)) return false;
+    if (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request) || !await_host(passage))
+        return false;
     const auto* submit = std::get_if<protocol::Submit>(&request);
     if (submit == nullptr || passage.target.engine == nullptr || submit->dry_run ||
         submit->spec.cloud.mover != DataMover::Simple)

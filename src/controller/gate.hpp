@@ -15,6 +15,7 @@ struct Passage {
     os::Tick asked = os::tick();
     Target target;
     std::optional<Result<azure::Identity>> identity; // for a workspace
+    azure::Identity host_identity;
     std::shared_ptr<Upload> upload;
     std::vector<protocol::Notice> notices; // to be sent ahead of the answer
 };
@@ -33,6 +34,8 @@ public:
 private:
     [[nodiscard]] engines::azureml::Freshness needs_of(const Passage& passage, const protocol::Request& request) const;
     Result<bool> await_own_cluster(Passage& passage, const protocol::Request& request);
+    void note_host(Passage& passage, const protocol::Shell& shell);
+    bool await_host(const Passage& passage);
     bool await_named_jobs(Passage& passage, const protocol::Request& request);
     Result<bool> await_upload(Passage& passage, const JobSpec& spec);
 
@@ -40,6 +43,7 @@ private:
     Clouds* clouds_;
     const ConfigFile* config_;
     std::string state_folder_;
+    std::map<const AzureMlEngine*, os::Tick> host_asked_;
 };
 
 } // namespace stint::controller

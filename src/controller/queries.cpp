@@ -38,8 +38,7 @@ Job Queries::explained(Job job) const {
     if (engine == nullptr || !engine->has_login()) {
         job.reason = Reason::NeedsLogin;
     } else if (job.state == State::Pending) {
-        const auto delay = job.is_stranger() ? Error{Fault::Input, job.note}
-                                             : engine->health().error_or(engine->flights().delay_of(job.handover.name));
+        const auto delay = job.is_stranger() ? Error{Fault::Input, job.note} : engine->delay_of(job);
         job.note = delay.what;
         job.reason = delay.fault == Fault::NeedsLogin    ? Reason::NeedsLogin
                      : delay.fault == Fault::Unreachable ? Reason::EngineUnreachable
@@ -122,7 +121,8 @@ Queries::Answer Queries::operator()(const protocol::AwaitHandover& request) cons
     if (flight == nullptr || flight->accepted) return job;
     if (os::tick() < passage_->asked + handover_patience) return std::nullopt;
     job.reason = Reason::EngineUnreachable;
-    job.note = "Azure is slow to answer";
+    if (sources_->clouds->engine_of(job.spec.cloud)->delay_of(job).fault != Fault::Busy)
+        job.note = "Azure is slow to answer";
     return job;
 }
 

@@ -139,7 +139,9 @@ void Server::let_through(Client& client) {
 void Server::decide(Client& client, Instant now) {
     if (!client.request || !client.passed) return;
     std::visit(Overloaded{[&](const protocol::Submit& submit) {
-                              auto accepted = dispatcher_.submit(submit, client.passage.target, now);
+                              std::vector<protocol::Notice> notices;
+                              auto accepted = dispatcher_.submit(submit, client.passage.target, now, notices);
+                              for (const auto& notice : notices) client.channel.send(protocol::Reply(notice));
                               client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
                           },
                           [&](const protocol::Control& control) {

@@ -3,21 +3,30 @@
 #include "dialects/slurm/wording.hpp"
 #include "os/fd.hpp"
 
+#include <algorithm>
 #include <csignal>
+#include <map>
 #include <unistd.h>
 
 namespace stint::manage {
 
 std::optional<int> run_command(const Words& words) {
-    if (words.empty() || (words[0] != "cluster" && words[0] != "doctor")) return std::nullopt;
+    static const std::map<std::string, Result<int> (*)(const Words&)> commands{
+        {"cluster", cluster}, {"compute", compute_command}, {"doctor", doctor}, {"schedule", schedule_command}};
+    const auto command = words.empty() ? commands.end() : commands.find(words[0]);
+    if (command == commands.end()) return std::nullopt;
     (void)std::signal(SIGPIPE, SIG_IGN);
-    const auto status = (words[0] == "cluster" ? cluster : doctor)({words.begin() + 1, words.end()});
+    const auto status = command->second({words.begin() + 1, words.end()});
     if (status) return *status;
-    (void)os::write_all(STDERR_FILENO, slurm::error_message("stint " + words[0], status.error(), true));
+    auto message = slurm::error_message("stint " + words[0], status.error(), true);
+    // It may quote a file, whose control characters are not for the terminal to obey.
+    std::ranges::replace_if(message, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, '?');
+    (void)os::write_all(STDERR_FILENO, message);
     return status.error().status;
 }
 
 void say(std::string_view text) { (void)os::write_all(STDOUT_FILENO, text); }
+void remark(std::string_view text) { (void)os::write_all(STDERR_FILENO, fmt("{}\n", text)); }
 
 Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
                                                           const Words& words) {

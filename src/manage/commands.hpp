@@ -10,8 +10,12 @@ std::optional<int> run_command(const Words& words);
 
 Result<int> cluster(const Words& words);
 Result<int> doctor(const Words& words);
+Result<int> compute_command(const Words& words);
+Result<int> schedule_command(const Words& words);
 
 void say(std::string_view text);
+// A line on standard error.
+void remark(std::string_view text);
 // Absent when the help was asked for, and has been printed.
 Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
                                                           const Words& words);

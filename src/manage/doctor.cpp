@@ -27,7 +27,7 @@ Result<std::string> describe_computes(const std::vector<Partition>& partitions) 
     }
     if (names.empty())
         return fail(Fault::Missing, "the workspace has no compute that can take jobs",
-                    "create a compute cluster in the studio, or start an instance");
+                    "create a compute cluster with 'stint compute create', or start an instance");
     return join(names, ", ");
 }
 

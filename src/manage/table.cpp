@@ -43,9 +43,14 @@ std::string aligned(std::vector<Words> lines) {
 
 } // namespace
 
+Result<> check_format(std::string_view format) {
+    if (format == "table" || format == "json" || format == "csv") return {};
+    return fail(Fault::Usage, "--format takes table, json or csv");
+}
+
 Result<std::string> format_table(std::string_view format, const Words& columns, const Rows& rows) {
+    TRY(check_format(format));
     if (format == "json") return as_json(columns, rows);
-    if (format != "table" && format != "csv") return fail(Fault::Usage, "--format takes table, json or csv");
     std::vector<Words> lines{columns};
     for (const auto& row : rows)
         std::ranges::transform(row, std::back_inserter(lines.emplace_back()), format == "csv" ? csv_cell : plain);

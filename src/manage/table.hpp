@@ -7,6 +7,7 @@
 
 namespace stint::manage {
 
+Result<> check_format(std::string_view format);
 // What --format takes: table, json or csv. Each row has a value for each column.
 Result<std::string> format_table(std::string_view format, const Words& columns,
                                  const std::vector<std::vector<nlohmann::json>>& rows);

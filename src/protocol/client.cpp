@@ -72,6 +72,8 @@ Shell current_shell(Words clusters) {
                                       "SUBSCRIPTION",
                                       "CI_RESOURCE_GROUP",
                                       "CI_WORKSPACE",
+                                      "CI_NAME",
+                                      "APPSETTING_WEBSITE_SITE_NAME",
                                       "AZUREML_CURRENT_CLOUD",
                                       "ARM_CLOUD_METADATA_URL",
                                       "AZURE_AUTHORITY_HOST",

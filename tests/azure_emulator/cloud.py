@@ -10,7 +10,7 @@ from .catalog import CORE_QUOTAS, VM_SIZES
 from .execution.scheduler import Scheduler
 from .execution.site import Site
 from .faults import Faults
-from .identity import Directory
+from .identity import SUBSCRIPTION, Directory
 from .model import SHARE, Compute, Datastore, Workspace
 from .openapi import Specifications
 from .paging import Pager
@@ -27,6 +27,7 @@ COMPUTES = (
     ("hbv2", "AmlCompute", "standard_hb120rs_v2", 16),
     ("login-vm", "ComputeInstance", "standard_ds3_v2", 1),
 )
+BATCH_ACCOUNT = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/rg/providers/Microsoft.Batch/batchAccounts/batchdemo"
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Cloud:
     faults: Faults = field(default_factory=Faults)
     pager: Pager = field(default_factory=Pager)
     workspaces: dict[str, Workspace] = field(default_factory=dict)
+    operations: dict[str, Json] = field(default_factory=dict)  # the status of each, by id
+    batch_accounts: set[str] = field(default_factory=set)  # their ids, in lower case
     requests: list[Json] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)
 
@@ -65,6 +68,8 @@ class Cloud:
         self.scheduler.quotas = dict(CORE_QUOTAS)
         self.faults.rules.clear()
         self.requests.clear()
+        self.operations.clear()
+        self.batch_accounts = {BATCH_ACCOUNT.lower()}
         for name, group, account in WORKSPACES:
             await self.accounts[account].delete_containers()
             self.workspaces[name] = await self._new_workspace(name, group, self.accounts[account])

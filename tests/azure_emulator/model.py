@@ -34,6 +34,33 @@ class Node:
         return hashlib.sha256(self.compute.encode()).hexdigest()[:32] + self.address.rpartition(".")[2].zfill(6)
 
 
+@dataclass(kw_only=True)
+class Provisioning:
+    """What every kind of compute has."""
+
+    tags: Json = field(default_factory=dict)
+    description: str | None = None
+    state: str = "Succeeded"
+    error: str | None = None
+
+
+@dataclass
+class LastOperation:
+    name: str
+    time: float
+    status: str = "Succeeded"
+
+
+@dataclass(eq=False)
+class Attached:
+    """A Batch account, as a compute."""
+
+    name: str
+    resource_id: str
+    created: float
+    provisioning: Provisioning
+
+
 @dataclass(eq=False)
 class Compute:
     name: str
@@ -42,7 +69,15 @@ class Compute:
     created: float
     kind: str = "AmlCompute"
     priority: str = "Dedicated"
-    paused: bool = False
+    paused: bool = False  # an instance that is paused is stopped
+    subnet: Json | None = None
+    provisioning: Provisioning = field(default_factory=Provisioning)
+    min_nodes: int = 0
+    node_idle_time: str = "PT2M"
+    transition: str | None = None  # an instance's state, while it is on its way to another
+    last_operation: LastOperation | None = None  # absent since its creation
+    schedules: list[Json] = field(default_factory=list)
+    idle_shutdown: str | None = None
     nodes: list[Node] = field(default_factory=list)
     queue: dict[Run, None] = field(default_factory=dict)  # an ordered set
 
@@ -168,6 +203,8 @@ class Workspace:
     datastores: dict[str, Datastore]
     computes: dict[str, Compute]
     created: float
+    attached: dict[str, Attached] = field(default_factory=dict)
+    troubles: dict[str, Json] = field(default_factory=dict)  # by the name of a compute, which need not exist yet
     serverless: dict[str, Compute] = field(default_factory=dict)  # by VM size
     runs: dict[str, Run] = field(default_factory=dict)
     experiments: dict[str, Experiment] = field(default_factory=dict)

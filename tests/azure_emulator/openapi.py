@@ -13,11 +13,14 @@ from typing import Any
 from .wire import Json
 
 JOBS = "aml-2023-10-01-jobs-assets.json"
+COMPUTES = "aml-2023-10-01-computes-workspaces.json"
+COMPUTES_2021 = "aml-2021-03-01-preview-computes.json"
+COMPUTES_PREVIEW = "aml-2023-08-01-preview-computes.json"
 HISTORY = "aml-run-history.json"
 RENAMED = {
     "types.json": "common-types-v3.json",
     "managedidentity.json": "common-types-v3-managedidentity.json",
-    "machineLearningServices.json": "aml-2023-10-01-computes-workspaces.json",
+    "machineLearningServices.json": COMPUTES,
 }
 # In the stable schemas since 2023-10-01, which is the version of the files.
 LATER_MEMBERS = {"dockerargslist"}

@@ -14,6 +14,7 @@ class Settings:
     start_delay: float = 0  # spent in Preparing
     restart_delay: float = 0.5  # spent in Queued after a preemption
     cancel_grace: float = 0  # from SIGTERM to SIGKILL; with none there is no SIGTERM
+    operation_delay: float = 0  # spent creating, starting, stopping or deleting a compute
     vm_identity: bool = False  # off unless asked for, since any local user can reach that route
 
     def update(self, changes: Json) -> None:

@@ -19,7 +19,7 @@ from .execution.site import Isolation, Site
 from .model import SHARE
 from .openapi import Specifications
 from .server import make_server
-from .services import assets, computes, jobs, workspaces  # noqa: F401 (they add their routes to ARM)
+from .services import assets, compute_changes, computes, jobs, workspaces  # noqa: F401 (they add their routes)
 from .services.arm import ARM
 from .services.control import control_service
 from .services.history import RUN_HISTORY

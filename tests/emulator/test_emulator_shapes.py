@@ -70,6 +70,33 @@ def test_workspace_computes_and_datastores(azure):
         assert_like(name, azure.arm(method, path))
 
 
+def test_changes_to_computes(azure):
+    cluster = recording("computes/put_cluster_201")["request"]
+    cluster["properties"]["properties"]["vmSize"] = "Standard_DS3_v2"
+    del cluster["properties"]["properties"]["userAccountCredentials"]
+    created = azure.arm("PUT", "/computes/new", cluster)
+    assert_like("computes/put_cluster_201", created)
+    status = azure.fetch("GET", created.headers["Azure-AsyncOperation"], None, azure.bearer())
+    assert_like("computes/operation_succeeded", status)
+    assert_like("computes/put_cluster_existing_201", azure.arm("PUT", "/computes/new", cluster))
+    assert_like("computes/delete_202", azure.arm("DELETE", "/computes/new?underlyingResourceAction=Delete"))
+
+    url = f"{azure.origins['arm']}{azure.workspace_id()}/computes/desk?api-version=2022-10-01-preview"
+    instance = recording("computes/put_instance_with_schedules_201")["request"]
+    assert_like("computes/put_instance_with_schedules_201", azure.fetch("PUT", url, instance, azure.bearer()))
+    instance["properties"]["properties"] |= {"schedules": None, "idleTimeBeforeShutdown": "PT2H"}
+    assert azure.fetch("PUT", url, instance, azure.bearer()).status == 201
+    first, second = (azure.fetch("GET", url, None, azure.bearer()).json()["properties"]["properties"] for _ in range(2))
+    real = recording("computes/get_instance_with_schedules")["body"]["properties"]["properties"]
+    assert first["idleTimeBeforeShutdown"] == real["idleTimeBeforeShutdown"]
+    assert first["schedules"]["computeStartStop"] == second["schedules"]["computeStartStop"][::-1]
+    for details in first, real:
+        details["schedules"] = {one["action"]: one | {"id": ""} for one in details["schedules"]["computeStartStop"]}
+    assert first["schedules"] == real["schedules"]
+    assert_like("computes/stop_202", azure.arm("POST", "/computes/desk/stop"))
+    assert_like("computes/start_202", azure.arm("POST", "/computes/desk/start"))
+
+
 @pytest.mark.parametrize(("example", "route"), [("vm-sizes", "vmSizes"), ("usages", "usages"), ("quotas", "quotas")])
 def test_sizes_and_quotas(azure, example, route):
     real = json.loads((RECORDED.parent / f"examples/aml-{example}.json").read_text())["responses"]["200"]["body"]

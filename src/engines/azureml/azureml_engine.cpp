@@ -1,5 +1,7 @@
 #include "engines/azureml/azureml_engine.hpp"
 
+#include "azure/computes.hpp"
+#include "azure/json.hpp"
 #include "engines/azureml/packing.hpp"
 #include "os/log.hpp"
 
@@ -26,6 +28,22 @@ Environment without_path(Environment variables) {
     return variables;
 }
 
+struct Catalog {
+    std::vector<Partition> partitions;
+    std::vector<compute::Compute> instances;
+    std::vector<Datastore> datastores;
+
+    Result<> read_computes(azure::Workspace& workspace) {
+        const auto records = TRY(azure::Computes(workspace).list());
+        partitions = TRY(workspace.partitions(records));
+        for (const auto& record : records) {
+            if (auto one = compute::parse_record(record); one.kind == compute::Kind::Instance)
+                instances.push_back(std::move(one));
+        }
+        return {};
+    }
+};
+
 template <class T> Result<> outcome_of(const Result<T>& result) {
     if (result) return {};
     os::log(result.error().what);
@@ -38,8 +56,26 @@ AzureMlEngine::AzureMlEngine(Workers& workers, protocol::Site site, const std::s
     : workers_(&workers), site_(std::move(site)), name_prefix_(fmt("stint-{}-", ledger)),
       flights_(workers, {fmt("stint/mail/{}-{}", ledger, azure::sha256(site_.identity).substr(0, 8))},
                std::move(load)) {
+    flights_.note_partitions(site_.partitions);
     if (const auto method = azure::parse_sign_in(site_.sign_in))
         attempts_[without_path(site_.variables)].identity = {*method, site_.identity, site_.variables};
+}
+
+const compute::Compute* AzureMlEngine::instance(std::string_view name) const {
+    const auto found =
+        std::ranges::find_if(instances_, [&](const auto& one) { return same_ignoring_case(one.name, name); });
+    return found == instances_.end() ? nullptr : &*found;
+}
+
+Error AzureMlEngine::delay_of(const Job& job) const {
+    auto delay = health().error_or(flights_.delay_of(job.handover.name));
+    const auto* const target = instance(job.spec.partition);
+    // An older catalog may be from before the job started the instance.
+    if (delay.fault == Fault::Input && target != nullptr && target->is_in("Stopped") &&
+        catalog_.is_as_new_as(flights_.last_activity()))
+        delay.what = fmt("{0} {1}; run 'stint compute start {0}'", target->name,
+                         target->last_operation_failed ? "failed to start" : "has been stopped");
+    return delay;
 }
 
 std::string AzureMlEngine::new_flight_name(JobId job) const {
@@ -141,19 +177,21 @@ void AzureMlEngine::open(Attempt& attempt) {
 
 void AzureMlEngine::read_catalog() {
     workers_->run(
-        [uploads = uploads_]() -> Result<protocol::Site> {
-            protocol::Site found;
+        [uploads = uploads_]() -> Result<Catalog> {
+            Catalog found;
             TRY(in_parallel(2, [&](std::size_t part) -> Result<> {
-                if (part == 0) found.partitions = TRY(uploads->workspace().partitions());
-                else found.datastores = TRY(uploads->workspace().datastores());
+                if (part == 0) return found.read_computes(uploads->workspace());
+                found.datastores = TRY(uploads->workspace().datastores());
                 return {};
             }));
             return found;
         },
-        [this](Result<protocol::Site> found) {
+        [this](Result<Catalog> found) {
             catalog_.end(outcome_of(found));
             if (!found) return;
             site_.partitions = std::move(found->partitions);
+            instances_ = std::move(found->instances);
+            flights_.note_partitions(site_.partitions);
             site_.datastores = std::move(found->datastores);
             site_changed_ = true;
         });

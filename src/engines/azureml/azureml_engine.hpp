@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/record.hpp"
 #include "engines/azureml/flights.hpp"
 
 namespace stint::engines::azureml {
@@ -28,6 +29,10 @@ public:
     void note_interest() { interest_until_ = os::tick() + interest_span; }
 
     [[nodiscard]] const protocol::Site& site() const { return site_; }
+    // As of the last catalog. Null if there is no such compute instance.
+    [[nodiscard]] const compute::Compute* instance(std::string_view name) const;
+    // Why Azure has the job waiting, or why it is not sent.
+    [[nodiscard]] Error delay_of(const Job& job) const;
     [[nodiscard]] std::string new_flight_name(JobId job) const;
     [[nodiscard]] Flights& flights() { return flights_; }
     [[nodiscard]] const Flights& flights() const { return flights_; }
@@ -75,6 +80,7 @@ private:
 
     Workers* workers_;
     protocol::Site site_;
+    std::vector<compute::Compute> instances_;
     std::string name_prefix_;
     Flights flights_;
     std::map<Environment, Attempt> attempts_;

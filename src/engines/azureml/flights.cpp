@@ -40,6 +40,13 @@ Ending ending_of(const azure::Run& run) {
 
 } // namespace
 
+void Flights::note_partitions(const std::vector<Partition>& partitions) {
+    instances_.clear();
+    for (const auto& partition : partitions) {
+        if (partition.is_instance) instances_.insert(partition.name);
+    }
+}
+
 void Flights::add(protocol::Flight flight, bool adopted) {
     auto& live = flights_[flight.name()];
     live.desired = flight.told;
@@ -96,8 +103,9 @@ void Flights::send(Live& live, const std::shared_ptr<Uploads>& uploads) {
     start(
         live,
         [uploads, mailbox = mailbox_, manifest = std::move(manifest),
-         again = std::exchange(live.maybe_sent, true)] mutable {
-            return send_flight(*uploads, mailbox, std::move(manifest), again);
+         how = Sending{std::exchange(live.maybe_sent, true),
+                       instances_.contains(live.flight.job.spec.partition)}] mutable {
+            return send_flight(*uploads, mailbox, std::move(manifest), how);
         },
         [this](Live& sent, const Result<>& result) {
             sent.flight.accepted = sent.flight.accepted || result;

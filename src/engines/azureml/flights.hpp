@@ -30,6 +30,7 @@ public:
     Flights(Workers& workers, Mailbox mailbox, Loader load)
         : workers_(&workers), mailbox_(std::move(mailbox)), load_(std::move(load)) {}
 
+    void note_partitions(const std::vector<Partition>& partitions);
     // It is in the ledger. `adopted` if an earlier controller put it there.
     void add(protocol::Flight flight, bool adopted);
     void direct(const std::string& name, protocol::Orders orders);
@@ -100,6 +101,7 @@ private:
     Mailbox mailbox_;
     Loader load_;
     std::map<std::string, Live> flights_;
+    std::set<std::string> instances_; // the partitions that may need starting
     std::vector<FlightReport> reports_;
     std::set<std::string> changed_;
     std::set<std::string> spent_; // blobs to remove

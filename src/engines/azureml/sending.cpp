@@ -1,5 +1,6 @@
 #include "engines/azureml/sending.hpp"
 
+#include "azure/computes.hpp"
 #include "azure/json.hpp"
 #include "engines/azureml/packing.hpp"
 #include "engines/azureml/workers.hpp"
@@ -108,7 +109,22 @@ Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const s
     return {{"properties", properties}};
 }
 
-Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest& manifest) {
+// Azure would keep the job waiting for ever. It need not be up before the job is sent, so this machine may go off.
+Result<> wake_instance(azure::Workspace& workspace, const std::string& name) {
+    const azure::Computes computes(workspace);
+    const auto record = computes.get(name);
+    // An identity that may only submit jobs is left to do so.
+    if (!record) return record.error().fault == Fault::Unreachable ? std::unexpected(record.error()) : Result<>();
+    const auto state = azure::text_at(*record, "properties.properties.state");
+    if (azure::is_among(state, "Stopping"))
+        return fail(Fault::Busy, fmt("{} is stopping, and is started again once it has stopped", name));
+    if (!azure::is_among(state, "Stopped")) return {};
+    const auto started = computes.power(name, azure::PowerAction::Start);
+    if (started) return {};
+    return fail(started.error().fault, fmt("{} is stopped, and cannot be started: {}", name, started.error().what));
+}
+
+Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest& manifest, bool to_instance) {
     auto& workspace = uploads.workspace();
     const auto& spec = manifest.job.spec;
     const auto& name = manifest.job.handover.name;
@@ -121,20 +137,22 @@ Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifes
     manifest.call = TRY(random_word());
     manifest.response = TRY(random_word());
     TRY(TRY(workspace.storage())->put(mailbox.desk(name) + "manifest", protocol::encode(manifest)));
+    if (to_instance) TRY(wake_instance(workspace, spec.partition));
     return workspace.put_job(name, job_body(manifest, bound, workspace.compute_id(spec.partition), environment));
 }
 
 } // namespace
 
-Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, bool maybe_sent) {
+Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, Sending how) {
     const auto is_there = [&] {
         return uploads.workspace().run(manifest.job.handover.name).transform([](const azure::Run& run) {
             return run.phase != azure::Phase::Missing;
         });
     };
-    if (maybe_sent && TRY(is_there())) return {};
-    const auto sent = try_sending(uploads, mailbox, manifest);
-    if (sent || sent.error().fault == Fault::Unreachable || sent.error().fault == Fault::NeedsLogin) return sent;
+    if (how.maybe_sent && TRY(is_there())) return {};
+    const auto sent = try_sending(uploads, mailbox, manifest, how.to_instance);
+    constexpr std::array passing{Fault::Unreachable, Fault::NeedsLogin, Fault::Busy};
+    if (sent || std::ranges::contains(passing, sent.error().fault)) return sent;
     if (TRY(is_there())) return {}; // what was refused was a repeat
     return fail(Fault::Refused, sent.error().what);
 }

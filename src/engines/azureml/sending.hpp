@@ -19,10 +19,15 @@ struct Mailbox {
     [[nodiscard]] std::string news() const { return root + "/news/"; }
 };
 
+struct Sending {
+    bool maybe_sent = false;  // an earlier try could have got through
+    bool to_instance = false; // which is started if it is stopped
+};
+
 // These wait for the network.
 
-// `maybe_sent` if an earlier try could have got through. Refused only if Azure surely does not have the job.
-Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, bool maybe_sent);
+// Refused only if Azure surely does not have the job. Busy while its instance is stopping.
+Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, Sending how);
 Result<> send_orders(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight,
                      const protocol::Orders& orders);
 Result<> clear_desk(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight);

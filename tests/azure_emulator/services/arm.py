@@ -126,8 +126,8 @@ async def _answer(call: Call) -> web.Response:
     handler = routes.find(call)
     if handler is None:
         raise arm_error(404, "InvalidResourceType", f"No route for {call.request.method} {call.request.path}.")
-    if call.parts["subscription"].lower() != SUBSCRIPTION:
-        message = f"The subscription '{call.parts['subscription']}' could not be found."
+    if (subscription := call.parts.get("subscription", SUBSCRIPTION)).lower() != SUBSCRIPTION:
+        message = f"The subscription '{subscription}' could not be found."
         raise arm_error(404, "SubscriptionNotFound", message)
     _authorize(call)
     return await handler(call)

@@ -4,28 +4,35 @@ from aiohttp import web
 
 from ..catalog import VM_SIZES, VmSize
 from ..identity import SUBSCRIPTION, TENANT
-from ..model import Compute, Node, Workspace
+from ..model import Attached, Compute, LastOperation, Node
 from ..server import Call
 from ..wire import LOCATION, PROVIDER, Json, Refusal, error_record, guid, reply, timestamp
 from .arm import REGION, WORKSPACE, page, routes, workspace_of
+from .history import routes as data_plane
 
 PUBLIC_ADDRESS = "203.0.113.10"  # reserved for documentation
 
 
 def _cluster(compute: Compute) -> Json:
-    """Idle nodes are given back at once, so a cluster at rest has none."""
+    """Idle nodes are given back at once, so a cluster at rest has only its minimum."""
     running = len(compute.busy)
-    target = min(compute.max_nodes, running + sum(run.work.nodes for run in compute.queue))
+    current = max(running, compute.min_nodes)
+    target = max(current, min(compute.max_nodes, running + sum(run.work.nodes for run in compute.queue)))
     counts = dict.fromkeys(("preparing", "running", "idle", "unusable", "leaving", "preempted"), 0)
+    counts["idle"] = current - running
     return {
         "vmSize": compute.size.name.upper(),
         "vmPriority": compute.priority,
-        "scaleSettings": {"maxNodeCount": compute.max_nodes, "minNodeCount": 0, "nodeIdleTimeBeforeScaleDown": "PT2M"},
-        "subnet": None,
-        "currentNodeCount": running,
+        "scaleSettings": {
+            "maxNodeCount": compute.max_nodes,
+            "minNodeCount": compute.min_nodes,
+            "nodeIdleTimeBeforeScaleDown": compute.node_idle_time,
+        },
+        "subnet": compute.subnet,
+        "currentNodeCount": current,
         "targetNodeCount": target,
         "nodeStateCounts": {f"{state}NodeCount": count for state, count in (counts | {"running": running}).items()},
-        "allocationState": "Steady" if target == running else "Resizing",
+        "allocationState": "Steady" if target == current else "Resizing",
         "allocationStateTransitionTime": timestamp(compute.created),
         "errors": None,
         "remoteLoginPortPublicAccess": "Disabled",
@@ -38,10 +45,22 @@ def _cluster(compute: Compute) -> Json:
     }
 
 
-def _instance(compute: Compute) -> Json:
+def instance_state(compute: Compute) -> str:
+    return compute.transition or ("Stopped" if compute.paused else "JobRunning" if compute.busy else "Running")
+
+
+def knows_idle_shutdown(call: Call) -> bool:
+    version = call.query("api-version") or ""
+    return version >= "2025-12-01" or ("preview" in version and version >= "2022")
+
+
+def _instance(call: Call, compute: Compute) -> Json:
+    last = compute.last_operation or LastOperation("Create", compute.created)
+    compute.schedules.reverse()  # Azure keeps no order
+    shows_idle = compute.idle_shutdown and knows_idle_shutdown(call)
     return {
         "vmSize": compute.size.name.upper(),
-        "subnet": None,
+        "subnet": compute.subnet,
         "sshSettings": {
             "sshPublicAccess": "Disabled",
             "adminUserName": "azureuser",
@@ -52,11 +71,11 @@ def _instance(compute: Compute) -> Json:
         "errors": [],
         "connectivityEndpoints": {"publicIpAddress": PUBLIC_ADDRESS, "privateIpAddress": "127.0.0.1"},
         "applications": [{"displayName": "Jupyter Lab", "endpointUri": f"https://{compute.name}.localhost/lab"}],
-        "state": "Stopped" if compute.paused else "JobRunning" if compute.busy else "Running",
+        "state": instance_state(compute),
         "lastOperation": {
-            "operationName": "Create",
-            "operationTime": timestamp(compute.created),
-            "operationStatus": "Succeeded",
+            "operationName": last.name,
+            "operationTime": timestamp(last.time),
+            "operationStatus": last.status,
             "operationTrigger": "User",
         },
         "createdBy": {"userOrgId": TENANT, "userId": guid("object alice")},
@@ -64,7 +83,8 @@ def _instance(compute: Compute) -> Json:
         "computeInstanceAuthorizationType": "personal",
         "personalComputeInstanceSettings": None,
         "setupScripts": None,
-        "schedules": {"computeStartStop": []},
+        **({"idleTimeBeforeShutdown": compute.idle_shutdown} if shows_idle else {}),
+        "schedules": {"computeStartStop": list(compute.schedules)},
         "dataMounts": None,
         "dataDisks": None,
         "containers": None,
@@ -79,33 +99,40 @@ def _instance(compute: Compute) -> Json:
     }
 
 
-def _show(space: Workspace, compute: Compute) -> Json:
+def show_compute(call: Call, compute: Compute | Attached) -> Json:
     identity = {"type": "SystemAssigned", "principalId": guid(compute.name), "tenantId": TENANT}
+    own, provisioning = compute if isinstance(compute, Compute) else None, compute.provisioning
+    error = provisioning.error and [{"error": {"code": "BadRequest", "message": provisioning.error, "details": []}}]
     return {
-        "id": f"{space.id}/computes/{compute.name}",
+        "id": f"{workspace_of(call).id}/computes/{compute.name}",
         "name": compute.name,
         "type": f"{PROVIDER}/workspaces/computes",
         "location": LOCATION,
-        "tags": {},
-        **({"identity": identity} if compute.is_instance else {}),
+        "tags": provisioning.tags,
+        **({"identity": identity} if own and own.is_instance else {}),
         "properties": {
             "createdOn": timestamp(compute.created),
             "modifiedOn": timestamp(compute.created),
             "disableLocalAuth": False,
-            "description": None,
-            "resourceId": None,
-            "computeType": compute.kind,
+            "description": provisioning.description,
+            "resourceId": compute.resource_id if isinstance(compute, Attached) else None,
+            "computeType": own.kind if own else "Batch",
             "computeLocation": LOCATION,
-            "provisioningState": "Succeeded",
-            "provisioningErrors": None,
-            "isAttachedCompute": False,
-            "properties": _instance(compute) if compute.is_instance else _cluster(compute),
+            "provisioningState": provisioning.state,
+            "provisioningErrors": error,
+            "isAttachedCompute": own is None,
+            "properties": own and (_instance(call, own) if own.is_instance else _cluster(own)),
         },
     }
 
 
-def _compute_of(call: Call) -> Compute:
-    compute = workspace_of(call).computes.get(call.parts["name"].lower())
+def find_compute(call: Call) -> Compute | Attached | None:
+    space, name = workspace_of(call), call.parts["name"].lower()
+    return space.computes.get(name) or space.attached.get(name)
+
+
+def compute_of(call: Call) -> Compute | Attached:
+    compute = find_compute(call)
     if compute is None:
         raise Refusal(reply(None, 404))
     return compute
@@ -114,19 +141,20 @@ def _compute_of(call: Call) -> Compute:
 @routes.on("GET", f"{WORKSPACE}/computes")
 async def list_computes(call: Call) -> web.Response:
     space = workspace_of(call)
-    computes = list(space.computes.values())
-    return reply(page(call, lambda: computes, call.cloud.settings.other_page, lambda compute: _show(space, compute)))
+    computes: list[Compute | Attached] = [*space.computes.values(), *space.attached.values()]
+    return reply(page(call, lambda: computes, call.cloud.settings.other_page, lambda one: show_compute(call, one)))
 
 
 @routes.on("GET", f"{WORKSPACE}/computes/{{name}}")
+@data_plane.on("GET", f"rp/workspaces/{WORKSPACE}/computes/{{name}}")  # where azureml-core reads
 async def get_compute(call: Call) -> web.Response:
-    return reply(_show(workspace_of(call), _compute_of(call)))
+    return reply(show_compute(call, compute_of(call)))
 
 
 @routes.on("POST", f"{WORKSPACE}/computes/{{name}}/listNodes")
 async def list_nodes(call: Call) -> web.Response:
-    compute = _compute_of(call)
-    if compute.is_instance:
+    compute = compute_of(call)
+    if isinstance(compute, Attached) or compute.is_instance:
         raise Refusal(reply(error_record("Only AmlCompute has nodes to list.", "machinelearningcompute"), 400))
 
     def show(node: Node) -> Json:

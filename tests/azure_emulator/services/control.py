@@ -10,9 +10,12 @@ from aiohttp import web
 
 from ..catalog import VM_SIZES
 from ..faults import Rule
-from ..model import FINAL, Compute, Run, Work, Workspace
+from ..model import FINAL, Compute, LastOperation, Run, Work, Workspace
 from ..server import Call, Routes, Service
 from ..wire import Json, Refusal, error_record, reply
+
+COMPUTE_SETTINGS = {"size", "kind", "paused", "priority", "quota", "max_nodes", "min_nodes", "node_idle_time"}
+COMPUTE_SETTINGS |= {"schedules", "idle_shutdown", "uptime"}
 
 routes = Routes()
 
@@ -107,9 +110,9 @@ async def seed(call: Call) -> web.Response:
 
 @routes.on("POST", "{key}/computes/{name}")
 async def set_compute(call: Call) -> web.Response:
-    """With `size`, a name that is new makes a cluster."""
+    """With `size`, a name that is new makes a cluster, or whatever `kind` says."""
     space, name, changes = _workspace(call), call.parts["name"], call.json()
-    if unknown := changes.keys() - {"size", "max_nodes", "paused", "priority", "quota"}:
+    if unknown := changes.keys() - COMPUTE_SETTINGS:
         raise ValueError(f"a compute has no {', '.join(unknown)}")
     if "size" in changes:
         size = _find(VM_SIZES, changes.pop("size").lower(), "VM size")
@@ -117,8 +120,18 @@ async def set_compute(call: Call) -> web.Response:
     compute = _find(space.computes, name, "compute")
     if "quota" in changes:
         call.cloud.scheduler.quotas[compute.size.family] = int(changes.pop("quota"))
+    if "uptime" in changes:
+        compute.last_operation = LastOperation("Start", time.time() - changes.pop("uptime"))
     vars(compute).update(changes)
     call.cloud.scheduler.dispatch()
+    return reply({})
+
+
+@routes.on("PUT", "{key}/computes/{name}/trouble")
+async def set_trouble(call: Call) -> web.Response:
+    if unknown := call.json().keys() - {"refuse", "fail", "ignore", "hang"}:
+        raise ValueError(f"there is no trouble {', '.join(unknown)}")
+    _workspace(call).troubles[call.parts["name"].lower()] = call.json()
     return reply({})
 
 

@@ -130,7 +130,7 @@ async def query_runs(call: Call) -> web.Response:
 @routes.on("GET", f"{ROOT}/computes/{{compute}}/runs")
 async def runs_of_compute(call: Call) -> web.Response:
     name = call.parts["compute"].lower()
-    runs = (run for run in _workspace(call).runs.values() if run.compute.name == name)
+    runs = (run for run in _workspace(call).runs.values() if run.compute.name.lower() == name)
     return _run_page(call, _query_options(call), runs)
 
 

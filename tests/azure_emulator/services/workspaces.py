@@ -4,13 +4,19 @@ from pathlib import Path
 
 from aiohttp import web
 
-from ..identity import TENANT
+from ..identity import SUBSCRIPTION, TENANT
 from ..model import Datastore, Workspace
 from ..server import Call
 from ..wire import LOCATION, PROVIDER, Json, bad_argument, frontend_error, guid, reply, system_data, timestamp
 from .arm import WORKSPACE, checked_body, page, routes, workspace_of
 
 DEFAULT_DATASTORE = "workspaceblobstore"
+
+
+@routes.on("GET", "subscriptions")
+async def list_subscriptions(call: Call) -> web.Response:
+    names = {"id": f"/subscriptions/{SUBSCRIPTION}", "subscriptionId": SUBSCRIPTION, "displayName": "Emulated"}
+    return reply({"value": [names | {"tenantId": TENANT, "state": "Enabled"}]})
 
 
 @routes.on("GET", WORKSPACE)
