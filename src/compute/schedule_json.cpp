@@ -45,7 +45,7 @@ std::optional<unsigned> whole_number(const Json& value) {
     const auto number = value.is_string()   ? parse_number<double>(trim(value.get_ref<const std::string&>()))
                         : value.is_number() ? std::optional(value.get<double>())
                                             : std::nullopt;
-    if (!number || !(*number >= 0 && *number < 1e6) || *number != std::floor(*number)) return std::nullopt;
+    if (!number || *number < 0 || *number > 1e6 || *number != std::floor(*number)) return std::nullopt;
     return static_cast<unsigned>(*number);
 }
 

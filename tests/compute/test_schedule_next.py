@@ -1,5 +1,6 @@
 """`stint schedule next`, with no Azure."""
 
+import os
 import subprocess
 
 import pytest
@@ -59,5 +60,8 @@ def test_what_is_refused(site: Site, words: list[str], reason: str) -> None:
 
 
 def test_an_independent_cron_library_agrees() -> None:
-    done = subprocess.run([v1_python(), PROGRAMS / "compare_with_cronsim.py", STINT], capture_output=True, text=True)
+    command = [v1_python(), PROGRAMS / "compare_with_cronsim.py", STINT]
+    # A newer database than stint's could have zones that it lacks.
+    zones = {"PYTHONTZPATH": f"{os.environ['CMAKE_PREFIX_PATH']}/share/zoneinfo"}
+    done = subprocess.run(command, env=os.environ | zones, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

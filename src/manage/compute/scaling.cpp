@@ -16,7 +16,9 @@ Result<> set_scale(const Fleet& fleet, const std::string& name, const compute::S
     const auto operation = TRY(fleet.calls().patch(name, compute::scale_body(scale)));
     if (arguments.has("no-wait")) return {};
     const auto after = TRY(await_operation(fleet, name, operation, "updating " + name, arguments));
-    if (after && after->scale == scale) return {};
+    // An idle time that was left open may have been filled in.
+    if (after && after->scale == compute::Scale{scale.least, scale.most, scale.idle ? scale.idle : after->scale.idle})
+        return {};
     return fail(Fault::System, fmt("Azure accepted the change but ignored it: {} {}", name,
                                    after ? "has " + scale_text(after->scale) : "is gone"));
 }
