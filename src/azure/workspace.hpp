@@ -31,7 +31,6 @@ public:
     Result<std::vector<Datastore>> datastores();
     Result<Storage*> storage();
 
-    [[nodiscard]] const std::string& region() const { return location_; }
     [[nodiscard]] std::string compute_id(std::string_view name) const;
     // For NAME, NAME@latest, NAME:VERSION or an id.
     Result<std::string> environment_id(const std::string& name);

@@ -26,7 +26,7 @@ double AnchoredTotal::add_gauge(double microjoules) {
 
 double AnchoredTotal::add_counter(double microjoules) {
     counted_ += microjoules;
-    gauged_ = 0;
+    if (microjoules > 0) gauged_ = 0; // a counter that has not moved may be stuck
     return pay_out();
 }
 

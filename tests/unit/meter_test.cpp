@@ -195,6 +195,7 @@ TEST(AnchoredTotal, FollowsTheCounterAndNeverTakesBack) {
     EXPECT_EQ(total.add_counter(200), 0);
     EXPECT_EQ(total.add_gauge(100), 0);
     EXPECT_EQ(total.add_counter(300), 170);
+    EXPECT_EQ(total.add_gauge(50) + total.add_counter(0) + total.add_gauge(50), 100);
 }
 
 TEST(PowerModel, AVmHasItsShareOfTheHost) {

@@ -69,7 +69,7 @@ Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& 
                 const slurm::ReportTable& table) {
     protocol::Run run{.job = TRY(running_job(home, ref))};
     run.job.task.reset(); // sstat names a task by its own id
-    const auto [steps, pids, energy] = TRY(measure(home, run.job));
+    const auto [steps, pids] = TRY(measure(home, run.job));
     // With no step named, Slurm takes the lowest numbered one. The script is a better answer than none.
     const auto numbered = std::ranges::find_if(steps, [](const Step& step) { return step.id != StepId::Batch; });
     const auto wanted = ref.step.value_or(numbered != steps.end() ? numbered->id : StepId::Batch);

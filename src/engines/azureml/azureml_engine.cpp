@@ -179,7 +179,7 @@ void AzureMlEngine::open(Attempt& attempt) {
 void AzureMlEngine::read_catalog() {
     workers_->run(
         [uploads = uploads_]() -> Result<Catalog> {
-            Catalog found{.region = uploads->workspace().region()};
+            Catalog found{.region = uploads->workspace().location()};
             TRY(in_parallel(2, [&](std::size_t part) -> Result<> {
                 if (part == 0) return found.read_computes(uploads->workspace());
                 found.datastores = TRY(uploads->workspace().datastores());
