@@ -43,7 +43,8 @@ stint_room(stint_cli cli stint_node stint_monitor)
 
 stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
-stint_room(stint_azureml_engine engines/azureml stint_azure stint_protocol)
+stint_room(stint_compute compute stint_azure)
+stint_room(stint_azureml_engine engines/azureml stint_compute stint_protocol)
 stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_slurm
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
@@ -66,3 +67,8 @@ target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)
 # Conda's compiler adds its own folder to the search path, which costs a tenth of the start-up time.
 file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:stint>\")")
 add_custom_command(TARGET stint POST_BUILD COMMAND ${CMAKE_COMMAND} --log-level=WARNING -P remove_rpath.cmake)
+# It is uploaded to every workspace and copied to every node, and nine tenths of it would be for the debugger.
+add_custom_command(TARGET stint POST_BUILD
+                   COMMAND ${CMAKE_OBJCOPY} --only-keep-debug $<TARGET_FILE:stint> $<TARGET_FILE:stint>.debug
+                   COMMAND ${CMAKE_OBJCOPY} --strip-debug --add-gnu-debuglink=$<TARGET_FILE:stint>.debug
+                           $<TARGET_FILE:stint>)
