@@ -161,6 +161,7 @@ Table region_table(const std::vector<Profile>& profiles) {
         }
     }
     std::vector<RegionTotal> regions;
+    regions.reserve(by_name.size());
     for (auto& [name, region] : by_name) regions.push_back(std::move(region));
     std::ranges::stable_sort(regions, std::greater(), &RegionTotal::time);
     Table table{"Regions",
@@ -253,7 +254,7 @@ Page array_page(const JobAccount& array, Instant now) {
 }
 
 std::string state_text(const Job& job) {
-    const std::string name(slurm::state_name(job.state));
+    std::string name(slurm::state_name(job.state));
     if (job.state == State::Pending) return fmt("{} ({})", name, slurm::reason_text(job));
     if (job.state != State::Failed) return name;
     return job.exit.signal != 0 ? fmt("{} (signal {})", name, job.exit.signal)

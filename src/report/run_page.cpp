@@ -134,8 +134,8 @@ std::vector<bool> timeline_of(const RegionSum& sum, double end) {
     std::vector<std::int64_t> changes(timeline_slices + 1);
     for (const auto& [region, start] : sum.parts) {
         const auto slice = [&](double time) {
-            return static_cast<std::size_t>(
-                std::fmin(std::fmax((start + time) / end * timeline_slices, 0), timeline_slices - 1));
+            const auto share = std::fmin(std::fmax((start + time) / end, 0.0), 1.0);
+            return std::min(static_cast<std::size_t>(share * timeline_slices), timeline_slices - 1);
         };
         const auto mark = [&](const auto& times) {
             for (std::size_t exit = 1; exit < times.size(); exit += 2) {
@@ -154,8 +154,9 @@ std::vector<bool> timeline_of(const RegionSum& sum, double end) {
 std::vector<RegionSum> sum_regions(std::span<const PlacedRound> rounds) {
     std::map<std::string, RegionSum> by_name;
     for (const auto& round : rounds) {
-        if (!round.node->regions) continue;
-        for (const auto& region : *round.node->regions) {
+        const auto& regions = round.node->regions;
+        if (!regions) continue;
+        for (const auto& region : *regions) {
             auto& sum = by_name[region.id];
             sum.name = region.id;
             for (const auto& [rank, times] : region.calls)

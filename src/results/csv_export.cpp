@@ -72,12 +72,13 @@ std::vector<Sensor> sensors_of(const Node& run) {
             for (const auto& group : host.children) {
                 for (const auto& sensor : group.children) {
                     if (!sensor.raw) continue;
-                    const auto& descriptor = sensor.raw->values.descriptor;
+                    const auto& raw = *sensor.raw;
+                    const auto& descriptor = raw.values.descriptor;
                     std::string fields = ",";
                     for (const auto* name : {&round.id, &host.id, &group.id, &sensor.id, &descriptor.unit})
                         fields += text_field(*name) + ',';
                     append_json_number(fields, descriptor.magnitude);
-                    sensors.push_back({fields + ',', &*sensor.raw});
+                    sensors.push_back({fields + ',', &raw});
                 }
             }
         }

@@ -53,7 +53,7 @@ Prefix prefix_named(std::string_view symbol) {
 std::optional<SampleRange> sample_range(const Node& group, std::string_view metric) {
     const std::string_view unit = metric.ends_with("power") ? "W" : metric.ends_with("_util") ? "%" : "B";
     if (unit == "B" && !metric.contains("_mem")) return std::nullopt;
-    SampleRange range{.unit = unit, .least = INFINITY, .most = -INFINITY};
+    SampleRange range{.unit = unit, .least = HUGE_VAL, .most = -HUGE_VAL};
     double count = 0;
     for (const auto& sensor : group.children) {
         if (!sensor.raw || sensor.raw->values.descriptor.unit != unit) continue;
