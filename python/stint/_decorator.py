@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
+from stint._functions import is_coroutine, is_generator, name_of
 from stint._locate import stint_program
 from stint._recorder import recorder
 
@@ -69,18 +70,20 @@ def recording_regions(variables: dict[str, str]) -> Iterator[None]:
         recorder.restart()
 
 
-def measure(work: Callable[[], Any], name: str, configuration_file: str, settings: dict[str, object]) -> Any:
+@contextlib.contextmanager
+def measured_run(
+    name: str, configuration_file: str, settings: dict[str, object]
+) -> Iterator[Iterator[contextlib.AbstractContextManager[None]]]:
     from stint._session import status_of
 
     session, variables = attach(name, configuration_file, settings)
     try:
-        with recording_regions(variables):
-            result = session.run_rounds(work)
+        with recording_regions(variables), session.rounds() as rounds:
+            yield rounds
     except BaseException as ending:
         session.leave(status_of(ending), raised=isinstance(ending, Exception))
         raise
     session.leave(0)  # a report that failed has been told of, and must not cost the caller its result
-    return result
 
 
 @overload
@@ -93,11 +96,24 @@ def perun(configuration_file: Any = "./.perun.ini", **settings: object) -> Any:
         return perun()(configuration_file)
 
     def decorate(function: Function) -> Function:
-        @functools.wraps(function)
-        def measured(*args: Any, **kwargs: Any) -> Any:
-            name = getattr(function, "__name__", type(function).__name__)
-            return measure(lambda: function(*args, **kwargs), name, os.fspath(configuration_file), settings)
+        run = functools.partial(measured_run, name_of(function), os.fspath(configuration_file), settings)
 
-        return cast(Function, measured)
+        def measured(*args: Any, **kwargs: Any) -> Any:
+            with run() as rounds:
+                for this_round in rounds:
+                    with this_round:
+                        result = function(*args, **kwargs)
+            return result
+
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            with run() as rounds:
+                for this_round in rounds:
+                    with this_round:
+                        result = await function(*args, **kwargs)
+            return result
+
+        if is_generator(function):
+            raise TypeError(f"@perun cannot measure the generator {name_of(function)}; put it on what consumes that")
+        return cast(Function, functools.wraps(function)(awaited if is_coroutine(function) else measured))
 
     return decorate

@@ -9,10 +9,10 @@ from threading import get_ident
 from time import monotonic_ns
 from typing import Any, TypeVar, cast, overload
 
+from stint._functions import is_coroutine, is_generator, name_of
 from stint._recorder import Chunk, recorder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-IS_COROUTINE = 0x80  # inspect has this flag, but takes longer to import than all of this package
 
 
 def enter(region: int) -> tuple[Chunk, int] | None:
@@ -48,8 +48,16 @@ def wrap(function: Callable[..., Any], region: int) -> Callable[..., Any]:
             if place is not None:
                 place[0].fields[place[1] + 2] = monotonic_ns()
 
-    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
-    return functools.wraps(function)(awaited if flags & IS_COROUTINE else measured)
+    def iterated(*args: Any, **kwargs: Any) -> Any:
+        place = enter(region)
+        try:
+            return (yield from function(*args, **kwargs))
+        finally:
+            if place is not None:
+                place[0].fields[place[1] + 2] = monotonic_ns()
+
+    wrapper = awaited if is_coroutine(function) else iterated if is_generator(function) else measured
+    return functools.wraps(function)(wrapper)
 
 
 class Region:
@@ -62,7 +70,7 @@ class Region:
         self._open: dict[int, list[tuple[Chunk, int] | None]] = {}  # by thread
 
     def __call__(self, function: Function) -> Function:
-        name = self._name or str(getattr(function, "__name__", type(function).__name__))
+        name = self._name or name_of(function)
         return cast(Function, wrap(function, recorder.ids.get(name) or recorder.add_name(name)))
 
     def __enter__(self) -> None:

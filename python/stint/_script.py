@@ -38,22 +38,22 @@ def main() -> None:
     from stint._wire import Wire
 
     del sys.path[0]
-    descriptor, sampler, rank, warmup_rounds, rounds, file_count, *rest = sys.argv[1:]
+    descriptor, sampler, rank, warmups, round_count, file_count, *rest = sys.argv[1:]
     callback_files, command = rest[: int(file_count)], rest[int(file_count) :]
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]
     sys.path.insert(0, os.path.dirname(os.path.realpath(command[0])))
     start = os.getcwd()
 
-    def one_round() -> None:
-        os.chdir(start)
-        run_as_main(command)
-
     # Unless there is more to say, the monitor leaves for us, when it has seen how this process ends.
-    session = Session(Wire(socket.socket(fileno=int(descriptor))), sampler, rank, warmup_rounds, rounds)
+    session = Session(Wire(socket.socket(fileno=int(descriptor))), sampler, rank, warmups, round_count)
     try:
         load_callback_files(callback_files)
-        session.run_rounds(one_round)
+        with session.rounds() as rounds:
+            for this_round in rounds:
+                os.chdir(start)
+                with this_round:
+                    run_as_main(command)
     except Exception as error:
         error.__traceback__ = without_our_frames(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)

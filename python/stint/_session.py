@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from threading import Thread
-from typing import TypeVar
 
 from stint import _callbacks
 from stint._wire import Wire
-
-Result = TypeVar("Result")
 
 
 def usage() -> tuple[float, int]:
@@ -36,16 +34,15 @@ class Session:
     def has_callbacks(self) -> bool:
         return bool(self._listener or (self._is_first_rank and _callbacks.result_callbacks))
 
-    def run_rounds(self, work: Callable[[], Result]) -> Result:
+    @contextlib.contextmanager
+    def rounds(self) -> Iterator[Iterator[contextlib.AbstractContextManager[None]]]:
+        """Gives a context for each round, warm-up included, to do the work in."""
         _callbacks.on_live_callback.append(self._listen)
         try:
             if _callbacks.live_factories:
                 self._listen()
-            for _ in range(self._warmup_rounds):
-                work()
-            for _ in range(self._rounds - 1):
-                self._measure(work)
-            return self._measure(work)
+            numbers = range(-self._warmup_rounds, self._rounds)
+            yield (contextlib.nullcontext() if number < 0 else self._measured() for number in numbers)
         finally:
             _callbacks.on_live_callback.remove(self._listen)
 
@@ -71,11 +68,12 @@ class Session:
             wire = Wire.to(self._sampler)
             self._listener = wire, _callbacks.listen_in_thread(wire)
 
-    def _measure(self, work: Callable[[], Result]) -> Result:
+    @contextlib.contextmanager
+    def _measured(self) -> Iterator[None]:
         self._ask("begin")
         cpu_before, _ = usage()
         try:
-            return work()
+            yield
         finally:
             cpu, peak = usage()
             if os.getpid() == self._pid:  # and not a forked child that has run to the end

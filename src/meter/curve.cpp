@@ -31,7 +31,8 @@ Curve Curve::of_counter(const Track& track, double scale) {
         if (at > 0 && std::ranges::binary_search(track.restarts, at))
             filled += rate_beside(track, at) * in_seconds(track.times[at] - track.times[at - 1]);
         // Dividing keeps a whole number of microjoules exact where multiplying by 1e-6 would not.
-        curve.add_point(track.times[at], (static_cast<double>(track.values[at] - track.values[0]) + filled) / (1 / scale));
+        curve.add_point(track.times[at],
+                        (static_cast<double>(track.values[at] - track.values[0]) + filled) / (1 / scale));
     }
     return curve;
 }
@@ -79,8 +80,8 @@ double Curve::at(Nanoseconds time) const {
     const auto holds = [&](std::size_t first) {
         return first + 1 < times_.size() && times_[first] <= time && time < times_[first + 1];
     };
-    if (!holds(hint_) && !holds(++hint_))
-        hint_ = static_cast<std::size_t>(std::ranges::upper_bound(times_, time) - times_.begin()) - 1;
+    if (!holds(hint_)) ++hint_;
+    if (!holds(hint_)) hint_ = static_cast<std::size_t>(std::ranges::upper_bound(times_, time) - times_.begin()) - 1;
     const auto along = in_seconds(time - times_[hint_]) / in_seconds(times_[hint_ + 1] - times_[hint_]);
     return amounts_[hint_] + (along * (amounts_[hint_ + 1] - amounts_[hint_]));
 }

@@ -14,7 +14,11 @@ constexpr std::string_view first_line = "stint samples 1\n";
 constexpr char entry_end = '\n';
 constexpr std::size_t most_unwritten = 2U << 20U;
 
-enum Token : std::uint8_t { skipped, failed, restarted, first_change };
+// A sample's tokens.
+constexpr std::uint64_t skipped = 0;
+constexpr std::uint64_t failed = 1;
+constexpr std::uint64_t restarted = 2;
+constexpr std::uint64_t first_change = 3;
 
 std::uint64_t zigzag(std::uint64_t change) { return (change << 1U) ^ (0 - (change >> 63U)); }
 std::uint64_t unzigzag(std::uint64_t token) { return (token >> 1U) ^ (0 - (token & 1U)); }

@@ -2,6 +2,7 @@
 
 #include "core/fingerprint.hpp"
 #include "os/files.hpp"
+#include "os/named_lock.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -48,7 +49,8 @@ Words part_folders(const std::string& data_out) {
 void add_part(std::vector<Part>& parts, const std::string& folder, bool is_locked, Words& faults) {
     const auto host = split(folder, '.').back();
     if (std::ranges::contains(parts, host, [](const Part& part) { return split(part.folder, '.').back(); })) return;
-    if (auto journal = read_journal(journal_in(folder), Reach::WithoutSamples)) parts.push_back({folder, std::move(*journal), is_locked});
+    if (auto journal = read_journal(journal_in(folder), Reach::WithoutSamples))
+        parts.push_back({folder, std::move(*journal), is_locked});
     else if (os::exists(journal_in(folder))) faults.push_back(journal.error().what);
     else rmdir(folder.c_str()); // NFS keeps a folder while a file that was in it is open
 }
@@ -65,8 +67,8 @@ PendingRun run_of(std::vector<Part>& parts) {
         const bool may_be_hidden = !journal.is_complete && journal.header.boot != os::boot_id();
         run.is_running = run.is_running || is_locked || (may_be_hidden && silence_of(folder) < silence_of_the_dead);
         // A sampler that never ended was killed, and its launch with it.
-        run.is_overdue = run.is_overdue &&
-                         (!journal.is_complete || silence_of(folder) > overdue_after || os::exists(report_mark(folder)));
+        run.is_overdue = run.is_overdue && (!journal.is_complete || silence_of(folder) > overdue_after ||
+                                            os::exists(report_mark(folder)));
     }
     run.has_all_ranks = ranks.size() >= parts.front().journal.header.ranks;
     return run;
@@ -75,7 +77,8 @@ PendingRun run_of(std::vector<Part>& parts) {
 } // namespace
 
 Result<NewPart> create_part(const std::string& data_out, const JournalHeader& header) {
-    const auto name = fmt("{}{:016x}.{}", launch_prefix(header.launch), header.started.time_since_epoch().count(), header.host);
+    const auto name =
+        fmt("{}{:016x}.{}", launch_prefix(header.launch), header.started.time_since_epoch().count(), header.host);
     const auto draft = fmt("{}/.{}", pending_folder(data_out), name);
     TRY(os::make_directories(data_out, 0777));
     auto made = os::make_directories(draft, 0777);
@@ -100,7 +103,8 @@ bool is_being_written(const std::string& part) {
 
 void mark_reported(const std::string& part) { (void)os::write_file(report_mark(part), "", 0666); }
 
-std::optional<PendingRun> pending_run_of(const std::string& data_out, std::string_view launch, std::string_view own_part) {
+std::optional<PendingRun> pending_run_of(const std::string& data_out, std::string_view launch,
+                                         std::string_view own_part) {
     std::vector<Part> parts;
     Words faults;
     for (const auto& folder : part_folders(data_out)) {
@@ -131,17 +135,10 @@ std::vector<PendingRun> pending_runs(const std::string& data_out, Words& faults)
 
 Result<StoreLock> StoreLock::take(const std::string& data_out) {
     const auto path = pending_folder(data_out) + "/lock";
-    for (int failures = 0; true;) {
+    for (int tries = 1; true; ++tries) {
         mkdir(pending_folder(data_out).c_str(), 0777);
-        auto file = os::open_file(path, O_RDWR | O_CREAT, 0666);
-        if (!file && errno == ENOENT && ++failures < most_tries) continue;
-        if (!file) return std::unexpected(file.error());
-        if (flock(file->get(), LOCK_EX) != 0) return os::system_error("lock", path);
-        // Whoever had it removed the file, so this one counts only if it is still the one with that name.
-        struct stat held{};
-        const auto named = os::status_of(path);
-        if (fstat(file->get(), &held) == 0 && named && named->st_ino == held.st_ino)
-            return StoreLock(path, std::move(*file));
+        auto file = os::lock_by_name(path, 0666);
+        if (file || errno != ENOENT || tries == most_tries) return StoreLock(path, TRY(std::move(file)));
     }
 }
 

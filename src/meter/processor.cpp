@@ -3,6 +3,7 @@
 #include "meter/kernel_file.hpp"
 
 #include <algorithm>
+#include <map>
 #include <sys/sysinfo.h>
 
 namespace stint::meter {

@@ -62,7 +62,7 @@ void add_run(Node& app, Node run) {
 
 Result<> save(const Node& app, const std::string& path, bool is_new) {
     // Under the folder's lock one name will do, and the draft of a killed writer is cleared by the next.
-    auto draft = TRY(Draft::begin(behind_links(path), "next"));
+    auto draft = TRY(Draft::begin(behind_links(path)));
     if (is_new) {
         TRY(write_hdf5(draft.path(), path, app));
     } else {

@@ -1,6 +1,7 @@
 #include "results/draft.hpp"
 
 #include "os/files.hpp"
+#include "os/named_lock.hpp"
 #include "results/names.hpp"
 
 #include <cstdio>
@@ -9,19 +10,20 @@
 
 namespace stint::results {
 
-Result<Draft> Draft::begin(const std::string& target, std::string_view tag) {
+Result<Draft> Draft::begin(const std::string& target) {
     const auto existing = os::status_of(target);
     if (existing && !S_ISREG(existing->st_mode))
         return fail(Fault::System, fmt("cannot write {}: it is not a regular file", target));
-    auto path =
-        fmt("{}/.{}.{}.draft", os::parent_directory(target), safe_name(os::base_name(target), longest_stem), tag);
-    os::remove_file(path);
-    auto file = os::open_file(path, O_RDWR | O_CREAT | O_EXCL, existing ? 0600 : 0666);
-    if (!file) return os::system_error("write", target);
+    const mode_t mode = existing ? 0600 : 0666;
+    auto path = fmt("{}/.{}.draft", os::parent_directory(target), safe_name(os::base_name(target), longest_stem));
+    auto file = os::lock_by_name(path, mode);
+    if (!file) { // it is another user's, or this file system has no locks
+        os::remove_file(path += fmt(".{}", getpid()));
+        file = os::open_file(path, O_RDWR | O_CREAT | O_EXCL, mode);
+    }
+    if (!file || ftruncate(file->get(), 0) != 0) return os::system_error("write", target);
     return Draft(target, std::move(path), std::move(*file));
 }
-
-Result<Draft> Draft::begin(const std::string& target) { return begin(target, std::to_string(getpid())); }
 
 Draft::~Draft() {
     if (file_) os::remove_file(path_);

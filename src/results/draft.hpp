@@ -7,8 +7,7 @@ namespace stint::results {
 // A hidden file that takes the place of another once it is whole, and is removed if it never does.
 class Draft {
 public:
-    // Drafts with the same `tag` replace each other, so writers that may overlap need their own.
-    static Result<Draft> begin(const std::string& target, std::string_view tag);
+    // Writers of one target take turns, and each takes over the draft that a killed one left.
     static Result<Draft> begin(const std::string& target);
 
     Draft(Draft&& other) noexcept = default;

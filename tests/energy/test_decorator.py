@@ -317,3 +317,35 @@ def test_a_job_has_the_package_with_no_set_up(site, program):
     script = program("from machine import spend\nfrom perun import perun\nperun()(spend)()")
     assert site.play("--wrap", f"{sys.executable} {script}") == ""
     assert stored_run(site, "spend").round["ENERGY"] == exactly(10)
+
+
+def test_a_coroutine_is_measured_to_its_end(site, program):
+    script = program(
+        """
+        import asyncio
+        from machine import spend
+        from stint import monitor, perun
+
+        @monitor()
+        def items():
+            yield spend()
+            yield spend()
+
+        @perun(rounds=2)
+        async def work():
+            await asyncio.sleep(0)
+            return len(list(items()))
+
+        print(asyncio.run(work()))
+        """
+    )
+    assert site.out(*PYTHON, script) == "2"
+    for measured in stored_run(site, "work").rounds:
+        assert measured["ENERGY"] == exactly(20)
+        assert measured.regions["items"].count == 1
+        assert measured.regions["items"]["RUNTIME"]["sum"] > measured["RUNTIME"] / 10
+
+
+def test_a_generator_is_refused(site, program):
+    status, message = site.refusal(*PYTHON, program("from stint import perun\n@perun\ndef items(): yield"))
+    assert (status, "cannot measure the generator items" in message) == (1, True)

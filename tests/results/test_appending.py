@@ -107,7 +107,7 @@ def test_a_kill_in_the_middle_of_appending_leaves_the_file_as_it_was(site):
     # So many rounds that writing them takes long enough to be caught at it.
     path = write_file(site.work / "true.hdf5", app="true")
     before = path.read_bytes()
-    draft = site.work / ".true.hdf5.next.draft"
+    draft = site.work / ".true.hdf5.draft"
     command = (STINT, "monitor", "--data_out", ".", "-i", "many", "--rounds", 150, "-b", "true")
     with site.start(*command, stderr=subprocess.DEVNULL) as process:
         wait_for(lambda: draft.exists() and draft.stat().st_size > len(before), 120)
