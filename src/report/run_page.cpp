@@ -132,7 +132,8 @@ struct RegionSum {
 std::vector<bool> timeline_of(const RegionSum& sum, double end) {
     // How many calls begin in each slice, less how many ended in the one before.
     std::vector<std::int64_t> changes(timeline_slices + 1);
-    for (const auto& [region, start] : sum.parts) {
+    for (const auto& part : sum.parts) {
+        const double start = part.second;
         const auto slice = [&](double time) {
             const auto share = std::fmin(std::fmax((start + time) / end, 0.0), 1.0);
             return std::min(static_cast<std::size_t>(share * timeline_slices), timeline_slices - 1);
@@ -143,7 +144,7 @@ std::vector<bool> timeline_of(const RegionSum& sum, double end) {
                 --changes[slice(static_cast<double>(times[exit])) + 1];
             }
         };
-        for (const auto& [rank, times] : region->calls) std::visit(mark, times);
+        for (const auto& [rank, times] : part.first->calls) std::visit(mark, times);
     }
     std::vector<bool> active(timeline_slices);
     std::int64_t open = 0;
