@@ -41,7 +41,8 @@ void MeterLink::await_answers(Duration patience) {
 }
 
 meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
-    if (channel_.is_open()) {
+    const bool was_open = channel_.is_open();
+    if (was_open) {
         const bool is_behind = unanswered_ > 0;
         if (!is_behind || enquiry.is_last) {
             channel_.send(meter::ToMeter(enquiry));
@@ -49,7 +50,8 @@ meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
         }
         await_answers(enquiry.is_last ? last_patience : is_behind ? Duration{} : usual_patience);
     }
-    if (!channel_.is_open()) {
+    const bool is_closed_account = enquiry.is_last && was_open && unanswered_ == 0;
+    if (!channel_.is_open() && !is_closed_account) {
         add_to(earlier_.energy, latest_.energy);
         earlier_.gpu_time += latest_.gpu_time;
         earlier_.notes = {"The node's meter was not there for part of the job, whose energy is missing."};

@@ -58,12 +58,10 @@ public:
             group.level = results::Level::Group;
             std::ranges::sort(group.children, {}, &results::Node::id);
             results::combine_children(group);
-            label_energy(group);
             host.children.push_back(std::move(group));
         }
         results::combine_children(host);
         results::set_metric(host, "runtime", runtime_);
-        label_energy(host);
         if (cpus_ > 0) curves_.cpu_percent.scale(1.0 / cpus_);
         return {std::move(host), std::move(curves_)};
     }
@@ -231,17 +229,6 @@ void Remarks::warn(const std::string& text) {
 
 HostRound analyse_host(const meter::JournalHeader& header, meter::RoundRecord& round, Remarks& remarks) {
     return HostAnalyst(header, round, remarks).analyse();
-}
-
-void label_energy(results::Node& node) {
-    if (results::find_metric(node.metrics, "energy") == nullptr) return;
-    const std::string key(results::attribute::energy_source);
-    for (const auto& child : node.children) {
-        const auto theirs = child.attributes.find(key);
-        if (theirs == child.attributes.end()) continue;
-        if (const auto [ours, is_new] = node.attributes.insert(*theirs); ours->second != theirs->second)
-            ours->second = "mixed";
-    }
 }
 
 results::Numbers as_seconds(std::span<const Nanoseconds> times, Nanoseconds origin, bool is_ascending) {

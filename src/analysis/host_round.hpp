@@ -33,9 +33,6 @@ struct HostRound {
 // The round must have two rows. Its tracks are used up, to save memory.
 HostRound analyse_host(const meter::JournalHeader& header, meter::RoundRecord& round, Remarks& remarks);
 
-// Says of `node` how its children's energy is known.
-void label_energy(results::Node& node);
-
 // Seconds since `origin`, as float32 like perun's unless that would blur them.
 results::Numbers as_seconds(std::span<const meter::Nanoseconds> times, meter::Nanoseconds origin, bool is_ascending);
 

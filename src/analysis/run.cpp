@@ -32,7 +32,8 @@ struct Factors {
         const auto number = [&](std::string_view key, double otherwise) {
             return lookup(settings, fmt("post-processing.{}", key)).and_then(parse_number<double>).value_or(otherwise);
         };
-        return {number("power_overhead", 0), number("pue", 1), number("emissions_factor", 0), number("price_factor", 0)};
+        return {number("power_overhead", 0), number("pue", 1), number("emissions_factor", 0),
+                number("price_factor", 0)};
     }
 };
 
@@ -41,7 +42,8 @@ void set(Node& node, std::string_view key, std::string text) { node.attributes[s
 // Each rank's peak is its largest process's, and the ranks run together.
 meter::RankUsed sum_of(std::span<const meter::RankUsed> ranks) {
     meter::RankUsed sum;
-    for (const auto& [cpu_time, peak_memory] : ranks) sum = {sum.cpu_time + cpu_time, {sum.peak_memory.count + peak_memory.count}};
+    for (const auto& [cpu_time, peak_memory] : ranks)
+        sum = {sum.cpu_time + cpu_time, {sum.peak_memory.count + peak_memory.count}};
     return sum;
 }
 
@@ -81,7 +83,6 @@ public:
         run_.app = results::safe_name((raised ? "failed_" : "") + setting("output.app_name"));
         run_.format = results::parse_format(setting("output.format")).value_or(results::Format::Text);
         results::summarise_rounds(node);
-        label_energy(node);
         note_figures();
 
         set(node, "app_name", setting("output.app_name"));
@@ -100,7 +101,9 @@ private:
         Node round{.id = std::to_string(index),
                    .level = results::Level::Round,
                    .attributes = {header_.host_facts.begin(), header_.host_facts.end()}};
-        std::erase_if(round.attributes, [](const auto& entry) { return entry.first == attribute::cpus || entry.first == attribute::memory_bytes; });
+        std::erase_if(round.attributes, [](const auto& entry) {
+            return entry.first == attribute::cpus || entry.first == attribute::memory_bytes;
+        });
         RoundRegions regions;
         std::vector<meter::RankUsed> used;
         for (auto& [journal, calls] : hosts_) {
@@ -117,7 +120,6 @@ private:
         std::ranges::sort(round.children, {}, &Node::id);
         round.regions = regions.finish();
         results::combine_children(round);
-        label_energy(round);
         set_usage(round, used);
         if (!used.empty()) rounds_used_.push_back(sum_of(used));
         if (const auto energy = amount_of(round.metrics, "energy")) {
@@ -146,8 +148,9 @@ private:
             }
             if (journal.is_complete) continue;
             worst.reset();
-            remarks_.note(fmt("The run was cut off on {}: its sampler was killed, and the figures end with its last sample.",
-                              journal.header.host));
+            remarks_.note(
+                fmt("The run was cut off on {}: its sampler was killed, and the figures end with its last sample.",
+                    journal.header.host));
         }
         if (worst) set(run_.node, attribute::exit_status, std::to_string(*worst));
         Words missing;
@@ -158,14 +161,16 @@ private:
         if (!missing.empty()) {
             remarks_.warn(fmt("Of {} ranks, these never appeared and are missing: {}{}. Every rank must be monitored, "
                               "and all hosts must share the output folder.",
-                              header_.ranks, join(missing, ", "), missing.size() == most_named ? " and perhaps more" : ""));
+                              header_.ranks, join(missing, ", "),
+                              missing.size() == most_named ? " and perhaps more" : ""));
         }
         return raised;
     }
 
     void note_figures() {
         if (results::find_metric(run_.node.metrics, "energy") == nullptr) {
-            remarks_.note("Energy and power are absent: no sensor measured them, and the settings leave out the estimate.");
+            remarks_.note(
+                "Energy and power are absent: no sensor measured them, and the settings leave out the estimate.");
         } else {
             remarks_.note(fmt("Totals use a PUE of {}, {} g CO2e/kWh and {} {}/kWh, as in the settings.", factors_.pue,
                               factors_.grams_per_kwh, factors_.price_per_kwh,
@@ -174,7 +179,8 @@ private:
         if (rounds_used_.empty()) return;
         const auto peak = std::ranges::max(rounds_used_, {}, &meter::RankUsed::peak_memory).peak_memory;
         remarks_.note(fmt("The command's own processes used {:.3f} s of CPU time, and {} of memory at their peak.",
-                          meter::in_seconds(sum_of(rounds_used_).cpu_time), with_prefix(static_cast<double>(peak.count), "B")));
+                          meter::in_seconds(sum_of(rounds_used_).cpu_time),
+                          with_prefix(static_cast<double>(peak.count), "B")));
     }
 
     static constexpr std::size_t most_named = 20;

@@ -17,7 +17,7 @@ struct Enrol {
 // Answered with the Account.
 struct Enquire {
     std::optional<double> busy_cpus; // lately, if that has been measured again
-    bool is_last = false;            // worth the cost of reading a GPU's counter
+    bool is_last = false;            // it closes the account, and is worth the cost of reading a GPU's counter
 };
 
 using ToMeter = std::variant<Enrol, Enquire>;

@@ -32,12 +32,14 @@ void NodeAccounts::charge_node(Device device, double microjoules, os::Tick now) 
 
 void NodeAccounts::charge_board(const Source& source, const Sensor& sensor, double gained) {
     auto& total = board_totals_[source.board.value_or(0)];
-    if (sensor.tells_energy()) gained = sensor.quantity == Quantity::Power ? total.add_gauge(gained) : total.add_counter(gained);
+    if (sensor.tells_energy())
+        gained = sensor.quantity == Quantity::Power ? total.add_gauge(gained) : total.add_counter(gained);
     else if (sensor.quantity != Quantity::Percent) return;
     const auto share = gained / static_cast<double>(holders_of(source));
     for (auto& [number, holder] : holders_) {
         if (std::ranges::contains(holder.boards, source.board))
-            (sensor.tells_energy() ? holder.microjoules.at(std::to_underlying(Device::Gpu)) : holder.gpu_microseconds) += share;
+            (sensor.tells_energy() ? holder.microjoules.at(std::to_underlying(Device::Gpu))
+                                   : holder.gpu_microseconds) += share;
     }
 }
 
@@ -72,7 +74,8 @@ void NodeAccounts::settle_boards(const Holder& holder, os::Tick now) {
 }
 
 NodeAccounts::Number NodeAccounts::open(const Enrol& job, os::Tick now) {
-    const auto held = static_cast<double>(job.has_whole_node ? std::max<std::size_t>(job.cpus, found_.load->cpus().size()) : job.cpus);
+    const auto held = static_cast<double>(
+        job.has_whole_node ? std::max<std::size_t>(job.cpus, found_.load->cpus().size()) : job.cpus);
     Holder holder{.use = {held, static_cast<double>(job.cpus)}};
     if (job.has_whole_node || !job.gpus.empty()) {
         if (!std::exchange(looked_for_gpus_, true)) discover(found_, Backends::GpuOnly);
@@ -105,17 +108,13 @@ Account NodeAccounts::statement(Number number, const Enquire& enquiry, os::Tick 
             if (!sensor.counts_in_total() || !is_its_own) continue;
             auto& energy = account.energy ? *account.energy : account.energy.emplace();
             const auto amount = static_cast<std::uint64_t>(holder.microjoules.at(std::to_underlying(sensor.device)));
-            (sensor.device == Device::Cpu ? energy.cpu : sensor.device == Device::Ram ? energy.memory : energy.gpu) =
-                EnergyPart{{amount}, sensor.role == Role::Estimate};
+            (sensor.device == Device::Cpu   ? energy.cpu
+             : sensor.device == Device::Ram ? energy.memory
+                                            : energy.gpu) = EnergyPart{{amount}, sensor.role == Role::Estimate};
             if (sensor.role == Role::Estimate) energy.basis = lookup(sensor.facts, "basis").value_or("");
         }
     }
     return account;
-}
-
-void NodeAccounts::close(Number number, os::Tick now) {
-    settle_node(now);
-    holders_.erase(number);
 }
 
 std::optional<os::Tick> NodeAccounts::next_time() const {

@@ -19,7 +19,7 @@ public:
 
     Number open(const Enrol& job, os::Tick now);
     Account statement(Number number, const Enquire& enquiry, os::Tick now);
-    void close(Number number, os::Tick now);
+    void close(Number number) { holders_.erase(number); }
 
     // Absent while there are no jobs.
     [[nodiscard]] std::optional<os::Tick> next_time() const;

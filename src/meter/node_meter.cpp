@@ -24,9 +24,15 @@ bool serve(Client& client, NodeAccounts& accounts) {
         if (job != nullptr && !client.account) client.account = accounts.open(*job, os::tick());
         if (enquiry == nullptr || !client.account) continue;
         client.channel.send(accounts.statement(*client.account, *enquiry, os::tick()));
+        if (!enquiry->is_last) continue;
+        accounts.close(*client.account); // which saves waking again when it hangs up
+        return false;
     }
     if (client.channel.is_open()) return true;
-    if (client.account) accounts.close(*client.account, os::tick());
+    if (client.account) {
+        accounts.statement(*client.account, {}, os::tick()); // so that the others do not pay for its last second
+        accounts.close(*client.account);
+    }
     return false;
 }
 

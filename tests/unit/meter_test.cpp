@@ -172,7 +172,7 @@ RC_GTEST_PROP(NodeAccounts, NeverGiveOutMoreThanWasUsed, ()) {
     Nanoseconds occupied{};
     const auto close_one = [&](std::size_t at) {
         given += accounts.statement(open[at], {.is_last = true}, now).energy.value_or(Energy{}).total().count;
-        accounts.close(open[at], now);
+        accounts.close(open[at]);
         open.erase(open.begin() + static_cast<std::ptrdiff_t>(at));
     };
     for (const auto event : *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 3))) {
