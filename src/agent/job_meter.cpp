@@ -103,7 +103,7 @@ void JobMeter::add_regions() {
     }
     auto& totals = profile_.regions = meter::read_totals(regions_folder_);
     for (const auto& [name, calls] : meter::read_calls(regions_folder_, os::host_name(), profile_.notes)) {
-        const auto within = meter::calls_within(calls, origin, origin + age());
+        const auto within = meter::calls_within(calls, {}, origin + age());
         meter::add_to(totals, meter::total_of(name, within, meter::shares_of(within, energy)));
     }
     os::remove_tree(regions_folder_);

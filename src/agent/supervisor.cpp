@@ -42,7 +42,12 @@ std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optio
 Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener tell)
     : launch_(&launch), record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
       warning_(launch.job.spec.warning), next_sample_(sample_period) {
-    if (!launch.meter.empty()) meter_.emplace(launch);
+    // A GPU's driver must be ready before the job is. Other jobs enrol while their script's interpreter loads.
+    if (launch.has_whole_node || !launch.job.placement.gpus.empty() || !launch.job.spec.is_batch()) start_meter();
+}
+
+void Supervisor::start_meter() {
+    if (!meter_ && !launch_->meter.empty()) meter_.emplace(*launch_);
 }
 
 Duration Supervisor::clock() const {
@@ -66,6 +71,7 @@ void Supervisor::start_script() {
                     Share{job.placement.cpus, job.placement.gpus},
                     [this](const protocol::FromAgent& message) { tell_(StepId::Batch, message); });
     if (const auto started = script_->start(); !started) note_ = started.error().what;
+    start_meter();
 }
 
 Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep& request) {

@@ -52,6 +52,7 @@ private:
     void advance_step(Timed& timed);
     void advance_job();
     bool start_epilog();
+    void start_meter();
     protocol::Measurements measure(const std::vector<os::Process>& all);
     void sample();
     Outcome conclude();
