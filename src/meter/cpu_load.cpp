@@ -6,7 +6,7 @@
 
 namespace stint::meter {
 
-CpuLoad::CpuLoad() : file_(KernelFile::open("/proc/stat")) {
+CpuLoad::CpuLoad(Duration shortest_gap) : shortest_gap_(shortest_gap), file_(KernelFile::open("/proc/stat")) {
     read(true);
     // Until there is a second reading, all that is known is that something is starting.
     for (auto& cpu : cpus_) cpu.busy = 1.0 / static_cast<double>(cpus_.size());
@@ -37,7 +37,7 @@ void CpuLoad::read(bool is_first) {
 }
 
 const std::vector<CpuLoad::Cpu>& CpuLoad::at(os::Tick now) {
-    if (now - read_at_ >= std::chrono::milliseconds(10)) {
+    if (now - read_at_ >= shortest_gap_) {
         read_at_ = now;
         read(false);
     }

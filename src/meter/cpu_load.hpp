@@ -15,9 +15,10 @@ public:
         std::uint64_t all_ticks = 0;
     };
 
-    CpuLoad();
+    // The kernel counts in 10 ms, so reading more often would tell nothing.
+    explicit CpuLoad(Duration shortest_gap = std::chrono::milliseconds(10));
 
-    // Since the time before. The kernel counts in 10 ms, so an answer stands until it has counted again.
+    // Since the read before. An answer stands until the next.
     const std::vector<Cpu>& at(os::Tick now);
     double mean_at(os::Tick now);
     [[nodiscard]] const std::vector<Cpu>& cpus() const { return cpus_; }
@@ -25,6 +26,7 @@ public:
 private:
     void read(bool is_first);
 
+    Duration shortest_gap_;
     Result<KernelFile> file_;
     std::vector<Cpu> cpus_;
     os::Tick read_at_ = os::tick();

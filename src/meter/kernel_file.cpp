@@ -21,7 +21,9 @@ Result<KernelFile> KernelFile::open(std::string path) {
 }
 
 std::string_view KernelFile::text(std::size_t enough) {
-    if (is_plain_) file_ = os::open_file(path_, O_RDONLY).value_or(os::Fd());
+    struct stat status{};
+    if (is_plain_ && (fstat(file_.get(), &status) != 0 || status.st_nlink == 0))
+        file_ = os::open_file(path_, O_RDONLY).value_or(os::Fd());
     std::size_t size = 0;
     while (size < enough) {
         if (buffer_.size() < size + 64) buffer_.resize(std::max(std::min<std::size_t>(enough, 4096), 2 * size) + 64);
@@ -45,7 +47,8 @@ std::string read_word(const std::string& path) { return std::string(trim(os::rea
 
 Words list_in_order(const std::string& folder) {
     auto names = os::list_directory(folder);
-    std::ranges::sort(names, [](const auto& left, const auto& right) { return strverscmp(left.c_str(), right.c_str()) < 0; });
+    std::ranges::sort(names,
+                      [](const auto& left, const auto& right) { return strverscmp(left.c_str(), right.c_str()) < 0; });
     return names;
 }
 

@@ -11,6 +11,9 @@
 namespace stint::meter {
 namespace {
 
+// A job that ends waits for its figure, so most of those must not cost a read of the load.
+constexpr Duration load_period = std::chrono::milliseconds(100);
+
 struct Client {
     protocol::Channel channel;
     std::optional<NodeAccounts::Number> account; // the engine has none: it only keeps the meter there
@@ -41,7 +44,9 @@ bool serve(Client& client, NodeAccounts& accounts) {
 void run_node_meter(const os::Fd& listener) {
     os::set_process_name("stint-meter");
     const auto environment = os::current_environment();
-    Discovery found{.sysfs = sysfs_root(environment), .estimate = estimate_inputs(environment)};
+    Discovery found{.sysfs = sysfs_root(environment),
+                    .estimate = estimate_inputs(environment),
+                    .load = std::make_shared<CpuLoad>(load_period)};
     discover(found, Backends::CpuEnergy);
     NodeAccounts accounts(std::move(found));
 
