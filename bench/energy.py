@@ -170,14 +170,15 @@ def export(sizes: Sizes) -> list[Row]:
 def metering(sizes: Sizes) -> list[Row]:
     """The `array` benchmark. It has more rounds, since the difference is near the noise."""
     job = script("true")
+    rounds = 13 * sizes.array_rounds
     with fresh_stint() as metered, fresh_stint() as plain:
         metered.env |= simulated_sensors()
         with (plain.home / "config.toml").open("a") as settings:
             settings.write("metering = false\n")
         contenders = (partial(time_array, system, job, sizes.array_tasks) for system in (metered, plain))
-        ours, bare = medians(5 * sizes.array_rounds, *contenders)
+        ours, bare = medians(rounds, *contenders)
         sources = [one.command("sacct", "-nPX", "-o", "EnergySource").output().split() for one in (metered, plain)]
-    if sources != [["measured"] * 5 * sizes.array_rounds * sizes.array_tasks, []]:
+    if sources != [["measured"] * rounds * sizes.array_tasks, []]:
         raise BenchError("not every task was metered, or some were with metering off")
     return [Row(f"array of {sizes.array_tasks}, metered", seconds, ours, "unmetered", bare, Ratio(1.1))]
 
