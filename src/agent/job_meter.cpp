@@ -8,7 +8,6 @@
 namespace stint::agent {
 namespace {
 
-constexpr std::size_t most_points = 512;
 constexpr std::size_t most_regions = 200;
 constexpr Duration first_save = Seconds(5);
 constexpr Duration longest_between_saves = std::chrono::minutes(5);
@@ -23,25 +22,17 @@ std::optional<EnergyPart> part_of_gain(std::optional<EnergyPart> now, const std:
     return now;
 }
 
-void drop_every_other(std::vector<ProfilePoint>& points) {
-    for (std::size_t at = 0; at < points.size() / 2; ++at) {
-        const auto peak = std::max(points[2 * at].peak_memory, points[(2 * at) + 1].peak_memory);
-        points[at] = points[(2 * at) + 1];
-        points[at].peak_memory = peak;
-    }
-    points.resize(points.size() / 2);
-}
-
 } // namespace
 
 JobMeter::JobMeter(const protocol::Launch& launch)
     : link_(launch.meter, {static_cast<std::uint32_t>(launch.job.placement.cpus.size()), launch.job.placement.gpus,
                            launch.has_whole_node}),
-      regions_folder_(launch.regions_folder), profile_{.host = launch.job.placement.node,
-                                                       .started = os::now(),
-                                                       .cpus = static_cast<std::uint32_t>(launch.job.placement.cpus.size()),
-                                                       .gpus = static_cast<std::uint32_t>(launch.job.placement.gpus.size()),
-                                                       .memory = launch.job.placement.memory},
+      regions_folder_(launch.regions_folder),
+      profile_{.host = launch.job.placement.node,
+               .started = os::now(),
+               .cpus = static_cast<std::uint32_t>(launch.job.placement.cpus.size()),
+               .gpus = static_cast<std::uint32_t>(launch.job.placement.gpus.size()),
+               .memory = launch.job.placement.memory},
       next_save_(first_save) {}
 
 Duration JobMeter::age() const { return std::chrono::floor<Duration>(os::tick() - began_); }
@@ -68,8 +59,8 @@ void JobMeter::enquire(const meter::Enquire& enquiry) {
 
 void JobMeter::add_point(Duration cpu_time) {
     const auto energy = profile_.energy.value_or(Energy{});
-    profile_.points.push_back({age(), amount_of(energy.cpu), amount_of(energy.memory), amount_of(energy.gpu), cpu_time,
-                               gpu_time_, std::exchange(peak_memory_, {})});
+    thinning_.add(profile_.points, {age(), amount_of(energy.cpu), amount_of(energy.memory), amount_of(energy.gpu),
+                                    cpu_time, gpu_time_, memory_});
 }
 
 std::optional<Profile> JobMeter::sample(Duration cpu_time, Bytes memory) {
@@ -78,14 +69,8 @@ std::optional<Profile> JobMeter::sample(Duration cpu_time, Bytes memory) {
     const auto busy = std::chrono::duration<double>(cpu_time - std::exchange(cpu_time_, cpu_time)) /
                       std::max(now - std::exchange(sampled_at_, now), Duration(1));
     enquire({.busy_cpus = busy});
-    peak_memory_ = std::max(peak_memory_, memory);
-
-    auto& points = profile_.points;
-    if (points.empty() || now >= points.back().at + spacing_) add_point(cpu_time);
-    if (points.size() == most_points) {
-        drop_every_other(points);
-        spacing_ = now / std::ssize(points);
-    }
+    memory_ = memory;
+    add_point(cpu_time);
     if (now < next_save_) return std::nullopt;
     next_save_ = now + std::clamp(now / 10, first_save, longest_between_saves);
     return profile_;
@@ -99,7 +84,8 @@ void JobMeter::add_regions() {
     if (profile_.energy) {
         energy.add_point(origin, 0);
         for (const auto& point : profile_.points)
-            energy.add_point(origin + point.at, point.cpu_energy.joules() + point.memory_energy.joules() + point.gpu_energy.joules());
+            energy.add_point(origin + point.at,
+                             point.cpu_energy.joules() + point.memory_energy.joules() + point.gpu_energy.joules());
     }
     auto& totals = profile_.regions = meter::read_totals(regions_folder_);
     for (const auto& [name, calls] : meter::read_calls(regions_folder_, os::host_name(), profile_.notes)) {
@@ -116,7 +102,6 @@ void JobMeter::add_regions() {
 Profile JobMeter::finish(Duration cpu_time) {
     enquire({.is_last = true});
     const bool has_regions = os::exists(regions_folder_);
-    if (!profile_.points.empty()) peak_memory_ = std::max(peak_memory_, profile_.points.back().peak_memory);
     if (!profile_.points.empty() || has_regions) add_point(std::max(cpu_time, cpu_time_));
     if (has_regions) add_regions();
     return profile_;

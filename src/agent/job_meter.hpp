@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/meter_link.hpp"
+#include "agent/thinning.hpp"
 #include "protocol/agent_messages.hpp"
 
 namespace stint::agent {
@@ -38,10 +39,10 @@ private:
     Profile profile_;
     std::map<StepId, Holding> steps_;
     Duration gpu_time_{};
-    Bytes peak_memory_;
+    Bytes memory_;
     Duration sampled_at_{};
     Duration cpu_time_{};
-    Duration spacing_{}; // of the points
+    Thinning thinning_;
     Duration next_save_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/running_step.hpp"
 #include "agent/job_meter.hpp"
+#include "agent/running_step.hpp"
 
 #include <list>
 

@@ -1,8 +1,8 @@
 #include "agent/task_command.hpp"
 
 #include "dialects/slurm/job_setting.hpp"
-#include "os/files.hpp"
 #include "meter/variables.hpp"
+#include "os/files.hpp"
 #include "protocol/python_package.hpp"
 
 #include <algorithm>

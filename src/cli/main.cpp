@@ -1,12 +1,12 @@
 // One program that acts by the name it is called: `sbatch ...` is `stint sbatch ...`.
 #include "cli/console.hpp"
 #include "cli/own_commands.hpp"
+#include "cli/perun/commands.hpp"
 #include "cli/slurm/commands.hpp"
 #include "dialects/slurm/wording.hpp"
 #include "node/node.hpp"
 #include "os/files.hpp"
 #include "protocol/controller_messages.hpp"
-#include "cli/perun/commands.hpp"
 
 #include <algorithm>
 

@@ -3,13 +3,13 @@
 #include "agent/launcher.hpp"
 #include "cli/console.hpp"
 #include "dialects/common/options.hpp"
+#include "meter/node_meter.hpp"
 #include "os/files.hpp"
 #include "os/processes.hpp"
 #include "os/socket.hpp"
+#include "os/spawn.hpp"
 #include "protocol/client.hpp"
 #include "protocol/command_links.hpp"
-#include "meter/node_meter.hpp"
-#include "os/spawn.hpp"
 #include "protocol/python_package.hpp"
 
 #include <algorithm>
@@ -111,7 +111,8 @@ Result<int> become(const std::string& program, std::string command, Words words)
 }
 
 Result<int> env(const Words& words) {
-    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and stint's Python package on its PYTHONPATH.";
+    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and "
+                           "stint's Python package on its PYTHONPATH.";
     if (!TRY(read_arguments(usage, std::array{help_option}, words, 0))) return 0;
     const auto home = TRY(protocol::Home::from_environment());
     const auto folder = home.command_folder();

@@ -66,7 +66,7 @@ private:
             return wrong(
                 value,
                 fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, "
-"metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
+                    "metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
                     is_local_ ? "vm_size, cpus, memory, gpus, features and bind_cpus"
                               : "subscription, resource_group, workspace, cloud, login, default_partition, "

@@ -2,13 +2,13 @@
 
 #include "controller/admission.hpp"
 #include "controller/cloud_admission.hpp"
+#include "controller/grid.hpp"
 #include "controller/payload.hpp"
 #include "controller/power_advice.hpp"
 #include "core/limits.hpp"
 #include "core/overloaded.hpp"
 #include "engines/azureml/exports.hpp"
 #include "engines/azureml/packing.hpp"
-#include "controller/grid.hpp"
 
 #include <algorithm>
 
@@ -177,7 +177,8 @@ void Dispatcher::take_profile(Job& job, const Profile& profile) {
     if (!is_alone || !profile.points.empty()) ledger.save_profile(job, profile);
     job.energy.reset();
     if (is_alone) job.energy = profile.energy;
-    else for (const auto& of_host : ledger.or_spoil(ledger.profiles(job))) add_to(job.energy, of_host.energy);
+    else
+        for (const auto& of_host : ledger.or_spoil(ledger.profiles(job))) add_to(job.energy, of_host.energy);
     const auto* site = job.spec.is_remote() ? clouds_->site(job.spec.cloud.workspace) : nullptr;
     if (job.energy) job.energy->grid = grid_of(config_->of(job.spec), site != nullptr ? site->region : "");
 }

@@ -26,7 +26,8 @@ Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, co
                                       const ClusterConfig& settings) {
     auto script = TRY(ledger.script(job.array_id));
     if (!script) return fail(Fault::System, "the job's script is not in the ledger");
-    engines::Payload payload{.script = std::move(*script), .kill_wait = settings.kill_wait, .metering = settings.metering};
+    engines::Payload payload{
+        .script = std::move(*script), .kill_wait = settings.kill_wait, .metering = settings.metering};
     payload.inheritance = TRY(spool.load(job.inheritance));
     payload.prolog = TRY(read_hook(settings.prolog));
     payload.epilog = TRY(read_hook(settings.epilog));

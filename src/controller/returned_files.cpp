@@ -2,8 +2,8 @@
 
 #include "dialects/slurm/job_setting.hpp"
 #include "dialects/slurm/queue_fields.hpp"
-#include "os/files.hpp"
 #include "meter/pending_runs.hpp"
+#include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
@@ -85,7 +85,7 @@ void finish_results(const std::string& work_dir, std::uint32_t mask) {
     for (const auto& folder : {fmt("{}/{}", work_dir, results), outputs, fmt("{}/{}", outputs, results)}) {
         if (!os::exists(meter::pending_folder(folder))) continue;
         const auto program = protocol::report_program();
-        
+
         const auto started = os::spawn({.program = program,
                                         .arguments = {program, "absorb", folder},
                                         .inheritance = {.umask = mask},

@@ -8,9 +8,6 @@ namespace stint::meter {
 namespace {
 
 using std::chrono::milliseconds;
-using Library = std::shared_ptr<GpuLibrary>;
-using Handle = void*;
-using Value = std::optional<std::uint64_t>;
 
 constexpr std::uint32_t not_available = 0xFFFF;
 

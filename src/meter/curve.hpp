@@ -20,12 +20,17 @@ public:
     [[nodiscard]] bool empty() const { return times_.size() < 2; }
     [[nodiscard]] double total() const { return empty() ? 0 : amounts_.back() - amounts_.front(); }
     // Over the time that it covers.
-    [[nodiscard]] double mean_rate() const { return empty() ? 0 : total() / in_seconds(times_.back() - times_.front()); }
+    [[nodiscard]] double mean_rate() const {
+        return empty() ? 0 : total() / in_seconds(times_.back() - times_.front());
+    }
     [[nodiscard]] double at(Nanoseconds time) const;
     [[nodiscard]] double between(Nanoseconds from, Nanoseconds to) const {
-const auto before = at(from);
-return at(to) - before; }
-    [[nodiscard]] double mean_between(Nanoseconds from, Nanoseconds to) const { return between(from, to) / in_seconds(to - from); }
+        const auto before = at(from);
+        return at(to) - before;
+    }
+    [[nodiscard]] double mean_between(Nanoseconds from, Nanoseconds to) const {
+        return between(from, to) / in_seconds(to - from);
+    }
 
 private:
     std::vector<Nanoseconds> times_;

@@ -8,9 +8,8 @@ namespace stint::meter {
 void find_estimate(Discovery& found) {
     if (found.has_energy_of(Device::Cpu) || found.load->cpus().empty()) return;
     const auto model = model_power(found.estimate, this_processor(), found.load->cpus().size(), installed_memory());
-    const Facts facts{{"basis", model.basis},
-                      {"cpu_tdp", fmt("{}", model.cpu_tdp)},
-                      {"memory_watts", fmt("{}", model.memory_watts)}};
+    const Facts facts{
+        {"basis", model.basis}, {"cpu_tdp", fmt("{}", model.cpu_tdp)}, {"memory_watts", fmt("{}", model.memory_watts)}};
     Source source{.sensors = {{"cpu_estimate", "estimate", Device::Cpu, Quantity::Energy, Role::Estimate, facts}}};
     if (!found.has_energy_of(Device::Ram))
         source.sensors.push_back({"ram_estimate", "estimate", Device::Ram, Quantity::Energy, Role::Estimate, facts});

@@ -24,7 +24,8 @@ void* GpuLibrary::find(std::string_view function) {
 bool ProbedSource::add(Sensor sensor, Probe probe) {
     if (!probe()) return false;
     if (sensor.quantity == Quantity::Energy)
-        readers_.emplace_back([probe = std::move(probe), counter = Counter()] mutable { return counter.take(probe()); });
+        readers_.emplace_back(
+            [probe = std::move(probe), counter = Counter()] mutable { return counter.take(probe()); });
     else readers_.emplace_back([probe = std::move(probe)] mutable { return Reading::of(probe()); });
     source_.sensors.push_back(std::move(sensor));
     return true;

@@ -29,7 +29,10 @@ private:
     std::map<std::string, void*, std::less<>> functions_;
 };
 
-using Probe = std::move_only_function<std::optional<std::uint64_t>()>;
+using Library = std::shared_ptr<GpuLibrary>;
+using Handle = void*; // of a device
+using Value = std::optional<std::uint64_t>;
+using Probe = std::move_only_function<Value()>;
 
 // Gathers the calls that a device answers into one source.
 class ProbedSource {

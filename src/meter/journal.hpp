@@ -16,9 +16,9 @@ struct JournalHeader {
     std::string host;
     std::string boot;
     Instant started;
-    
-    std::uint32_t ranks = 1;  // on all hosts; 0 if that is not known
-    Facts settings;           // by SECTION.KEY
+
+    std::uint32_t ranks = 1; // on all hosts; 0 if that is not known
+    Facts settings;          // by SECTION.KEY
     Facts host_facts;
     std::vector<Sensor> sensors;
 };

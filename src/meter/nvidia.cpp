@@ -8,9 +8,6 @@ namespace stint::meter {
 namespace {
 
 using std::chrono::milliseconds;
-using Library = std::shared_ptr<GpuLibrary>;
-using Handle = void*;
-using Value = std::optional<std::uint64_t>;
 
 // Instant power changes every 100 ms. Read at that rate, a burst of one second can be more than 5% out.
 constexpr Pace power_pace{.shortest = milliseconds(10), .longest = milliseconds(50)};
@@ -68,9 +65,9 @@ void add_board(Discovery& found, const Library& nvml, Handle device, unsigned in
 
     // On Ampere and later the older call gives the last second's average, which smears short bursts.
     ProbedSource power(board, power_pace);
-    const bool has_gauge =
-        power.add(sensor("POWER", Quantity::Power), [=] { return instant_power(*nvml, device); }) ||
-        power.add(sensor("POWER", Quantity::Power), number_probe<unsigned>(nvml, "nvmlDeviceGetPowerUsage", 1000, device));
+    const bool has_gauge = power.add(sensor("POWER", Quantity::Power), [=] { return instant_power(*nvml, device); }) ||
+                           power.add(sensor("POWER", Quantity::Power),
+                                     number_probe<unsigned>(nvml, "nvmlDeviceGetPowerUsage", 1000, device));
     power.move_to(found.sources);
 
     ProbedSource energy(board, has_gauge ? anchor_pace : lone_counter_pace);
@@ -79,7 +76,8 @@ void add_board(Discovery& found, const Library& nvml, Handle device, unsigned in
     energy.move_to(found.sources);
 
     ProbedSource state(board, state_pace);
-    state.add(sensor("UTIL", Quantity::Percent), field_probe<unsigned>(nvml, "nvmlDeviceGetUtilizationRates", device, 0));
+    state.add(sensor("UTIL", Quantity::Percent),
+              field_probe<unsigned>(nvml, "nvmlDeviceGetUtilizationRates", device, 0));
     state.add(sensor("MEM", Quantity::Memory), field_probe<std::uint64_t>(nvml, "nvmlDeviceGetMemoryInfo", device, 2));
     for (int clock = 0; const auto* ending : {"CLOCK_GRAPHICS", "CLOCK_SM", "CLOCK_MEM"}) {
         state.add(sensor(ending, Quantity::Frequency),

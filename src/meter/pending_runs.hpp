@@ -33,7 +33,8 @@ struct PendingRun {
 };
 
 // Leaves out what has been reported. The caller's `own_part` does not count as running.
-std::optional<PendingRun> pending_run_of(const std::string& data_out, std::string_view launch, std::string_view own_part);
+std::optional<PendingRun> pending_run_of(const std::string& data_out, std::string_view launch,
+                                         std::string_view own_part);
 // One for each launch, oldest first. Parts that cannot be read are named in `faults`.
 std::vector<PendingRun> pending_runs(const std::string& data_out, Words& faults);
 

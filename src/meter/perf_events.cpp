@@ -3,7 +3,6 @@
 #include "meter/discovery.hpp"
 #include "meter/kernel_file.hpp"
 
-
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>

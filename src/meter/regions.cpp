@@ -1,9 +1,9 @@
 #include "meter/regions.hpp"
 
 #include "core/fingerprint.hpp"
+#include "meter/variables.hpp"
 #include "os/files.hpp"
 #include "protocol/codec.hpp"
-#include "meter/variables.hpp"
 
 #include <algorithm>
 #include <array>
@@ -34,7 +34,8 @@ bool read_process(const std::string& stem, std::uint32_t rank, Calls& calls) {
         const auto [id, entered, left] = record;
         const auto region = by_id.find(static_cast<std::uint64_t>(id));
         if (entered <= 0 || region == by_id.end()) continue;
-        region->second->push_back({Nanoseconds(entered), left < entered ? Nanoseconds::max() : Nanoseconds(left), rank});
+        region->second->push_back(
+            {Nanoseconds(entered), left < entered ? Nanoseconds::max() : Nanoseconds(left), rank});
     }
     return !std::ranges::contains(pieces, "");
 }
@@ -98,7 +99,8 @@ RegionTotal total_of(const std::string& name, std::span<const Call> calls, std::
     for (const auto& call : calls) time += call.left - call.entered;
     RegionTotal total{name, calls.size(), std::chrono::round<Duration>(time)};
     if (joules.empty()) return total;
-    total.energy = Microjoules{static_cast<std::uint64_t>(std::max(0.0, 1e6 * std::reduce(joules.begin(), joules.end())))};
+    total.energy =
+        Microjoules{static_cast<std::uint64_t>(std::max(0.0, 1e6 * std::reduce(joules.begin(), joules.end())))};
     return total;
 }
 

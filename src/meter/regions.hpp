@@ -11,8 +11,6 @@
 
 namespace stint::meter {
 
-
-
 struct Call {
     Nanoseconds entered{};
     Nanoseconds left{};
@@ -28,7 +26,8 @@ Calls read_calls(const std::string& folder, const std::string& host, Words& note
 // Those that were entered in this span, ended with it at the latest.
 std::vector<Call> calls_within(std::span<const Call> calls, Nanoseconds from, Nanoseconds to);
 
-// What each call gained on `curve`, if each moment's gain is shared by the calls that are open then. Empty if the curve is.
+// What each call gained on `curve`, if each moment's gain is shared by the calls that are open then. Empty if the curve
+// is.
 std::vector<double> shares_of(std::span<const Call> calls, const Curve& curve);
 
 // `joules` are the calls' shares of the energy, if that is known.

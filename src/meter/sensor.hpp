@@ -5,8 +5,8 @@
 #include "core/text.hpp"
 #include "os/host.hpp"
 
-#include <memory>
 #include <functional>
+#include <memory>
 #include <span>
 #include <utility>
 

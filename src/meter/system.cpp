@@ -40,7 +40,8 @@ void add_usage(Discovery& found) {
     for (const auto& cpu : found.load->cpus())
         source.sensors.push_back(sensor(fmt("CPU_USAGE_{}", cpu.number), Device::Cpu, Quantity::BusyTime));
     source.read = [load = found.load, last = std::optional<os::Tick>(),
-                   busy = std::vector<double>(source.sensors.size())](os::Tick now, std::span<Reading> readings) mutable {
+                   busy = std::vector<double>(source.sensors.size())](os::Tick now,
+                                                                      std::span<Reading> readings) mutable {
         const auto microseconds = 1e6 * in_seconds(now - std::exchange(last, now).value_or(now));
         const auto& cpus = load->at(now);
         for (std::size_t at = 0; at < cpus.size(); ++at)
@@ -56,10 +57,12 @@ void add_frequencies(Discovery& found) {
     auto cpuinfo = KernelFile::open("/proc/cpuinfo");
     const auto facts = split(cpuinfo ? cpuinfo->text(1024) : "", '\n');
     const auto line = std::ranges::find_if(facts, [](auto fact) { return fact.starts_with("cpu MHz"); });
-    const auto nominal = parse_number<double>(line == facts.end() ? "" : trim(cut(*line, ':').tail.value_or("")))
-                             .transform([](double megahertz) { return static_cast<std::uint64_t>(std::llround(megahertz * 1000)); });
+    const auto nominal =
+        parse_number<double>(line == facts.end() ? "" : trim(cut(*line, ':').tail.value_or("")))
+            .transform([](double megahertz) { return static_cast<std::uint64_t>(std::llround(megahertz * 1000)); });
     for (const auto& cpu : found.load->cpus()) {
-        auto file = KernelFile::open(fmt("{}/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", found.sysfs, cpu.number));
+        auto file =
+            KernelFile::open(fmt("{}/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", found.sysfs, cpu.number));
         if (!file && !nominal) continue;
         files.push_back(file ? std::optional(std::move(*file)) : std::nullopt);
         source.sensors.push_back(sensor(fmt("CPU_FREQ_{}", cpu.number), Device::Cpu, Quantity::Frequency));
@@ -76,7 +79,8 @@ void add_memory(Discovery& found) {
     constexpr std::size_t first_lines = 100;
     auto& facts = found.backends["PSUTIL"];
     facts["total_ram_byte"] = std::to_string(installed_memory().count);
-    facts["available_ram_byte"] = std::to_string(1024 * number_after(file->text(first_lines), "MemAvailable:").value_or(0));
+    facts["available_ram_byte"] =
+        std::to_string(1024 * number_after(file->text(first_lines), "MemAvailable:").value_or(0));
     Source source{.sensors = {sensor("RAM_USAGE", Device::Ram, Quantity::Memory)}, .pace = unhurried};
     source.sensors[0].facts.insert({{"total", facts["total_ram_byte"]}, {"available", facts["available_ram_byte"]}});
     source.read = [file = std::move(*file)](os::Tick, std::span<Reading> readings) mutable {
@@ -90,15 +94,15 @@ void add_memory(Discovery& found) {
 
 // A sum falls when a device goes away, so it is treated as a counter.
 void add_traffic(Discovery& found, std::string_view kind, Device device, std::move_only_function<Traffic()> sum) {
-    found.sources.push_back(
-        {.sensors = {sensor(fmt("{}_READ_BYTES", kind), device, Quantity::Traffic),
-                     sensor(fmt("{}_WRITE_BYTES", kind), device, Quantity::Traffic)},
-         .pace = unhurried,
-         .read = [sum = std::move(sum), counters = std::array<Counter, 2>{Counter(), Counter()}](
-                     os::Tick, std::span<Reading> readings) mutable {
-             const auto bytes = sum();
-             for (std::size_t at = 0; at < bytes.size(); ++at) readings[at] = counters.at(at).take(bytes.at(at));
-         }});
+    found.sources.push_back({.sensors = {sensor(fmt("{}_READ_BYTES", kind), device, Quantity::Traffic),
+                                         sensor(fmt("{}_WRITE_BYTES", kind), device, Quantity::Traffic)},
+                             .pace = unhurried,
+                             .read = [sum = std::move(sum), counters = std::array<Counter, 2>{Counter(), Counter()}](
+                                         os::Tick, std::span<Reading> readings) mutable {
+                                 const auto bytes = sum();
+                                 for (std::size_t at = 0; at < bytes.size(); ++at)
+                                     readings[at] = counters.at(at).take(bytes.at(at));
+                             }});
 }
 
 // Whole disks only: a partition, a loop device or a RAID set repeats what its disks did.

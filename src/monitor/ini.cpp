@@ -30,7 +30,9 @@ Result<std::vector<IniEntry>> parse_ini(std::string_view text, const std::string
     auto key_indent = std::string::npos; // a line that is indented further goes on with that key's value
     for (std::size_t number = 0; const auto whole : split(plain, '\n')) {
         ++number;
-        const auto wrong = [&](std::string_view what) { return fail(Fault::Input, fmt("{}:{}: {}", path, number, what), {}, 2); };
+        const auto wrong = [&](std::string_view what) {
+            return fail(Fault::Input, fmt("{}:{}: {}", path, number, what), {}, 2);
+        };
         const auto line = trim(whole);
         if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
         const auto indent = whole.find_first_not_of(blanks);
@@ -48,7 +50,8 @@ Result<std::vector<IniEntry>> parse_ini(std::string_view text, const std::string
             return wrong("a setting must come after its section's name, such as [monitor]");
         } else {
             entries.push_back({*section, lowercase(trim(line.substr(0, divider))),
-                               without_doubled_percents(trim(line.substr(std::min(divider + 1, line.size())))), number});
+                               without_doubled_percents(trim(line.substr(std::min(divider + 1, line.size())))),
+                               number});
             key_indent = indent;
         }
     }

@@ -59,7 +59,9 @@ std::optional<std::uint32_t> tasks_on_this_node(const Environment& environment) 
 } // namespace
 
 Launch find_launch(const Environment& environment) {
-    const auto number = [&](std::string_view name) { return lookup(environment, name).and_then(parse_number<std::uint32_t>); };
+    const auto number = [&](std::string_view name) {
+        return lookup(environment, name).and_then(parse_number<std::uint32_t>);
+    };
     for (const auto& launcher : launchers) {
         const auto rank = number(launcher.rank);
         if (!rank || !environment.contains(launcher.sign)) continue;
@@ -68,7 +70,8 @@ Launch find_launch(const Environment& environment) {
         Launch launch{.id = std::string(launcher.sign), .rank = *rank, .ranks = ranks};
         for (const auto name : split(launcher.ids, ' ')) launch.id += ' ' + lookup(environment, name).value_or("");
         if (launcher.sign == "MPI_LOCALNRANKS" && !environment.contains(launcher.ids)) launch.id += hydra_id();
-        const auto here = launcher.rank == "SLURM_PROCID" ? tasks_on_this_node(environment) : number(launcher.local_ranks);
+        const auto here =
+            launcher.rank == "SLURM_PROCID" ? tasks_on_this_node(environment) : number(launcher.local_ranks);
         launch.local_ranks = here.value_or(ranks);
         return launch;
     }

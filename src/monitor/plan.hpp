@@ -11,7 +11,7 @@ struct Plan {
     Launch launch;
     std::string default_name; // the script's, the program's or the function's
     std::uint32_t depth = 0;  // of monitors around this one
-    std::string data_out; // as an absolute path
+    std::string data_out;     // as an absolute path
     std::string job_regions;  // the folder of the job that it runs in, if any
 };
 

@@ -1,13 +1,13 @@
 #include "monitor/publishing.hpp"
 
 #include "analysis/run.hpp"
+#include "core/limits.hpp"
 #include "meter/pending_runs.hpp"
 #include "meter/regions.hpp"
 #include "os/capture.hpp"
 #include "os/files.hpp"
 #include "protocol/command_links.hpp"
 #include "results/metrics.hpp"
-#include "core/limits.hpp"
 
 namespace stint::monitor {
 namespace {

@@ -21,13 +21,16 @@ constexpr Duration first_close_look = Seconds(2);
 std::string chosen_name(const Plan& plan) {
     const auto name = plan.settings.text("app_name");
     if (name != "SLURM") return name.empty() ? plan.default_name : name;
-    return os::variable("SLURM_JOB_NAME").or_else([] { return os::variable("SBATCH_JOB_NAME"); }).value_or(plan.default_name);
+    return os::variable("SLURM_JOB_NAME")
+        .or_else([] { return os::variable("SBATCH_JOB_NAME"); })
+        .value_or(plan.default_name);
 }
 
 meter::JournalHeader header_for(const Plan& plan, const std::string& launch, const meter::Discovery& found) {
     const auto now = os::now();
     const auto date = fmt("{}.{:06}", os::local_time_text(now, "%FT%T"), (now.time_since_epoch() % Seconds(1)).count());
-    meter::JournalHeader header{launch, os::host_name(), os::boot_id(), now, plan.launch.ranks, plan.settings.stored(), host_facts()};
+    meter::JournalHeader header{
+        launch, os::host_name(), os::boot_id(), now, plan.launch.ranks, plan.settings.stored(), host_facts()};
     auto& id = header.settings["output.run_id"];
     if (id == "SLURM") id = os::variable("SLURM_JOB_ID").value_or("");
     if (id.empty()) id = date;
@@ -60,8 +63,8 @@ Result<std::unique_ptr<Recording>> Recording::start(const Plan& plan, const std:
     return std::make_unique<Recording>(std::move(found), std::move(header), std::move(part), period, std::move(clock));
 }
 
-Recording::Recording(meter::Discovery found, meter::JournalHeader header, meter::NewPart part, meter::Nanoseconds period,
-                     meter::Sampler::Clock clock)
+Recording::Recording(meter::Discovery found, meter::JournalHeader header, meter::NewPart part,
+                     meter::Nanoseconds period, meter::Sampler::Clock clock)
     : found_(std::move(found)), header_(std::move(header)), part_(std::move(part)), clock_(std::move(clock)),
       sampler_(std::move(found_.sources), period, part_.journal, clock_) {
     for (const auto& note : found_.notes) part_.journal.add(meter::Note{note});

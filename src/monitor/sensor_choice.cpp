@@ -27,7 +27,9 @@ public:
 
     [[nodiscard]] bool passes(std::string_view name) const {
         // perun spelt it so before 1.0.
-        const auto matches = [&](const Patterns& list) { return list.match(name) || (name == "nvml" && list.match("nvlm")); };
+        const auto matches = [&](const Patterns& list) {
+            return list.match(name) || (name == "nvml" && list.match("nvlm"));
+        };
         return (wanted_.empty() || matches(wanted_)) && !matches(unwanted_);
     }
 
@@ -46,8 +48,8 @@ void keep_only(meter::Source& source, const std::function<bool(const meter::Sens
         source.sensors.push_back(all[at]);
     }
     if (kept.size() == all.size()) return;
-    source.read = [read = std::move(source.read), kept,
-                   readings = std::vector<meter::Reading>(all.size())](os::Tick now, std::span<meter::Reading> chosen) mutable {
+    source.read = [read = std::move(source.read), kept, readings = std::vector<meter::Reading>(all.size())](
+                      os::Tick now, std::span<meter::Reading> chosen) mutable {
         read(now, readings);
         for (std::size_t at = 0; at < kept.size(); ++at) chosen[at] = readings[kept[at]];
     };
@@ -59,8 +61,9 @@ meter::Discovery find_sensors(const Settings& settings, Filters filters, Words& 
     const bool applied = filters == Filters::Applied;
     const auto backends = applied ? Filter(settings, "backends", warnings) : Filter();
     const auto sensors = applied ? Filter(settings, "sensors", warnings) : Filter();
-    meter::Discovery found{.sysfs = meter::sysfs_root(os::current_environment()),
-                           .estimate = {settings.text("vm_size"), settings.number("cpu_tdp"), settings.number("memory_watts_per_gb")}};
+    meter::Discovery found{
+        .sysfs = meter::sysfs_root(os::current_environment()),
+        .estimate = {settings.text("vm_size"), settings.number("cpu_tdp"), settings.number("memory_watts_per_gb")}};
     // The others are quick to find, and a CPU whose counter is filtered out must not get an estimate instead.
     meter::discover(found, meter::Backends::All, [&](std::string_view backend) {
         return (backend == "nvml" || backend == "amdsmi") && !backends.passes(backend);
@@ -76,7 +79,8 @@ meter::Discovery find_sensors(const Settings& settings, Filters filters, Words& 
         });
     }
     std::erase_if(found.sources, [](const meter::Source& source) { return source.sensors.empty(); });
-    if (found.sources.empty()) warnings.emplace_back("no sensor passes the filters, so only the time is measured; 'stint sensors' lists them");
+    if (found.sources.empty())
+        warnings.emplace_back("no sensor passes the filters, so only the time is measured; 'stint sensors' lists them");
     return found;
 }
 
@@ -85,7 +89,8 @@ meter::Facts host_facts() {
     uname(&system);
     const auto cpus = sysconf(_SC_NPROCESSORS_ONLN);
     return {{"perun_version", std::string(perun_version)},
-            {"platform", fmt("{}-{}-{}-with-glibc{}", system.sysname, system.release, system.machine, gnu_get_libc_version())},
+            {"platform",
+             fmt("{}-{}-{}-with-glibc{}", system.sysname, system.release, system.machine, gnu_get_libc_version())},
             {"hostname", os::host_name()},
             {"processor", meter::this_processor().model_name},
             {"core_count", std::to_string(std::max(1L, cpus / meter::this_processor().threads_per_core))},

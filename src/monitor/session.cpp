@@ -61,21 +61,24 @@ std::optional<std::string> hear(Wire& wire) {
 } // namespace
 
 Result<Session> Session::join(Plan plan) {
-    
+
     const auto gpus = meter::VisibleGpus::in(os::current_environment());
     for (int tries = 1; true; ++tries) {
         const auto launch = plan.launch.id.empty()
                                 ? fmt("{} {} {}", os::host_name(), getpid(), os::now().time_since_epoch().count())
                                 : fmt("{} {}", plan.launch.id, plan.depth);
-        auto name = fmt("@stint-sampler/{}/{:x}", geteuid(), fingerprint(fmt("{} {} {}", launch, os::host_name(), plan.data_out)));
+        auto name = fmt("@stint-sampler/{}/{:x}", geteuid(),
+                        fingerprint(fmt("{} {} {}", launch, os::host_name(), plan.data_out)));
         auto socket = reach_sampler(plan, launch, name);
-        if (tries == most_tries) return socket ? fail(Fault::System, "the sampler does not answer") : std::unexpected(socket.error());
+        if (tries == most_tries)
+            return socket ? fail(Fault::System, "the sampler does not answer") : std::unexpected(socket.error());
         Wire wire(std::move(socket).value_or(os::Fd()));
         wire.send(fmt("join {} {:d} {:d}", plan.launch.rank, gpus.nvidia.has_value(), gpus.amd.has_value()));
         for (const auto& list : {gpus.nvidia, gpus.amd}) wire.send(list.value_or(""));
         const auto answer = hear(wire).value_or("");
         const auto [verb, rest] = cut(answer, ' ');
-        if (verb == "welcome") return Session(std::move(plan), std::move(wire), std::move(name), std::string(rest.value_or("")));
+        if (verb == "welcome")
+            return Session(std::move(plan), std::move(wire), std::move(name), std::string(rest.value_or("")));
         if (verb == "error") return fail(Fault::System, std::string(rest.value_or("")));
         if (verb == "alone") plan.launch = {};
         else os::pause_for(std::chrono::milliseconds(1)); // the last run's sampler has just gone

@@ -17,7 +17,8 @@ constexpr std::size_t file_bytes = 1U << 20U;
 
 Checked must_be(std::string_view what, std::string_view value) {
     const auto oddity = name_typographic_character(value);
-    return fail(Fault::Usage, fmt("must be {}, not '{}'{}", what, value, oddity ? fmt(", which has {}", *oddity) : ""), {}, 2);
+    return fail(Fault::Usage, fmt("must be {}, not '{}'{}", what, value, oddity ? fmt(", which has {}", *oddity) : ""),
+                {}, 2);
 }
 
 Checked any(std::string_view value) { return std::string(value); }
@@ -27,12 +28,14 @@ template <double Least> Checked at_least(std::string_view value) {
     const auto plain = trim(value).substr(trim(value).starts_with('+') ? 1 : 0);
     const auto number = parse_number<double>(plain);
     if (number && *number >= Least && *number <= 1e6) return std::string(plain);
-    return must_be(fmt("a number from {} to a million{}", Least, value.contains(',') ? ", with a point and no comma" : ""), value);
+    return must_be(
+        fmt("a number from {} to a million{}", Least, value.contains(',') ? ", with a point and no comma" : ""), value);
 }
 
 template <std::uint32_t Least> Checked whole(std::string_view value) {
     const auto number = parse_number<std::uint32_t>(trim(value));
-    return number && number >= Least ? std::to_string(*number) : must_be(fmt("a whole number, at least {}", Least), value);
+    return number && number >= Least ? std::to_string(*number)
+                                     : must_be(fmt("a whole number, at least {}", Least), value);
 }
 
 Checked one_of(std::string_view choices, std::string_view value) {
@@ -49,7 +52,8 @@ Checked level(std::string_view value) {
 
 Checked format(std::string_view value) {
     const auto known = results::parse_format(lowercase(value));
-    return known ? Checked(lowercase(value)) : fail(Fault::Usage, "is refused: " + known.error().what, known.error().advice, 2);
+    return known ? Checked(lowercase(value))
+                 : fail(Fault::Usage, "is refused: " + known.error().what, known.error().advice, 2);
 }
 
 Checked patterns(std::string_view value) {
@@ -180,7 +184,8 @@ std::string Settings::as_ini() const {
     for (const auto& setting : settings) {
         const auto value = text(setting.key);
         if (!setting.is_always_shown && value == setting.initial.value_or("")) continue;
-        if (std::exchange(section, setting.section) != setting.section) ini += fmt("{}[{}]\n", ini.empty() ? "" : "\n", section);
+        if (std::exchange(section, setting.section) != setting.section)
+            ini += fmt("{}[{}]\n", ini.empty() ? "" : "\n", section);
         ini += fmt("{}{}", setting.key, values_.contains(setting.key) ? " = " : "");
         for (const char letter : value) ini += letter == '%' ? "%%" : letter == '\n' ? "\n\t" : std::string(1, letter);
         ini += '\n';

@@ -1,7 +1,7 @@
 #include "node/files_out.hpp"
 
-#include "os/files.hpp"
 #include "meter/pending_runs.hpp"
+#include "os/files.hpp"
 
 #include <fcntl.h>
 #include <filesystem>

@@ -31,7 +31,8 @@ public:
     std::vector<protocol::FilePiece> next(std::size_t& room, bool thorough);
 
 private:
-    void add_pieces(protocol::Returned folder, std::size_t& room, bool thorough, std::vector<protocol::FilePiece>& pieces);
+    void add_pieces(protocol::Returned folder, std::size_t& room, bool thorough,
+                    std::vector<protocol::FilePiece>& pieces);
 
     std::string work_dir_;
     std::map<std::string, Tail> files_;

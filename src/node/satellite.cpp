@@ -1,13 +1,13 @@
 #include "node/satellite.hpp"
 
 #include "core/overloaded.hpp"
+#include "meter/pending_runs.hpp"
 #include "node/agent_port.hpp"
+#include "node/files_out.hpp"
 #include "node/front_desk.hpp"
 #include "node/rendezvous.hpp"
 #include "os/files.hpp"
 #include "os/socket.hpp"
-#include "meter/pending_runs.hpp"
-#include "node/files_out.hpp"
 #include <algorithm>
 
 namespace stint::node {

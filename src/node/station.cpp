@@ -5,7 +5,6 @@
 #include "os/files.hpp"
 #include "protocol/client.hpp"
 
-
 #include <unistd.h>
 
 namespace stint::node {
@@ -112,7 +111,10 @@ void Station::launch(Job job, const Environment& extra) {
     if (!shares_work_dir()) job.spec.work_dir = folder_;
     if (!protocol::is_shared(job.spec, job.spec.submit_dir)) job.spec.submit_dir = job.spec.work_dir;
 
-    engines::Payload payload{.inheritance = os::current_inheritance(), .kill_wait = manifest_.kill_wait, .metering = manifest_.metering, .has_whole_node = manifest_.packing.slots == 1};
+    engines::Payload payload{.inheritance = os::current_inheritance(),
+                             .kill_wait = manifest_.kill_wait,
+                             .metering = manifest_.metering,
+                             .has_whole_node = manifest_.packing.slots == 1};
     payload.metering.estimate.vm_size = manifest_.packing.machine.name;
     payload.inheritance.umask = manifest_.inheritance.umask;
     auto& environment = payload.inheritance.environment;

@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <dirent.h>
 #include <fcntl.h>
+#include <filesystem>
 #include <memory>
 #include <sys/file.h>
 #include <unistd.h>
-#include <filesystem>
 
 namespace stint::os {
 

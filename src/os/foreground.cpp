@@ -19,8 +19,8 @@ bool asks_to_stop(int number) {
 } // namespace
 
 Foreground::Foreground() {
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU, SIGCONT,
-                             SIGWINCH, SIGCHLD})
+    for (const int number :
+         {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU, SIGCONT, SIGWINCH, SIGCHLD})
         sigaddset(&passed_, number);
     for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&passed_, number);
     const struct sigaction reap_children{};

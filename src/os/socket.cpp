@@ -20,8 +20,7 @@ Result<Fd> open_socket(const std::string& path, int flags, SocketCall call, std:
     if (is_name) address.sun_path[0] = '\0';
     const auto size = static_cast<socklen_t>(is_name ? offsetof(sockaddr_un, sun_path) + path.size() : sizeof address);
     Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0)
-        return system_error(verb, path);
+    if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) return system_error(verb, path);
     return fd;
 }
 

@@ -148,7 +148,9 @@ void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 
 void close_other_descriptors(int kept) {
     for (const auto& name : list_directory("/proc/self/fd")) {
-        if (const auto descriptor = parse_number<int>(name).value_or(0); descriptor > STDERR_FILENO && descriptor != kept) close(descriptor);
+        if (const auto descriptor = parse_number<int>(name).value_or(0);
+            descriptor > STDERR_FILENO && descriptor != kept)
+            close(descriptor);
     }
 }
 

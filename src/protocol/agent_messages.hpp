@@ -27,10 +27,10 @@ struct Launch {
     bool bind_cpus = false;
     bool hide_other_gpus = false;
     std::string socket;
-    std::string command_folder; // holds sbatch, srun and the rest
-    std::string python_folder;  // holds the Python package
-    std::string meter;          // where the node's meter listens; empty if there is none
-    std::string regions_folder; // where the job's processes record their regions
+    std::string command_folder;  // holds sbatch, srun and the rest
+    std::string python_folder;   // holds the Python package
+    std::string meter;           // where the node's meter listens; empty if there is none
+    std::string regions_folder;  // where the job's processes record their regions
     bool has_whole_node = false; // it is rented for this job alone
 };
 
@@ -135,7 +135,6 @@ struct StepEnded {};
 struct Measurements {
     std::vector<Step> steps;
     std::vector<std::vector<std::int32_t>> pids; // by step
-    
 };
 struct Granted {
     Environment variables;

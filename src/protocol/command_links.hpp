@@ -7,9 +7,9 @@
 
 namespace stint::protocol {
 
-inline constexpr std::array<std::string_view, 13> command_names{"perun", "sacct",  "sacctmgr", "salloc",   "sattach",
-                                                                "sbatch", "scancel",  "scontrol", "seff",
-                                                                "sinfo",  "squeue",   "srun",     "sstat"};
+inline constexpr std::array<std::string_view, 13> command_names{"perun",  "sacct",   "sacctmgr", "salloc", "sattach",
+                                                                "sbatch", "scancel", "scontrol", "seff",   "sinfo",
+                                                                "squeue", "srun",    "sstat"};
 
 // The `stint` that belongs to the running program.
 std::string stint_program();

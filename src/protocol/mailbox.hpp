@@ -52,7 +52,9 @@ struct Orders {
 
 // The folders of a working directory that come back from a node that does not share it.
 enum class Returned : std::uint8_t { Outputs, Results };
-constexpr std::string_view name_of(Returned folder) { return folder == Returned::Results ? "perun_results" : "outputs"; }
+constexpr std::string_view name_of(Returned folder) {
+    return folder == Returned::Results ? "perun_results" : "outputs";
+}
 
 struct FilePiece {
     std::string name; // below its folder; empty for a stream

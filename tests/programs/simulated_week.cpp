@@ -35,7 +35,8 @@ Result<> simulate(const std::string& folder, const std::string& backends) {
 } // namespace stint
 
 int main(int count, char** values) {
-    const auto done = count < 2 ? stint::fail(stint::Fault::Usage, "usage: simulated-week FOLDER [BACKENDS]") : stint::simulate(values[1], count > 2 ? values[2] : "");
+    const auto done = count < 2 ? stint::fail(stint::Fault::Usage, "usage: simulated-week FOLDER [BACKENDS]")
+                                : stint::simulate(values[1], count > 2 ? values[2] : "");
     if (!done) (void)std::fputs((done.error().what + '\n').c_str(), stderr);
     return done ? 0 : 1;
 }

@@ -1,3 +1,4 @@
+#include "agent/thinning.hpp"
 #include "meter/counter.hpp"
 #include "meter/node_accounts.hpp"
 #include "meter/power_model.hpp"
@@ -196,6 +197,20 @@ TEST(AnchoredTotal, FollowsTheCounterAndNeverTakesBack) {
     EXPECT_EQ(total.add_gauge(100), 0);
     EXPECT_EQ(total.add_counter(300), 170);
     EXPECT_EQ(total.add_gauge(50) + total.add_counter(0) + total.add_gauge(50), 100);
+}
+
+TEST(Thinning, AWeekStaysSmallEvenAndWhole) {
+    constexpr std::uint64_t week = 604'800;
+    std::vector<ProfilePoint> points;
+    agent::Thinning thinning;
+    for (std::uint64_t second = 1; second <= week; ++second)
+        thinning.add(points, {.at = Seconds(second), .cpu_energy = {second}, .peak_memory = {second == 777 ? 9U : 1U}});
+    ASSERT_GE(points.size(), agent::most_points / 2);
+    ASSERT_LT(points.size(), agent::most_points);
+    EXPECT_EQ(points.back().cpu_energy.count, week);
+    EXPECT_EQ(points.front().peak_memory.count, 9U);
+    for (std::size_t at = 1; at < points.size(); ++at)
+        EXPECT_LT(points[at].at - points[at - 1].at, Seconds(week / 200));
 }
 
 TEST(PowerModel, AVmHasItsShareOfTheHost) {

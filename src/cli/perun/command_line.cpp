@@ -33,8 +33,9 @@ Result<std::optional<CommandLine>> read_command_line(std::string_view usage, std
         return std::nullopt;
     }
     Words warnings;
-    auto settings = TRY(monitor::Settings::load(arguments->value("configuration").value_or(std::string(usual_configuration)),
-                                                os::current_environment(), warnings));
+    auto settings =
+        TRY(monitor::Settings::load(arguments->value("configuration").value_or(std::string(usual_configuration)),
+                                    os::current_environment(), warnings));
     for (const auto& setting : monitor::all_settings()) {
         if (const auto value = arguments->value(setting.flag.name())) TRY(settings.set(setting.key, *value));
     }

@@ -15,7 +15,8 @@ namespace {
 
 using dialects::Option;
 
-Result<std::optional<CommandLine>> read_options(std::string_view usage, std::span<const Option> own, const Words& words) {
+Result<std::optional<CommandLine>> read_options(std::string_view usage, std::span<const Option> own,
+                                                const Words& words) {
     auto line = TRY(read_command_line(usage, options_with(own, Flags::Global), words));
     if (line && !line->arguments.operands.empty())
         return usage_error(fmt("'{}' is not one of its options", line->arguments.operands[0]));
@@ -43,7 +44,8 @@ std::string sensor_table(const meter::Discovery& found, const std::vector<std::s
 // The values are JSON already.
 std::string json_object(const meter::Facts& members, std::size_t depth) {
     Words lines;
-    for (const auto& [key, value] : members) lines.push_back(fmt("{:{}}{}: {}", "", 4 * (depth + 1), results::json_string(key), value));
+    for (const auto& [key, value] : members)
+        lines.push_back(fmt("{:{}}{}: {}", "", 4 * (depth + 1), results::json_string(key), value));
     return fmt("{{\n{}\n{}}}", join(lines, ",\n"), std::string(4 * depth, ' '));
 }
 
@@ -60,7 +62,8 @@ Result<int> sensors(const Words& words) {
     constexpr std::array options{Option{"all", 0, "", "every sensor of this host (the default)"},
                                  Option{"by_rank|by-rank", 0, "", "each rank lists its own"},
                                  Option{"active", 0, "", "likewise, only those that a monitor would use"}};
-    const auto line = TRY(read_options("stint sensors [--all | --by_rank | --active]\nLists what can be measured here.", options, words));
+    const auto line = TRY(
+        read_options("stint sensors [--all | --by_rank | --active]\nLists what can be measured here.", options, words));
     if (!line) return 0;
     const auto& [arguments, settings] = *line;
     if (std::ranges::count_if(options, [&](const Option& option) { return line->arguments.has(option.name()); }) > 1)
@@ -71,7 +74,8 @@ Result<int> sensors(const Words& words) {
     const auto rank = monitor::find_launch(environment).rank;
     if (rank != 0 && !by_rank) return 0;
     Words warnings;
-    const auto found = find_sensors(settings, is_active ? monitor::Filters::Applied : monitor::Filters::Ignored, warnings);
+    const auto found =
+        find_sensors(settings, is_active ? monitor::Filters::Applied : monitor::Filters::Ignored, warnings);
     const auto boards = meter::visible_boards(found, meter::VisibleGpus::in(environment), warnings);
     if (const auto advice = meter::advice_on_locked_counters(found)) warnings.push_back(*advice);
     log_warnings(settings, warnings);
@@ -82,13 +86,15 @@ Result<int> sensors(const Words& words) {
 
 Result<int> showconf(const Words& words) {
     constexpr std::array options{Option{"default", 0, "", "the built-in settings"}};
-    const auto line = TRY(read_options("stint showconf [--default]\nPrints the monitor's settings, as an INI file.", options, words));
+    const auto line =
+        TRY(read_options("stint showconf [--default]\nPrints the monitor's settings, as an INI file.", options, words));
     if (line) print(line->arguments.has("default") ? monitor::Settings().as_ini() : line->settings.as_ini());
     return 0;
 }
 
 Result<int> metadata(const Words& words) {
-    const auto line = TRY(read_options("stint metadata\nPrints what is known of this host and its backends, as JSON.", {}, words));
+    const auto line =
+        TRY(read_options("stint metadata\nPrints what is known of this host and its backends, as JSON.", {}, words));
     if (!line || monitor::find_launch(os::current_environment()).rank != 0) return 0;
     Words warnings;
     meter::Facts backends;

@@ -44,7 +44,8 @@ bool is_perun_option(std::string_view word) {
 }
 
 Result<int> perun(const Words& words) {
-    const auto options = options_with(std::array{dialects::Option{"version", 0, "", "of perun, whose commands these are"}}, Flags::Global);
+    const auto options = options_with(
+        std::array{dialects::Option{"version", 0, "", "of perun, whose commands these are"}}, Flags::Global);
     const auto arguments = dialects::parse_arguments(options, words, dialects::Operands::EndTheOptions);
     if (!arguments) return usage_error(arguments.error().what);
     const auto& operands = arguments->operands;

@@ -4,7 +4,8 @@
 namespace stint::cli {
 
 Result<int> seff(const Words& words) {
-    constexpr std::string_view usage = "seff JOB\nSays how much of its CPUs and memory a job used, and how much energy.";
+    constexpr std::string_view usage =
+        "seff JOB\nSays how much of its CPUs and memory a job used, and how much energy.";
     const auto arguments = TRY(read_arguments(usage, {}, words));
     if (!arguments) return 0;
     if (arguments->operands.size() != 1) return fail(Fault::Usage, "give one job id");

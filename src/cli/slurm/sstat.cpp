@@ -40,8 +40,8 @@ struct Fields {
         const auto& all = slurm::account_fields();
         for (std::size_t index = 0; index < all.size(); ++index) {
             const auto name = all[index].name;
-            if (!std::ranges::contains(names, name) && name != "ConsumedEnergyRaw" && name != "EnergySource" && name != "ReqCPUFreq" &&
-                name != "NodeList")
+            if (!std::ranges::contains(names, name) && name != "ConsumedEnergyRaw" && name != "EnergySource" &&
+                name != "ReqCPUFreq" && name != "NodeList")
                 continue;
             shown.push_back(name == "NodeList" ? slurm::ReportField{"Nodelist", 20} : all[index]);
             account_index.push_back(index);

@@ -42,7 +42,6 @@ std::string energy_lines(const std::optional<Energy>& energy) {
 
 } // namespace
 
-
 std::string efficiency_report(const protocol::Run& run, Instant now) {
     const auto& job = run.job;
     auto text = fmt("Job ID: {}\n", to_string(job.id));
@@ -55,7 +54,10 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
     if (!job.started) return text + fmt("Efficiency not available for jobs in the {} state.\n", state_name(job.state));
     const auto wall = job.run_time(now);
     if (std::ranges::all_of(run.steps, [](const Step& step) { return step.usage.empty(); })) {
-        return text + fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n", long_duration(wall)) + energy_lines(job.energy);
+        return text +
+               fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n",
+                   long_duration(wall)) +
+               energy_lines(job.energy);
     }
     const auto used = total_cpu(run);
     const auto available = wall * job.cpus();

@@ -2,12 +2,12 @@
 
 #include "core/overloaded.hpp"
 #include "engines/local/backfill.hpp"
+#include "meter/variables.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/processes.hpp"
 #include "os/socket.hpp"
 #include "protocol/run_journal.hpp"
-#include "meter/variables.hpp"
 
 #include <csignal>
 #include <fcntl.h>
@@ -92,7 +92,11 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                                       .bind_cpus = machine_.bind_cpus,
                                                       .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
                                                       .socket = socket,
-                                                      .command_folder = home_.command_folder(), .python_folder = home_.python_folder(), .meter = std::move(meter), .regions_folder = path + ".regions", .has_whole_node = payload.has_whole_node}));
+                                                      .command_folder = home_.command_folder(),
+                                                      .python_folder = home_.python_folder(),
+                                                      .meter = std::move(meter),
+                                                      .regions_folder = path + ".regions",
+                                                      .has_whole_node = payload.has_whole_node}));
     return launcher_.start_agent(journal, listener, theirs);
 }
 

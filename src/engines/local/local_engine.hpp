@@ -3,8 +3,8 @@
 #include "engines/engine.hpp"
 #include "engines/local/launcher_link.hpp"
 #include "engines/local/machine.hpp"
-#include "protocol/channel.hpp"
 #include "engines/local/meter_keeper.hpp"
+#include "protocol/channel.hpp"
 
 namespace stint::engines::local {
 

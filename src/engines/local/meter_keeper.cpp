@@ -7,8 +7,8 @@
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 
-#include <unistd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 namespace stint::engines::local {
 namespace {
