@@ -216,7 +216,7 @@ TEST_F(Archive, KeepsTheModeAndALinkAndClearsAStaleDraft) {
     std::filesystem::rename(file("a_b.hdf5"), file("real.hdf5"));
     std::filesystem::create_symlink("real.hdf5", file("a_b.hdf5"));
     chmod(file("real.hdf5").c_str(), 0640);
-    ASSERT_TRUE(os::write_file(file(".real.hdf5.next.draft"), "half"));
+    ASSERT_TRUE(os::write_file(file(".real.hdf5.draft"), "half"));
     EXPECT_EQ(store(make_run("two", 10, "2030")), "two");
     EXPECT_EQ(load("real.hdf5").children.size(), 2);
     EXPECT_EQ(std::filesystem::status(file("real.hdf5")).permissions(), std::filesystem::perms{0640});
