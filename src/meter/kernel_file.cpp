@@ -52,6 +52,16 @@ Words list_in_order(const std::string& folder) {
     return names;
 }
 
+std::vector<int> cpus_in(const std::string& list) {
+    std::vector<int> cpus;
+    for (const auto& range : split_list(list)) {
+        const auto [first, last] = cut(range, '-');
+        const auto end = parse_number<int>(last.value_or(first)).value_or(-1);
+        for (auto cpu = parse_number<int>(first).value_or(0); cpu <= end; ++cpu) cpus.push_back(cpu);
+    }
+    return cpus;
+}
+
 std::uint64_t take_number(std::string_view& text) {
     const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
     std::size_t at = 0;

@@ -29,6 +29,8 @@ private:
 std::string read_word(const std::string& path);
 // In the order of the numbers in their names.
 Words list_in_order(const std::string& folder);
+// From a list such as 0,64 or 0-1.
+std::vector<int> cpus_in(const std::string& list);
 // Takes the next number off the front of `text`, with whatever comes before it.
 std::uint64_t take_number(std::string_view& text);
 

@@ -4,7 +4,11 @@
 
 namespace stint::meter {
 
-NodeAccounts::NodeAccounts(Discovery found) : found_(std::move(found)) { add_slots(); }
+NodeAccounts::NodeAccounts(Discovery found)
+    : found_(std::move(found)), cpus_(cpus_in(read_word(found_.sysfs + "/devices/system/cpu/online")).size()) {
+    if (cpus_ == 0) cpus_ = found_.load->cpus().size();
+    add_slots();
+}
 
 void NodeAccounts::add_slots() {
     while (slots_.size() < found_.sources.size()) {
@@ -24,7 +28,7 @@ void NodeAccounts::charge_node(Device device, double microjoules, os::Tick now) 
     std::vector<CpuUse> uses;
     uses.reserve(holders_.size());
     for (const auto& [number, holder] : holders_) uses.push_back(holder.use);
-    const auto cpus = static_cast<double>(found_.load->cpus().size());
+    const auto cpus = static_cast<double>(cpus_);
     const auto shares = split_node(uses, {cpus, cpus * found_.load->mean_at(now)});
     for (std::size_t at = 0; auto& [number, holder] : holders_)
         holder.microjoules.at(std::to_underlying(device)) += microjoules * shares[at++];
@@ -74,8 +78,7 @@ void NodeAccounts::settle_boards(const Holder& holder, os::Tick now) {
 }
 
 NodeAccounts::Number NodeAccounts::open(const Enrol& job, os::Tick now) {
-    const auto held = static_cast<double>(
-        job.has_whole_node ? std::max<std::size_t>(job.cpus, found_.load->cpus().size()) : job.cpus);
+    const auto held = static_cast<double>(job.has_whole_node ? std::max<std::size_t>(job.cpus, cpus_) : job.cpus);
     Holder holder{.use = {held, static_cast<double>(job.cpus)}};
     if (job.has_whole_node || !job.gpus.empty()) {
         if (!std::exchange(looked_for_gpus_, true)) discover(found_, Backends::GpuOnly);

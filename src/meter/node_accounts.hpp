@@ -47,6 +47,7 @@ private:
     void settle_boards(const Holder& holder, os::Tick now);
 
     Discovery found_;
+    std::size_t cpus_; // the machine's, however few of them jobs may use
     bool looked_for_gpus_ = false;
     std::vector<Slot> slots_; // by source
     std::map<std::size_t, AnchoredTotal> board_totals_;

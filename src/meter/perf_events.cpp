@@ -30,17 +30,6 @@ std::optional<Event> open_event(const std::string& unit, std::string_view name, 
     return Event{std::move(counter), *scale * 1e6};
 }
 
-// A list such as 0,64 or 0-1.
-std::vector<int> cpus_in(const std::string& list) {
-    std::vector<int> cpus;
-    for (const auto& range : split_list(list)) {
-        const auto [first, last] = cut(range, '-');
-        const auto end = parse_number<int>(last.value_or(first)).value_or(-1);
-        for (auto cpu = parse_number<int>(first).value_or(0); cpu <= end; ++cpu) cpus.push_back(cpu);
-    }
-    return cpus;
-}
-
 } // namespace
 
 void find_perf_events(Discovery& found) {

@@ -9,8 +9,10 @@ from runs import processes
 
 @pytest.fixture
 def sysfs(tmp_path):
-    """Empty, as on a cloud VM, until the test adds sensors."""
-    return Sysfs(tmp_path / "sys")
+    """Two CPUs and no sensor, as on a cloud VM, until the test adds some."""
+    sysfs = Sysfs(tmp_path / "sys")
+    sysfs.set_cpus(2)
+    return sysfs
 
 
 def shut_out_the_real_machine(sysfs, monkeypatch):

@@ -109,6 +109,11 @@ class Sysfs:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(os.path.relpath(folder, link.parent))
 
+    def set_cpus(self, count):
+        folder = self.root / "devices/system/cpu"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "online").write_text(f"0-{count - 1}\n")
+
     def zone(self, entry, name, start=5 * MICRO, span=PACKAGE_RANGE):
         """As in Linux, a subzone lies inside its parent, and the class lists them all, and their kind, by links."""
         parts = entry.split(":")

@@ -101,8 +101,8 @@ def test_jobs_that_share_a_node_have_one_meter_and_never_exceed_it(site, sysfs, 
     assert 90_000 - len(shares) <= sum(shares) <= 90_000  # each is rounded down
 
 
-def test_a_job_does_not_pay_for_cpus_that_it_does_not_hold(site, package):
-    site.configure(cpus=8)
+def test_a_job_does_not_pay_for_cpus_that_it_does_not_hold(site, sysfs, package):
+    sysfs.set_cpus(8)
     job = run_to_the_end(site, "-c", 1, "--wrap", package.adding(10_000))
     assert 10_000 * 0.15 / (0.15 * 8 + 7) - 1 <= joules(site, job) <= 10_000 * 1.15 / (0.15 * 8 + 1)
 
