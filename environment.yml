@@ -16,7 +16,6 @@ dependencies:
   - nlohmann_json
   - openssl
   - hdf5=*=nompi*
-  - highfive
   # For the unit tests, which must link the same C++ library.
   - gtest
   - rapidcheck
