@@ -33,9 +33,12 @@ target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/python_files.c
 stint_room(stint_meter meter stint_protocol ${CMAKE_DL_LIBS})
 stint_room(stint_ledger ledger stint_protocol SQLite3::SQLite3)
 stint_room(stint_local_engine engines/local stint_meter)
-stint_room(stint_dialects dialects/common stint_core)
-stint_room(stint_slurm dialects/slurm stint_dialects stint_protocol)
-stint_room(stint_agent agent stint_slurm stint_meter)
+stint_room(stint_dialects dialects/common stint_protocol)
+stint_room(stint_slurm dialects/slurm stint_dialects)
+stint_room(stint_pbs dialects/pbs stint_dialects)
+stint_room(stint_lsf dialects/lsf stint_dialects)
+stint_room(stint_all_dialects dialects/all stint_slurm stint_pbs stint_lsf)
+stint_room(stint_agent agent stint_all_dialects stint_meter)
 stint_room(stint_node node stint_agent stint_local_engine)
 stint_room(stint_analysis analysis stint_meter stint_results)
 stint_room(stint_monitor monitor stint_analysis stint_dialects)
@@ -45,7 +48,7 @@ stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Thre
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
 stint_room(stint_compute compute stint_azure)
 stint_room(stint_azureml_engine engines/azureml stint_compute stint_protocol)
-stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_slurm
+stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_all_dialects
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
 

@@ -3,7 +3,6 @@
 #include "agent/launcher.hpp"
 #include "agent/supervisor.hpp"
 #include "core/overloaded.hpp"
-#include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/socket.hpp"
@@ -35,7 +34,7 @@ public:
     Result<> run() {
         // If this cannot be written, the job has not begun, and the controller will launch it again.
         TRY(protocol::append_entry(journal_, journal_end_, protocol::RunBegan{}));
-        if (launch_.job.spec.is_batch()) supervisor_.start_script();
+        supervisor_.begin();
         while (true) {
             for (auto& peer : peers_) serve(peer);
             watch_owner();
@@ -196,7 +195,7 @@ private:
                               [&](protocol::Measure) { send(peer, supervisor_.measure()); },
                               [&](protocol::Claim) {
                                   claimed_ = peer.is_owner = true;
-                                  auto variables = slurm::job_variables(launch_.job);
+                                  auto variables = supervisor_.variables();
                                   if (const auto path = lookup(launch_.inheritance.environment, "PATH"))
                                       variables["PATH"] = *path;
                                   add_agent_variables(variables, launch_, launch_.job.placement.gpus);

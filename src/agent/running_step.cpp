@@ -1,5 +1,6 @@
 #include "agent/running_step.hpp"
 
+#include "dialects/all/settings.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
 
@@ -32,8 +33,13 @@ RunningStep::RunningStep(const protocol::Launch& launch, Step record, protocol::
     record_.usage.resize(record_.tasks);
 }
 
+std::string RunningStep::path_of(const std::string& pattern, std::uint32_t index) const {
+    if (request_.streams.are_paths) return pattern;
+    return slurm::expand_file_name(pattern, launch_->job, record_.id, rank(index), request_.work_dir);
+}
+
 Result<os::Fd> RunningStep::open_shared(const std::string& pattern, std::uint32_t index) {
-    const auto path = slurm::expand_file_name(pattern, launch_->job, record_.id, rank(index), request_.work_dir);
+    const auto path = path_of(pattern, index);
     return open_output(path, !opened_.insert(path).second || request_.streams.append);
 }
 
@@ -62,8 +68,7 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
     theirs[1] = TRY(output(names.output, task.output, task.output_file));
     theirs[2] = TRY(output(names.error.empty() ? names.output : names.error, task.error, task.error_file));
     if (!names.input.empty()) {
-        theirs[0] = TRY(
-            open_input(slurm::expand_file_name(names.input, launch_->job, record_.id, rank(index), request_.work_dir)));
+        theirs[0] = TRY(open_input(path_of(names.input, index)));
     } else if (request_.terminal || request_.input_task.value_or(rank(index)) != rank(index)) {
         theirs[0] = TRY(open_input("/dev/null"));
     } else {
@@ -74,6 +79,19 @@ Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {
     return theirs;
 }
 
+void RunningStep::add_slurm_variables(Environment& environment, std::uint32_t index) const {
+    const auto& job = launch_->job;
+    if (record_.id != StepId::Batch) {
+        for (auto& [name, value] : slurm::job_variables(job)) environment.insert_or_assign(name, std::move(value));
+        const auto job_tasks = lookup(environment, "SLURM_NTASKS");
+        slurm::add_step_shape(environment, part_, request_.resources);
+        if (request_.keep_task_count && job_tasks)
+            environment["SLURM_NTASKS"] = environment["SLURM_NPROCS"] = *job_tasks;
+        if (!share_.gpus.empty()) environment["SLURM_STEP_GPUS"] = join(share_.gpus, ",");
+    }
+    slurm::add_task_variables(environment, job, record_, part_, index);
+}
+
 os::Command RunningStep::command_for(std::uint32_t index) const {
     const auto& job = launch_->job;
     os::Command command{.arguments =
@@ -81,23 +99,18 @@ os::Command RunningStep::command_for(std::uint32_t index) const {
                         .inheritance = request_.inheritance,
                         .directory = request_.work_dir,
                         .own_terminal = request_.terminal && rank(index) == 0,
-                        .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{},
-                        .pid_variable = slurm::task_pid_variable};
+                        .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{}};
     auto& environment = command.inheritance.environment;
     auto gpus = share_.gpus;
     if (const std::size_t each = request_.gpus_per_task; each != 0 && (index + 1) * each <= gpus.size()) {
         gpus.erase(gpus.begin(), gpus.begin() + static_cast<std::ptrdiff_t>(index * each));
         gpus.resize(each);
     }
-    if (record_.id != StepId::Batch) {
-        for (auto& [name, value] : slurm::job_variables(job)) environment.insert_or_assign(name, std::move(value));
-        const auto job_tasks = lookup(environment, "SLURM_NTASKS");
-        slurm::add_step_shape(environment, part_, request_.resources);
-        if (request_.keep_task_count && job_tasks)
-            environment["SLURM_NTASKS"] = environment["SLURM_NPROCS"] = *job_tasks;
-        if (!gpus.empty()) environment["SLURM_STEP_GPUS"] = join(share_.gpus, ",");
+    if (slurm::has_slurm_variables(job.spec)) {
+        command.pid_variable = slurm::task_pid_variable;
+        add_slurm_variables(environment, index);
     }
-    slurm::add_task_variables(environment, job, record_, part_, index);
+    dialects::setting_of(job.spec).add_task_variables(environment, part_, rank(index));
     add_agent_variables(environment, *launch_, gpus);
     // The steps of a batch job inherit what its script got from the prolog.
     const bool needs_prolog = record_.id == StepId::Batch || !job.spec.is_batch();
@@ -108,18 +121,19 @@ os::Command RunningStep::command_for(std::uint32_t index) const {
 
 Result<> RunningStep::start() {
     Result<> result;
+    const auto node_error = dialects::setting_of(launch_->job.spec).node_error();
     for (std::uint32_t index = 0; index < tasks_.size(); ++index) {
         const auto streams = open_streams(index);
         if (!streams) {
-            complain(index, fmt("{}{}\n", slurm::node_error, streams.error().what));
+            complain(index, fmt("{}{}\n", node_error, streams.error().what));
             result = std::unexpected(streams.error());
             end_task(index, record_.id == StepId::Batch ? streams_failed : ExitStatus{.code = 1});
             continue;
         }
         auto command = command_for(index);
         if (access(command.directory.c_str(), X_OK) != 0) {
-            complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", slurm::node_error,
-                                command.directory, os::describe_errno(errno)));
+            complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", node_error, command.directory,
+                                os::describe_errno(errno)));
             command.directory = "/tmp";
         }
         auto& environment = command.inheritance.environment;
@@ -133,7 +147,7 @@ Result<> RunningStep::start() {
             tasks_[index].running = true;
         } else {
             const int number = pid.error().status;
-            complain(index, fmt("{}execve(): {}: {}\n", slurm::node_error,
+            complain(index, fmt("{}execve(): {}: {}\n", node_error,
                                 record_.id == StepId::Batch ? fmt("bad interpreter({})", name) : name,
                                 os::describe_errno(number)));
             end_task(index, {.code = number});
@@ -261,7 +275,10 @@ void RunningStep::signal_all(int number) const {
 void RunningStep::announce_stop(StopCause cause, bool by_user) {
     if (tasks_have_ended() || std::exchange(stopping_, true)) return;
     record_.cancelled_by_user = by_user;
-    complain(0, slurm::stop_notice(launch_->job, record_.id, cause, os::now()));
+    const auto& job = launch_->job;
+    if (record_.id == StepId::Batch)
+        complain(0, dialects::setting_of(job.spec).stop_notice(job, cause, os::now() - record_.started));
+    else if (job.spec.dialect == Dialect::Slurm) complain(0, slurm::stop_notice(job, record_.id, cause, os::now()));
 }
 
 Step RunningStep::measure(const std::vector<std::vector<os::Process>>& processes) {

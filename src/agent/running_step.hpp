@@ -73,6 +73,8 @@ private:
     // A task's number in the whole step, of which this may be one node's part.
     [[nodiscard]] std::uint32_t rank(std::uint32_t index) const { return part_.first_task() + index; }
     Result<std::array<os::Fd, 3>> open_streams(std::uint32_t index);
+    [[nodiscard]] std::string path_of(const std::string& pattern, std::uint32_t index) const;
+    void add_slurm_variables(Environment& environment, std::uint32_t index) const;
     Result<os::Fd> open_shared(const std::string& pattern, std::uint32_t index);
     [[nodiscard]] os::Command command_for(std::uint32_t index) const;
     void complain(std::uint32_t index, const std::string& text);

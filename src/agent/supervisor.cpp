@@ -1,6 +1,7 @@
 #include "agent/supervisor.hpp"
 
 #include "agent/step_share.hpp"
+#include "dialects/all/settings.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
 
@@ -40,8 +41,9 @@ std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optio
 } // namespace
 
 Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener tell)
-    : launch_(&launch), record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
-      warning_(launch.job.spec.warning), next_sample_(sample_period) {
+    : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), record_(std::move(record)),
+      tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit), warning_(launch.job.spec.warning),
+      next_sample_(sample_period) {
     // A GPU's driver must be ready before the job is. Other jobs enrol while their script's interpreter loads.
     if (launch.has_whole_node || !launch.job.placement.gpus.empty() || !launch.job.spec.is_batch()) start_meter();
 }
@@ -56,19 +58,27 @@ Duration Supervisor::clock() const {
 
 std::optional<Duration> Supervisor::warning_time() const { return ahead_of(time_limit_, warning_); }
 
+void Supervisor::begin() {
+    const auto& job = launch_->job;
+    auto ready = setting_->furnish(*launch_).transform([&](Environment own) { variables_ = std::move(own); });
+    if (slurm::has_slurm_variables(job.spec)) variables_.merge(slurm::job_variables(job));
+    if (ready && job.spec.is_batch()) ready = os::write_file(launch_->script_path, launch_->script, 0700);
+    if (!ready) {
+        note_ = ready.error().what;
+        exit_ = {.code = 1};
+    } else if (job.spec.is_batch()) {
+        start_script();
+    }
+}
+
 void Supervisor::start_script() {
     const auto& job = launch_->job;
-    if (const auto written = os::write_file(launch_->script_path, launch_->script, 0700); !written) {
-        note_ = written.error().what;
-        exit_ = {.code = 1};
-        return;
-    }
-    script_.emplace(*launch_, script_step(job),
-                    protocol::StartStep{.commands = {script_command(*launch_)},
-                                        .streams = slurm::script_streams(job),
-                                        .work_dir = job.spec.work_dir,
-                                        .inheritance = job_inheritance(*launch_)},
-                    Share{job.placement.cpus, job.placement.gpus},
+    protocol::StartStep script{.commands = {script_command(*launch_)},
+                               .streams = dialects::stream_paths(job),
+                               .work_dir = job.spec.work_dir,
+                               .inheritance = job_inheritance(*launch_, variables_)};
+    setting_->adapt_script(*launch_, script);
+    script_.emplace(*launch_, script_step(job), std::move(script), Share{job.placement.cpus, job.placement.gpus},
                     [this](const protocol::FromAgent& message) { tell_(StepId::Batch, message); });
     if (const auto started = script_->start(); !started) note_ = started.error().what;
     start_meter();
@@ -150,7 +160,9 @@ void Supervisor::begin_ending(Duration grace) {
     if (!kill_at_) {
         set_suspended(false);
         for (auto& timed : steps_) timed.step.announce_stop(cause_.value_or(StopCause::Cancelled), false);
-        if (signal_everything(SIGTERM) > 0) signal_everything(SIGCONT);
+        const int first = cause_ ? setting_->first_stop_signal(*cause_) : SIGTERM;
+        if (signal_everything(first) > 0) signal_everything(SIGCONT);
+        if (first != SIGTERM) terminate_at_ = (clock() + kill_at) / 2;
     }
     kill_at_ = std::min(kill_at_.value_or(kill_at), kill_at);
 }
@@ -212,6 +224,7 @@ void Supervisor::watch(os::Poller& poller, const std::function<bool(StepId)>& is
     };
     wake(next_sample_);
     wake(kill_at_);
+    wake(terminate_at_);
     if (!kill_at_) {
         wake(time_limit_);
         wake(warning_time());
@@ -261,6 +274,10 @@ void Supervisor::advance_job() {
         warning_.reset();
     }
     if (time_limit_ && now >= *time_limit_) stop(StopCause::TimeLimit);
+    if (terminate_at_ && now >= *terminate_at_) {
+        terminate_at_.reset();
+        signal_everything(SIGTERM);
+    }
     if (kill_at_ && now >= *kill_at_) signal_everything(SIGKILL);
     if (now >= next_sample_) {
         sample();
@@ -272,7 +289,8 @@ bool Supervisor::start_epilog() {
     if (launch_->epilog.empty() || epilog_) return false;
     const auto& job = launch_->job;
     const auto nothing = os::open_file("/dev/null", O_RDWR);
-    os::Command command{.arguments = epilog_command(launch_->epilog), .inheritance = job_inheritance(*launch_)};
+    os::Command command{.arguments = epilog_command(launch_->epilog),
+                        .inheritance = job_inheritance(*launch_, variables_)};
     command.program = command.arguments[0];
     command.directory = os::exists(job.spec.work_dir) ? job.spec.work_dir : "/tmp";
     command.streams.fill(nothing ? nothing->get() : STDERR_FILENO);
@@ -284,6 +302,7 @@ bool Supervisor::start_epilog() {
     const auto pid = os::spawn(command);
     if (!pid) note_ = "the epilog did not run: " + pid.error().what;
     epilog_ = pid.value_or(0);
+    terminate_at_.reset();
     kill_at_ = clock() + epilog_limit;
     return pid.has_value();
 }
@@ -314,13 +333,17 @@ std::optional<Outcome> Supervisor::advance() {
 
 Outcome Supervisor::conclude() {
     if (meter_) record_(meter_->finish(os::children_cpu_time()));
+    // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
+    Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
     if (script_) {
         auto record = script_->finish();
         if (meter_) record.energy = meter_->energy_of(StepId::Batch);
+        const auto [output, error] = script_->output_files();
+        setting_->wind_up({launch_, &variables_, &record, &outcome, output, error});
         record_(record);
     }
-    // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
-    return Outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
+    setting_->clear_away(*launch_, variables_);
+    return outcome;
 }
 
 } // namespace stint::agent

@@ -2,6 +2,7 @@
 
 #include "agent/job_meter.hpp"
 #include "agent/running_step.hpp"
+#include "dialects/common/setting.hpp"
 
 #include <list>
 
@@ -15,7 +16,9 @@ public:
 
     Supervisor(const protocol::Launch& launch, Recorder record, Listener tell);
 
-    void start_script();
+    // Furnishes the job, and starts its script if it has one.
+    void begin();
+    [[nodiscard]] const Environment& variables() const { return variables_; }
     // The id that the step will have, or none if it must wait. `begin_step` must follow at once.
     Result<std::optional<StepId>> reserve_step(const protocol::StartStep& request);
     void begin_step(StepId id);
@@ -46,6 +49,7 @@ private:
 
     [[nodiscard]] Duration clock() const;
     [[nodiscard]] std::optional<Duration> warning_time() const;
+    void start_script();
     void set_suspended(bool suspended);
     void begin_ending(Duration grace);
     void reap();
@@ -58,6 +62,8 @@ private:
     Outcome conclude();
 
     const protocol::Launch* launch_;
+    const dialects::Setting* setting_;
+    Environment variables_;
     Recorder record_;
     Listener tell_;
     std::optional<JobMeter> meter_;
@@ -74,7 +80,8 @@ private:
     std::optional<ExitStatus> exit_; // of the script or the owner
     ExitStatus worst_step_;
     std::optional<StopCause> cause_;
-    std::optional<Duration> kill_at_; // set once the job is ending
+    std::optional<Duration> kill_at_;      // set once the job is ending
+    std::optional<Duration> terminate_at_; // if it was first sent another signal
     std::optional<pid_t> epilog_;
     std::string note_;
 };

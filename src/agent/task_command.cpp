@@ -45,12 +45,12 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
     if (!srun || !os::same_file(*srun, launch.command_folder + "/srun")) path.insert(0, launch.command_folder + ':');
 }
 
-Inheritance job_inheritance(const protocol::Launch& launch) {
+Inheritance job_inheritance(const protocol::Launch& launch, const Environment& variables) {
     auto inheritance = launch.inheritance;
     auto& environment = inheritance.environment;
     slurm::forget_enclosing_job(environment);
     for (const auto* name : {meter::depth_variable, meter::regions_variable}) environment.erase(name);
-    for (auto& [name, value] : slurm::job_variables(launch.job)) environment.insert_or_assign(name, std::move(value));
+    for (const auto& [name, value] : variables) environment.insert_or_assign(name, value);
     return inheritance;
 }
 

@@ -6,8 +6,8 @@
 
 namespace stint::agent {
 
-// The job's environment, as its script and epilog get it.
-Inheritance job_inheritance(const protocol::Launch& launch);
+// The job's environment, as its script and epilog get it. `variables` are the job's own.
+Inheritance job_inheritance(const protocol::Launch& launch, const Environment& variables);
 // Adds what ties a process to this agent: its address, the scheduler's commands and the GPUs.
 void add_agent_variables(Environment& environment, const protocol::Launch& launch, const Words& gpus);
 

@@ -3,6 +3,7 @@
 
 #include "core/cloud.hpp"
 #include "core/cluster.hpp"
+#include "core/sighting.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -10,26 +11,9 @@ namespace stint::azure {
 
 using Json = nlohmann::json;
 
-// Missing is ours: Azure does not know the job.
-enum class Phase : std::uint8_t { Waiting, Running, Completed, Failed, Cancelled, Missing };
-constexpr bool is_final(Phase phase) { return phase >= Phase::Completed; }
-
-// A job, or a trial of a sweep.
-struct Run {
-    std::string name;
-    std::string parent;
-    std::string title;
-    std::string compute;
-    std::string user;
-    std::string status; // Azure's word
-    Phase phase = Phase::Waiting;
-    bool is_container = false; // a sweep or a pipeline, which has no node of its own
-    std::uint32_t nodes = 1;
-    std::optional<Instant> created;
-    std::optional<Instant> started;
-    std::optional<Instant> ended;
-    std::string remark; // why it waits, or why it failed
-};
+using Run = Sighting;
+using stint::is_final;
+using stint::Phase;
 
 // Azure's words come in any case. `words` are separated by spaces.
 bool is_among(std::string_view word, std::string_view words);

@@ -13,26 +13,7 @@
 namespace stint::cli {
 namespace {
 
-struct Command {
-    std::string_view name;
-    Result<int> (*run)(const Words& words);
-    std::string_view summary;
-    bool is_own = false; // only ever called as `stint NAME`
-};
-
-constexpr auto commands = std::to_array<Command>({
-    {"sbatch", sbatch, "submit a job script"},
-    {"srun", srun, "run tasks, in a job or as one"},
-    {"salloc", salloc, "hold resources for a shell or a command"},
-    {"squeue", squeue, "list jobs"},
-    {"sinfo", sinfo, "list partitions and nodes"},
-    {"sacct", sacct, "report on past and present jobs"},
-    {"sstat", sstat, "report on running steps"},
-    {"seff", seff, "say how well a job used its CPUs and memory"},
-    {"scancel", scancel, "cancel or signal jobs"},
-    {"sattach", sattach, "join a running step"},
-    {"scontrol", scontrol, "show and change jobs"},
-    {"sacctmgr", sacctmgr, "list accounts"},
+constexpr auto own_commands = std::to_array<Command>({
     {"monitor", monitor_command, "measure a command's time and energy", true},
     {"sensors", sensors, "list what can be measured here", true},
     {"export", export_results, "write a result file in another format", true},
@@ -53,37 +34,51 @@ constexpr auto commands = std::to_array<Command>({
     {"node", node::run_node, "", true},
 });
 
+constexpr CommandSet own_set{"stint's own", own_commands, slurm::error_message};
+
+auto command_sets() {
+    return std::array{
+        slurm_commands(),
+        own_set,
+    };
+}
+
 std::string usage() {
-    std::string text =
-        "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine or on Azure, with Slurm's commands. Every "
-        "command takes --help.\n\n";
-    for (const auto& command : commands) {
-        if (!command.summary.empty()) text += fmt("  {:<12}{}\n", command.name, command.summary);
+    std::string text = "Usage: stint COMMAND [ARGUMENTS]\nRuns jobs on this machine, on Azure or on a Slurm cluster. "
+                       "Every command takes --help.\n";
+    for (const auto& set : command_sets()) {
+        text += fmt("\n{}\n", set.title);
+        for (const auto& command : set.commands) {
+            if (!command.summary.empty()) text += fmt("  {:<12}{}\n", command.name, command.summary);
+        }
     }
     return text;
 }
 
-int finish(std::string_view name, Result<int> result) {
+int finish(std::string_view name, Result<int> result, const CommandSet& set = own_set) {
     if (const auto flushed = flush(); result && !flushed) result = std::unexpected(flushed.error());
     if (result) return *result;
-    print_error(slurm::error_message(name, result.error(), errors_go_to_terminal()));
+    print_error(set.error_message(name, result.error(), errors_go_to_terminal()));
     return result.error().status;
+}
+
+// Absent if the first word names no command.
+std::optional<int> run_named(const Words& words, bool may_be_own) {
+    const auto wanted = words.empty() ? "" : os::base_name(words[0]);
+    for (const auto& set : command_sets()) {
+        const auto command = std::ranges::find(set.commands, wanted, &Command::name);
+        if (command == set.commands.end() || (command->is_own && !may_be_own)) continue;
+        const auto name = fmt("{}{}", command->is_own ? "stint " : "", command->name);
+        return finish(name, command->run({words.begin() + 1, words.end()}), set);
+    }
+    return std::nullopt;
 }
 
 int run(Words words) {
     os::ensure_standard_streams();
-    const auto find = [&] {
-        return std::ranges::find(commands, words.empty() ? "" : os::base_name(words[0]), &Command::name);
-    };
-    const auto* command = find();
-    if (!words.empty() && (command == commands.end() || command->is_own)) {
-        words.erase(words.begin());
-        command = find();
-    }
-    if (command != commands.end()) {
-        const auto name = fmt("{}{}", command->is_own ? "stint " : "", command->name);
-        return finish(name, command->run({words.begin() + 1, words.end()}));
-    }
+    if (const auto status = run_named(words, false)) return *status;
+    if (!words.empty()) words.erase(words.begin());
+    if (const auto status = run_named(words, true)) return *status;
     if (words.empty()) {
         print_error(usage());
         return 2;

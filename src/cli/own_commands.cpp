@@ -44,7 +44,7 @@ Words hidden_by_links(const std::string& folder) {
     };
     const auto own_place = std::ranges::find(folders, resolved(folder), resolved);
     Words hidden;
-    for (const auto name : protocol::command_names) {
+    for (const auto& name : protocol::command_names()) {
         Words rivals{os::absolute_path(name, folder)};
         std::transform(own_place, folders.end(), std::back_inserter(rivals),
                        [&](const auto& other) { return os::absolute_path(name, other); });

@@ -131,7 +131,8 @@ void Courier::hand_over(Instant now) {
     }
 }
 
-void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& news, Instant now) {
+void Courier::take_member(const protocol::Flight& flight, const std::string& run, protocol::MemberNews& news,
+                          Instant now) {
     const auto own_id = flight.job.folded.empty() ? flight.job.id : flight.job.handover.id_of(news.member);
     const auto* found = book_->queue().member(flight.name(), own_id, news.member);
     if (found == nullptr || (news.preempted && found->state == State::Pending)) return;
@@ -146,6 +147,7 @@ void Courier::take_member(const protocol::Flight& flight, protocol::MemberNews& 
                       std::clamp(start.time, std::min(job.submitted, now), now))
                   .value_or(job);
         book_->ledger().save_step(job, script_step(job));
+        job.lease = {flight.packing.machine, flight.packing.slots, run};
         if (news.start) note_failure(job, begin_streams(job));
     }
     // Taken out of the news, so that a failed commit does not have them written again.
@@ -202,7 +204,7 @@ void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport&
     std::vector<TaskIndex> returned;
     for (auto& news : report.news.members) {
         if (news.returned) returned.push_back(news.member);
-        else if (members.contains(news.member)) take_member(flight, news, now);
+        else if (members.contains(news.member)) take_member(flight, report.news.run, news, now);
     }
     // Together, so that they share a node again.
     const auto together = TaskSet::of(std::move(returned));

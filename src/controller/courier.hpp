@@ -33,7 +33,7 @@ private:
     [[nodiscard]] bool has_room_for(const Job& job) const;
     void send(Job job, AzureMlEngine& engine, const Partition& partition, Instant now);
     void take_report(const protocol::Flight& flight, engines::azureml::FlightReport& report, Instant now);
-    void take_member(const protocol::Flight& flight, protocol::MemberNews& news, Instant now);
+    void take_member(const protocol::Flight& flight, const std::string& run, protocol::MemberNews& news, Instant now);
     void take_ending(JobId id, const engines::azureml::Ending& ending, Instant now);
     void direct(const std::string& name, const CloudSpec& owner);
 

@@ -1,7 +1,6 @@
 #include "controller/returned_files.hpp"
 
-#include "dialects/slurm/job_setting.hpp"
-#include "dialects/slurm/queue_fields.hpp"
+#include "dialects/all/settings.hpp"
 #include "meter/pending_runs.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
@@ -34,7 +33,7 @@ Result<> write_piece(const os::Fd& file, const protocol::FilePiece& piece, const
 
 Result<> begin_streams(const Job& job) {
     for (const auto stream : {&Streams::output, &Streams::error}) {
-        const auto path = slurm::stream_path(job, stream);
+        const auto path = dialects::stream_path(job, stream);
         if (!protocol::is_shared(job.spec, path)) TRY(open_stream(path, job.spec.streams.append ? 0 : O_TRUNC));
     }
     return {};
@@ -42,18 +41,18 @@ Result<> begin_streams(const Job& job) {
 
 Result<> write_stream(const Job& job, const std::string Streams::* stream, const protocol::FilePiece& piece) {
     if (piece.bytes.empty()) return {};
-    const auto path = slurm::stream_path(job, stream);
+    const auto path = dialects::stream_path(job, stream);
     // Tasks that share a file add to it, as they do on this machine.
     auto sibling = job;
     sibling.task = job.task.value_or(0) + 1;
     sibling.id = {};
-    const bool adds = job.spec.streams.append || (job.task && slurm::stream_path(sibling, stream) == path);
+    const bool adds = job.spec.streams.append || (job.task && dialects::stream_path(sibling, stream) == path);
     return write_piece(TRY(open_stream(path, adds ? O_APPEND : piece.offset == 0 ? O_TRUNC : 0)), piece, path);
 }
 
 Result<> append_error(const Job& job, const std::string& message) {
-    const auto file = TRY(open_stream(slurm::stream_path(job, &Streams::error), O_APPEND));
-    return os::write_all(file.get(), fmt("{}{}\n", slurm::node_error, message));
+    const auto file = TRY(open_stream(dialects::stream_path(job, &Streams::error), O_APPEND));
+    return os::write_all(file.get(), fmt("{}{}\n", dialects::setting_of(job.spec).node_error(), message));
 }
 
 Result<> write_output_file(const std::string& work_dir, const protocol::FilePiece& piece) {

@@ -1,6 +1,7 @@
 // What a job on rented nodes has beside the rest. Stored: new fields and values go last.
 #pragma once
 
+#include "core/cluster.hpp"
 #include "core/task_set.hpp"
 #include "core/text.hpp"
 
@@ -13,7 +14,8 @@ struct WorkspaceAddress {
     std::string subscription;
     std::string resource_group;
     std::string workspace;
-    std::string cloud; // empty for the public one
+    std::string cloud;                  // empty for the public one
+    Service service = Service::AzureMl; // for Batch, `workspace` is the account; for Slurm, the cluster
 };
 
 struct Datastore {
@@ -47,6 +49,20 @@ struct CloudSpec {
     std::vector<Mount> mounts;
     std::string snapshot; // names the copy of the working directory
     std::string stranger; // who submitted it, if that was done by other means
+    Service service = Service::AzureMl;
+};
+
+// The rented machines that a run was on.
+struct Lease {
+    MachineKind machine;       // with the list price of that day
+    std::uint32_t sharers = 1; // how many such runs a node had room for
+    std::string run;           // the engine's name for what held the nodes, which sharers have in common
+};
+
+// Always an estimate.
+struct Cost {
+    Money amount;
+    std::string basis; // where the price is from
 };
 
 // A job that an engine has, or is about to be sent, under a name of the engine's own.

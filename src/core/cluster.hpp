@@ -8,6 +8,9 @@ namespace stint {
 
 inline constexpr std::string_view local_cluster = "local";
 
+// Who finds the nodes of a cluster that is not this machine.
+enum class Service : std::uint8_t { AzureMl, Batch, Slurm };
+
 struct Node {
     enum class Power : std::uint8_t { On, Off, Starting, Down, Absent };
     std::string name;
@@ -39,6 +42,16 @@ struct MachineKind {
     [[nodiscard]] bool is_known() const { return memory != Mebibytes{}; }
 };
 
+// What a partition that is an Azure Batch pool has beside the rest.
+struct Pool {
+    std::string id;
+    std::string account;     // its ARM id
+    std::uint32_t slots = 1; // tasks at once on a node
+    bool is_windows = false;
+    bool joins_nodes = false; // a task can have several
+    bool has_containers = false;
+};
+
 struct Partition {
     std::string name;
     bool is_default = false;
@@ -48,6 +61,9 @@ struct Partition {
     bool is_up = true;
     bool is_instance = false; // one person's machine, not a cluster
     std::optional<Seconds> default_time;
+    Service service = Service::AzureMl;
+    std::optional<Pool> pool;
+    std::optional<Seconds> longest_time;
 };
 
 struct Cluster {

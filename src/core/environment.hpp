@@ -24,6 +24,9 @@ struct Inheritance {
     Environment environment;
     std::uint32_t umask = 022;
     std::vector<ResourceLimit> limits;
+    // The workspace's own, as they were when the job was submitted.
+    std::string site_prolog;
+    std::string site_epilog;
 };
 
 } // namespace stint

@@ -106,6 +106,8 @@ struct Job {
     std::string note;        // why it failed, when its own output cannot say
     Handover handover;
     std::optional<Energy> energy; // of this run, so far
+    std::optional<Lease> lease;
+    std::optional<Cost> cost; // of this run, so far; filled in for a query, and absent where no price is known
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }

@@ -44,6 +44,18 @@ std::vector<std::uint32_t> spread_evenly(std::uint32_t tasks, std::uint32_t node
     return counts;
 }
 
+bool Comparison::holds_for(std::int64_t value) const {
+    switch (is) {
+    case Is::Equal: return value == number;
+    case Is::Unequal: return value != number;
+    case Is::Less: return value < number;
+    case Is::AtMost: return value <= number;
+    case Is::Greater: return value > number;
+    case Is::AtLeast: break;
+    }
+    return value >= number;
+}
+
 Dependency::Verdict Dependencies::verdict() const {
     using enum Dependency::Verdict;
     const auto has = [&](Dependency::Verdict wanted) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/cloud.hpp"
+#include "core/environment.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -39,8 +40,29 @@ struct Resources {
 // Earlier nodes take what is left over.
 std::vector<std::uint32_t> spread_evenly(std::uint32_t tasks, std::uint32_t nodes);
 
+struct Comparison {
+    enum class Is : std::uint8_t { Equal, Unequal, Less, AtMost, Greater, AtLeast };
+    Is is = Is::Equal;
+    std::int64_t number = 0;
+
+    [[nodiscard]] bool holds_for(std::int64_t value) const;
+};
+
 struct Dependency {
-    enum class Kind : std::uint8_t { Started, Ended, Succeeded, Failed, SameTaskSucceeded, Singleton };
+    enum class Kind : std::uint8_t {
+        Started,
+        Ended,
+        Succeeded,
+        Failed,
+        SameTaskSucceeded,
+        Singleton,
+        Promised, // keeps the place of a term that a later job will add, by `reversed`
+        Rival,    // of jobs that are rivals one runs, and the others are cancelled once it has ended
+        // Only with `count`.
+        Pending,
+        Running,
+        Held,
+    };
     enum class Verdict : std::uint8_t { Waiting, Met, Impossible };
     Kind kind = Kind::Ended;
     JobId job{};
@@ -48,13 +70,22 @@ struct Dependency {
     Seconds delay{}; // after the start, for Started
     bool whole_array = false;
     Verdict verdict = Verdict::Waiting;
-    std::optional<Instant> due; // when the delay ends, once that is known
+    std::optional<Instant> due;          // when the delay ends, once that is known
+    std::optional<Comparison> exit_code; // for Failed, as a shell reports it
+    std::optional<Comparison> count;     // of the array's tasks that are as `kind` says; otherwise all must be
+    bool paired = false;                 // each task of ours waits for its counterpart, whatever the kind
+    bool needs_start = false;            // a job that ends without having started makes it impossible
+    bool reversed = false;               // it is `job` that is to wait for this one
+
+    [[nodiscard]] bool pairs_tasks() const { return paired || kind == Kind::SameTaskSucceeded; }
 };
 
 struct Dependencies {
+    enum class Operation : std::uint8_t { NextTerm, And, Or, Not };
     std::vector<Dependency> terms;
     bool any = false; // one term suffices
     bool cancel_if_impossible = false;
+    std::vector<Operation> formula; // in postfix order; if there is one, it takes the place of `any`
 
     [[nodiscard]] Dependency::Verdict verdict() const;
 };
@@ -72,6 +103,7 @@ struct Streams {
     std::string output;
     std::string error;
     bool append = false;
+    bool are_paths = false; // nothing is left to fill in
 };
 
 // A process, told apart from a later one with the same number by the time of its birth.
@@ -81,6 +113,8 @@ struct ProcessId {
 };
 
 enum class Requeue : std::uint8_t { OnRequest, Never, AlsoAfterNodeFailure };
+
+enum class Dialect : std::uint8_t { Slurm, Pbs, Torque, Lsf };
 
 struct JobSpec {
     std::string name;
@@ -116,6 +150,8 @@ struct JobSpec {
     std::optional<ProcessId> owner;
     std::string partition_alias; // as the job named it, if that differs
     CloudSpec cloud;
+    Dialect dialect = Dialect::Slurm;
+    Environment attributes; // what only its dialect reads, in that dialect's words
 
     [[nodiscard]] bool is_batch() const { return !owner; }
     [[nodiscard]] bool is_remote() const { return !cloud.workspace.empty(); }

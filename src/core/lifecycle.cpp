@@ -101,6 +101,7 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     const bool cancel_if_impossible = spec.dependencies.cancel_if_impossible;
     set(spec.dependencies, update.dependencies);
     spec.dependencies.cancel_if_impossible = cancel_if_impossible;
+    set(spec.resources, update.resources);
     set(spec.resources.nodes, update.nodes);
     set(spec.resources.tasks, update.tasks);
     set(spec.resources.cpus_per_task, update.cpus_per_task);
@@ -123,6 +124,10 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     set(spec.nice, update.nice);
     set(spec.requeue, update.requeue);
     if (job.array) set(job.array->throttle, update.throttle);
+    for (const auto& [name, value] : update.attributes) {
+        if (value.empty()) spec.attributes.erase(name);
+        else spec.attributes[name] = value;
+    }
     if (update.extra_time) {
         if (!spec.time_limit) return fail(Fault::BadTimeLimit, "the job has no time limit to add to");
         spec.time_limit = std::max(Seconds{}, *spec.time_limit + *update.extra_time);
@@ -200,6 +205,7 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     job.stop.reset();
     job.note.clear();
     job.energy.reset();
+    job.lease.reset();
     job.exit = job.worst_step = {};
     return {};
 }

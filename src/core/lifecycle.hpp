@@ -50,6 +50,9 @@ struct Update {
     std::optional<std::uint32_t> least_cpus;
     std::optional<std::uint32_t> gpus;
     std::optional<MemoryRequest> memory;
+    std::optional<Resources> resources;
+    // At any time. Each replaces the one of its name, and an empty one removes it.
+    Environment attributes;
 };
 struct Start {
     Placement placement;

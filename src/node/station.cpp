@@ -1,6 +1,6 @@
 #include "node/station.hpp"
 
-#include "dialects/slurm/queue_fields.hpp"
+#include "dialects/all/settings.hpp"
 #include "node/files_in.hpp"
 #include "os/files.hpp"
 #include "protocol/client.hpp"
@@ -72,10 +72,10 @@ Placement Station::placement(std::uint32_t slot) const {
 }
 
 std::optional<std::string> Station::stand_in(const Job& job, const std::string Streams::* stream) const {
-    const auto path = slurm::stream_path(job, stream);
+    const auto path = dialects::stream_path(job, stream);
     if (protocol::is_shared(job.spec, path)) return std::nullopt;
     return fmt("{}/slurm-{}.{}", home_.state(), to_string(job.id),
-               path == slurm::stream_path(job, &Streams::output) ? "out" : "err");
+               path == dialects::stream_path(job, &Streams::output) ? "out" : "err");
 }
 
 void Station::add_own_variables(Environment& environment) const {
@@ -96,6 +96,10 @@ std::vector<Step> Station::measure(const Job& job) {
 
 void Station::launch(Job job, const Environment& extra) {
     const auto known = job;
+    if (!shares_work_dir()) job.spec.work_dir = folder_;
+    const auto input = dialects::stream_path(job, &Streams::input);
+    job.spec.streams = dialects::stream_paths(known);
+    job.spec.streams.input = input;
     for (const auto stream : {&Streams::output, &Streams::error}) {
         const auto file = stand_in(known, stream);
         // The engine keeps logs/, so the output is there even if it never reaches the submitter. It is only a
@@ -105,10 +109,9 @@ void Station::launch(Job job, const Environment& extra) {
             os::remove_file(kept);
             std::ignore = link(file->c_str(), kept.c_str());
         }
-        // A backslash keeps a name from being read as a pattern.
-        job.spec.streams.*stream = '\\' + file.value_or(slurm::stream_path(known, stream));
+        if (file) job.spec.streams.*stream = *file;
     }
-    if (!shares_work_dir()) job.spec.work_dir = folder_;
+
     if (!protocol::is_shared(job.spec, job.spec.submit_dir)) job.spec.submit_dir = job.spec.work_dir;
 
     engines::Payload payload{.inheritance = os::current_inheritance(),

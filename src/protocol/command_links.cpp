@@ -5,13 +5,19 @@
 
 namespace stint::protocol {
 
+Words command_names() {
+    return split_list("perun "
+                      "sacct sacctmgr salloc sattach sbatch scancel scontrol seff sinfo squeue srun sstat ",
+                      " ");
+}
+
 std::string stint_program() { return os::parent_directory(os::own_program()) + "/stint"; }
 
 std::string report_program() { return stint_program() + "-report"; }
 
 Result<> link_commands(const std::string& folder) {
     TRY(os::make_directories(folder, 0777));
-    for (const auto name : command_names) TRY(os::replace_link(stint_program(), os::absolute_path(name, folder)));
+    for (const auto& name : command_names()) TRY(os::replace_link(stint_program(), os::absolute_path(name, folder)));
     return {};
 }
 

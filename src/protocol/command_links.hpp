@@ -2,14 +2,11 @@
 #pragma once
 
 #include "core/error.hpp"
-
-#include <array>
+#include "core/text.hpp"
 
 namespace stint::protocol {
 
-inline constexpr std::array<std::string_view, 13> command_names{"perun",  "sacct",   "sacctmgr", "salloc", "sattach",
-                                                                "sbatch", "scancel", "scontrol", "seff",   "sinfo",
-                                                                "squeue", "srun",    "sstat"};
+Words command_names();
 
 // The `stint` that belongs to the running program.
 std::string stint_program();

@@ -63,6 +63,7 @@ struct Submit {
     Inheritance inheritance;
     Words named_variables; // by --export
     bool names_time_limit = false;
+    bool skips_site_hooks = false;
 };
 
 struct Signal {
@@ -153,6 +154,16 @@ struct AwaitEnd {
     JobId id{};
 };
 
+struct Judgement {
+    Dependency::Verdict verdict = Dependency::Verdict::Waiting;
+};
+
+// Answered once it is met, or cannot be.
+struct AwaitCondition {
+    using Answer = Judgement;
+    Dependencies condition;
+};
+
 struct Profiles {
     std::vector<Profile> by_host;
 };
@@ -198,9 +209,9 @@ struct Status {
 };
 
 using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
-                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles>;
+                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles, AwaitCondition>;
 // Error stays first: it is how a controller of another version answers.
 using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
-                           Health, Notice, Profiles>;
+                           Health, Notice, Profiles, Judgement>;
 
 } // namespace stint::protocol

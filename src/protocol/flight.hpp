@@ -19,6 +19,8 @@ struct Flight {
     Orders told; // what its nodes know, less the members that have ended
     std::map<std::uint32_t, Trial> trials;
     Seconds kill_wait{};
+    std::string receipt; // the id that the engine gave it, if it goes by its own
+    std::optional<Pool> pool;
 
     [[nodiscard]] const std::string& name() const { return job.handover.name; }
 };

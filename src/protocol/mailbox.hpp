@@ -21,6 +21,8 @@ struct Packing {
     std::uint32_t slots = 1; // tasks at once on a node
     std::uint32_t trials_at_once = 1;
     std::optional<Seconds> trial_limit; // if every task uses all its time
+    std::uint32_t sharers = 1;          // trials that fit on a node, where the engine puts several there
+    std::uint32_t pool_slots = 1;       // that a trial takes of a Batch node's
 };
 
 struct Manifest {

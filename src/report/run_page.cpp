@@ -13,6 +13,7 @@ namespace stint::report {
 namespace {
 
 using namespace results;
+using results::Node; // not a cluster's
 
 constexpr std::size_t timeline_slices = 300;
 

@@ -1,10 +1,11 @@
 // Slurm's commands. Each takes the words after its name, and gives its exit status.
 #pragma once
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "cli/command.hpp"
 
 namespace stint::cli {
+
+CommandSet slurm_commands();
 
 Result<int> sacct(const Words& words);
 Result<int> sacctmgr(const Words& words);

@@ -46,18 +46,6 @@ Result<Words> apply_directives(const slurm::JobOptionTable& table, slurm::JobOpt
     return std::move(directives.ignored);
 }
 
-// A job that Azure refuses is no submission, and one that it does not have yet must not pass for one that it has.
-Result<> await_handover(const protocol::Home& home, JobId id, bool quiet) {
-    const auto job = TRY(protocol::ask(home, protocol::AwaitHandover{id}));
-    if (job.state == State::Failed && !job.started) return fail(Fault::Input, fmt("{}: {}", refusal, job.note));
-    if (job.state != State::Pending || job.reason == Reason::Resources) return {};
-    const auto text = fmt("job {} waits on this machine, and is not yet at Azure ({}{}{})", to_string(id),
-                          slurm::reason_text(job), job.note.empty() ? "" : ": ", job.note);
-    if (job.reason >= Reason::NeedsLogin) print_error(fmt("sbatch: warning: {}\n", text));
-    else if (!quiet) advise("sbatch", text);
-    return {};
-}
-
 void announce(const slurm::JobOptions& options, const protocol::Accepted& accepted, const Words& ignored) {
     const auto id = to_string(accepted.id);
     const bool names_cluster = options.has("clusters");
@@ -107,7 +95,9 @@ Result<int> sbatch(const Words& words) {
         report_dry_run("sbatch", options, accepted, ignored);
         return 0;
     }
-    if (accepted.is_remote) TRY(await_handover(home, accepted.id, options.has("quiet")));
+    TRY(await_handover(home, accepted, "sbatch", options.has("quiet")).transform_error([](const Error& error) {
+        return error.fault == Fault::Refused ? Error{Fault::Input, fmt("{}: {}", refusal, error.what)} : error;
+    }));
     announce(options, accepted, ignored);
     if (!options.has("wait")) return 0;
     TRY(flush());

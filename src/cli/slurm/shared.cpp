@@ -2,8 +2,6 @@
 
 #include "core/saved_text.hpp"
 
-#include <csignal>
-
 namespace stint::cli {
 
 bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
@@ -61,16 +59,6 @@ std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name
     return slurm::parse_job_ref(to_string(found->id) + std::string(name.substr(job.size())));
 }
 
-bool passes(const Words& filter, std::string_view value) {
-    return filter.empty() || std::ranges::contains(filter, value);
-}
-
-bool passes_partitions(const Words& filter, const JobSpec& spec) {
-    return passes(filter, spec.partition) ||
-           std::ranges::any_of(split_list(spec.partition_alias),
-                               [&](const auto& alias) { return passes(filter, alias); });
-}
-
 Result<bool> includes_us(const Words& users, std::string_view complaint) {
     bool included = users.empty();
     for (const auto& user : users) {
@@ -81,62 +69,6 @@ Result<bool> includes_us(const Words& users, std::string_view complaint) {
         included = included || uid == os::current_user().uid;
     }
     return included;
-}
-
-Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, const std::function<void(Job&)>& visit) {
-    Job job;
-    bool sound = true;
-    std::vector<JobId> seen; // in order; a controller's successor begins the list again
-    const auto read_part = [&](const protocol::Reply& reply) {
-        const auto* part = std::get_if<protocol::PackedJobs>(&reply);
-        for (auto rest = part != nullptr ? std::string_view(part->bytes) : ""; sound && !rest.empty();) {
-            sound = protocol::decode_from(rest, job) && protocol::decode_from(rest, job.reason);
-            const auto place =
-                seen.empty() || seen.back() < job.id ? seen.end() : std::ranges::lower_bound(seen, job.id);
-            if (!sound || (place != seen.end() && *place == job.id)) continue;
-            seen.insert(place, job.id);
-            visit(job);
-        }
-    };
-    read_part(
-        TRY(protocol::expect<protocol::PackedJobs>(TRY(protocol::converse(home, std::move(request), read_part)))));
-    return sound ? Result<>() : fail(Fault::System, "the controller's list of jobs cannot be read");
-}
-
-Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request) {
-    std::vector<Job> jobs;
-    TRY(visit_jobs(home, std::move(request), [&](Job& job) { jobs.push_back(job); }));
-    return jobs;
-}
-
-Result<> visit_history(const protocol::Home& home, protocol::History query,
-                       const std::function<void(protocol::Run&)>& visit) {
-    while (true) {
-        auto page = TRY(protocol::ask(home, query));
-        for (auto& run : page.runs) visit(run);
-        if (!page.next) return {};
-        query.after = page.next;
-    }
-}
-
-void narrow_to(Job& job, const std::vector<JobRef>& refs) {
-    if (job.folded.empty() || refs.empty()) return;
-    std::vector<TaskIndex> named;
-    for (const auto& ref : refs) {
-        if (!ref.covers(job)) continue;
-        if (ref.tasks.empty()) return;
-        std::ranges::copy(job.folded.common(ref.tasks).indices(), std::back_inserter(named));
-    }
-    job.folded = TaskSet::of(std::move(named));
-    if (job.folded.size() == 1) job.task = std::exchange(job.folded, {}).front();
-}
-
-void unfold(Job& job, const std::function<void(Job&)>& visit) {
-    if (job.folded.empty()) return visit(job);
-    for (const auto task : std::exchange(job.folded, {}).indices()) {
-        job.task = task;
-        visit(job);
-    }
 }
 
 Result<std::vector<protocol::Run>> running_steps(const protocol::Home& home, const std::vector<JobRef>& refs) {
@@ -153,21 +85,6 @@ Result<std::vector<protocol::Run>> running_steps(const protocol::Home& home, con
         if (!run.steps.empty()) runs.push_back(std::move(run));
     }));
     return runs;
-}
-
-Result<protocol::Refusals> control_jobs(const protocol::Home& home, const protocol::Control& request) {
-    if (os::variable(protocol::agent_variable)) (void)std::signal(SIGTERM, SIG_IGN);
-    return protocol::ask(home, request);
-}
-
-Result<Job> running_job(const protocol::Home& home, const JobRef& ref) {
-    auto jobs = TRY(list_jobs(home, {.jobs = {ref}, .with_recent = true}));
-    if (ref.tasks.empty()) std::erase_if(jobs, [&](const Job& job) { return job.id != ref.id; });
-    if (jobs.empty()) return fail(Fault::UnknownJob, "there is no such job");
-    if (!is_active(jobs[0].state))
-        return fail(is_finished(jobs[0].state) ? Fault::AlreadyFinished : Fault::StillPending,
-                    "the job is not running");
-    return std::move(jobs[0]);
 }
 
 Result<int> iterate(const Arguments& arguments, const std::function<Result<>()>& show) {

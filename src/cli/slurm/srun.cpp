@@ -72,18 +72,12 @@ Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::Star
     return *exit;
 }
 
-struct Enclosing {
-    JobId id{};
-    std::string socket;
-};
-
 // Inside a job its agent is at hand, and the controller is not needed.
 Result<Enclosing> find_enclosing_job(const std::string& name, const slurm::JobOptions& options) {
     if (!os::variable(protocol::conductor_variable).value_or("/").starts_with('/'))
         return fail(Fault::System, "on Azure, a step can be started only from the job's first node");
     const auto ref = slurm::parse_job_ref(name);
-    if (const auto socket = os::variable(protocol::agent_variable); ref && socket && socket->ends_with('.' + name))
-        return Enclosing{ref->id, os::variable(protocol::conductor_variable).value_or(*socket)};
+    if (const auto own = enclosing_job(); own && to_string(own->id) == name) return *own;
     const auto home = TRY(home_for(options));
     const auto job = ref ? running_job(home, *ref) : fail(Fault::UnknownJob, "");
     if (job && job->spec.is_remote())

@@ -4,18 +4,8 @@
 #include "os/files.hpp"
 #include "os/processes.hpp"
 
-#include <csignal>
-
 namespace stint::cli {
 namespace {
-
-void cancel(const protocol::Home& home, JobId id) {
-    (void)protocol::ask(home, protocol::Control{{{.id = id}}, Event(event::Cancel{})});
-}
-
-std::unexpected<Error> revoked(JobId id) {
-    return fail(Fault::Input, fmt("Job allocation {} has been revoked", to_string(id)));
-}
 
 // Says where the option that a refusal is about was written, if that was not the command line.
 Error located(Error error, const slurm::JobOptions& options) {
@@ -65,31 +55,7 @@ std::string describe(const protocol::Rent& rent) {
     return fmt("{} at {} an hour each; {}, estimated from the list price", nodes, machine.hourly->text(), most);
 }
 
-// Asks one controller after another, for as long as the job is pending.
-Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
-                        std::optional<os::Tick> deadline) {
-    bool interrupted = false;
-    for (protocol::Channel channel; !interrupted;) {
-        if (auto reply = channel.take<protocol::Reply>()) return protocol::expect<Job>(std::move(*reply));
-        if (deadline && os::tick() >= *deadline) return fail(Fault::Busy, "the job could not start in time");
-        if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitStart{id}));
-        os::Poller poller;
-        signals.watch(poller,
-                      [&](int number) { interrupted = interrupted || (number != SIGCHLD && number != SIGWINCH); });
-        channel.watch(poller);
-        poller.wake_at(deadline);
-        poller.wait();
-    }
-    return revoked(id);
-}
-
 } // namespace
-
-Result<slurm::Caller> describe_caller(std::string_view command, const Words& words) {
-    slurm::Caller caller{os::current_inheritance(), TRY(os::current_directory()), os::host_name(), words};
-    caller.command_line.emplace(caller.command_line.begin(), command);
-    return caller;
-}
 
 Result<protocol::Home> home_for(const slurm::JobOptions& options) {
     return protocol::Home::from_environment(split_list(options.value("clusters").value_or("")));
@@ -131,38 +97,18 @@ void report_dry_run(std::string_view command, const slurm::JobOptions& options, 
                     accepted.node, accepted.partition, accepted.rent ? " (" + describe(*accepted.rent) + ")" : ""));
 }
 
-void Allocation::relinquish(ExitStatus exit) {
-    agent.send(protocol::ToAgent(protocol::Relinquish{exit}));
-    while (agent.receive<protocol::FromAgent>()) {}
-}
-
 Result<Allocation> allocate(const protocol::Home& home, protocol::Submit request, const slurm::JobOptions& options,
                             const os::Signals& signals, const AllocationWords& words) {
     const bool ownerless = options.has("no-shell");
     request.spec.owner = ownerless ? ProcessId{} : os::own_process();
     const auto id = TRY(submit(home, std::move(request), options, words.lead)).id;
-    const protocol::AwaitStart glance{id, false};
-    if (TRY(protocol::ask(home, glance)).state == State::Pending) {
-        const Seconds patience(options.count("immediate").value_or(0));
-        const bool hurried = options.has("immediate");
-        if (!hurried || patience != Seconds{}) words.on_queued(id);
-        const auto job = await_start(home, id, signals, hurried ? std::optional(os::tick() + patience) : std::nullopt);
-        if (!job) {
-            cancel(home, id);
-            return std::unexpected(slurm::submission_refusal(job.error(), "Unable to allocate resources", {}));
-        }
-        if (is_active(job->state)) words.on_unqueued(id);
-    }
-    if (ownerless) return Allocation{.id = id};
-    // The agent may be a moment behind, when a new controller has to launch the job again.
-    while (true) {
-        auto agent = protocol::call_agent(home.agent_socket(id), protocol::Claim{});
-        if (auto granted = agent ? protocol::hear_agent<protocol::Granted>(*agent) : std::unexpected(agent.error())) {
-            return Allocation{id, std::move(*agent), std::move(granted->variables)};
-        }
-        if (!is_active(TRY(protocol::ask(home, glance)).state)) return revoked(id);
-        os::pause_for(std::chrono::milliseconds(20));
-    }
+    const auto patience =
+        options.has("immediate") ? std::optional(Seconds(options.count("immediate").value_or(0))) : std::nullopt;
+    auto allocation = await_allocation(home, id, signals, {patience, !ownerless, words.on_queued, words.on_unqueued});
+    if (allocation) return allocation;
+    if (allocation.error().fault == Fault::AlreadyFinished)
+        return fail(Fault::Input, fmt("Job allocation {} has been revoked", to_string(id)));
+    return std::unexpected(slurm::submission_refusal(allocation.error(), "Unable to allocate resources", {}));
 }
 
 } // namespace stint::cli

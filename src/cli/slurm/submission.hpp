@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cli/slurm/shared.hpp"
+#include "cli/submitting.hpp"
 #include "dialects/slurm/requests.hpp"
 
 namespace stint::cli {
 
-Result<slurm::Caller> describe_caller(std::string_view command, const Words& words);
 Result<protocol::Home> home_for(const slurm::JobOptions& options);
 
 // The request that the options describe. `lead` begins the message of a refusal.
@@ -17,16 +17,6 @@ Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit r
 // What --test-only prints. `ignored` are the script's lines that have no effect.
 void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted,
                     const Words& ignored = {});
-
-// An interactive job, which ends when this does.
-struct Allocation {
-    JobId id{};
-    protocol::Channel agent;
-    Environment variables;
-
-    // Waits until the job is over.
-    void relinquish(ExitStatus exit);
-};
 
 struct AllocationWords {
     std::string_view lead;                  // of a refusal

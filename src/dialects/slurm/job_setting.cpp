@@ -58,7 +58,27 @@ std::optional<std::string> pattern_value(char letter, std::size_t width, const J
     }
 }
 
+class SlurmSetting final : public dialects::Setting {
+public:
+    [[nodiscard]] std::string stream_path(const Job& job, const std::string Streams::* stream) const override {
+        return slurm::stream_path(job, stream);
+    }
+    [[nodiscard]] std::string_view node_error() const override { return slurm::node_error; }
+    [[nodiscard]] std::string stop_notice(const Job& job, StopCause cause, Duration /*run_time*/) const override {
+        return slurm::stop_notice(job, StepId::Batch, cause, os::now());
+    }
+    // Its variables are set wherever `has_slurm_variables` says, and none names a file.
+    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& /*launch*/) const override { return {}; }
+};
+
 } // namespace
+
+const dialects::Setting& setting() {
+    static const SlurmSetting one;
+    return one;
+}
+
+bool has_slurm_variables(const JobSpec& spec) { return spec.dialect == Dialect::Slurm || spec.resources.nodes > 1; }
 
 Environment job_variables(const Job& job) {
     Environment variables;
@@ -202,6 +222,11 @@ Streams script_streams(const Job& job) {
     if (streams.output.empty()) streams.output = job.array ? "slurm-%A_%a.out" : "slurm-%j.out";
     if (streams.error.empty()) streams.error = streams.output;
     return streams;
+}
+
+std::string stream_path(const Job& job, const std::string Streams::* stream) {
+    if (job.spec.streams.are_paths) return job.spec.streams.*stream;
+    return expand_file_name(script_streams(job).*stream, job, StepId::Batch, 0, job.spec.work_dir);
 }
 
 std::string stop_notice(const Job& job, StepId step, StopCause cause, Instant now) {

@@ -1,11 +1,15 @@
 // What a job written for Slurm finds around it: its variables and the names of its files.
 #pragma once
 
-#include "protocol/agent_messages.hpp"
+#include "dialects/common/setting.hpp"
 
 namespace stint::slurm {
 
 inline constexpr const char* task_pid_variable = "SLURM_TASK_PID";
+
+const dialects::Setting& setting();
+// Also in other dialects' jobs of several nodes, since that is how mpirun finds the nodes and reaches them.
+bool has_slurm_variables(const JobSpec& spec);
 
 // Those that describe the allocation.
 Environment job_variables(const Job& job);
@@ -23,6 +27,7 @@ std::string expand_file_name(std::string_view pattern, const Job& job, StepId st
                              std::string_view directory);
 // The patterns of a batch job's three streams, with the defaults filled in.
 Streams script_streams(const Job& job);
+std::string stream_path(const Job& job, const std::string Streams::* stream);
 
 // What goes in the job's error file when it is stopped.
 std::string stop_notice(const Job& job, StepId step, StopCause cause, Instant now);

@@ -178,10 +178,6 @@ const auto step_rows = std::to_array<Field<QueueEntry>>({
 std::span<const Field<QueueEntry>> queue_fields() { return job_rows; }
 std::span<const Field<QueueEntry>> step_fields() { return step_rows; }
 
-std::string stream_path(const Job& job, const std::string Streams::* stream) {
-    return expand_file_name(script_streams(job).*stream, job, StepId::Batch, 0, job.spec.work_dir);
-}
-
 std::string step_tres(Job job, const Step& step, SizeStyle sizes) {
     const auto all =
         std::exchange(job.spec.resources.nodes, std::max(1U, static_cast<std::uint32_t>(step.hosts.size())));

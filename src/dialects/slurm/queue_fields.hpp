@@ -16,8 +16,6 @@ struct QueueEntry {
 std::span<const Field<QueueEntry>> queue_fields();
 std::span<const Field<QueueEntry>> step_fields();
 
-// The file that the script's stream goes to, with as much filled in as is known.
-std::string stream_path(const Job& job, const std::string Streams::* stream);
 inline std::string batch_host(const Job& job) {
     return job.placement.hosts.empty() ? job.placement.node : job.placement.hosts[0];
 }

@@ -1,17 +1,12 @@
 // From options to the typed requests that the controller and the agent take.
 #pragma once
 
+#include "dialects/common/caller.hpp"
 #include "dialects/slurm/job_options.hpp"
 
 namespace stint::slurm {
 
-// The shell that runs the command.
-struct Caller {
-    Inheritance inheritance;
-    std::string directory;
-    std::string host;
-    Words command_line;
-};
+using dialects::Caller;
 
 Result<Resources> requested_resources(const JobOptions& options);
 // All but what depends on the command: the default name, the script and its arguments, the owner.

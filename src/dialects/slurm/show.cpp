@@ -2,6 +2,7 @@
 
 #include "core/host_list.hpp"
 #include "core/limits.hpp"
+#include "dialects/slurm/job_setting.hpp"
 #include "dialects/slurm/node_fields.hpp"
 #include "dialects/slurm/queue_fields.hpp"
 #include "dialects/slurm/times.hpp"

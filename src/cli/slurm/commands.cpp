@@ -1,0 +1,27 @@
+#include "cli/slurm/commands.hpp"
+
+#include "dialects/slurm/wording.hpp"
+
+#include <array>
+
+namespace stint::cli {
+
+CommandSet slurm_commands() {
+    static constexpr auto commands = std::to_array<Command>({
+        {"sbatch", sbatch, "submit a job script"},
+        {"srun", srun, "run tasks, in a job or as one"},
+        {"salloc", salloc, "hold resources for a shell or a command"},
+        {"squeue", squeue, "list jobs"},
+        {"sinfo", sinfo, "list partitions and nodes"},
+        {"sacct", sacct, "report on past and present jobs"},
+        {"sstat", sstat, "report on running steps"},
+        {"seff", seff, "say how well a job used its CPUs and memory"},
+        {"scancel", scancel, "cancel or signal jobs"},
+        {"sattach", sattach, "join a running step"},
+        {"scontrol", scontrol, "show and change jobs"},
+        {"sacctmgr", sacctmgr, "list accounts"},
+    });
+    return {"Slurm", commands, slurm::error_message};
+}
+
+} // namespace stint::cli

@@ -1,0 +1,85 @@
+#include "cli/submitting.hpp"
+
+#include "cli/console.hpp"
+#include "dialects/slurm/values.hpp"
+#include "os/files.hpp"
+#include "os/processes.hpp"
+
+#include <csignal>
+
+namespace stint::cli {
+namespace {
+
+std::unexpected<Error> revoked() { return fail(Fault::AlreadyFinished, "the job was cancelled"); }
+
+// Asks one controller after another, for as long as the job is pending.
+Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
+                        std::optional<os::Tick> deadline) {
+    bool interrupted = false;
+    for (protocol::Channel channel; !interrupted;) {
+        if (auto reply = channel.take<protocol::Reply>()) return protocol::expect<Job>(std::move(*reply));
+        if (deadline && os::tick() >= *deadline) return fail(Fault::Busy, "the job could not start in time");
+        if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitStart{id}));
+        os::Poller poller;
+        signals.watch(poller,
+                      [&](int number) { interrupted = interrupted || (number != SIGCHLD && number != SIGWINCH); });
+        channel.watch(poller);
+        poller.wake_at(deadline);
+        poller.wait();
+    }
+    return revoked();
+}
+
+} // namespace
+
+Result<dialects::Caller> describe_caller(std::string_view command, const Words& words) {
+    dialects::Caller caller{os::current_inheritance(), TRY(os::current_directory()), os::host_name(), words};
+    caller.command_line.emplace(caller.command_line.begin(), command);
+    return caller;
+}
+
+Result<> await_handover(const protocol::Home& home, const protocol::Accepted& accepted, std::string_view command,
+                        bool quiet) {
+    if (!accepted.is_remote) return {};
+    const auto job = TRY(protocol::ask(home, protocol::AwaitHandover{accepted.id}));
+    if (job.state == State::Failed && !job.started) return fail(Fault::Refused, job.note);
+    if (job.state != State::Pending || job.reason == Reason::Resources) return {};
+    const auto text = fmt("job {} waits on this machine, and is not yet at {} ({}{}{})", to_string(job.id),
+                          job.spec.cloud.service == Service::Slurm ? "Slurm" : "Azure", slurm::reason_text(job),
+                          job.note.empty() ? "" : ": ", job.note);
+    if (job.reason >= Reason::NeedsLogin) print_error(fmt("{}: warning: {}\n", command, text));
+    else if (!quiet) advise(command, text);
+    return {};
+}
+
+void Allocation::relinquish(ExitStatus exit) {
+    agent.send(protocol::ToAgent(protocol::Relinquish{exit}));
+    while (agent.receive<protocol::FromAgent>()) {}
+}
+
+Result<Allocation> await_allocation(const protocol::Home& home, JobId id, const os::Signals& signals,
+                                    const Waiting& waiting) {
+    const protocol::AwaitStart glance{id, false};
+    if (TRY(protocol::ask(home, glance)).state == State::Pending) {
+        if (waiting.patience != Seconds{} && waiting.on_queued) waiting.on_queued(id);
+        const auto job =
+            await_start(home, id, signals, waiting.patience.transform([](Seconds time) { return os::tick() + time; }));
+        if (!job) {
+            (void)protocol::ask(home, protocol::Control{{{.id = id}}, Event(event::Cancel{})});
+            return std::unexpected(job.error());
+        }
+        if (is_active(job->state) && waiting.on_unqueued) waiting.on_unqueued(id);
+    }
+    if (!waiting.claims) return Allocation{.id = id};
+    // The agent may be a moment behind, when a new controller has to launch the job again.
+    while (true) {
+        auto agent = protocol::call_agent(home.agent_socket(id), protocol::Claim{});
+        if (auto granted = agent ? protocol::hear_agent<protocol::Granted>(*agent) : std::unexpected(agent.error())) {
+            return Allocation{id, std::move(*agent), std::move(granted->variables)};
+        }
+        if (!is_active(TRY(protocol::ask(home, glance)).state)) return revoked();
+        os::pause_for(std::chrono::milliseconds(20));
+    }
+}
+
+} // namespace stint::cli

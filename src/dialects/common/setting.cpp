@@ -1,0 +1,13 @@
+#include "dialects/common/setting.hpp"
+
+#include <csignal>
+
+namespace stint::dialects {
+
+int Setting::first_stop_signal(StopCause /*cause*/) const { return SIGTERM; }
+void Setting::add_task_variables(Environment&, const protocol::StepPart&, std::uint32_t) const {}
+void Setting::adapt_script(const protocol::Launch&, protocol::StartStep&) const {}
+void Setting::wind_up(const Finale&) const {}
+void Setting::clear_away(const protocol::Launch&, const Environment&) const {}
+
+} // namespace stint::dialects
