@@ -46,7 +46,8 @@ Words translate_pbs_resource(std::string_view resource) {
         if (const auto count = parse_number<std::uint32_t>(part)) {
             words.push_back(fmt("--nodes={}", nodes = *count));
         } else if (part.starts_with("ppn=")) {
-            words.push_back(fmt("--ntasks={}", nodes * parse_number<std::uint32_t>(part.substr(4)).value_or(0)));
+            words.push_back(
+                fmt("--ntasks={}", std::uint64_t{nodes} * parse_number<std::uint32_t>(part.substr(4)).value_or(0)));
         } else if (!part.starts_with("nodes") && !part.starts_with("select")) {
             std::ranges::move(translate_pbs_resource(part), std::back_inserter(words));
         }
@@ -59,7 +60,7 @@ Words translate_pbs(std::string_view name, const std::string& value) {
     if (name == "l") {
         for (const auto& resource : split_list(value))
             std::ranges::move(translate_pbs_resource(resource), std::back_inserter(words));
-    } else if (name == "m") {
+    } else if (name == "m" && value.find_first_of("bean") != std::string::npos) {
         words = {fmt("--mail-type={}{}{}{}", value.contains('b') ? "BEGIN," : "", value.contains('e') ? "END," : "",
                      value.contains('a') ? "FAIL," : "", value.contains('n') ? "NONE," : "")};
         words[0].pop_back();

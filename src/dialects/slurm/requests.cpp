@@ -15,6 +15,11 @@ std::unexpected<Error> invalid_gres(std::string advice) {
     return fail(Fault::Input, "Invalid generic resource (gres) specification", std::move(advice));
 }
 
+// An absurd request must stay absurd, not wrap round to a small one.
+std::uint32_t product(std::uint64_t left, std::uint64_t right) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(left * right, std::numeric_limits<std::uint32_t>::max()));
+}
+
 // Commas inside quotes belong to the value.
 Words split_exports(std::string_view list) {
     Words entries(1);
@@ -107,6 +112,7 @@ Result<PerTask> per_task(const JobOptions& options) {
         if (const auto cpus = entry.starts_with("cpu") && entry.size() > 4
                                   ? parse_number<std::uint32_t>(entry.substr(4))
                                   : std::nullopt) {
+            if (*cpus == 0) return invalid_gres("a task needs at least one CPU");
             each.cpus = cpus;
         } else if (const auto gpus = parse_gres(entry)) {
             each.gpus = *gpus;
@@ -149,15 +155,15 @@ Result<Resources> requested_resources(const JobOptions& options) {
         resources.gpus = std::max(resources.gpus, options.value(name).and_then(parse_gpu_count).value_or(0));
     }
     if (const auto per_gpu = options.count("ntasks-per-gpu")) {
-        if (resources.gpus == 0) resources.gpus = (resources.task_count() + *per_gpu - 1) / *per_gpu;
-        if (!resources.tasks) resources.tasks = resources.gpus * *per_gpu;
+        if (resources.gpus == 0) resources.gpus = ((resources.task_count() - 1) / *per_gpu) + 1;
+        if (!resources.tasks) resources.tasks = product(resources.gpus, *per_gpu);
     }
     if (each.gpus != 0 && !resources.tasks && !resources.tasks_per_node)
         resources.tasks = std::max(1U, resources.gpus / each.gpus);
-    resources.gpus = std::max(resources.gpus, each.gpus * std::min(resources.task_count(), 0xFFFFU));
+    resources.gpus = std::max(resources.gpus, product(each.gpus, resources.task_count()));
     resources.gpus_in_all = options.has("gpus") || each.gpus != 0;
     resources.least_cpus = std::max(
-        {1U, options.count("mincpus").value_or(1), resources.gpus * options.count("cpus-per-gpu").value_or(0)});
+        {1U, options.count("mincpus").value_or(1), product(resources.gpus, options.count("cpus-per-gpu").value_or(0))});
     if (resources.tasks) resources.nodes = std::min(resources.nodes, *resources.tasks);
     return resources;
 }

@@ -349,7 +349,10 @@ std::uint32_t priority(const Job& job) {
 }
 
 std::uint32_t least_cpus_per_node(const Resources& resources) {
-    return std::max(resources.least_cpus, resources.cpus_per_task.value_or(1) * resources.tasks_per_node.value_or(1));
+    return Resources{.tasks_per_node = resources.tasks_per_node,
+                     .cpus_per_task = resources.cpus_per_task,
+                     .least_cpus = resources.least_cpus}
+        .cpu_count();
 }
 
 std::string tres_text(const Job& job, std::uint32_t cpus, TresStyle order, SizeStyle style) {
