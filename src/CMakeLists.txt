@@ -33,7 +33,7 @@ target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/python_files.c
 stint_room(stint_meter meter stint_protocol ${CMAKE_DL_LIBS})
 stint_room(stint_ledger ledger stint_protocol SQLite3::SQLite3)
 stint_room(stint_local_engine engines/local stint_meter)
-stint_room(stint_dialects dialects/common stint_protocol)
+stint_room(stint_dialects dialects/common stint_protocol stint_results)
 stint_room(stint_slurm dialects/slurm stint_dialects)
 stint_room(stint_pbs dialects/pbs stint_dialects)
 stint_room(stint_lsf dialects/lsf stint_dialects)
