@@ -46,7 +46,7 @@ Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& 
                protocol::Accepted& accepted) {
     // Tasks that each wait for a counterpart are sent one by one.
     auto priced = job;
-    if (std::ranges::contains(job.spec.dependencies.terms, Dependency::Kind::SameTaskSucceeded, &Dependency::kind)) {
+    if (std::ranges::any_of(job.spec.dependencies.terms, &Dependency::pairs_tasks)) {
         priced.spec.resources.exclusive = true;
         priced.array.reset();
     }

@@ -37,6 +37,7 @@ Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
         cloud != nullptr ? partitions_of(cloud->site(), config_->of(spec)) : engine_->partitions({});
     protocol::Accepted accepted{
         .set_aside = TRY(admit(spec, *config_, partitions)), .cluster = spec.cluster, .is_remote = spec.is_remote()};
+    accepted.partition = spec.partition;
     const auto& partition = *std::ranges::find(partitions, spec.partition, &Partition::name);
     if (spec.is_remote()) engines::azureml::spread(spec.resources, partition.machine);
     if (auto fits = spec.is_remote() ? engines::azureml::check_fit(partition, spec) : engine_->check(spec); !fits) {
@@ -51,7 +52,6 @@ Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
 // For a dry run.
 Result<> Dispatcher::foresee(const Job& job, protocol::Accepted& accepted, Instant now) {
     accepted.id = JobId{std::to_underlying(TRY(book_->ledger().last_id())) + 1};
-    accepted.partition = job.spec.partition;
     accepted.start = job.spec.is_remote() ? now : engine_->plan(book_->queue().active(), now)->room_at(job.spec);
     if (accepted.start) accepted.start = std::max(*accepted.start, job.spec.begin.value_or(now));
     if (job.spec.is_remote()) {
@@ -68,8 +68,13 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
                                               std::vector<protocol::Notice>& notices) {
     TRY(config_->health());
     const bool is_remote = target.engine != nullptr;
-    if (const auto id = TRY(book_->ledger().submitted_as(request.token)))
-        return protocol::Accepted{.id = *id, .cluster = target.cluster, .is_remote = is_remote};
+    if (const auto id = TRY(book_->ledger().submitted_as(request.token))) {
+        const auto earlier = TRY(book_->ledger().find({.id = *id}));
+        return protocol::Accepted{.id = *id,
+                                  .partition = earlier.empty() ? "" : earlier[0].spec.partition,
+                                  .cluster = target.cluster,
+                                  .is_remote = is_remote};
+    }
     const auto& settings = config_->settings().of(target.cluster);
     for (const auto* hook : {&settings.prolog, &settings.epilog}) TRY(read_hook(*hook));
 
@@ -90,7 +95,7 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     job.inheritance = TRY(spool_->store(is_remote ? exported : request.inheritance));
     accepted.id = job.id = job.array_id = book_->new_id();
     book_->ledger().save_submission(job, request.token, request.script);
-    book_->store(std::move(job), now);
+    book_->enter(std::move(job), now);
     return accepted;
 }
 
@@ -131,7 +136,8 @@ Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& acti
 Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Instant now) {
     const bool was_folded = job.state == State::Pending && !job.folded.empty();
     job = TRY(advance(std::move(job), event, now));
-    if (std::holds_alternative<event::Update>(event) && job.state == State::Pending) TRY(admit_job(job));
+    const bool is_admitted_anew = std::holds_alternative<event::Update>(event) && job.state == State::Pending;
+    if (is_admitted_anew) TRY(admit_job(job));
     if (was_folded && !ref.tasks.empty()) {
         auto part =
             ref.tasks.size() == 1 ? book_->single_out(job.id, ref.tasks.front()) : book_->split(job.id, ref.tasks);
@@ -140,7 +146,8 @@ Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Insta
         job.folded = std::move(part.folded);
     }
     if (is_active(job.state) && !job.spec.is_remote()) effects_.emplace_back(Direct{job.id});
-    record(std::move(job), now);
+    if (is_admitted_anew) book_->enter(std::move(job), now);
+    else record(std::move(job), now);
     return {};
 }
 

@@ -43,7 +43,8 @@ bool concerns_cluster(const protocol::Request& request) {
     return named_jobs(request) == nullptr && !std::holds_alternative<Status>(request) &&
            !std::holds_alternative<GetScript>(request) && !std::holds_alternative<AwaitStart>(request) &&
            !std::holds_alternative<AwaitEnd>(request) && !std::holds_alternative<AwaitHandover>(request) &&
-           !std::holds_alternative<Control>(request) && !std::holds_alternative<GetProfiles>(request);
+           !std::holds_alternative<Control>(request) && !std::holds_alternative<GetProfiles>(request) &&
+           !std::holds_alternative<AwaitCondition>(request);
 }
 
 bool asks_for_the_present(const protocol::Request& request) {

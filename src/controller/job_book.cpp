@@ -3,6 +3,29 @@
 #include <algorithm>
 
 namespace stint::controller {
+namespace {
+
+bool has_rivals(const Job& job) {
+    return std::ranges::contains(job.spec.dependencies.terms, Dependency::Kind::Rival, &Dependency::kind);
+}
+
+bool has_lost_to_a_rival(const Job& job) {
+    return std::ranges::any_of(job.spec.dependencies.terms, [](const Dependency& term) {
+        return term.kind == Dependency::Kind::Rival && term.verdict == Dependency::Verdict::Impossible;
+    });
+}
+
+Job with_rivals(Job job, const std::set<JobId>& rivals) {
+    auto& terms = job.spec.dependencies.terms;
+    std::erase_if(terms,
+                  [&](const auto& term) { return term.kind == Dependency::Kind::Rival && rivals.contains(term.job); });
+    for (const auto id : rivals) {
+        if (id != job.id) terms.push_back({Dependency::Kind::Rival, id});
+    }
+    return job;
+}
+
+} // namespace
 
 Result<> JobBook::load() {
     queue_ = {};
@@ -46,6 +69,10 @@ bool JobBook::reconsider(Job& job, Instant now) {
 
     std::optional<Event> end;
     if (reason == Reason::DependencyImpossible && job.spec.dependencies.cancel_if_impossible) end = event::Cancel{};
+    if (has_lost_to_a_rival(job)) {
+        job.reason = Reason::DependencyImpossible;
+        end = event::Cancel{};
+    }
     if (const auto last_chance = latest_start(job); reason == Reason::None && last_chance && *last_chance <= now)
         end = event::MissDeadline{};
     if (end) job = advance(job, *end, now).value_or(job);
@@ -59,10 +86,47 @@ void JobBook::store(Job job, Instant now) {
     const bool frees_name = old_name != job.spec.name || is_finished(job.state);
     if (job.state == State::Pending && !job.folded.empty() && !job.spec.dependencies.terms.empty())
         to_review_.insert(job.id);
+    const bool turn_changes = has_rivals(job) && has_the_turn(job) != (old != nullptr && has_the_turn(*old));
     const Job summary{.id = job.id, .array_id = job.array_id, .task = job.task, .state = job.state};
     put(std::move(job));
     if (summary.state != State::Pending) wake_dependents(summary, now);
+    else std::ranges::copy(queue_.counting(summary.array_id), std::inserter(to_review_, to_review_.end()));
+    if (turn_changes && !is_finished(summary.state)) wake_rivals(summary.id, now);
     if (frees_name) wake_namesakes(old_name);
+}
+
+void JobBook::hand_on(const Job& job, const Dependency& reversed, Instant now) {
+    const auto wanted = turned_round(job, reversed);
+    for (const auto id : queue_.find(target_of(reversed))) {
+        auto waiting = *queue_.find(id);
+        const auto place = place_for(waiting, wanted);
+        if (!place) continue;
+        waiting.spec.dependencies.terms[*place] = wanted;
+        store(std::move(waiting), now);
+    }
+}
+
+void JobBook::enter(Job job, Instant now) {
+    if (job.spec.dependencies.terms.empty() && queue_.find(job.id) == nullptr) return store(std::move(job), now);
+    std::vector<Dependency> reversed;
+    std::ranges::copy_if(job.spec.dependencies.terms, std::back_inserter(reversed), &Dependency::reversed);
+    std::erase_if(job.spec.dependencies.terms, [](const Dependency& term) { return term.reversed; });
+    auto rivals = judge().rivals_of(job);
+    const Job summary{.id = job.id, .array_id = job.array_id, .array = job.array};
+    store(with_rivals(std::move(job), rivals), now);
+    for (const auto& term : reversed) hand_on(summary, term, now);
+    for (const auto id : rivals) {
+        const auto* rival = queue_.find(id);
+        if (rival == nullptr) continue;
+        auto others = rivals;
+        others.insert(summary.id);
+        store(with_rivals(*rival, others), now);
+    }
+}
+
+// At once: the pass that started this job would otherwise start them too.
+void JobBook::wake_rivals(JobId id, Instant now) {
+    for (const auto rival : queue_.dependents(id)) review(rival, now);
 }
 
 void JobBook::wake_dependents(const Job& job, Instant now) {
@@ -71,14 +135,17 @@ void JobBook::wake_dependents(const Job& job, Instant now) {
     }
     for (const auto id : queue_.dependents(job.array_id)) {
         const auto& waiting = *queue_.find(id);
-        const auto is_paired = [&](const Dependency& term) {
-            return term.kind == Dependency::Kind::SameTaskSucceeded && term.job == job.array_id;
-        };
+        const auto is_paired = [&](const Dependency& term) { return term.pairs_tasks() && term.job == job.array_id; };
         // One task frees only its counterpart. Reviewing the whole record each time would be quadratic.
         const auto& terms = waiting.spec.dependencies.terms;
         if (job.task && !waiting.folded.empty() && std::ranges::any_of(terms, is_paired) &&
             queue_.family(job.array_id) != nullptr) {
-            if (is_finished(job.state) && waiting.folded.contains(*job.task)) store(single_out(id, *job.task), now);
+            const bool frees = is_finished(job.state) || std::ranges::any_of(terms, [&](const Dependency& term) {
+                                   return is_paired(term) && term.kind == Dependency::Kind::Started;
+                               });
+            if (std::ranges::any_of(terms, [](const Dependency& term) { return term.count.has_value(); }))
+                to_review_.insert(id);
+            if (frees && waiting.folded.contains(*job.task)) store(single_out(id, *job.task), now);
         } else {
             to_review_.insert(id);
         }

@@ -20,6 +20,8 @@ public:
     JobId reserve_ids(std::uint32_t count);
     // Records a new or changed job.
     void store(Job job, Instant now);
+    // As `store`, for one whose dependencies were just admitted: some are a matter for the jobs that they name.
+    void enter(Job job, Instant now);
     // Gives some of a folded record's tasks a record of their own, and returns it, still to be stored.
     Job split(JobId id, const TaskSet& tasks);
     // As `split`, for one task that is to become a job in its own right.
@@ -44,6 +46,8 @@ private:
     bool reconsider(Job& job, Instant now);
     void put(Job job);
     void wake_dependents(const Job& job, Instant now);
+    void hand_on(const Job& job, const Dependency& reversed, Instant now);
+    void wake_rivals(JobId id, Instant now);
     void wake_namesakes(const std::string& name);
     void review(JobId id, Instant now);
 

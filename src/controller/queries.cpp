@@ -144,6 +144,12 @@ Queries::Answer Queries::operator()(const protocol::AwaitEnd& request) const {
     }
 }
 
+Queries::Answer Queries::operator()(protocol::AwaitCondition& request) const {
+    const auto verdict = TRY(book_->judge().follow(request.condition, os::now()));
+    if (verdict == Dependency::Verdict::Waiting) return std::nullopt;
+    return protocol::Judgement{verdict};
+}
+
 Queries::Answer Queries::operator()(const protocol::GetScript& request) const {
     auto text = TRY(book_->ledger().script(request.array_id));
     if (!text) return unknown_job();

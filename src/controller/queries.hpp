@@ -26,6 +26,8 @@ public:
     Answer operator()(const protocol::AwaitStart& request) const;
     Answer operator()(const protocol::AwaitHandover& request) const;
     Answer operator()(const protocol::AwaitEnd& request) const;
+    // The request keeps what has been settled so far.
+    Answer operator()(protocol::AwaitCondition& request) const;
     Answer operator()(const protocol::Locate& request) const;
     Answer operator()(const protocol::GetScript& request) const;
     Answer operator()(const protocol::GetProfiles& request) const;

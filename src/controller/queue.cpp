@@ -10,7 +10,27 @@ namespace {
 
 constexpr std::size_t most_unpacked = 1100; // more than one pass of backfilling looks at
 
+std::uint32_t tasks_in(const Job& job) { return std::max(1U, job.folded.size()); }
+
+std::vector<JobId> filed_under(const std::set<std::pair<JobId, JobId>>& index, JobId id) {
+    std::vector<JobId> ids;
+    for (auto entry = index.lower_bound({id, JobId{}}); entry != index.end() && entry->first == id; ++entry)
+        ids.push_back(entry->second);
+    return ids;
+}
+
 } // namespace
+
+void Queue::Tally::add(const Job& job) {
+    all += tasks_in(job);
+    started += job.started ? 1 : 0;
+    succeeded += job.state == State::Completed ? 1 : 0;
+}
+
+bool Queue::is_open(const Dependency& term) {
+    return term.verdict == Dependency::Verdict::Waiting ||
+           (term.verdict == Dependency::Verdict::Met && (term.count || term.kind == Dependency::Kind::Rival));
+}
 
 Queue::Rank Queue::rank(const Job& job) {
     return {job.spec.nice, job.array_id, job.task.value_or(std::numeric_limits<TaskIndex>::max()), job.id};
@@ -21,7 +41,9 @@ void Queue::index(const Job& job, bool present) {
         if (present) set.insert(entry);
         else set.erase(entry);
     };
+    const auto count = [&](std::uint32_t& tasks) { tasks = present ? tasks + tasks_in(job) : tasks - tasks_in(job); };
     auto& family = families_[job.array_id];
+    family.is_array = job.array.has_value();
     mark(family.members, job.id);
     if (job.is_stranger()) mark(strangers_, job.id);
     else mark(names_, {job.spec.name, job.array_id, job.id});
@@ -30,27 +52,34 @@ void Queue::index(const Job& job, bool present) {
         mark(busy_names_, {job.spec.name, job.array_id, job.id});
     if (is_active(job.state)) {
         if (!job.spec.is_remote()) mark(active_, job.id);
-        family.active = present ? family.active + 1 : family.active - 1;
+        count(family.active);
+        if (job.state == State::Suspended) count(family.suspended);
     } else {
+        count(job.held() ? family.held : family.pending);
         if (job.reason == Reason::None && !job.is_sent()) mark(job.spec.is_remote() ? outbound_ : ready_, rank(job));
         if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
         if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
             mark(alarms_, {*last_chance, job.id});
         for (const auto& term : job.spec.dependencies.terms) {
-            if (term.verdict != Dependency::Verdict::Waiting) continue;
+            if (!is_open(term) || term.kind == Dependency::Kind::Promised) continue;
             mark(dependents_, {term.job, job.id});
+            if (term.count) mark(counting_, {term.job, job.id});
             if (term.due) mark(alarms_, {*term.due, job.id});
         }
     }
-    if (family.members.empty()) families_.erase(job.array_id);
 }
 
 void Queue::put(Job job) {
     const auto id = job.id;
-    if (const auto* old = find(id)) index(*old, false);
+    const auto* const old = find(id);
+    if (old != nullptr) index(*old, false);
     packable_.erase(id);
+    auto& family = families_[job.array_id];
+    if (old == nullptr && job.restarts > 0) family.finished.reset(); // it may have been counted
     if (is_finished(job.state)) {
         jobs_.erase(id);
+        if (family.finished) family.finished->add(job);
+        if (family.members.empty()) families_.erase(job.array_id);
         return;
     }
     if (job.state == State::Pending && !job.array && !job.spec.is_remote()) packable_.insert(id);
@@ -145,14 +174,9 @@ bool Queue::is_throttled(const Job& job) const {
     return job.array && job.array->throttle != 0 && families_.at(job.array_id).active >= job.array->throttle;
 }
 
-std::vector<JobId> Queue::dependents(JobId id) const {
-    std::vector<JobId> ids;
-    for (auto entry = dependents_.lower_bound({id, JobId{}}); entry != dependents_.end() && entry->first == id;
-         ++entry) {
-        ids.push_back(entry->second);
-    }
-    return ids;
-}
+std::vector<JobId> Queue::dependents(JobId id) const { return filed_under(dependents_, id); }
+
+std::vector<JobId> Queue::counting(JobId id) const { return filed_under(counting_, id); }
 
 std::optional<JobId> Queue::first_named(const std::string& name) const {
     const auto first = names_.lower_bound({name, JobId{}, JobId{}});

@@ -20,13 +20,29 @@ public:
         JobId id{};
         auto operator<=>(const Rank&) const = default;
     };
+    // Of finished tasks.
+    struct Tally {
+        std::uint32_t all = 0;
+        std::uint32_t started = 0;
+        std::uint32_t succeeded = 0;
+
+        void add(const Job& job);
+    };
     // The unfinished records of one submission.
     struct Family {
         std::set<JobId> members;
         std::uint32_t active = 0;
+        std::uint32_t suspended = 0; // among the active
+        std::uint32_t pending = 0;   // tasks that are not held
+        std::uint32_t held = 0;
+        bool is_array = false;
+        // Whoever needs it reads it from the ledger, once; the queue then keeps it up to date.
+        mutable std::optional<Tally> finished;
     };
 
     static Rank rank(const Job& job);
+    // Can its verdict still change? A count or a rival that is in order now may not be later.
+    static bool is_open(const Dependency& term);
 
     // Adds or replaces the record; a finished one leaves. References to it do not survive.
     void put(Job job);
@@ -58,6 +74,8 @@ public:
     [[nodiscard]] bool is_throttled(const Job& job) const;
     // The jobs with an open dependency on this id.
     [[nodiscard]] std::vector<JobId> dependents(JobId id) const;
+    // Those of them that count its tasks.
+    [[nodiscard]] std::vector<JobId> counting(JobId id) const;
     // The oldest submission that has an unfinished job of this name.
     [[nodiscard]] std::optional<JobId> first_named(const std::string& name) const;
     // The next time at which a pending job's standing changes by the clock alone.
@@ -86,6 +104,7 @@ private:
     std::set<std::tuple<std::string_view, bool, JobId>> sent_; // folded records first; the text is the job's own
     std::set<std::tuple<std::string_view, JobId, JobId>> busy_names_;
     std::set<std::pair<JobId, JobId>> dependents_;
+    std::set<std::pair<JobId, JobId>> counting_;
     std::set<std::tuple<std::string, JobId, JobId>> names_;
     std::set<std::pair<Instant, JobId>> alarms_;
 };

@@ -163,7 +163,7 @@ void Server::answer(Client& client, const Result<>& committed) {
     if (!client.reply && client.passed) {
         const Queries queries(sources_, client.passage, client.channel);
         auto answer = std::visit(
-            [&](const auto& request) -> Queries::Answer {
+            [&](auto& request) -> Queries::Answer {
                 if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries(request);
                 return std::nullopt;
             },

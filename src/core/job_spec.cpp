@@ -12,6 +12,49 @@ template <class T> T saturating_product(T left, T right) {
     return __builtin_mul_overflow(left, right, &product) ? std::numeric_limits<T>::max() : product;
 }
 
+using Verdict = Dependency::Verdict;
+
+// What a condition is now, and what it will stay. Negation needs both: "not done" holds while a job runs.
+struct Truth {
+    bool holds = false;
+    Verdict for_good = Verdict::Waiting;
+
+    static Truth of(Verdict verdict) { return {verdict == Verdict::Met, verdict}; }
+    static Truth of(const Dependency& term) {
+        const bool holds = term.verdict == Verdict::Met;
+        return {holds, holds && term.count ? Verdict::Waiting : term.verdict};
+    }
+    Truth operator!() const {
+        using enum Verdict;
+        return {!holds, for_good == Met ? Impossible : for_good == Impossible ? Met : Waiting};
+    }
+    Truth operator&(Truth other) const {
+        const bool other_decides = for_good == Verdict::Met || other.for_good == Verdict::Impossible;
+        return {holds && other.holds, other_decides ? other.for_good : for_good};
+    }
+    Truth operator|(Truth other) const { return !((!*this) & (!other)); }
+};
+
+// A formula that is malformed is never met.
+Truth evaluate(const Dependencies& dependencies) {
+    using enum Dependencies::Operation;
+    const auto never = Truth::of(Verdict::Impossible);
+    std::vector<Truth> stack;
+    auto next = dependencies.terms.begin();
+    for (const auto operation : dependencies.formula) {
+        if (operation == NextTerm) {
+            if (next == dependencies.terms.end()) return never;
+            stack.push_back(Truth::of(*next++));
+            continue;
+        }
+        if (stack.size() < (operation == Not ? 1U : 2U)) return never;
+        const auto last = stack.back();
+        if (operation != Not) stack.pop_back();
+        stack.back() = operation == Not ? !last : operation == And ? stack.back() & last : stack.back() | last;
+    }
+    return stack.size() == 1 ? stack[0] : never;
+}
+
 } // namespace
 
 std::uint32_t Resources::task_count() const {
@@ -57,15 +100,16 @@ bool Comparison::holds_for(std::int64_t value) const {
 }
 
 Dependency::Verdict Dependencies::verdict() const {
-    using enum Dependency::Verdict;
-    const auto has = [&](Dependency::Verdict wanted) {
-        return std::ranges::contains(terms, wanted, &Dependency::verdict);
-    };
-    if (terms.empty()) return Met;
-    const auto decisive = any ? Met : Impossible;
-    if (has(decisive)) return decisive;
-    if (has(Waiting)) return Waiting;
-    return any ? Impossible : Met;
+    if (terms.empty()) return Verdict::Met;
+    std::optional<Truth> listed;
+    auto has_turn = Truth::of(Verdict::Met);
+    for (const auto& term : terms) {
+        const auto truth = Truth::of(term);
+        if (term.kind == Dependency::Kind::Rival) has_turn = has_turn & truth;
+        else listed = !listed ? truth : any ? *listed | truth : *listed & truth;
+    }
+    const auto whole = has_turn & (formula.empty() ? listed.value_or(has_turn) : evaluate(*this));
+    return whole.holds ? Verdict::Met : whole.for_good;
 }
 
 } // namespace stint

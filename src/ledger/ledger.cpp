@@ -139,17 +139,25 @@ Result<Ledger::Standing> Ledger::standing(JobId id, std::optional<TaskIndex> tas
     Standing standing;
     if (task) {
         for (const auto& job : TRY(find({.id = id, .tasks = TaskSet::of({*task})}))) {
-            standing = {true, job.state != State::Pending, is_finished(job.state), job.state == State::Completed,
-                        job.started.value_or(job.ended.value_or(Instant{}))};
+            standing = {true,
+                        job.state != State::Pending,
+                        is_finished(job.state),
+                        job.state == State::Completed,
+                        job.started.value_or(job.ended.value_or(Instant{})),
+                        job.started.has_value()};
         }
         return standing;
     }
     TRY(database_.run(
-        "SELECT count(*), min(state != ?2), min(ended IS NOT NULL), min(state = ?3), max(coalesce(started, ended)) "
-        "FROM jobs WHERE id = ?1 OR array_id = ?1",
+        "SELECT count(*), min(state != ?2), min(ended IS NOT NULL), min(state = ?3), max(coalesce(started, ended)), "
+        "count(started) FROM jobs WHERE id = ?1 OR array_id = ?1",
         {key(id), key(State::Pending), key(State::Completed)}, [&](const Row& row) -> Result<> {
-            standing = {row.number(0) != 0, row.number(1) != 0, row.number(2) != 0, row.number(3) != 0,
-                        Instant(Duration(row.number(4)))};
+            standing = {row.number(0) != 0,
+                        row.number(1) != 0,
+                        row.number(2) != 0,
+                        row.number(3) != 0,
+                        Instant(Duration(row.number(4))),
+                        row.number(5) != 0};
             return {};
         }));
     return standing;

@@ -16,6 +16,7 @@ public:
         bool ended = false;
         bool succeeded = false;
         Instant last_start;
+        bool ran = false; // any of it
     };
     using Visitor = std::function<void(Job&&)>;
 

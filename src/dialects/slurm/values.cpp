@@ -57,6 +57,59 @@ constexpr auto dependency_kinds =
                                                                   {"aftercorr", SameTaskSucceeded},
                                                                   {"singleton", Singleton}});
 
+// Slurm has no words for some of what PBS and LSF can ask, so theirs are borrowed.
+std::string_view kind_name(const Dependency& term) {
+    switch (term.kind) {
+    case Rival: return "runone";
+    case Pending: return "numpend";
+    case Running: return "numrun";
+    case Held: return "numhold";
+    case Promised: return "on";
+    default: break;
+    }
+    const auto kind = term.paired && term.kind == Succeeded ? SameTaskSucceeded : term.kind;
+    return std::ranges::find(dependency_kinds, kind, [](const auto& known) { return known.second; })->first;
+}
+
+std::string term_text(const Dependency& term) {
+    constexpr std::array signs{"=", "!=", "<", "<=", ">", ">="};
+    constexpr std::array verdicts{"(unfulfilled)", "(fulfilled)", "(failed)"};
+    std::string text(kind_name(term));
+    if (term.kind != Singleton) text += ':' + to_string(term.job);
+    if (term.task || term.whole_array) text += term.task ? fmt("_{}", *term.task) : "_*";
+    if (term.delay != Seconds{}) text += fmt("+{}", term.delay.count() / 60);
+    for (const auto& [name, comparison] : {std::pair("exit", term.exit_code), std::pair("tasks", term.count)}) {
+        if (comparison) text += fmt("[{}{}{}]", name, signs.at(std::to_underlying(comparison->is)), comparison->number);
+    }
+    return text + verdicts.at(std::to_underlying(term.verdict));
+}
+
+// With Slurm's signs for "and" and "or", and no blank, so that it stays one field.
+std::string formula_text(const Dependencies& dependencies) {
+    using enum Dependencies::Operation;
+    struct Part {
+        std::string text;
+        Dependencies::Operation made_by = NextTerm;
+    };
+    const auto operand = [](Part part, Dependencies::Operation of) {
+        const bool is_clear = part.made_by == NextTerm || part.made_by == Not || part.made_by == of;
+        return is_clear ? std::move(part.text) : fmt("({})", part.text);
+    };
+    std::vector<Part> stack;
+    for (std::size_t next = 0; const auto operation : dependencies.formula) {
+        if (operation == NextTerm && next < dependencies.terms.size()) {
+            stack.push_back({term_text(dependencies.terms[next++])});
+        } else if (operation == Not && !stack.empty()) {
+            stack.back() = {'!' + operand(std::move(stack.back()), Not), Not};
+        } else if (stack.size() > 1) {
+            const auto right = (operation == And ? ',' : '?') + operand(std::move(stack.back()), operation);
+            stack.pop_back();
+            stack.back() = {operand(std::move(stack.back()), operation) + right, operation};
+        }
+    }
+    return stack.empty() ? "" : std::move(stack.back().text);
+}
+
 // `power` says which of bytes, K, M and so on `count` is in.
 std::string scaled_size(std::uint64_t count, std::size_t power, SizeStyle style) {
     constexpr std::string_view units = " KMGTP";
@@ -210,15 +263,14 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
 
 std::string dependencies_text(const Dependencies& dependencies) {
     Words parts;
+    if (!dependencies.formula.empty() && !dependencies.terms.empty()) parts.push_back(formula_text(dependencies));
     for (const auto& term : dependencies.terms) {
-        if (term.verdict == Dependency::Verdict::Met) continue;
-        std::string part(
-            std::ranges::find(dependency_kinds, term.kind, [](const auto& kind) { return kind.second; })->first);
-        if (term.kind != Singleton) part += ':' + to_string(term.job);
-        if (term.task || term.whole_array) part += term.task ? fmt("_{}", *term.task) : "_*";
-        if (term.delay != Seconds{}) part += fmt("+{}", term.delay.count() / 60);
-        parts.push_back(part + (term.verdict == Dependency::Verdict::Waiting ? "(unfulfilled)" : "(failed)"));
+        const bool is_listed = dependencies.formula.empty() || term.kind == Rival;
+        if (is_listed && term.verdict != Dependency::Verdict::Met && term.kind != Promised)
+            parts.push_back(term_text(term));
     }
+    if (const auto places = std::ranges::count(dependencies.terms, Promised, &Dependency::kind); places > 0)
+        parts.push_back(fmt("on:{}(unfulfilled)", places));
     return parts.empty() ? "(null)" : join(parts, dependencies.any ? "?" : ",");
 }
 
