@@ -6,17 +6,19 @@ import traceback
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .batch.fleet import Fleet
+from .batch.model import DOMAIN, BatchAccount
 from .catalog import CORE_QUOTAS, VM_SIZES
 from .execution.scheduler import Scheduler
 from .execution.site import Site
 from .faults import Faults
-from .identity import SUBSCRIPTION, Directory
+from .identity import Directory
 from .model import SHARE, Compute, Datastore, Workspace
 from .openapi import Specifications
 from .paging import Pager
 from .settings import Settings
 from .storage.blobs import Account
-from .wire import Json, guid
+from .wire import LOCATION, Json, guid
 
 NAME = "AzureEmulator"
 # Name, resource group and storage account. The first is the one that commands are pointed at.
@@ -27,7 +29,8 @@ COMPUTES = (
     ("hbv2", "AmlCompute", "standard_hb120rs_v2", 16),
     ("login-vm", "ComputeInstance", "standard_ds3_v2", 1),
 )
-BATCH_ACCOUNT = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/rg/providers/Microsoft.Batch/batchAccounts/batchdemo"
+BATCH_ACCOUNT, BATCH_STORAGE = "batchdemo", "batchstorage"
+STORAGE_GROUPS = {account: group for _, group, account in WORKSPACES} | {BATCH_STORAGE: "rg"}
 
 
 @dataclass
@@ -43,12 +46,12 @@ class Cloud:
     pager: Pager = field(default_factory=Pager)
     workspaces: dict[str, Workspace] = field(default_factory=dict)
     operations: dict[str, Json] = field(default_factory=dict)  # the status of each, by id
-    batch_accounts: set[str] = field(default_factory=set)  # their ids, in lower case
     requests: list[Json] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.scheduler = Scheduler(self.site, replace(self.initial_settings), self.report_bug)
+        self.batch = Fleet(self.site, self.accounts, self.scheduler.addresses, lambda: self.settings, self.report_bug)
 
     @property
     def settings(self) -> Settings:
@@ -58,7 +61,13 @@ class Cloud:
         self.bugs.append("".join(traceback.format_exception(bug)))
         print(f"azure-emulator: internal error:\n{self.bugs[-1]}", file=sys.stderr)
 
+    def add_batch_account(self, name: str) -> BatchAccount:
+        host = f"{name}.{LOCATION}.{DOMAIN}:{self.origins['batch'].rpartition(':')[2]}"
+        self.batch.accounts[name] = BatchAccount(name, "rg", host, self.accounts[BATCH_STORAGE])
+        return self.batch.accounts[name]
+
     async def stop_jobs(self) -> None:
+        await self.batch.clear()
         await self.scheduler.stop_all([run for space in self.workspaces.values() for run in space.runs.values()])
 
     async def reset(self) -> None:
@@ -69,7 +78,8 @@ class Cloud:
         self.faults.rules.clear()
         self.requests.clear()
         self.operations.clear()
-        self.batch_accounts = {BATCH_ACCOUNT.lower()}
+        self.add_batch_account(BATCH_ACCOUNT)
+        await self.accounts[BATCH_STORAGE].delete_containers()
         for name, group, account in WORKSPACES:
             await self.accounts[account].delete_containers()
             self.workspaces[name] = await self._new_workspace(name, group, self.accounts[account])

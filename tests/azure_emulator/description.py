@@ -52,6 +52,7 @@ def describe(cloud: Cloud, folder: Path, authority: Path, control: str, mounts: 
             "AZURE_AUTHORITY_HOST": cloud.origins["login"],
             "ARM_CLOUD_METADATA_URL": f"{cloud.origins['arm']}/metadata/endpoints?api-version=2019-05-01",
             "AZUREML_CURRENT_CLOUD": NAME,
+            "STINT_AZURE_PRICES_URL": f"{cloud.origins['prices']}/api/retail/prices",
             "STINT_AZURE_MOUNTS": mounts,
         }
         | dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), str(authority)),

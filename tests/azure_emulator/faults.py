@@ -5,7 +5,7 @@ import random
 import re
 from dataclasses import dataclass
 
-SERVICES = ("login", "identity", "arm", "history", "storage")
+SERVICES = ("login", "identity", "arm", "history", "storage", "batch", "prices")
 
 
 class Fault(enum.StrEnum):

@@ -14,6 +14,7 @@ SUBSCRIPTION = guid("subscription")
 ISSUER = f"https://sts.windows.net/{TENANT}/"
 STORAGE_AUDIENCE = "https://storage.azure.com"
 ML_AUDIENCE = "https://ml.azure.com"
+BATCH_AUDIENCE = "https://batch.core.windows.net"
 PUBLIC_ARM_AUDIENCE = "https://management.azure.com"
 
 

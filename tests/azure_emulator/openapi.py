@@ -16,14 +16,15 @@ JOBS = "aml-2023-10-01-jobs-assets.json"
 COMPUTES = "aml-2023-10-01-computes-workspaces.json"
 COMPUTES_2021 = "aml-2021-03-01-preview-computes.json"
 COMPUTES_PREVIEW = "aml-2023-08-01-preview-computes.json"
+BATCH = "batch-2023-05-01.17.0-data-plane.json"
 HISTORY = "aml-run-history.json"
 RENAMED = {
     "types.json": "common-types-v3.json",
     "managedidentity.json": "common-types-v3-managedidentity.json",
     "machineLearningServices.json": COMPUTES,
 }
-# In the stable schemas since 2023-10-01, which is the version of the files.
-LATER_MEMBERS = {"dockerargslist"}
+# In the stable schemas since the versions of the files.
+LATER_MEMBERS = {"dockerargslist", "containerhostbatchbindmounts"}
 TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "array": (list,),
@@ -80,10 +81,14 @@ def _subtypes(path: Path, base: str) -> dict[str, str]:
 
 
 class Check:
-    """Preview versions have members that the files lack, so with `preview` unknown members pass."""
+    """Preview versions have members that the files lack, so with `preview` unknown members pass.
 
-    def __init__(self, preview: bool) -> None:
+    Batch refuses unknown members although its file does not say so, which is what `closed` is for.
+    """
+
+    def __init__(self, preview: bool, closed: bool = False) -> None:
         self.preview = preview
+        self.closed = closed
 
     def definition(self, path: Path, name: str, value: Any, where: str) -> None:
         schema = _flattened(path, name)
@@ -117,7 +122,7 @@ class Check:
 
     def _object(self, path: Path, schema: Json, value: Json, where: str) -> None:
         members = schema.get("members") or {key: (path, one) for key, one in schema.get("properties", {}).items()}
-        others = schema.get("additionalProperties", True)
+        others = schema.get("additionalProperties", not self.closed)
         for key in schema.get("required", []):
             if value.get(key) is None:
                 raise Mismatch(f"{where}.{key} is required")
@@ -134,6 +139,10 @@ class Specifications:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def check(self, file: str, definition: str, body: Json, preview: bool = False) -> None:
+    def check(self, file: str, definition: str, body: Json, preview: bool = False, closed: bool = False) -> None:
         if self.folder:
-            Check(preview).definition(self.folder / file, definition, body, "body")
+            Check(preview, closed).definition(self.folder / file, definition, body, "body")
+
+    def members(self, file: str, definition: str) -> set[str]:
+        """Empty without the files."""
+        return set(_flattened(self.folder / file, definition)["members"]) if self.folder else set()

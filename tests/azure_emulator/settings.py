@@ -10,11 +10,14 @@ class Settings:
     job_page: int = 50
     run_page: int = 100
     other_page: int = 3  # fewer than there are computes, so every client must page
+    batch_page: int = 1000
     token_lifetime: float = 3600
     start_delay: float = 0  # spent in Preparing
     restart_delay: float = 0.5  # spent in Queued after a preemption
     cancel_grace: float = 0  # from SIGTERM to SIGKILL; with none there is no SIGTERM
     operation_delay: float = 0  # spent creating, starting, stopping or deleting a compute
+    autoscale_interval: float = 0.2  # between two evaluations of a Batch pool's formula
+    count_lag: float = 0  # how old a Batch job's task counts may be
     vm_identity: bool = False  # off unless asked for, since any local user can reach that route
 
     def update(self, changes: Json) -> None:

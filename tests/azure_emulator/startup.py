@@ -12,25 +12,37 @@ from pathlib import Path
 
 import trustme
 
-from .cloud import WORKSPACES, Cloud
+from .batch.model import DOMAIN as BATCH_DOMAIN
+from .cloud import BATCH_ACCOUNT, STORAGE_GROUPS, WORKSPACES, Cloud
 from .description import describe
 from .execution.mounts import Watcher
 from .execution.site import Isolation, Site
 from .model import SHARE
 from .openapi import Specifications
 from .server import make_server
-from .services import assets, compute_changes, computes, jobs, workspaces  # noqa: F401 (they add their routes)
+from .services import (  # noqa: F401 (they add their routes)
+    assets,
+    batch_accounts,
+    batch_control,
+    batch_files,
+    compute_changes,
+    computes,
+    jobs,
+    workspaces,
+)
 from .services.arm import ARM
+from .services.batch import BATCH
 from .services.control import control_service
 from .services.history import RUN_HISTORY
 from .services.login import IDENTITY, LOGIN
+from .services.prices import PRICES
 from .services.storage import STORAGE
 from .settings import Settings
 from .storage.azurite import run_azurite
 from .storage.blobs import Account
-from .wire import Json
+from .wire import LOCATION, Json
 
-SERVICES = (LOGIN, IDENTITY, ARM, RUN_HISTORY, STORAGE)
+SERVICES = (LOGIN, IDENTITY, ARM, RUN_HISTORY, STORAGE, BATCH, PRICES)
 PLAIN_HTTP = ("identity", "control")
 # The Python SDK finds the account's name by looking for ".blob.core." in the host.
 STORAGE_DOMAIN = "core.localhost"
@@ -50,8 +62,10 @@ def _make_certificates(folder: Path) -> tuple[Path, Path]:
     authority, certificate = folder / "ca.pem", folder / "server.pem"
     issuer = trustme.CA()
     issuer.cert_pem.write_to_path(str(authority))
-    names = ["127.0.0.1", "localhost", *(f"{account}.blob.{STORAGE_DOMAIN}" for _, _, account in WORKSPACES)]
-    issuer.issue_cert(*names).private_key_and_cert_chain_pem.write_to_path(str(certificate))
+    names = ["127.0.0.1", "localhost", *(f"{account}.blob.{STORAGE_DOMAIN}" for account in STORAGE_GROUPS)]
+    issuer.issue_cert(*names, f"*.{LOCATION}.{BATCH_DOMAIN}").private_key_and_cert_chain_pem.write_to_path(
+        str(certificate)
+    )
     return authority, certificate
 
 
@@ -69,7 +83,7 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         authority, certificate = _make_certificates(layout.private)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificate)
-        keys = {account: base64.b64encode(secrets.token_bytes(64)).decode() for _, _, account in WORKSPACES}
+        keys = {account: base64.b64encode(secrets.token_bytes(64)).decode() for account in STORAGE_GROUPS}
         azurite = await stack.enter_async_context(run_azurite(keys, certificate, authority))
 
         names = [*(service.name for service in SERVICES), "control"]
@@ -79,10 +93,11 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         endpoint = f"{STORAGE_DOMAIN}:{ports['storage']}"
         accounts = {name: Account(name, key, endpoint, azurite) for name, key in keys.items()}
         origins["storage"] = f"https://{accounts[WORKSPACES[0][2]].host}"
+        origins["batch"] = f"https://{BATCH_ACCOUNT}.{LOCATION}.{BATCH_DOMAIN}:{ports['batch']}"
 
         watcher = Watcher()
         stack.callback(watcher.close)
-        site = Site(layout.nodes, layout.node_path, layout.isolation, origins["history"], watcher)
+        site = Site(layout.nodes, layout.node_path, layout.isolation, origins["history"], watcher, authority)
         cloud = Cloud(origins, accounts, layout.private / "shares", Specifications(layout.openapi), site, settings)
         await cloud.reset()
         stack.push_async_callback(cloud.stop_jobs)

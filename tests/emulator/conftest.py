@@ -1,5 +1,6 @@
 import pytest
 from azure_harness import Emulator
+from batch_harness import Batch
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,8 @@ def running_emulator(share):
 def azure(running_emulator):
     yield running_emulator
     running_emulator.reset()
+
+
+@pytest.fixture
+def batch(azure):
+    return Batch(azure)

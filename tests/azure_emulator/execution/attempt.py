@@ -17,6 +17,16 @@ NODE_MAIN = Path(__file__).with_name("node_main.py")
 LOG_SECONDS = 0.2  # between two uploads of a growing log
 
 
+async def start_supervisor(plan: Json) -> asyncio.subprocess.Process:
+    pipe = asyncio.subprocess.PIPE
+    supervisor = await asyncio.create_subprocess_exec(
+        sys.executable, "-ISXutf8", NODE_MAIN, stdin=pipe, stdout=pipe, env={}, cwd="/", start_new_session=True
+    )
+    assert supervisor.stdin
+    supervisor.stdin.write(marshal.dumps(plan))
+    return supervisor
+
+
 class Attempt:
     def __init__(self, site: Site, run: Run, nodes: list[Node]) -> None:
         self.nodes = nodes
@@ -76,33 +86,16 @@ class Attempt:
             self._folders.append(folder)
             folder.stage()
             if wanted := list(processes(self._site, self._run, self.nodes, rank, folder, token)):
-                plans.append({"folder": str(folder.work), "processes": wanted, "isolation": self._cell(node, folder)})
+                cell = self._site.cell(folder.root, node, self.nodes, folder.binds)
+                plans.append({"folder": str(folder.work), "processes": wanted, "isolation": cell})
                 self._running += len(wanted)
         return plans
 
-    def _cell(self, node: Node, folder: NodeFolder) -> Json | None:
-        if not self._site.isolation:
-            return None
-        hosts = ["127.0.0.1 localhost", *(f"{peer.address} {peer.host_name}" for peer in self.nodes)]
-        (folder.root / "hosts").write_text("\n".join(hosts) + "\n")
-        return {
-            "folder": str(folder.root),
-            "host_name": node.host_name,
-            "secret": self._site.isolation.secret,
-            "originals": self._site.isolation.originals,
-            "binds": folder.binds,
-        }
-
     async def _start_node(self, plan: Json) -> asyncio.subprocess.Process:
-        pipe = asyncio.subprocess.PIPE
-        supervisor = await asyncio.create_subprocess_exec(
-            sys.executable, "-ISXutf8", NODE_MAIN, stdin=pipe, stdout=pipe, env={}, cwd="/", start_new_session=True
-        )
-        assert supervisor.stdin
+        supervisor = await start_supervisor(plan)
         if not self._supervisors:
             self._run.starts.append([node.address for node in self.nodes])
         self._supervisors.append(supervisor)
-        supervisor.stdin.write(marshal.dumps(plan))
         return supervisor
 
     async def _follow(self, supervisor: asyncio.subprocess.Process) -> None:
@@ -112,8 +105,9 @@ class Attempt:
             if event == "error":
                 self._fail(f"The command could not be started: {detail}")
             elif event == "exit" and detail != "0" and not self._run.ending:
+                code = int(detail) if int(detail) > 0 else 128 - int(detail)
                 self._fail(
-                    f"Execution failed. User process '/bin/bash' exited with status code {detail}. "
+                    f"Execution failed. User process '/bin/bash' exited with status code {code}. "
                     "Please check log file 'user_logs/std_log.txt' for error details."
                 )
             elif event == "exit":

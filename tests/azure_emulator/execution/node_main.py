@@ -1,9 +1,9 @@
 """One node of a job: starts its processes, reports how they end, and leaves nothing behind.
 
 Run as a script with `python -I -S`, and imports little, because its start-up delays every job.
-Standard input brings the plan (marshal). After that, a byte asks for SIGTERM, and the end of input
-for the death of everything on the node, so the node also goes when the emulator is killed.
-Standard output has a line for each event: `started`, `exit CODE` or `error TEXT`.
+Standard input brings the plan (marshal). After that, `T` asks for SIGTERM, `S` for the process that follows it,
+and the end of input for the death of everything on the node, so the node also goes when the emulator is killed.
+Standard output has a line for each event: `started`, `exit CODE` (negative for a signal) or `error TEXT`.
 """
 
 import ctypes
@@ -64,14 +64,14 @@ def isolate(folder: str, host_name: str, secret: list[str], originals: list[str]
         mount(f"/proc/self/fd/{furnished}", folder, None, MS_BIND | MS_REC)
 
 
-def spawn(command: str, variables: dict[str, str], log: str) -> int:
+def spawn(arguments: list[str], variables: dict[str, str], log: str, errors: str | None = None) -> int:
+    appending = os.O_WRONLY | os.O_CREAT | os.O_APPEND
     files = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644),
-        (os.POSIX_SPAWN_DUP2, 1, 2),
+        (os.POSIX_SPAWN_OPEN, 1, log, appending, 0o644),
+        (os.POSIX_SPAWN_OPEN, 2, errors, appending, 0o644) if errors else (os.POSIX_SPAWN_DUP2, 1, 2),
     ]
     signals = set(signal.valid_signals()) - {signal.SIGKILL, signal.SIGSTOP}
-    arguments = ["/bin/bash", "-c", command]
     return os.posix_spawn(arguments[0], arguments, variables, file_actions=files, setpgroup=0, setsigdef=signals)
 
 
@@ -116,8 +116,7 @@ def report_exits(ranks: set[int]) -> None:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] in ranks:
                 ranks.remove(ended[0])
-                code = os.waitstatus_to_exitcode(ended[1])
-                print("exit", code if code >= 0 else 128 - code, flush=True)
+                print("exit", os.waitstatus_to_exitcode(ended[1]), flush=True)
     except ChildProcessError:
         return
 
@@ -142,8 +141,14 @@ def main() -> None:
         if woken in select.select([0, woken], [], [])[0]:
             os.read(woken, 4096)
             report_exits(ranks)
-        elif os.read(0, 1):
+        elif (order := os.read(0, 1)) == b"T":
             signal_descendants(signal.SIGTERM)
+        elif order == b"S":
+            try:
+                ranks.add(spawn(**marshal.load(sys.stdin.buffer)))
+                print("started", flush=True)
+            except (OSError, ValueError) as error:
+                print("error", error, flush=True)
         else:
             return
 

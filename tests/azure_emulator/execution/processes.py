@@ -79,4 +79,5 @@ def processes(
     for local_rank in range(per_node):
         own = {name: str(value) for name, value in _rank_variables(run, nodes, node_rank, local_rank).items()}
         log = f"std_log_process_{node_rank * per_node + local_rank}.txt" if several else "std_log.txt"
-        yield {"command": _command(run, folder), "variables": shared | own, "log": f"user_logs/{log}"}
+        arguments = ["/bin/bash", "-c", _command(run, folder)]
+        yield {"arguments": arguments, "variables": shared | own, "log": f"user_logs/{log}"}

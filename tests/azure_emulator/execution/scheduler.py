@@ -27,7 +27,7 @@ class Scheduler:
         self._contenders: dict[Compute, None] = {}  # the computes that have a queue
         # A random second byte keeps the nodes of emulators that run side by side apart.
         network = 1 + secrets.randbelow(254)
-        self._addresses = (f"127.{network}.{n // 250 % 256}.{n % 250 + 4}" for n in itertools.count())
+        self.addresses = (f"127.{network}.{n // 250 % 256}.{n % 250 + 4}" for n in itertools.count())
 
     def submit(self, run: Run) -> None:
         run.workspace.add(run)
@@ -113,7 +113,7 @@ class Scheduler:
         node = next((node for node in compute.nodes if not node.run), None)
         if node is None:
             shared = compute.is_instance and compute.nodes
-            node = Node(compute.name, compute.nodes[0].address if shared else next(self._addresses))
+            node = Node(compute.name, compute.nodes[0].address if shared else next(self.addresses))
             compute.nodes.append(node)
         node.run = run
         return node

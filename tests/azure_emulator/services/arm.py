@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from ..cloud import NAME, Cloud
-from ..identity import SUBSCRIPTION, TENANT, Role
+from ..identity import BATCH_AUDIENCE, SUBSCRIPTION, TENANT, Role
 from ..model import Workspace
 from ..openapi import JOBS
 from ..paging import UnknownToken
@@ -66,6 +66,7 @@ def _cloud_metadata(cloud: Cloud) -> Json:
         "name": NAME,
         "portal": "https://portal.azure.localhost",
         "resourceManager": arm,
+        "batch": f"{BATCH_AUDIENCE}/",
         "authentication": {
             "loginEndpoint": cloud.origins["login"] + "/",
             "audiences": [arm],
@@ -104,11 +105,11 @@ def _authorize(call: Call) -> None:
     method, principal = call.request.method, call.principal
     if principal.role >= (Role.READER if method == "GET" else Role.CONTRIBUTOR):
         return
-    kinds = call.request.path.partition(f"{PROVIDER}/")[2].split("/")[::2]
+    provider, *parts = call.request.path.partition("/providers/")[2].split("/")
     verb = {"GET": "read", "POST": "action", "DELETE": "delete"}.get(method, "write")
     message = (
         f"The client '{principal.client_id}' with object id '{principal.object_id}' does not have authorization to "
-        f"perform action '{'/'.join([PROVIDER, *kinds, verb])}' over scope '{call.request.path}' or the scope is "
+        f"perform action '{'/'.join([provider, *parts[::2], verb])}' over scope '{call.request.path}' or the scope is "
         "invalid. If access was recently granted, please refresh your credentials."
     )
     raise arm_error(403, "AuthorizationFailed", message)

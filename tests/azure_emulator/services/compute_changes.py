@@ -19,7 +19,6 @@ from .arm import REGION, WORKSPACE, own_url, routes, workspace_of
 from .computes import compute_of, find_compute, instance_state, knows_idle_shutdown, show_compute
 
 COMPUTE = f"{WORKSPACE}/computes/{{name}}"
-BATCH_ACCOUNT = "subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Batch/batchAccounts/{account}"
 # The state that it passes through, and the states that it may begin in.
 POWER = {
     "Start": ("Starting", ("Stopped",)),
@@ -142,7 +141,7 @@ async def put_compute(call: Call) -> web.Response:
         if isinstance(compute, Compute) and compute.transition == "Creating":
             compute.paused, compute.transition = bool(failure), "CreateFailed" if failure else None
 
-    is_missing = isinstance(compute, Attached) and compute.resource_id.lower() not in call.cloud.batch_accounts
+    is_missing = isinstance(compute, Attached) and not call.cloud.batch.find(compute.resource_id)
     missing = f"The resource '{body['properties'].get('resourceId')}' was not found." if is_missing else None
     record = show_compute(call, compute)
     if isinstance(compute, Compute) and compute.is_instance:
@@ -190,8 +189,9 @@ async def remove_compute(call: Call) -> web.Response:
             return
         _end_jobs(call, compute)
         (space.attached if isinstance(compute, Attached) else space.computes).pop(compute.name.lower(), None)
-        if isinstance(compute, Attached) and action == "delete":
-            call.cloud.batch_accounts.discard(compute.resource_id.lower())
+        account = call.cloud.batch.find(compute.resource_id) if isinstance(compute, Attached) else None
+        if account and action == "delete":
+            call.cloud.batch.delete_account(account)
 
     return reply(None, 202, _begin(call, finish))
 
@@ -245,13 +245,3 @@ async def update_idle_shutdown(call: Call) -> web.Response:
     if not _trouble(call).get("ignore"):
         instance.idle_shutdown = idle
     return reply(None)
-
-
-@routes.on("GET", BATCH_ACCOUNT)
-async def get_batch_account(call: Call) -> web.Response:
-    path, name = "/" + call.request.path.strip("/"), call.parts["account"]
-    if path.lower() not in call.cloud.batch_accounts:
-        raise arm_error(404, "ResourceNotFound", f"The Resource 'Microsoft.Batch/batchAccounts/{name}' was not found.")
-    properties = {"accountEndpoint": f"{name}.{LOCATION}.batch.localhost", "provisioningState": "Succeeded"}
-    kind = "Microsoft.Batch/batchAccounts"
-    return reply({"id": path, "name": name, "type": kind, "location": LOCATION, "properties": properties})

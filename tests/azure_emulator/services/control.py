@@ -20,18 +20,18 @@ COMPUTE_SETTINGS |= {"schedules", "idle_shutdown", "uptime"}
 routes = Routes()
 
 
-def _find[T](things: dict[str, T], name: str, kind: str) -> T:
+def find[T](things: dict[str, T], name: str, kind: str) -> T:
     if name not in things:
         raise Refusal(reply({"error": f"no {kind} {name}"}, 404))
     return things[name]
 
 
 def _workspace(call: Call) -> Workspace:
-    return _find(call.cloud.workspaces, call.query("workspace") or "ws", "workspace")
+    return find(call.cloud.workspaces, call.query("workspace") or "ws", "workspace")
 
 
 def _run(call: Call) -> Run:
-    return _find(_workspace(call).runs, call.parts["name"], "job")
+    return find(_workspace(call).runs, call.parts["name"], "job")
 
 
 def _summary(run: Run) -> Json:
@@ -85,8 +85,8 @@ async def seed(call: Call) -> web.Response:
     space = _workspace(call)
     defaults = {"status": "Completed", "compute": "f16s", "experiment": "other-work", "principal": "bob", "age": None}
     wish: Json = defaults | call.json()
-    compute = _find(space.computes, wish["compute"], "compute")
-    creator = _find(call.cloud.directory.principals, wish["principal"], "principal")
+    compute = find(space.computes, wish["compute"], "compute")
+    creator = find(call.cloud.directory.principals, wish["principal"], "principal")
     status, experiment = wish["status"], space.experiment(wish["experiment"])
     final = status in FINAL
     newest = time.time() - (wish["age"] if wish["age"] is not None else 86400 if final else 0)
@@ -115,9 +115,9 @@ async def set_compute(call: Call) -> web.Response:
     if unknown := changes.keys() - COMPUTE_SETTINGS:
         raise ValueError(f"a compute has no {', '.join(unknown)}")
     if "size" in changes:
-        size = _find(VM_SIZES, changes.pop("size").lower(), "VM size")
+        size = find(VM_SIZES, changes.pop("size").lower(), "VM size")
         space.computes.setdefault(name, Compute(name, size, 1, time.time())).size = size
-    compute = _find(space.computes, name, "compute")
+    compute = find(space.computes, name, "compute")
     if "quota" in changes:
         call.cloud.scheduler.quotas[compute.size.family] = int(changes.pop("quota"))
     if "uptime" in changes:
@@ -182,7 +182,8 @@ async def list_secrets(call: Call) -> web.Response:
 
 @routes.on("GET", "{key}/blobs")
 async def list_blobs(call: Call) -> web.Response:
-    containers = _workspace(call).account.containers.values()
+    account = find(call.cloud.accounts, call.query("storage") or _workspace(call).account.name, "storage account")
+    containers = account.containers.values()
     return reply({f"{one.name}/{name}": len(data) for one in containers for name, data in one.blobs.items()})
 
 

@@ -5,7 +5,16 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
-from ..identity import ML_AUDIENCE, PUBLIC_ARM_AUDIENCE, STORAGE_AUDIENCE, SUBSCRIPTION, TENANT, Principal, Token
+from ..identity import (
+    BATCH_AUDIENCE,
+    ML_AUDIENCE,
+    PUBLIC_ARM_AUDIENCE,
+    STORAGE_AUDIENCE,
+    SUBSCRIPTION,
+    TENANT,
+    Principal,
+    Token,
+)
 from ..server import Call, Handler, Routes, Service
 from ..wire import Refusal, login_error, reply
 
@@ -17,7 +26,7 @@ machine = Routes()
 
 def _issue(call: Call, principal: Principal, resource: str) -> Token:
     audience = resource.rstrip("/")
-    if audience not in (call.cloud.origins["arm"], STORAGE_AUDIENCE, ML_AUDIENCE):
+    if audience not in (call.cloud.origins["arm"], STORAGE_AUDIENCE, ML_AUDIENCE, BATCH_AUDIENCE):
         message = f"AADSTS500011: The resource principal named {resource} was not found in the tenant named {TENANT}."
         raise login_error(400, "invalid_resource", message)
     call.entry.update(principal=principal.name, audience=audience)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import base64
 import hmac
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -21,8 +22,13 @@ SAS_VERSION = "2019-07-07"
 type Listener = Callable[[str, bytes | None], None]
 
 
-def _sas_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+def _sas_time(seconds: float | None) -> str:
+    return "" if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def blob_name(file: str) -> str:
+    """A file's name may be any bytes, but a blob's is text: what is not UTF-8 becomes U+FFFD."""
+    return os.fsencode(file).decode(errors="replace")
 
 
 class Account:
@@ -36,26 +42,35 @@ class Account:
         self.signatures: set[str] = set()
         self.expired_signatures: set[str] = set()
         self._expiries = 0
-        expiry = _sas_time(time.time() + 365 * 86400)
-        signature = self._sign(name, "rwdlac", "b", "sco", "", expiry, "", "", SAS_VERSION, "")
-        query = {"sv": SAS_VERSION, "ss": "b", "srt": "sco", "sp": "rwdlac", "se": expiry, "sig": signature}
-        self.own_sas = urlencode(query)
+        self.own_sas = self.account_sas("b", "sco", "rwdlac", None, time.time() + 365 * 86400, "")
+        self.signatures.clear()  # this one is never given out, and never expires
 
-    def _sign(self, *lines: str) -> str:
+    def _signed(self, lines: tuple[str, ...], **query: str) -> str:
         digest = hmac.digest(base64.b64decode(self.key), "\n".join(lines).encode(), "sha256")
-        return base64.b64encode(digest).decode()
+        signature = base64.b64encode(digest).decode()
+        self.signatures.add(signature)
+        return urlencode({"sv": SAS_VERSION, "sig": signature} | {key: value for key, value in query.items() if value})
+
+    def account_sas(
+        self, services: str, types: str, permissions: str, start: float | None, expiry: float, protocol: str
+    ) -> str:
+        begins, ends = _sas_time(start), _sas_time(expiry)
+        lines = (self.name, permissions, services, types, begins, ends, "", protocol, SAS_VERSION, "")
+        return self._signed(lines, ss=services, srt=types, sp=permissions, st=begins, se=ends, spr=protocol)
+
+    def service_sas(
+        self, container: str, blob: str | None, permissions: str, start: float | None, expiry: float, protocol: str
+    ) -> str:
+        begins, ends = _sas_time(start), _sas_time(expiry)
+        kind = "c" if blob is None else "b"
+        resource = f"/blob/{self.name}/{container}" + ("" if blob is None else f"/{blob}")
+        lines = (permissions, begins, ends, resource, "", "", protocol, SAS_VERSION, kind, *[""] * 6)
+        return self._signed(lines, sr=kind, st=begins, se=ends, sp=permissions, spr=protocol)
 
     def sas(self, container: str, blob: str | None, permissions: str, lifetime: float) -> str:
         now = time.time()
         # An earlier start after each forced expiry keeps a new signature from equalling an expired one.
-        start, expiry = _sas_time(now - 600 * (1 + self._expiries)), _sas_time(now + lifetime)
-        kind = "c" if blob is None else "b"
-        resource = f"/blob/{self.name}/{container}" + ("" if blob is None else f"/{blob}")
-        signature = self._sign(permissions, start, expiry, resource, "", "", "", SAS_VERSION, kind, *[""] * 6)
-        self.signatures.add(signature)
-        return urlencode(
-            {"sv": SAS_VERSION, "sr": kind, "sig": signature, "st": start, "se": expiry, "sp": permissions}
-        )
+        return self.service_sas(container, blob, permissions, now - 600 * (1 + self._expiries), now + lifetime, "")
 
     def expire_signatures(self) -> None:
         self.expired_signatures |= self.signatures
@@ -111,6 +126,7 @@ class Container:
 
     async def store(self, blob: str, data: bytes | None, source: Listener | None = None) -> None:
         """Writes a blob, or with None deletes it. `source` is not told of its own change."""
+        blob = blob_name(blob)
         async with self.locks[blob]:
             if data is None:
                 await self.account.call("DELETE", f"{self.name}/{blob}", 202, 404)
