@@ -2,7 +2,7 @@ from driving import drive, final_account
 
 
 def test_two_workers_share_a_sum(site):
-    seen = drive(site, "use_dask.py")
+    seen = drive(site, "use_dask.py", "slurm")
     assert sum(result["sum"] for result in seen["results"]) == 333_833_500
     assert sorted(result["job"] for result in seen["results"]) == sorted(seen["submitted"])
     assert len(set(seen["submitted"])) == 2

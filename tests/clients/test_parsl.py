@@ -2,7 +2,7 @@ from driving import drive, final_account
 
 
 def test_apps_run_in_an_srun_step(site):
-    seen = drive(site, "use_parsl.py")
+    seen = drive(site, "use_parsl.py", "slurm")
     [job] = seen["jobs"]
     assert seen["result"] == {"sum": 385, "job": job, "step": "0"}
     assert seen["states"] == ["RUNNING"]

@@ -1,4 +1,5 @@
-#include "cli/slurm/step_relay.hpp"
+#include "cli/slurm/shared.hpp"
+#include "cli/step_relay.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "dialects/slurm/queue_fields.hpp"
 #include "os/files.hpp"

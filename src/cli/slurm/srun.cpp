@@ -1,5 +1,5 @@
-#include "cli/slurm/step_relay.hpp"
 #include "cli/slurm/submission.hpp"
+#include "cli/step_relay.hpp"
 #include "core/limits.hpp"
 #include "os/files.hpp"
 #include "os/spawn.hpp"
@@ -64,9 +64,7 @@ Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::Star
     step.label_files = settings.label;
     const auto command = step.commands.front();
     run_hook(options.value("prolog"), caller, command);
-    const auto exit = protocol::call_agent(socket, std::move(step)).and_then([&](protocol::Channel agent) {
-        return StepRelay(std::move(agent), signals, settings).run();
-    });
+    const auto exit = StepRelay::run_step(socket, std::move(step), signals, settings);
     run_hook(options.value("epilog"), caller, command);
     if (!exit) return std::unexpected(step_refusal(exit.error(), job));
     return *exit;

@@ -1,4 +1,4 @@
-"""usage: use_psij.py wait|cancel LAUNCHER PROCESSES SHELL-COMMAND"""
+"""usage: use_psij.py slurm|pbs|lsf wait|cancel LAUNCHER PROCESSES SHELL-COMMAND"""
 
 import json
 import sys
@@ -6,17 +6,18 @@ from datetime import timedelta
 from pathlib import Path
 
 import psij
+from psij.executors.batch.lsf import LsfExecutorConfig
+from psij.executors.batch.pbspro import PBSProExecutorConfig
 from psij.executors.batch.slurm import SlurmExecutorConfig
 
 PATIENCE = timedelta(seconds=120)
+CONFIGS = {"slurm": SlurmExecutorConfig, "pbs": PBSProExecutorConfig, "lsf": LsfExecutorConfig}
 
 if __name__ == "__main__":
-    action, launcher, processes, command = sys.argv[1:]
+    scheduler, action, launcher, processes, command = sys.argv[1:]
     here = Path.cwd()
-    config = SlurmExecutorConfig(
-        work_directory=here / "psij", queue_polling_interval=0.2, initial_queue_polling_delay=0
-    )
-    executor = psij.JobExecutor.get_instance("slurm", config=config)
+    config = CONFIGS[scheduler](work_directory=here / "psij", queue_polling_interval=0.2, initial_queue_polling_delay=0)
+    executor = psij.JobExecutor.get_instance(scheduler, config=config)
     job = psij.Job(
         psij.JobSpec(
             name="psij-job",

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "cli/slurm/shared.hpp"
 #include "dialects/slurm/task_lines.hpp"
+#include "protocol/client.hpp"
 
 namespace stint::cli {
 
-// Carries a step's streams between its agent and this terminal, for srun and sattach.
+// Carries a step's streams between its agent and this terminal. Its own messages are srun's; a command of
+// another dialect sets `quiet`, `abort_on_first_interrupt` and `on_task_end`, and then there are none.
 class StepRelay {
 public:
     struct Settings {
@@ -21,13 +22,18 @@ public:
         bool pass_interrupts = false;
         std::optional<std::uint32_t> only_output_of;
         std::optional<std::uint32_t> only_errors_of;
+        std::function<void(const protocol::TaskEnded&)> on_task_end; // takes the place of the report of failures
     };
 
     // The signals that a relay must be given.
     static Result<os::Signals> catch_signals();
 
+    // Starts a step with the agent at `socket`, and relays it to its end.
+    static Result<ExitStatus> run_step(const std::string& socket, protocol::StartStep step, const os::Signals& signals,
+                                       Settings settings);
+
     StepRelay(protocol::Channel agent, const os::Signals& signals, Settings settings)
-        : agent_(std::move(agent)), signals_(&signals), settings_(settings) {}
+        : agent_(std::move(agent)), signals_(&signals), settings_(std::move(settings)) {}
 
     // For a step that the agent has already announced.
     void begin(const protocol::StepStarted& started);

@@ -1,6 +1,8 @@
-#include "cli/slurm/step_relay.hpp"
+#include "cli/step_relay.hpp"
 
+#include "cli/console.hpp"
 #include "core/overloaded.hpp"
+#include "dialects/slurm/values.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -15,6 +17,12 @@ constexpr auto failure_window = std::chrono::milliseconds(100);
 
 Result<os::Signals> StepRelay::catch_signals() {
     return os::Signals::catch_these({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPIPE});
+}
+
+Result<ExitStatus> StepRelay::run_step(const std::string& socket, protocol::StartStep step, const os::Signals& signals,
+                                       Settings settings) {
+    auto agent = TRY(protocol::call_agent(socket, std::move(step)));
+    return StepRelay(std::move(agent), signals, std::move(settings)).run();
 }
 
 void StepRelay::say(std::string_view text) const {
@@ -75,6 +83,7 @@ Result<> StepRelay::take(const protocol::FromAgent& message) {
                           [&](protocol::InputWanted) { input_wanted_ = settings_.send_input; },
                           [&](const protocol::TaskEnded& ended) {
                               worst_ = worse(worst_, ended.exit);
+                              if (settings_.on_task_end) return settings_.on_task_end(ended);
                               if (ended.exit.ok() || !settings_.owns_step) return;
                               failures_.push_back(ended);
                               report_failures_at_ = report_failures_at_.value_or(os::tick() + failure_window);
