@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "core/saved_text.hpp"
+#include "dialects/common/directive_words.hpp"
 #include "dialects/slurm/wording.hpp"
 
 #include <algorithm>
@@ -50,23 +51,8 @@ Result<std::string_view> check_script(std::string_view script, std::string_view 
 }
 
 std::optional<Words> split_directive(std::string_view line) {
-    Words words;
-    bool in_word = false;
-    char quote = 0;
-    for (std::size_t at = 0; at < line.size(); ++at) {
-        const char letter = line[at];
-        if (quote == 0 && letter == '#') break;
-        if (quote == 0 && blanks.contains(letter)) {
-            in_word = false;
-            continue;
-        }
-        if (!std::exchange(in_word, true)) words.emplace_back();
-        if (letter == '\\' && at + 1 < line.size()) words.back() += line[++at];
-        else if (letter == quote) quote = 0;
-        else if (quote == 0 && (letter == '"' || letter == '\'')) quote = letter;
-        else words.back() += letter;
-    }
-    return quote == 0 ? std::optional(std::move(words)) : std::nullopt;
+    auto split = dialects::split_directive(line, dialects::Comments::Anywhere);
+    return split ? std::optional(std::move(split->words)) : std::nullopt;
 }
 
 Result<Directives> read_directives(std::string_view script, std::string_view file) {

@@ -1,10 +1,10 @@
 #include "dialects/slurm/requests.hpp"
 
+#include "dialects/common/exports.hpp"
 #include "dialects/slurm/directives.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
-#include "os/host.hpp"
 
 #include <algorithm>
 
@@ -36,32 +36,19 @@ Words split_exports(std::string_view list) {
 
 // What a job has whatever --export says: the scheduler's own variables, and what a login would set.
 Environment bare_environment(const Environment& caller, bool with_login) {
-    Environment kept;
+    auto kept = dialects::own_variables(caller);
     for (const auto& [name, value] : caller) {
-        if (name.starts_with("SLURM_") || name.starts_with("STINT_") || name == "XDG_STATE_HOME" ||
-            name == "XDG_CONFIG_HOME") {
-            kept.emplace(name, value);
-        }
+        if (name.starts_with("SLURM_")) kept.emplace(name, value);
     }
-    if (with_login) {
-        const auto& user = os::current_user();
-        kept.insert({{"HOME", lookup(caller, "HOME").value_or(user.home)},
-                     {"USER", user.name},
-                     {"LOGNAME", user.name},
-                     {"SHELL", user.shell},
-                     {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}});
-    }
+    if (with_login) kept.merge(dialects::login_variables(caller));
     return kept;
 }
 
 // Adds the variables that were asked for by name to `named`.
 Result<Inheritance> exported(const JobOptions& options, const Caller& caller, Words* named = nullptr) {
-    auto inheritance = caller.inheritance;
+    auto inheritance = dialects::whole_inheritance(caller);
     auto& environment = inheritance.environment;
     if (same_ignoring_case(options.value("propagate").value_or(""), "NONE")) inheritance.limits.clear();
-    if (const auto home = lookup(environment, "STINT_HOME"); home && !home->empty()) {
-        environment["STINT_HOME"] = os::absolute_path(*home, caller.directory); // the job may run elsewhere
-    }
     const auto list = options.value("export").value_or("");
     auto entries = split_exports(list);
     const auto says = [&](std::string_view word) {
@@ -172,17 +159,7 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
     protocol::Submit submit{.spec = options.spec, .hold = options.has("hold"), .dry_run = options.has("test-only")};
     auto& spec = submit.spec;
     spec.resources = TRY(requested_resources(options));
-    // Inside a job the variable is that job's share, not a limit on the next.
-    const auto& environment = caller.inheritance.environment;
-    if (const auto visible = lookup(environment, "CUDA_VISIBLE_DEVICES");
-        visible && !environment.contains("SLURM_JOB_ID")) {
-        auto names = split_list(*visible, ", ");
-        // CUDA itself stops at the first entry that names no device.
-        names.erase(
-            std::ranges::find_if(names, [](const auto& name) { return name.starts_with('-') || name == "NoDevFiles"; }),
-            names.end());
-        spec.resources.visible_gpus = std::move(names);
-    }
+    spec.resources.visible_gpus = dialects::visible_gpus(caller.inheritance.environment);
     spec.dependencies = TRY(parse_dependencies(options.value("dependency").value_or("")));
     spec.dependencies.cancel_if_impossible = abbreviates(options.value("kill-on-invalid-dep").value_or(""), "yes");
     if (const auto least = options.value("time-min").and_then(parse_time_limit);

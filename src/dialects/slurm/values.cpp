@@ -2,6 +2,7 @@
 
 #include "core/host_list.hpp"
 #include "core/limits.hpp"
+#include "dialects/common/indices.hpp"
 #include "os/host.hpp"
 
 #include <algorithm>
@@ -176,27 +177,8 @@ std::optional<Warning> parse_warning(std::string_view text) {
 
 Result<TaskSet> parse_tasks(std::string_view text) {
     if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-    std::vector<TaskSet::Range> ranges;
-    std::uint64_t count = 0;
-    for (const auto part : split(text, ',')) {
-        const auto [span, stride] = cut(part, ':');
-        const auto [from, to] = cut(span, '-');
-        const auto first = parse_number<std::uint64_t>(from);
-        const auto last = parse_number<std::uint64_t>(to.value_or(from));
-        const auto step = parse_number<TaskIndex>(stride.value_or("1"));
-        if (!first || !last || !step || *last < *first || *step == 0) {
-            return fail(Fault::BadArray, fmt("'{}' is not an index or a range such as 1-9 or 1-9:2", part));
-        }
-        count += ((*last - *first) / *step) + 1;
-        if (*last >= limits::array_size || count > limits::array_size) {
-            return fail(Fault::BadArray,
-                        fmt("the limit for array indices, and for their number, is {}", limits::array_size - 1));
-        }
-        ranges.push_back(
-            {static_cast<TaskIndex>(*first), static_cast<TaskIndex>(*last - ((*last - *first) % *step)), *step});
-    }
-    TaskSet given{std::move(ranges)};
-    return given.ranges.size() == 1 ? given : TaskSet::of(given.indices());
+    return dialects::parse_indices(text).transform_error(
+        [](const Error& error) { return Error{Fault::BadArray, error.what}; });
 }
 
 Result<ArrayRequest> parse_array(std::string_view text) {
