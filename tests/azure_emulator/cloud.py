@@ -79,9 +79,10 @@ class Cloud:
         self.requests.clear()
         self.operations.clear()
         self.add_batch_account(BATCH_ACCOUNT)
-        await self.accounts[BATCH_STORAGE].delete_containers()
+        for storage in self.accounts.values():
+            await storage.delete_containers()
+        await self.accounts[BATCH_STORAGE].azurite.free_memory()
         for name, group, account in WORKSPACES:
-            await self.accounts[account].delete_containers()
             self.workspaces[name] = await self._new_workspace(name, group, self.accounts[account])
 
     async def _new_workspace(self, name: str, group: str, account: Account) -> Workspace:

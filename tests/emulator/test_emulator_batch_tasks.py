@@ -200,6 +200,33 @@ def test_closing_a_job(batch):
     assert ending(batch.task("k", "t")) == (0, None)
 
 
+def test_a_failure_or_the_clock_can_end_a_job(batch):
+    batch.add_pool("p")
+    add_job(batch, onTaskFailure="performExitOptionsJobAction")
+    add_job(batch, "k", constraints={"maxWallClockTime": "PT0.1S"})
+    play(batch, "tolerated", "false", exitConditions={"exitCodes": [{"code": 1, "exitOptions": {"jobAction": "none"}}]})
+    play(batch, "t", "false")
+    wait_for(lambda: len(batch.jobs(state="completed")) == 2)
+    assert [job["executionInfo"]["terminateReason"] for job in batch.jobs()] == ["TaskFailed", "MaxWallClockTimeExpiry"]
+
+
+def test_files_go_when_deleted_or_no_longer_retained(batch):
+    prepare(batch)
+    (node,) = play(batch, "t", "touch f")["nodes"]
+    on_node = f"/pools/p/nodes/{node}/files/workitems/j/job-1/t/wd/f"
+    assert batch.call("GET", on_node).status == 200
+    assert batch.call("DELETE", f"{FILES}/wd").status == 409
+    accepted(batch.call("DELETE", f"{FILES}/wd?recursive=true"), 200)
+    assert refusal(batch.call("GET", on_node)) == (404, "FileNotFound")
+    play(batch, "u", "true", constraints={"retentionTime": "PT0S"})
+    assert refusal(batch.call("GET", "/jobs/j/tasks/u/files")) == (409, "TaskFilesCleanedup")
+    accepted(batch.call("POST", "/pools/p/removenodes", {"nodeList": [node]}), 202)
+    assert (refusal(batch.call("GET", FILES)), get(batch, "/pools/p")["targetDedicatedNodes"]) == (
+        (404, "NodeNotFound"),
+        0,
+    )
+
+
 def test_time_limit_and_retries(batch):
     prepare(batch)
     add_task(batch, "t", FOREVER, outputFiles=[output("../stdout.txt", Store(batch).link("data", "w"), "taskfailure")])

@@ -54,6 +54,13 @@ def test_upload_mode_sends_only_after_success_but_the_outputs_folder_always_goes
     assert stored(azure) == ["up/good/f"]
 
 
+def test_a_name_that_is_not_utf8_still_becomes_a_blob(azure):
+    command = r"echo a >outputs/$'caf\xe9'; echo b >${{outputs.o}}/$'caf\xe9'"
+    play(azure, "a", command, outputs={"o": output(f"{BLOBS}/m")})
+    names = sorted(name.split("/")[-2:] for name in azure.blobs() if "caf" in name)
+    assert names == [["m", "caf\ufffd"], ["outputs", "caf\ufffd"]]
+
+
 def test_a_mount_works_both_ways_while_the_job_runs(azure):
     azure.blob("PUT", "m/old", b"old")
     steps = ["cd ${{outputs.m}}", "mkdir -p a/b", "cp old a/b/.tmp", "mv a/b/.tmp a/b/ask", until("in/reply")]

@@ -6,8 +6,8 @@ from ..wire import Json, guid
 from .model import BatchNode, Entity, Job, Pool, Task
 from .wire import etag, present, show_time, without_secrets
 
-NODE_STATES = ("creating", "idle", "leavingPool", "offline", "preempted", "rebooting", "reimaging", "running")
-NODE_STATES_TOO = ("starting", "startTaskFailed", "unusable", "unknown", "waitingForStartTask")
+NODE_STATES = ["creating", "idle", "leavingPool", "offline", "preempted", "rebooting", "reimaging", "running"]
+NODE_STATES += ["starting", "startTaskFailed", "unusable", "unknown", "waitingForStartTask"]
 
 
 def _state(entity: Entity) -> Json:
@@ -47,7 +47,7 @@ def show_pool(pool: Pool) -> Json:
 def show_node_counts(pool: Pool) -> Json:
     def count(dedicated: bool) -> Json:
         states = Counter(node.state for node in pool.nodes_of_kind(dedicated))
-        return {name: states[name.lower()] for name in NODE_STATES + NODE_STATES_TOO} | {"total": states.total()}
+        return {name: states[name.lower()] for name in NODE_STATES} | {"total": states.total()}
 
     return {"poolId": pool.id, "dedicated": count(True), "lowPriority": count(False)}
 

@@ -13,8 +13,8 @@ from .storage_accounts import storage_id
 
 KIND = "Microsoft.Batch/batchAccounts"
 ACCOUNT = f"subscriptions/{{subscription}}/resourceGroups/{{group}}/providers/{KIND}/{{account}}"
-SAME_IN_BOTH = ("displayName", "lastModified", "creationTime", "allocationStateTransitionTime", "taskSlotsPerNode")
-ALSO_THE_SAME = ("taskSchedulingPolicy", "currentDedicatedNodes", "currentLowPriorityNodes", "metadata")
+SAME_IN_BOTH = ["displayName", "lastModified", "creationTime", "allocationStateTransitionTime", "taskSlotsPerNode"]
+SAME_IN_BOTH += ["taskSchedulingPolicy", "currentDedicatedNodes", "currentLowPriorityNodes", "metadata"]
 
 
 def _account_of(call: Call) -> BatchAccount:
@@ -64,7 +64,7 @@ def _show_pool(pool: Pool) -> Json:
     else:
         names = ("targetDedicatedNodes", "targetLowPriorityNodes", "resizeTimeout")
         scale = {"fixedScale": {name: record[name] for name in names}}
-    properties = {name: record.get(name) for name in SAME_IN_BOTH + ALSO_THE_SAME} | {
+    properties = {name: record.get(name) for name in SAME_IN_BOTH} | {
         "provisioningState": "Deleting" if pool.state == "deleting" else "Succeeded",
         "provisioningStateTransitionTime": record["stateTransitionTime"],
         "allocationState": pool.allocation.state.capitalize(),

@@ -22,8 +22,8 @@ OFFERS = (
     ("", " Spot", "Consumption", 0.2),
     ("", "", "Consumption", 1),
 )
-FILTERED = ("armRegionName", "location", "meterId", "meterName", "productId", "skuId", "productName", "skuName")
-ALSO_FILTERED = ("serviceName", "serviceId", "serviceFamily", "priceType", "armSkuName")
+FILTERED = ["armRegionName", "location", "meterId", "meterName", "productId", "skuId", "productName", "skuName"]
+FILTERED += ["serviceName", "serviceId", "serviceFamily", "priceType", "armSkuName"]
 CLAUSE = re.compile(r"(\w+) eq '([^']*)'|contains\((\w+), ?'([^']*)'\)")
 
 
@@ -70,7 +70,7 @@ def _passes(row: Json, text: str) -> bool:
 
     def clause(found: re.Match[str]) -> str:
         name, wanted = found[1] or found[3], found[2] or found[4] or ""
-        if name not in FILTERED + ALSO_FILTERED:
+        if name not in FILTERED:
             raise _error(400, "Invalid OData parameters supplied")
         value = row["type" if name == "priceType" else name]
         return str(int(value == wanted if found[1] else wanted in value))

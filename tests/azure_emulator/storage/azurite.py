@@ -15,7 +15,13 @@ from yarl import URL
 
 PROGRAM = Path(sys.prefix, "lib/node_modules/azurite/dist/src/blob/main.js")
 # Azurite leaves when its standard input closes, so it cannot outlive even a killed emulator.
-LEASH = "data:text/javascript,process.stdin.on('end',()=>process.exit()).resume()"
+# A line there asks it to drop the contents of all blobs, which it would keep for ten minutes after their deletion.
+LEASH = """data:text/javascript,
+const extents = process.getBuiltinModule('module').createRequire(process.argv[1]);
+process.stdin.on('end', () => process.exit()).on('data', () => {
+    extents('../common/persistence/MemoryExtentStore').SharedChunkStore.clear('blob');
+    console.log('emptied');
+})"""
 RETRIES = 5
 
 
@@ -27,7 +33,8 @@ class Answer:
 
 
 class Azurite:
-    def __init__(self, session: aiohttp.ClientSession, port: int) -> None:
+    def __init__(self, session: aiohttp.ClientSession, port: int, process: asyncio.subprocess.Process) -> None:
+        self._process = process
         self._session = session
         self._port = port
 
@@ -39,6 +46,12 @@ class Azurite:
             with suppress(aiohttp.ClientConnectionError):
                 return await self._send_once(method, url, headers, body)
         return await self._send_once(method, url, headers, body)
+
+    async def free_memory(self) -> None:
+        """Only once every container has been deleted."""
+        assert self._process.stdin and self._process.stdout  # noqa: PT018
+        self._process.stdin.write(b"\n")
+        await self._process.stdout.readuntil(b"emptied\n")
 
     async def _send_once(self, method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Answer:
         async with self._session.request(method, url, headers=headers, data=body or None) as response:
@@ -81,7 +94,7 @@ async def run_azurite(keys: Mapping[str, str], certificate: Path, authority: Pat
         async with aiohttp.ClientSession(
             connector=connector, auto_decompress=False, skip_auto_headers=automatic
         ) as session:
-            yield Azurite(session, port)
+            yield Azurite(session, port, process)
     finally:
         process.stdin.close()
         with suppress(TimeoutError):

@@ -49,6 +49,7 @@ class Account:
         digest = hmac.digest(base64.b64decode(self.key), "\n".join(lines).encode(), "sha256")
         signature = base64.b64encode(digest).decode()
         self.signatures.add(signature)
+        self.expired_signatures.discard(signature)  # the same request gives the same signature, and it must work
         return urlencode({"sv": SAS_VERSION, "sig": signature} | {key: value for key, value in query.items() if value})
 
     def account_sas(
@@ -88,8 +89,9 @@ class Account:
         return self.containers.setdefault(name, Container(self, name))
 
     async def delete_containers(self) -> None:
-        for name in list(self.containers):
+        for name, container in list(self.containers.items()):
             await self.call("DELETE", name, 202, 404, query="restype=container&")
+            container.blobs.clear()  # old listings and timers may keep the container alive
         self.containers.clear()
 
 
