@@ -36,6 +36,7 @@ class Sizes:
     sampling_seconds: int = 20
     region_calls: int = 1_000_000
     export_rows: int = 1_000_000
+    usage_experiments: int = 200
 
 
 QUICK = Sizes(
@@ -56,6 +57,7 @@ QUICK = Sizes(
     sampling_seconds=2,
     region_calls=10_000,
     export_rows=10_000,
+    usage_experiments=4,
 )
 
 

@@ -46,13 +46,16 @@ stint_room(stint_cli cli stint_node stint_monitor)
 
 stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
+target_include_directories(stint_azure SYSTEM PRIVATE ${BOOST_PFR_INCLUDE_DIR}) # Boost.JSON is beside it
 stint_room(stint_compute compute stint_azure)
 stint_room(stint_azureml_engine engines/azureml stint_compute stint_protocol)
-stint_room(stint_control controller stint_ledger stint_local_engine stint_azureml_engine stint_all_dialects
+stint_room(stint_page page stint_results)
+stint_room(stint_usage usage stint_compute stint_ledger stint_meter stint_page)
+stint_room(stint_control controller stint_usage stint_local_engine stint_azureml_engine stint_all_dialects
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
 
-stint_room(stint_report report stint_analysis stint_slurm)
+stint_room(stint_report report stint_page stint_analysis stint_slurm)
 target_include_directories(stint_report SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
 target_link_libraries(stint_report PRIVATE ${HDF5_LIBRARY} nlohmann_json::nlohmann_json)
 

@@ -108,6 +108,11 @@ class Emulator:
         """The emulator that this program was started under."""
         return cls(os.environ["AZURE_EMULATOR_URL"])
 
+    @property
+    def pid(self) -> int:
+        assert self._process, "this program did not start it"
+        return self._process.pid
+
     def close(self) -> None:
         """Ends the jobs and the emulator, and fails if the emulator met an internal error."""
         try:
@@ -202,6 +207,10 @@ class Emulator:
     def seed(self, count: int, status: str = "Completed", workspace: str = "ws", **details: object) -> list[str]:
         """Adds jobs submitted by other means. Details: compute, experiment, principal, age in seconds."""
         return list(self.control("POST", "/seed", {"count": count, "status": status, **details}, workspace))
+
+    def write_history(self, runs: Sequence[Json] = (), workspace: str = "ws", **changes: list[str]) -> None:
+        """Adds or changes records of runs, as docs/azure-emulator.md describes. Changes: archive, delete."""
+        self.control("POST", "/history", {"runs": runs, **changes}, workspace)
 
     def reset(self) -> None:
         self.control("POST", "/reset")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from azure_site import CloudSite, start_emulator
+from browsing import start_chromium
 from harness import STINT, Site
 
 
@@ -78,3 +79,9 @@ def unshared():
     """An empty folder that is on no share."""
     with tempfile.TemporaryDirectory(prefix="unshared-") as folder:
         yield Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with start_chromium(tmp_path_factory.mktemp("chromium")) as chromium:
+        yield chromium

@@ -11,15 +11,6 @@ namespace {
 // More than any quota, and few enough to list.
 constexpr std::uint32_t most_nodes = 65'000;
 
-// The list of statuses is open, and only three are final.
-Phase phase_of(std::string_view status, bool has_started) {
-    if (is_among(status, "Completed")) return Phase::Completed;
-    if (is_among(status, "Failed")) return Phase::Failed;
-    if (is_among(status, "Canceled Cancelled")) return Phase::Cancelled;
-    if (is_among(status, "NotStarted Starting Provisioning Preparing Queued")) return Phase::Waiting;
-    return has_started || is_among(status, "Running Finalizing") ? Phase::Running : Phase::Waiting;
-}
-
 std::string one_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
 
 // A role that covers only the workspace may not list sizes, but their names tell the CPUs: F16s_v2, HB120-64rs_v3.
@@ -49,6 +40,15 @@ void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, boo
 
 bool is_among(std::string_view word, std::string_view words) {
     return std::ranges::any_of(split(words, ' '), [&](auto known) { return same_ignoring_case(word, known); });
+}
+
+// The list of statuses is open, and only three are final.
+Phase phase_of(std::string_view status, bool has_started) {
+    if (is_among(status, "Completed")) return Phase::Completed;
+    if (is_among(status, "Failed")) return Phase::Failed;
+    if (is_among(status, "Canceled Cancelled")) return Phase::Cancelled;
+    if (is_among(status, "NotStarted Starting Provisioning Preparing Queued")) return Phase::Waiting;
+    return has_started || is_among(status, "Running Finalizing") ? Phase::Running : Phase::Waiting;
 }
 
 MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {

@@ -17,6 +17,7 @@ using stint::Phase;
 
 // Azure's words come in any case. `words` are separated by spaces.
 bool is_among(std::string_view word, std::string_view words);
+Phase phase_of(std::string_view status, bool has_started);
 // `sizes` is the answer of vmSizes, or null.
 MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes);
 

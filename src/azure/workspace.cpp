@@ -17,16 +17,15 @@ std::string arm_id(const WorkspaceAddress& address) {
                url_encoded(address.resource_group), provider, url_encoded(address.workspace));
 }
 
-// As run history's filters spell a time.
-std::string filter_time(Instant instant) {
-    const std::time_t seconds = epoch_seconds(instant);
+} // namespace
+
+std::string created_filter(Instant since) {
+    const std::time_t seconds = epoch_seconds(since);
     std::tm parts{};
     std::string text(32, '\0');
     text.resize(std::strftime(text.data(), text.size(), "%F %T", gmtime_r(&seconds, &parts)));
-    return text;
+    return fmt("(CreatedUtc ge {})", text);
 }
-
-} // namespace
 
 std::string workspace_key(const WorkspaceAddress& address, const Environment& variables) {
     const auto cloud =
@@ -217,7 +216,7 @@ Result<std::vector<Run>> Workspace::unfinished_runs(const std::string& compute) 
 }
 
 Result<std::vector<Run>> Workspace::runs_since(const std::string& compute, Instant created) {
-    return runs_on(compute, fmt("(CreatedUtc ge {})", filter_time(created)));
+    return runs_on(compute, created_filter(created));
 }
 
 Result<std::string> Workspace::log_tail(const std::string& name) {

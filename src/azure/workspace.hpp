@@ -12,6 +12,9 @@ inline constexpr std::string_view blob_datastore = "workspaceblobstore";
 // The same however the address is spelt.
 std::string workspace_key(const WorkspaceAddress& address, const Environment& variables);
 
+// Run history's filter for the runs that were created in that second or later.
+std::string created_filter(Instant since);
+
 // An Azure ML workspace, as one identity sees it. Its token goes only to ARM and to run history.
 class Workspace {
 public:
@@ -49,6 +52,7 @@ public:
 
 private:
     friend class Computes;
+    friend class History;
 
     Result<Response> exchange(const std::string& origin, std::string_view method, const std::string& url,
                               const std::string& body = {});

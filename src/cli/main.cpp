@@ -27,6 +27,7 @@ constexpr auto own_commands = std::to_array<Command>({
     {"cluster", cluster, "add, list, choose or remove Azure ML workspaces", true},
     {"compute", compute, "create, start, stop and delete a workspace's machines", true},
     {"schedule", schedule, "start and stop compute instances by the clock, and find forgotten ones", true},
+    {"usage", usage_command, "time, money and energy by sweep, user, experiment or month", true},
     {"doctor", doctor, "check that a workspace can run jobs", true},
     {"launcher", launcher, "", true},
     {"meter", node_meter, "", true},

@@ -9,21 +9,6 @@
 namespace stint::compute {
 namespace {
 
-Result<std::string> as_utf8(std::string_view bytes) {
-    if (!looks_like_utf16(bytes)) return std::string(bytes);
-    const std::size_t high = bytes[0] == '\xFE' || bytes[0] == 0 ? 0 : 1;
-    std::u16string units;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        units += static_cast<char16_t>((static_cast<unsigned char>(bytes[at + high]) * 256) +
-                                       static_cast<unsigned char>(bytes[at + 1 - high]));
-    }
-    try {
-        if (!units.contains(u'\0')) return std::filesystem::path(units).string();
-    } catch (const std::filesystem::filesystem_error&) { // NOLINT(bugprone-empty-catch)
-    }
-    return fail(Fault::Input, "it is neither UTF-8 nor UTF-16; save it as UTF-8");
-}
-
 // Blanks what standard JSON lacks, so that an error still has the right place.
 std::string standard_json(std::string text) {
     const auto blank = [&](std::size_t from, std::size_t to) {
@@ -49,6 +34,21 @@ std::string standard_json(std::string text) {
 }
 
 } // namespace
+
+Result<std::string> as_utf8(std::string_view bytes) {
+    if (!looks_like_utf16(bytes)) return std::string(bytes);
+    const std::size_t high = bytes[0] == '\xFE' || bytes[0] == 0 ? 0 : 1;
+    std::u16string units;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        units += static_cast<char16_t>((static_cast<unsigned char>(bytes[at + high]) * 256) +
+                                       static_cast<unsigned char>(bytes[at + 1 - high]));
+    }
+    try {
+        if (!units.contains(u'\0')) return std::filesystem::path(units).string();
+    } catch (const std::filesystem::filesystem_error&) { // NOLINT(bugprone-empty-catch)
+    }
+    return fail(Fault::Input, "it is neither UTF-8 nor UTF-16; save it as UTF-8");
+}
 
 Result<Json> parse_saved_json(std::string_view bytes) {
     constexpr int deepest = 100;

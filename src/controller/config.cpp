@@ -66,7 +66,7 @@ private:
             return wrong(
                 value,
                 fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, "
-                    "metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
+                    "prices, metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
                     is_local_ ? "vm_size, cpus, memory, gpus, features and bind_cpus"
                               : "subscription, resource_group, workspace, cloud, login, default_partition, "
@@ -86,6 +86,7 @@ private:
         else if (key_ == "accounts") config.accounts = TRY(words(value));
         else if (key_ == "prolog") config.prolog = TRY(file(value));
         else if (key_ == "epilog") config.epilog = TRY(file(value));
+        else if (key_ == "prices") config.prices = TRY(file(value));
         else if (key_ == "kill_wait") config.kill_wait = Seconds(TRY(number(value, 0, day)));
         else if (key_ == "requeue_delay") config.requeue_delay = Seconds(TRY(number(value, 0, day)));
         else return false;

@@ -22,6 +22,7 @@ struct ClusterConfig {
     Metering metering;
     std::optional<double> pue;
     std::optional<double> emissions_factor; // g CO2e/kWh
+    std::string prices;                     // a path
     // For a workspace.
     std::optional<WorkspaceAddress> address;
     std::optional<azure::SignIn> sign_in;

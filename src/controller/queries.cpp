@@ -1,6 +1,7 @@
 #include "controller/queries.hpp"
 
 #include "controller/admission.hpp"
+#include "controller/costs.hpp"
 #include "core/limits.hpp"
 #include "protocol/codec.hpp"
 
@@ -97,6 +98,8 @@ Queries::Answer Queries::operator()(const protocol::History& request) const {
     auto page = TRY(book_->ledger().history(request));
     if (request.jobs.empty())
         std::erase_if(page.runs, [&](const protocol::Run& run) { return !passage_->target.lists(run.job); });
+    if (const auto priced = add_costs(page.runs, *sources_); !priced)
+        channel_->send(protocol::Reply(protocol::Notice{"costs are left out: " + priced.error().what, true}));
     return page;
 }
 

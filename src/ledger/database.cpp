@@ -49,9 +49,10 @@ std::string_view Row::bytes(int column) const {
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Result<Database> Database::open(const std::string& path) {
+Result<Database> Database::open(const std::string& path, Wording wording) {
     Database database;
     database.path_ = path;
+    database.wording_ = wording;
     database.folder_ = TRY(os::open_file(os::parent_directory(path), O_RDONLY | O_DIRECTORY));
     const auto short_path = fmt("/proc/self/fd/{}/{}", database.folder_.get(), os::base_name(path));
     const int status =
@@ -103,9 +104,7 @@ bool Database::in_transaction() const { return sqlite3_get_autocommit(connection
 void Database::tidy_on_close() { sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr); }
 
 std::unexpected<Error> Database::damaged(std::string_view how) const {
-    return fail(Fault::System, fmt("the ledger {} is damaged: {}", path_, how),
-                "it was left as it is: run 'stint controller stop', then restore it from a backup, rescue it with "
-                "sqlite3's .recover, or move it and its -wal file away to start afresh");
+    return fail(Fault::System, fmt("{} {} is damaged: {}", wording_.name, path_, how), std::string(wording_.remedy));
 }
 
 std::unexpected<Error> Database::last_error() const {
@@ -114,12 +113,12 @@ std::unexpected<Error> Database::last_error() const {
     const std::string_view message = sqlite3_errmsg(connection_.get());
     // Our statements are fixed, so a plain error means that the tables are not what they should be.
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) return damaged(message);
-    if (code == SQLITE_BUSY) return fail(Fault::System, fmt("the ledger {} is open in another program", path_));
+    if (code == SQLITE_BUSY) return fail(Fault::System, fmt("{} {} is open in another program", wording_.name, path_));
     if (code == SQLITE_FULL || ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_code != 0)) {
         errno = code == SQLITE_FULL ? ENOSPC : system_code;
-        return os::system_error("write the ledger", path_);
+        return os::system_error(fmt("write {}", wording_.name), path_);
     }
-    return fail(Fault::System, fmt("cannot use the ledger {}: {}", path_, message));
+    return fail(Fault::System, fmt("cannot use {} {}: {}", wording_.name, path_, message));
 }
 
 } // namespace stint::ledger

@@ -31,13 +31,20 @@ private:
     sqlite3_stmt* statement_;
 };
 
+// How errors speak of a file.
+struct Wording {
+    std::string_view name = "the ledger";
+    std::string_view remedy = "it was left as it is: run 'stint controller stop', then restore it from a backup, "
+                              "rescue it with sqlite3's .recover, or move it and its -wal file away to start afresh";
+};
+
 class Database {
 public:
     using Values = std::initializer_list<Value>;
     using RowHandler = std::function<Result<>(const Row&)>;
 
     // Holds the file for itself until it is destroyed. Creates it if it is missing.
-    static Result<Database> open(const std::string& path);
+    static Result<Database> open(const std::string& path, Wording wording = {});
 
     // `sql` is one statement and a literal: it is prepared once, and kept.
     Result<> run(std::string_view sql, Values values = {}, const RowHandler& on_row = {});
@@ -57,6 +64,7 @@ private:
     [[nodiscard]] std::unexpected<Error> last_error() const;
 
     std::string path_;
+    Wording wording_;
     os::Fd folder_;
     std::unique_ptr<sqlite3, Close> connection_;
     std::map<std::string_view, std::unique_ptr<sqlite3_stmt, Close>> statements_;

@@ -1,7 +1,8 @@
+#include "core/money_text.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/host.hpp"
+#include "page/quantities.hpp"
 #include "report/pages.hpp"
-#include "report/quantities.hpp"
 #include "report/waste.hpp"
 
 #include <algorithm>
@@ -83,6 +84,7 @@ struct Totals {
     std::optional<double> run_time;
     std::optional<Energy> energy;
     std::optional<Grid> grid;
+    std::optional<Cost> cost;
     double grams = 0;
     double lost_joules = 0;
     double earlier_joules = 0;
@@ -97,6 +99,7 @@ struct Totals {
         const auto time = seconds(job.run_time(now));
         run_time = run_time.value_or(0) + time;
         add_to(energy, job.energy);
+        if (job.cost) cost = {{cost.value_or(Cost{}).amount.millionths + job.cost->amount.millionths}, job.cost->basis};
         if (job.energy && job.energy->grid) grid = job.energy->grid;
         if (job.energy) grams += job.energy->grams_of_co2().value_or(0);
         if (has_failed(job)) lost_joules += joules_of(job.energy).value_or(0);
@@ -140,6 +143,8 @@ void add_totals(Page& page, const Totals& totals, std::string time_detail) {
         {"Time", totals.run_time ? time_text(*totals.run_time) : std::string(absent), "", {std::move(time_detail)}},
         energy_figure(totals),
         carbon_figure(totals)};
+    if (const auto& cost = totals.cost)
+        page.figures.push_back({"Cost", cost_text(cost->amount), "estimated", {cost->basis}});
     add_waste(page, idle_devices("CPU", totals.cpus, "that the job held"));
     add_waste(page, idle_devices("GPU", gpu_occupancy(page.hosts), "that the job held"));
     add_waste(page, unused_memory(totals.held_bytes, totals.peak_bytes));

@@ -1,8 +1,8 @@
 // The page for each thing that `stint report` takes.
 #pragma once
 
+#include "page/page.hpp"
 #include "report/job_source.hpp"
-#include "report/page.hpp"
 #include "results/tree.hpp"
 
 namespace stint::report {

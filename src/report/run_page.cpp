@@ -1,5 +1,5 @@
+#include "page/quantities.hpp"
 #include "report/pages.hpp"
-#include "report/quantities.hpp"
 #include "report/waste.hpp"
 #include "results/lookup.hpp"
 #include "results/metrics.hpp"

@@ -1,6 +1,6 @@
 #include "report/waste.hpp"
 
-#include "report/quantities.hpp"
+#include "page/quantities.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // What was held or spent to no purpose, by rules that the page states. Each is absent if it cannot be told.
 #pragma once
 
-#include "report/page.hpp"
+#include "page/page.hpp"
 
 namespace stint::report {
 

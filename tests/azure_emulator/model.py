@@ -161,6 +161,7 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     starts: list[list[str]] = field(default_factory=list)  # the nodes' addresses, each time that it was started
     ending: str | None = None  # the final state that it was told to reach
+    record: Json = field(default_factory=dict)  # members of its record in run history, in place of the usual ones
 
     @property
     def status(self) -> str:
@@ -169,6 +170,10 @@ class Run:
     @property
     def final(self) -> bool:
         return self.state in FINAL
+
+    @property
+    def root(self) -> Run:
+        return self.parent.root if self.parent else self
 
     @property
     def display_name(self) -> str:
@@ -193,6 +198,7 @@ class Experiment:
     id: str
     created: float = field(default_factory=time.time)
     runs: list[Run] = field(default_factory=list)
+    archived: bool = False
 
 
 @dataclass(eq=False)

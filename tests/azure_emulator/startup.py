@@ -28,6 +28,7 @@ from .services import (  # noqa: F401 (they add their routes)
     compute_changes,
     computes,
     jobs,
+    run_seeding,
     workspaces,
 )
 from .services.arm import ARM

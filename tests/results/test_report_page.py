@@ -1,19 +1,11 @@
 """`stint report`: where the page goes, and what a real browser makes of it."""
 
-import shutil
-
 import numpy as np
 import pytest
-from harness import GATE, require
+from browsing import MARKUP, open_page, texts
+from harness import GATE
 from result_files import REPORTER, refusal, reporter, sample, write_file
-from selenium import webdriver
 from selenium.webdriver.common.by import By
-
-QUIET = (
-    "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking "
-    "disable-component-update disable-sync"
-)
-MARKUP = "<img src=x onerror=alert(1)>&amp;\"'"
 
 
 def training(times, hosts=("node0",), **more):
@@ -93,35 +85,8 @@ def test_jobs_of_every_kind_have_a_page(site):
     assert site.refusal(REPORTER, "report", f"{job}.0")[0] == 2
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    require(chromium and driver, "Debian's chromium and chromium-driver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in [*QUIET.split(), f"user-data-dir={tmp_path_factory.mktemp('chromium')}"]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SE_OFFLINE", "true")
-        patch.setenv("SE_AVOID_STATS", "true")
-        with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-            yield chrome
-
-
-def show(browser, result, width=1200, scheme="light"):
-    size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-    browser.execute_cdp_cmd(
-        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
-    )
-    browser.get("file://" + reporter("report", result).stdout.strip())
-    # A fetch that the page's policy blocks is logged.
-    assert browser.get_log("browser") == []
-
-
-def texts(browser, selector):
-    return [" ".join(element.text.split()) for element in browser.find_elements(By.CSS_SELECTOR, selector)]
+def show(browser, result, **looks):
+    open_page(browser, reporter("report", result).stdout.strip(), **looks)
 
 
 @pytest.mark.system

@@ -1,6 +1,6 @@
 // What the HTML report says of a job, and the traces that it draws.
+#include "page/quantities.hpp"
 #include "report/pages.hpp"
-#include "report/quantities.hpp"
 #include "support.hpp"
 
 #include <algorithm>

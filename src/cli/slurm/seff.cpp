@@ -5,7 +5,7 @@ namespace stint::cli {
 
 Result<int> seff(const Words& words) {
     constexpr std::string_view usage =
-        "seff JOB\nSays how much of its CPUs and memory a job used, and how much energy.";
+        "seff JOB\nSays how much of its CPUs and memory a job used, how much energy, and what it cost.";
     const auto arguments = TRY(read_arguments(usage, {}, words));
     if (!arguments) return 0;
     if (arguments->operands.size() != 1) return fail(Fault::Usage, "give one job id");

@@ -1,5 +1,6 @@
 #include "dialects/slurm/account_fields.hpp"
 
+#include "core/money_text.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "dialects/slurm/queue_fields.hpp"
 #include "dialects/slurm/times.hpp"
@@ -148,6 +149,11 @@ std::string joules(Entry e, bool convert) {
     return fmt("{:.{}f}{}", amount, amount == std::floor(amount) ? 0 : 2, prefixes[power]);
 }
 
+std::string estimate_text(Money amount) {
+    const auto text = cost_text(amount);
+    return text.starts_with('<') ? text : '~' + text;
+}
+
 using enum Summary;
 constexpr auto node = Part::Node;
 constexpr auto task = Part::Task;
@@ -276,6 +282,9 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"WorkDir", 20}, spec<&JobSpec::work_dir>},
     // Our own, which come last so that they change no abbreviation.
     {{"EnergySource", 12}, [](Entry e) { return std::string(energy(e).transform(&Energy::source).value_or("")); }},
+    {{"Cost", 10}, of_job<[](Entry e) { return job(e).cost ? estimate_text(job(e).cost->amount) : ""; }>},
+    {{"CostBasis", 20}, of_job<[](Entry e) { return job(e).cost ? job(e).cost->basis : ""; }>},
+    {{"CostRaw", 12}, of_job<[](Entry e) { return job(e).cost ? fmt("{:.6f}", in_dollars(job(e).cost->amount)) : ""; }>},
 });
 // clang-format on
 

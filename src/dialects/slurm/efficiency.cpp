@@ -1,3 +1,4 @@
+#include "core/money_text.hpp"
 #include "dialects/slurm/account_fields.hpp"
 #include "dialects/slurm/times.hpp"
 #include "os/host.hpp"
@@ -40,6 +41,12 @@ std::string energy_lines(const std::optional<Energy>& energy) {
     return text;
 }
 
+// A job on this machine is not expected to have a price.
+std::string cost_line(const Job& job) {
+    if (job.cost) return fmt("Cost: {}, estimated from {}\n", cost_text(job.cost->amount), job.cost->basis);
+    return job.spec.is_remote() ? fmt("Cost: unknown, as there is no price for {}\n", job.spec.partition) : "";
+}
+
 } // namespace
 
 std::string efficiency_report(const protocol::Run& run, Instant now) {
@@ -57,7 +64,7 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
         return text +
                fmt("Job Wall-clock time: {}\nEfficiency not available: the job's usage was not measured.\n",
                    long_duration(wall)) +
-               energy_lines(job.energy);
+               energy_lines(job.energy) + cost_line(job);
     }
     const auto used = total_cpu(run);
     const auto available = wall * job.cpus();
@@ -67,7 +74,7 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
                 long_duration(available), long_duration(wall));
     text += fmt("Memory Utilized: {}\nMemory Efficiency: {:.2f}% of {}\n", decimal_size(peak_mebibytes(run)),
                 percent(peak_mebibytes(run), memory), decimal_size(memory));
-    text += energy_lines(job.energy);
+    text += energy_lines(job.energy) + cost_line(job);
     if (is_active(job.state)) text += "WARNING: Efficiency statistics may be misleading for RUNNING jobs.\n";
     return text;
 }

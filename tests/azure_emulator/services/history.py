@@ -84,6 +84,7 @@ def _page[T](
         raise ValueError("top must be a positive whole number.")
     items, token = call.cloud.pager.page(members, options.get("continuationToken"), min(top, size))
     body: Json = {"value": [show(item) for item in items]}
+    call.entry["items"] = len(items)
     if token:
         kept = {name: value for name, value in call.request.query.items() if name.lower() != key.lower()}
         query = urlencode(kept | {key: token}, safe="$", quote_via=quote)
@@ -104,8 +105,8 @@ async def query_experiments(call: Call) -> web.Response:
     options = _body(call, "ExperimentQueryParams")
     if options.get("filter"):
         raise ValueError("The emulator cannot filter experiments.")
-    archived_only = str(options.get("viewType")).lower() == "archivedonly"
-    experiments = [] if archived_only else list(_workspace(call).experiments.values())
+    shown = {"all": (False, True), "archivedonly": (True,)}.get(str(options.get("viewType")).lower(), (False,))
+    experiments = [experiment for experiment in _workspace(call).experiments.values() if experiment.archived in shown]
 
     def show(experiment: Experiment) -> Json:
         return {
@@ -114,7 +115,7 @@ async def query_experiments(call: Call) -> web.Response:
             "description": None,
             "createdUtc": timestamp(experiment.created),
             "tags": {},
-            "archivedTime": None,
+            "archivedTime": timestamp(experiment.created) if experiment.archived else None,
             "retainForLifetimeOfWorkspace": False,
             "artifactLocation": None,
         }
@@ -136,8 +137,9 @@ async def runs_of_compute(call: Call) -> web.Response:
 
 @routes.on("GET", f"{RUN}/children")
 async def children(call: Call) -> web.Response:
-    sweep = _run(call).sweep
-    return _run_page(call, _query_options(call), sweep.trials if sweep else [], order="CreatedUtc")
+    parent = _run(call)
+    runs = (run for run in parent.experiment.runs if run.parent is parent)
+    return _run_page(call, _query_options(call), runs, order="CreatedUtc")
 
 
 @routes.on("POST", f"{ROOT}/{EXPERIMENT}/runs/runIds")
@@ -149,6 +151,7 @@ async def runs_by_id(call: Call) -> web.Response:
             body["runs"][name] = run_record(run, _api(call))
         else:
             body["errors"][name] = error_record(f"Run runId={name} was not found", "run-history", "NotFoundError")
+    call.entry["items"] = len(body["runs"])
     return reply(body)
 
 

@@ -15,7 +15,7 @@ type Test = Callable[[Run], bool]
 FIELDS: dict[str, Callable[[Run], Any]] = {
     "RunId": lambda run: run.name,
     "ParentRunId": lambda run: run.parent and run.parent.name,
-    "RootRunId": lambda run: (run.parent or run).name,
+    "RootRunId": lambda run: run.root.name,
     "RunType": run_type,
     "Status": lambda run: run.status,
     "Target": lambda run: run.compute.name,

@@ -1,8 +1,9 @@
 """A run as run history shows it."""
 
 import time
+from functools import cache
 
-from ..identity import ISSUER, TENANT
+from ..identity import ISSUER, TENANT, Principal
 from ..model import Run
 from ..wire import Json, time_span, timestamp
 from .job_records import properties_of, tags_of
@@ -18,18 +19,19 @@ COSTS = ("CpuCoreSeconds", "CpuMemoryMegabyteSeconds", "GpuSeconds", "NodeUtiliz
 
 
 def run_type(run: Run) -> str:
-    return "hyperdrive" if run.sweep else "azureml.scriptrun"
+    return str(run.record.get("runType") or ("hyperdrive" if run.sweep else "azureml.scriptrun"))
 
 
-def _user(run: Run) -> Json:
+@cache
+def _user(principal: Principal) -> Json:
     return {
-        "userObjectId": run.creator.object_id,
+        "userObjectId": principal.object_id,
         "userPuId": None,
         "userIdp": ISSUER,
         "userAltSecId": None,
         "userIss": ISSUER,
         "userTenantId": TENANT,
-        "userName": run.creator.client_id,
+        "userName": principal.client_id,
         "upn": None,
     }
 
@@ -50,7 +52,7 @@ def _compute(run: Run) -> Json:
 
 
 def run_record(run: Run, api: str) -> Json:
-    root, user = run.parent or run, _user(run)
+    root, user = run.root, _user(run.creator)
     duration = time_span(run.ended - (run.started or run.ended)) if run.ended else None
     cancel = f"{api}/execution/v1.0{run.workspace.id}/experiments/{run.experiment.name}/runId/{run.name}/cancel"
     return {
@@ -120,6 +122,7 @@ def run_record(run: Run, api: str) -> Json:
         "queueingInfo": _queueing(run),
         "inputs": None,
         "outputs": None,
+        **run.record,
     }
 
 

@@ -1,11 +1,13 @@
-#include "report/chart.hpp"
+#include "page/chart.hpp"
 
 #include "core/energy.hpp"
-#include "report/quantities.hpp"
+#include "core/money_text.hpp"
+#include "page/quantities.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 namespace stint::report {
@@ -18,6 +20,7 @@ constexpr int height = 600;
 struct Unit {
     double size = 1;
     std::string_view name;
+    std::string_view sign; // comes before the number
 };
 
 struct Axis {
@@ -28,7 +31,7 @@ struct Axis {
     [[nodiscard]] int ticks() const { return static_cast<int>(std::fmin(end / step + 1e-6, 10)); }
     [[nodiscard]] double share(double value) const { return std::fmin(std::fmax(value / end, 0), 1); }
     [[nodiscard]] std::string label(int tick) const {
-        return tick == 0 ? "0" : fmt("{:g}{}", tick * step / unit.size, unit.name);
+        return tick == 0 ? "0" : fmt("{}{:g}{}", unit.sign, tick * step / unit.size, unit.name);
     }
 };
 
@@ -46,12 +49,19 @@ Unit unit_for(double amount, std::span<const Unit> ascending) {
     return chosen;
 }
 
+std::vector<Unit> units_of(Scale scale) {
+    switch (scale) {
+    case Scale::Watts: return {{1e-3, " mW"}, {1, " W"}, {1e3, " kW"}};
+    case Scale::WattHours: return {{1e-6, " µWh"}, {1e-3, " mWh"}, {1, " Wh"}, {1e3, " kWh"}, {1e6, " MWh"}};
+    case Scale::Dollars: return {{0.01, "¢"}, {1, "", "$"}, {1e3, "k", "$"}, {1e6, "M", "$"}};
+    case Scale::Hours: return {{1.0 / 3600, " s"}, {1.0 / 60, " min"}, {1, " h"}};
+    default: return {{0x1p10, " KiB"}, {0x1p20, " MiB"}, {0x1p30, " GiB"}, {0x1p40, " TiB"}};
+    }
+}
+
 Axis value_axis(Scale scale, double peak) {
-    constexpr auto watts = std::to_array<Unit>({{1e-3, " mW"}, {1, " W"}, {1e3, " kW"}});
-    constexpr auto bytes =
-        std::to_array<Unit>({{0x1p10, " KiB"}, {0x1p20, " MiB"}, {0x1p30, " GiB"}, {0x1p40, " TiB"}});
     if (scale == Scale::Share) return {1, 0.25, {0.01, "%"}};
-    const auto unit = unit_for(peak, scale == Scale::Watts ? std::span<const Unit>(watts) : bytes);
+    const auto unit = unit_for(peak, units_of(scale));
     const auto top = std::max(peak / unit.size, 1.0);
     const auto step = round_step(top / 5);
     return {std::ceil(top / step) * step * unit.size, step * unit.size, unit};
@@ -71,9 +81,27 @@ Axis time_axis(double end) {
 }
 
 std::string amount_text(Scale scale, double amount) {
-    return scale == Scale::Watts   ? with_prefix(amount, "W")
-           : scale == Scale::Share ? percent_text(amount)
-                                   : bytes_text(amount);
+    switch (scale) {
+    case Scale::Watts: return with_prefix(amount, "W");
+    case Scale::WattHours: return with_prefix(amount, "Wh");
+    case Scale::Dollars: return cost_text(Money::dollars(amount));
+    case Scale::Hours: return hours_text(amount) + " h";
+    case Scale::Share: return percent_text(amount);
+    default: return bytes_text(amount);
+    }
+}
+
+std::string figure_html(std::string_view title, std::string_view legend, std::string_view drawing,
+                        std::string_view labels) {
+    return fmt(
+        R"(<figure><figcaption><b>{0}</b>{1}</figcaption><div class="plot">)"
+        R"(<svg viewBox="0 0 {2} {3}" preserveAspectRatio="none" role="img" aria-label="{0} over time">{4}</svg>)"
+        "{5}</div></figure>\n",
+        title, legend, width, height, drawing, labels);
+}
+
+std::string across_label(double share, std::string_view text) {
+    return fmt(R"(<span class="x" style="left:{:.4g}%">{}</span>)", 100 * share, text);
 }
 
 class Plot {
@@ -105,15 +133,18 @@ public:
         return fmt(R"(<path class="grid" d="{}"/><path class="mark" d="{}"/>)", rules, dashes);
     }
 
-    [[nodiscard]] std::string labels() const {
+    [[nodiscard]] std::string value_labels() const {
         std::string html;
         for (int tick = 0; tick <= up_.ticks(); ++tick)
             html += fmt(R"(<span class="y" style="bottom:{:.4g}%">{}</span>)", 100 * up_.share(tick * up_.step),
                         up_.label(tick));
-        for (int tick = 0; tick <= across_.ticks(); ++tick) {
-            html += fmt(R"(<span class="x" style="left:{:.4g}%">{}</span>)", 100 * across_.share(tick * across_.step),
-                        across_.label(tick));
-        }
+        return html;
+    }
+
+    [[nodiscard]] std::string time_labels() const {
+        std::string html;
+        for (int tick = 0; tick <= across_.ticks(); ++tick)
+            html += across_label(across_.share(tick * across_.step), across_.label(tick));
         return html;
     }
 
@@ -180,11 +211,39 @@ std::string chart_html(Chart chart, const TimeAxis& time) {
         drawing += fmt(R"(<path class="limit" d="M0 {}H{}"/>)", plot.y(chart.limit), width);
     }
     for (const auto& curve : chart.curves) drawing += plot.curve(curve, time.slices);
-    return fmt(
-        R"(<figure><figcaption><b>{0}</b>{1}</figcaption><div class="plot">)"
-        R"(<svg viewBox="0 0 {2} {3}" preserveAspectRatio="none" role="img" aria-label="{0} over time">{4}</svg>)"
-        "{5}</div></figure>\n",
-        chart.title, legend, width, height, drawing, plot.labels());
+    return figure_html(chart.title, legend, drawing, plot.value_labels() + plot.time_labels());
+}
+
+std::string chart_html(const BarChart& chart) {
+    const auto count = chart.periods.size();
+    std::vector<double> tops(count);
+    for (const auto& layer : chart.layers) std::ranges::transform(tops, layer.amounts, tops.begin(), std::plus());
+    if (count == 0 || std::ranges::max(tops) <= 0) return {};
+    const Plot plot({.end = static_cast<double>(count)}, value_axis(chart.scale, std::ranges::max(tops)));
+    std::ranges::fill(tops, 0);
+    std::string legend;
+    auto drawing = plot.grid({});
+    for (const auto& [label, colour, amounts] : chart.layers) {
+        const auto all = std::reduce(amounts.begin(), amounts.end());
+        if (all <= 0) continue;
+        legend +=
+            fmt(R"(<span class="key {}">{} <small>{}</small></span>)", colour, label, amount_text(chart.scale, all));
+        for (std::size_t bar = 0; bar < count; ++bar) {
+            if (amounts[bar] <= 0) continue;
+            const auto left = plot.x(static_cast<double>(bar) + 0.1);
+            const auto bottom = plot.y(std::exchange(tops[bar], tops[bar] + amounts[bar]));
+            drawing +=
+                fmt(R"(<rect class="{}" x="{}" y="{}" width="{}" height="{}"><title>{}, {}: {}</title></rect>)", colour,
+                    left, plot.y(tops[bar]), plot.x(static_cast<double>(bar) + 0.9) - left, bottom - plot.y(tops[bar]),
+                    chart.periods[bar], lowercase(label), amount_text(chart.scale, amounts[bar]));
+        }
+    }
+    constexpr std::size_t most_labels = 6;
+    auto labels = plot.value_labels();
+    const auto stride = (count + most_labels - 1) / most_labels;
+    for (auto bar = (count - 1) % stride / 2; bar < count; bar += stride)
+        labels += across_label((static_cast<double>(bar) + 0.5) / static_cast<double>(count), chart.periods[bar]);
+    return figure_html(chart.title, legend, drawing, labels);
 }
 
 std::string timeline_html(const std::vector<bool>& active) {

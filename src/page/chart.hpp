@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/text.hpp"
-#include "report/trace.hpp"
+#include "page/trace.hpp"
 
 namespace stint::report {
 
-enum class Scale : std::uint8_t { Watts, Share, Bytes };
+enum class Scale : std::uint8_t { Watts, Share, Bytes, Dollars, WattHours, Hours };
 
 struct Curve {
     std::string label;
@@ -28,8 +28,23 @@ struct TimeAxis {
     std::size_t slices = 0; // for each curve, at most
 };
 
+// Amounts of consecutive periods, stacked.
+struct BarChart {
+    struct Layer {
+        std::string_view label;
+        std::string_view colour;
+        std::vector<double> amounts; // by period
+    };
+    std::string title;
+    Scale scale = Scale::Dollars;
+    Words periods;
+    std::vector<Layer> layers; // from the bottom
+};
+
 // Empty if none of the curves is known. Nothing here is escaped, so the labels must be our own.
 std::string chart_html(Chart chart, const TimeAxis& time);
+// Likewise, if all its amounts are zero.
+std::string chart_html(const BarChart& chart);
 std::string timeline_html(const std::vector<bool>& active);
 
 } // namespace stint::report

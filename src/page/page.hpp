@@ -1,8 +1,7 @@
-// What the HTML report says, whether of a job or of a monitored run. All text here is plain.
+// What the HTML report says, of a job, a monitored run or a workspace. All text here is plain.
 #pragma once
 
-#include "core/text.hpp"
-#include "report/trace.hpp"
+#include "page/chart.hpp"
 
 namespace stint::report {
 
@@ -47,6 +46,7 @@ struct Table {
     std::vector<Words> rows;
     // If there are any, one for each row: whether it was active, in equal slices of the whole time.
     std::vector<std::vector<bool>> timelines;
+    std::vector<double> shares; // likewise: the length of its bar, from 0 to 1
 };
 
 struct Page {
@@ -60,6 +60,7 @@ struct Page {
     std::string about_hosts; // what the charts cover, or why there are none
     std::vector<HostUsage> hosts;
     std::vector<double> round_starts; // of all but the first
+    std::vector<BarChart> bar_charts;
     std::vector<Table> tables;
     Words notes;
 };

@@ -1,4 +1,4 @@
-#include "report/quantities.hpp"
+#include "page/quantities.hpp"
 
 #include "core/energy.hpp"
 
@@ -29,6 +29,11 @@ std::string bytes_text(double bytes) {
 }
 
 std::string watt_hours_text(double joules) { return with_prefix(joules / 3600, "Wh"); }
+
+std::string hours_text(double hours) {
+    if (hours > 0 && hours < 0.001) return "<0.001";
+    return fmt("{:.{}f}", hours, hours <= 0 || hours >= 99.95 ? 0 : hours >= 9.995 ? 1 : hours >= 0.9995 ? 2 : 3);
+}
 
 std::string joules_text(std::optional<double> joules) {
     return joules && std::isfinite(*joules) ? with_prefix(*joules, "J") : std::string(absent);

@@ -1,8 +1,8 @@
 #include "core/energy.hpp"
-#include "report/chart.hpp"
-#include "report/page.hpp"
-#include "report/page_style.hpp"
-#include "report/quantities.hpp"
+#include "page/chart.hpp"
+#include "page/page.hpp"
+#include "page/page_style.hpp"
+#include "page/quantities.hpp"
 #include "results/utf8.hpp"
 
 #include <algorithm>
@@ -48,13 +48,17 @@ std::string figures_html(const std::vector<Figure>& figures) {
     return fmt("<section id=\"figures\" class=\"figures\">{}</section>\n", html);
 }
 
+std::string bar_html(double share) {
+    return fmt(R"(<div class="bar"><i style="width:{:.1f}%"></i></div>)", 100 * share);
+}
+
 std::string waste_html(const std::vector<Waste>& all) {
     if (all.empty()) return {};
     std::string html;
     for (const auto& [label, amount, share, rule] : all) {
-        html += fmt(R"(<div class="waste{}"><b>{}</b><strong>{}</strong><div class="bar"><i style="width:{:.1f}%"></i>)"
-                    "</div><p>{}<small>{}</small></p></div>\n",
-                    share >= 0.5 ? " much" : "", escaped(label), escaped(percent_text(share)), 100 * share,
+        html += fmt(R"(<div class="waste{}"><b>{}</b><strong>{}</strong>{})"
+                    "<p>{}<small>{}</small></p></div>\n",
+                    share >= 0.5 ? " much" : "", escaped(label), escaped(percent_text(share)), bar_html(share),
                     escaped(amount), escaped(rule));
     }
     return fmt("<section id=\"waste\"><h2>What was wasted</h2><div class=\"card\">{}</div></section>\n", html);
@@ -101,21 +105,31 @@ std::string hosts_html(const Page& page) {
                is_thinned ? " Where samples crowd, the line is their mean and the band their range." : "", html);
 }
 
+std::string periods_html(const std::vector<BarChart>& charts) {
+    std::string html;
+    for (const auto& chart : charts) html += chart_html(chart);
+    if (html.empty()) return {};
+    return fmt("<section id=\"periods\"><h2>Over time</h2><div class=\"card\">{}</div></section>\n", html);
+}
+
 std::string table_html(const Table& table) {
     if (table.rows.empty()) return {};
     const bool has_timelines = !table.timelines.empty();
     std::string html = "<thead><tr>";
     for (const auto& name : table.header) html += fmt("<th>{}</th>", escaped(name));
-    html += fmt("{}</tr></thead>\n", has_timelines ? R"(<th class="when">When</th>)" : "");
+    html += fmt("{}</tr></thead>\n", has_timelines          ? R"(<th class="when">When</th>)"
+                                     : table.shares.empty() ? ""
+                                                            : R"(<th class="share"></th>)");
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
         html += "<tr>";
         for (const auto& cell : table.rows[row]) html += fmt("<td>{}</td>", escaped(cell));
         if (has_timelines) html += fmt("<td>{}</td>", timeline_html(table.timelines[row]));
+        if (!table.shares.empty()) html += fmt("<td>{}</td>", bar_html(table.shares[row]));
         html += "</tr>\n";
     }
     const auto caption = table.caption.empty() ? "" : fmt(R"(<p class="about">{}</p>)", escaped(table.caption));
     return fmt("<section id=\"{}\"><h2>{}</h2>{}<div class=\"card table\"><table>{}</table></div></section>\n",
-               escaped(lowercase(table.title)), escaped(table.title), caption, html);
+               escaped(join(split_list(lowercase(table.title), " "), "-")), escaped(table.title), caption, html);
 }
 
 std::string notes_html(const Words& notes) {
@@ -128,7 +142,8 @@ std::string notes_html(const Words& notes) {
 } // namespace
 
 std::string to_html(const Page& page) {
-    auto body = header_html(page) + figures_html(page.figures) + waste_html(page.waste) + hosts_html(page);
+    auto body = header_html(page) + figures_html(page.figures) + waste_html(page.waste) + hosts_html(page) +
+                periods_html(page.bar_charts);
     for (const auto& table : page.tables) body += table_html(table);
     return fmt(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">

@@ -47,12 +47,14 @@ figcaption { display: flex; flex-wrap: wrap; gap: .1rem 1.2rem; align-items: bas
 figcaption b { min-width: 3.3rem; }
 .total { --colour: var(--ink); } .cpu { --colour: var(--cpu); } .memory { --colour: var(--memory); }
 .gpu { --colour: var(--gpu); } .limit { --colour: var(--soft); }
+.stopped { --colour: var(--memory); } .broken { --colour: var(--gpu); } .idle { --colour: var(--soft); }
 .key::before { content: ""; display: inline-block; width: 1rem; margin-right: .35rem; vertical-align: middle;
   border-top: 3px solid var(--colour); }
 .key.limit::before { border-top: 2px dashed var(--colour); }
 .plot { position: relative; height: 8.5rem; margin: .9rem 1rem 2.1rem 4.5rem; }
 .plot svg { display: block; width: 100%; height: 100%; overflow: visible; }
 .plot path { fill: none; vector-effect: non-scaling-stroke; }
+.plot rect { fill: var(--colour); }
 .plot .grid { stroke: var(--rule); }
 .plot .mark, .plot .limit { stroke: var(--soft); stroke-dasharray: 5 4; }
 .plot .line { stroke: var(--colour); stroke-width: 1.6; stroke-linejoin: round; }
@@ -68,6 +70,8 @@ th { color: var(--soft); font-size: .87rem; font-weight: 600; }
 td { border-top: 1px solid var(--rule); }
 tr > :first-child { padding-left: 0; min-width: 7rem; text-align: left; white-space: normal; }
 .when { width: 30%; min-width: 9rem; text-align: left; }
+.share { width: 14%; min-width: 5rem; }
+td .bar i { background: var(--cpu); }
 .timeline { display: block; width: 100%; height: .7rem; background: var(--rule); fill: var(--cpu); }
 ul.card { margin: 0; padding-left: 2rem; }
 @media (max-width: 44rem) {

@@ -14,6 +14,8 @@ std::string time_text(double seconds);
 std::string bytes_text(double bytes);
 // 3.97 Wh
 std::string watt_hours_text(double joules);
+// 0.002, 3.50, 1204
+std::string hours_text(double hours);
 std::string joules_text(std::optional<double> joules);
 std::string percent_text(double share);
 // 1 CPU, 4 CPUs

@@ -1,4 +1,4 @@
-#include "report/trace.hpp"
+#include "page/trace.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,106 @@
+#include "usage/own_jobs.hpp"
+
+#include "os/host.hpp"
+#include "usage/job_cost.hpp"
+
+#include <algorithm>
+
+namespace stint::usage {
+namespace {
+
+Fate fate_of(State state) {
+    if (!is_finished(state)) return Fate::Running;
+    if (state == State::Cancelled || state == State::Requeued || state == State::Preempted) return Fate::Cancelled;
+    return state == State::Completed ? Fate::Completed : Fate::Failed;
+}
+
+Totals energy_of(const std::optional<Energy>& energy) {
+    if (!energy || (!energy->cpu && !energy->memory && !energy->gpu))
+        return {.joules = Sum(std::nullopt), .grams = Sum(std::nullopt)};
+    return {.joules = Sum(energy->total().joules()),
+            .grams = Sum(energy->grams_of_co2()),
+            .has_measured_energy = energy->source() != "estimated",
+            .has_estimated_energy = energy->source() != "measured"};
+}
+
+ByLabel<std::string_view> views_of(const ByLabel<std::string>& labels) {
+    ByLabel<std::string_view> views;
+    std::ranges::copy(labels, views.begin());
+    return views;
+}
+
+} // namespace
+
+void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tariff) {
+    const auto& spec = job.spec;
+    const bool is_run = spec.is_remote() && spec.cloud.service == Service::AzureMl;
+    // Without a lease, as for others' jobs, the workspace's run says all that is known.
+    if (!job.started || (is_run && !job.lease)) return;
+    const auto& kind = job.lease ? job.lease->machine : machine;
+    const Member member{fate_of(job.state), *job.started, std::max(*job.started, job.ended.value_or(now_)),
+                        nodes_paid_for(job, kind), energy_of(job.energy)};
+    const auto describe = [&] {
+        return Holding{{job.is_stranger() ? spec.cloud.stranger : os::current_user().name,
+                        std::string(is_run ? own_experiment : ""), spec.partition, spec.account, spec.cluster},
+                       rates_of(spec.partition, kind, tariff)};
+    };
+    if (is_run && job.lease) {
+        auto& holding = holdings_[spec.cloud.workspace][job.lease->run];
+        if (holding.members.empty()) holding = describe();
+        return holding.members.push_back(member);
+    }
+    auto alone = describe();
+    if (rents_nodes(job)) return charge(alone, member, member.nodes * in_hours(member.to - member.from));
+    const auto gpus = spec.is_remote() ? spec.resources.gpus * (spec.resources.gpus_in_all ? 1 : spec.resources.nodes)
+                                       : job.placement.gpus.size();
+    alone.rates.cpus = job.cpus() / member.nodes;
+    alone.rates.gpus = static_cast<double>(gpus) / member.nodes;
+    charge(alone, member, member.nodes * in_hours(job.run_time(now_)));
+}
+
+void OwnJobs::charge(const Holding& holding, const Member& member, double node_hours, Sweep* sweep) const {
+    Charge charge{views_of(holding.labels),
+                  sweep,
+                  member.fate,
+                  member.from,
+                  member.to,
+                  holding.rates.totals(member.fate, node_hours),
+                  holding.rates.basis};
+    charge.totals.add(member.energy);
+    tally_->add(charge);
+}
+
+bool OwnJobs::share_out(const std::string& workspace, const std::string& run, Charge& charge) {
+    auto& holdings = holdings_[workspace];
+    const auto found = holdings.find(run);
+    if (found == holdings.end()) return false;
+    auto members = std::exchange(found->second.members, {});
+    const auto weight = [](const Member& member) {
+        return member.nodes * in_hours(std::max(member.to - member.from, Duration(1)));
+    };
+    double used = 0;
+    for (auto& member : members) {
+        // The controller may not have heard of the end.
+        if (member.fate == Fate::Running && charge.fate != Fate::Running) {
+            member.fate = charge.fate;
+            member.to = std::max(member.from, charge.to);
+        }
+        used += weight(member);
+    }
+    // Or it may have heard more than the store has.
+    const auto held = std::max(charge.totals.of_jobs().node_hours, charge.fate == Fate::Running ? used : 0);
+    for (const auto& member : members) this->charge(found->second, member, held * weight(member) / used, charge.sweep);
+    charge.labels = views_of(found->second.labels);
+    return true;
+}
+
+void OwnJobs::finish() {
+    for (const auto& [workspace, holdings] : std::exchange(holdings_, {})) {
+        for (const auto& [run, holding] : holdings) {
+            for (const auto& member : holding.members)
+                charge(holding, member, member.nodes * in_hours(member.to - member.from));
+        }
+    }
+}
+
+} // namespace stint::usage
