@@ -178,6 +178,7 @@ private:
                               [&](const protocol::Directive& directive) {
                                   peer.is_controller = true;
                                   send(peer, protocol::Progress{}); // what it missed while it connected
+                                  launch_.job.spec.time_limit = directive.time_limit;
                                   supervisor_.direct(directive);
                               },
                               [&](const protocol::Signal& signal) { supervisor_.signal(signal); },

@@ -1,6 +1,7 @@
 // One program that acts by the name it is called: `sbatch ...` is `stint sbatch ...`.
 #include "cli/console.hpp"
 #include "cli/own_commands.hpp"
+#include "cli/pbs/commands.hpp"
 #include "cli/perun/commands.hpp"
 #include "cli/slurm/commands.hpp"
 #include "dialects/slurm/wording.hpp"
@@ -40,6 +41,7 @@ constexpr CommandSet own_set{"stint's own", own_commands, slurm::error_message};
 auto command_sets() {
     return std::array{
         slurm_commands(),
+        pbs_commands(),
         own_set,
     };
 }

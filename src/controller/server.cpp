@@ -6,6 +6,7 @@
 #include "os/log.hpp"
 #include "os/socket.hpp"
 #include "os/spawn.hpp"
+#include "protocol/spooled.hpp"
 
 #include <csignal>
 
@@ -21,9 +22,10 @@ constexpr auto sweep_period = Seconds(30);
 
 Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
     : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home),
-      book_(std::move(ledger), [this](const JobSpec& spec) { return fits(spec); }), spool_(home.file("spool")),
-      dispatcher_(book_, engine_, clouds_, spool_, config_), courier_(book_, dispatcher_, clouds_, spool_, config_),
-      gate_(book_, clouds_, config_, home.state()), sources_{&book_, &engine_, &clouds_, &config_} {}
+      book_(std::move(ledger), [this](const JobSpec& spec) { return fits(spec); }),
+      spool_(protocol::spool_folder(home)), dispatcher_(book_, engine_, clouds_, spool_, config_),
+      courier_(book_, dispatcher_, clouds_, spool_, config_), gate_(book_, clouds_, config_, home.state()),
+      sources_{&book_, &engine_, &clouds_, &config_} {}
 
 bool Server::fits(const JobSpec& spec) const {
     if (!spec.is_remote()) return engine_.check(spec).has_value();

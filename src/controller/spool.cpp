@@ -3,6 +3,7 @@
 #include "core/limits.hpp"
 #include "os/files.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/spooled.hpp"
 
 namespace stint::controller {
 
@@ -28,12 +29,7 @@ Result<std::string> Spool::store(const Inheritance& inheritance) {
     }
 }
 
-Result<Inheritance> Spool::load(const std::string& name) const {
-    const auto path = os::absolute_path(name, folder_);
-    auto inheritance = protocol::decode<Inheritance>(TRY(os::read_file(path)));
-    if (!inheritance) return fail(Fault::System, path + " is damaged");
-    return std::move(*inheritance);
-}
+Result<Inheritance> Spool::load(const std::string& name) const { return protocol::read_spooled(folder_, name); }
 
 void Spool::touch(const std::string& name) {
     if (const auto file = last_needed_.find(name); file != last_needed_.end()) file->second = os::tick();

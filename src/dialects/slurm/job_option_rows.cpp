@@ -1,6 +1,7 @@
 #include "dialects/slurm/job_option_rows.hpp"
 
 #include "core/memory_text.hpp"
+#include "dialects/common/data_mover.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 #include "dialects/slurm/wording.hpp"
@@ -139,13 +140,9 @@ template <auto Field> Result<> cloud_name(JobOptions& options, Name name, Value 
 }
 
 Result<> data_mover(JobOptions& options, Name name, Value value) {
-    static const std::map<std::string, DataMover> movers{{"none", DataMover::None},
-                                                         {"simple", DataMover::Simple},
-                                                         {"datastore", DataMover::Datastore},
-                                                         {"nfs", DataMover::Nfs}};
-    const auto mover = movers.find(lowercase(value));
-    if (mover == movers.end()) return invalid_option(name, "it takes none, simple, datastore or nfs");
-    options.spec.cloud.mover = mover->second;
+    const auto mover = dialects::parse_data_mover(value);
+    if (!mover) return invalid_option(name, "it takes none, simple, datastore or nfs");
+    options.spec.cloud.mover = *mover;
     return {};
 }
 

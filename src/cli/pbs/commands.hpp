@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace stint::cli {
+
+CommandSet pbs_commands();
+
+} // namespace stint::cli

@@ -1,0 +1,150 @@
+#include "cli/pbs/census.hpp"
+#include "cli/pbs/interactive.hpp"
+#include "cli/pbs/shared.hpp"
+#include "cli/submitting.hpp"
+#include "core/limits.hpp"
+#include "dialects/pbs/exports.hpp"
+#include "dialects/pbs/job_start.hpp"
+#include "dialects/pbs/submission.hpp"
+#include "os/files.hpp"
+
+#include <csignal>
+#include <unistd.h>
+
+namespace stint::cli::pbs_cli {
+namespace {
+
+constexpr std::string_view usage =
+    "qsub [OPTIONS] [SCRIPT | - | -- PROGRAM [ARGUMENTS]]\n"
+    "Submits a job script, from a file or standard input. Options may also be #PBS lines in it.\n"
+    "The job starts in your home directory, without your variables. Set STINT_PBS=torque for Torque's habits.";
+
+constexpr int never_ran_status = 3;
+
+// What a job is to run.
+struct Work {
+    std::string file; // empty for standard input
+    Words program;    // instead of a script
+};
+
+Result<Work> work_of(const Arguments& arguments, Words program) {
+    const auto& operands = arguments.operands;
+    for (const auto& operand : operands) {
+        if (const auto note = pbs::typographic_note(operand); !note.empty() && !os::exists(operand))
+            return fail(Fault::Usage, fmt("'{}' is neither an option nor a file{}", operand, note));
+    }
+    if (arguments.has("execute") && program.empty()) return Work{.program = {"/bin/sh", "-c", join(operands, " ")}};
+    if (operands.size() > (program.empty() ? 1U : 0U))
+        return fail(Fault::Usage,
+                    fmt("'{}' is one word too many: a script takes arguments only by -F", operands.back()));
+    return Work{operands.empty() || operands[0] == "-" ? "" : operands[0], std::move(program)};
+}
+
+Result<std::string> read_script(const std::string& file) {
+    const bool is_input = file.empty() || file == "/dev/stdin"; // not opened by name, which fails for a socket
+    if (is_input && isatty(STDIN_FILENO) == 1)
+        advise("qsub", "Job script will be read from standard input. Submit with CTRL+D.");
+    auto script =
+        is_input ? os::read_all(STDIN_FILENO, limits::script_bytes) : os::read_file(file, limits::script_bytes);
+    if (!script) return fail(Fault::Input, fmt("script file:: {}", os::describe_errno(errno)), script.error().what);
+    return script;
+}
+
+// Gives the script, whose directives are added to `options`.
+Result<std::string> take_script(pbs::JobOptions& options, const Work& work) {
+    if (!work.program.empty()) return fmt("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(work.program.front()));
+    if (options.has("interactive") && work.file.empty()) return "";
+    auto script = TRY(pbs::check_script(TRY(read_script(work.file)), work.file, options.flavour));
+    const auto prefix =
+        options.value("prefix").value_or(os::variable("PBS_DPREFIX").value_or(std::string(pbs::usual_prefix)));
+    TRY(pbs::add_directives(options, TRY(pbs::read_directives(script, prefix, work.file))));
+    return script;
+}
+
+void give_advice(const pbs::JobOptions& options, const protocol::Accepted& accepted) {
+    for (const auto& line : options.ignored) advise("qsub", "ignored: " + line);
+    for (const auto& error : accepted.set_aside) {
+        if (error.fault >= Fault::TooManyNodes) advise("qsub", "the job cannot start as it is: " + error.what);
+    }
+    const auto paths = options.value("output").value_or("") + options.value("error").value_or("");
+    if (paths.contains('$') && options.flavour != Dialect::Torque)
+        advise("qsub",
+               fmt("PBS Pro fills in no variable in -o and -e; Torque does, with {}=torque", pbs::flavour_variable));
+}
+
+// Asks one controller after another. Gives the signal that came first, if one did.
+Result<std::optional<int>> await_end(const protocol::Home& home, JobId id, const os::Signals& signals) {
+    std::optional<int> interruption;
+    for (protocol::Channel channel; !interruption;) {
+        if (auto reply = channel.take<protocol::Reply>()) {
+            if (std::holds_alternative<protocol::Notice>(*reply)) continue;
+            TRY(protocol::expect<protocol::Verdict>(std::move(*reply)));
+            break;
+        }
+        if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitEnd{id}));
+        os::Poller poller;
+        signals.watch(poller, [&](int number) { interruption = number; });
+        channel.watch(poller);
+        poller.wait();
+    }
+    return interruption;
+}
+
+// -W block=true
+Result<int> block(const protocol::Home& home, JobId id, const std::string& name, Dialect flavour) {
+    const auto signals = TRY(os::Signals::catch_these({SIGINT, SIGTERM, SIGHUP}));
+    TRY(flush());
+    if (const auto signal = TRY(await_end(home, id, signals))) {
+        TRY(control_jobs(home, {{{.id = id}}, Event(event::Cancel{})}));
+        return fail(Fault::Input, fmt("wait for job {} interrupted by signal {}", name, *signal), {}, 2);
+    }
+    std::optional<int> status;
+    TRY(take_census(home, {.jobs = {{.id = id}}, .with_usage = true},
+                    [&](const pbs::JobStatus& ended) { status = pbs::exit_status(ended, flavour); }));
+    if (!status) return fail(Fault::Input, name + " was deleted before it ran", {}, never_ran_status);
+    return static_cast<unsigned char>(*status);
+}
+
+Result<int> run_batch(const protocol::Home& home, protocol::Submit request, const pbs::JobOptions& options) {
+    const bool is_array = !request.tasks.empty();
+    const auto accepted = TRY(protocol::ask(home, std::move(request)));
+    TRY(await_handover(home, accepted, "qsub", options.has("quiet")));
+    const auto name = pbs::id_text(accepted.id, is_array, {}, accepted.cluster);
+    if (!options.has("quiet")) {
+        print(name + '\n');
+        give_advice(options, accepted);
+    }
+    const bool blocks = options.value("block").and_then(pbs::parse_boolean).value_or(false);
+    return blocks ? block(home, accepted.id, name, options.flavour) : 0;
+}
+
+} // namespace
+
+Result<int> qsub(const Words& words, Dialect flavour) {
+    const auto dashes = std::ranges::find(words, "--");
+    const auto arguments = TRY(read_arguments(usage, pbs::qsub_options(), {words.begin(), dashes}, flavour));
+    if (!arguments) return 0;
+    if (dashes != words.end() && dashes + 1 == words.end()) return fail(Fault::Usage, "a program must follow --");
+    const auto work = TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()}));
+    auto options = TRY(pbs::read_command_line(*arguments, flavour));
+    auto script = TRY(take_script(options, work));
+
+    const auto caller = TRY(describe_caller("qsub", words));
+    auto request =
+        TRY(pbs::make_submission(options, caller, work.file.empty() ? "STDIN" : os::base_name(work.file), os::now()));
+    request.token = protocol::new_token();
+    auto& spec = request.spec;
+    spec.submit_line = pbs::submit_line(caller, *arguments);
+    const auto home = TRY(home_for(pbs::parse_destination(options.value("queue").value_or("")).server));
+    if (options.has("interactive")) return run_interactive(home, std::move(request), work.program);
+
+    request.script = std::move(script);
+    if (!work.file.empty()) spec.command = os::absolute_path(work.file, caller.directory);
+    if (!work.program.empty()) {
+        spec.command = work.program.front();
+        spec.arguments.insert(spec.arguments.begin(), work.program.begin() + 1, work.program.end());
+    }
+    return run_batch(home, std::move(request), options);
+}
+
+} // namespace stint::cli::pbs_cli
