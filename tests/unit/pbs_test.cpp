@@ -39,10 +39,11 @@ RC_GTEST_PROP(PbsDuration, AddsUpFieldsOfAnySizeAndIsReadBack, ()) {
     RC_ASSERT(parse_duration(duration_text(whole)) == whole);
 }
 
-TEST(PbsDuration, HasADayFieldOnlyInTorque) {
+TEST(PbsDuration, HasAFractionOnlyOfSecondsAndDaysOnlyInTorque) {
     EXPECT_EQ(parse_duration("1:02:00:00", Dialect::Torque), 26h);
     EXPECT_EQ(parse_duration("9.5"), 10s);
-    for (const auto* text : {"1:02:00:00", "1-00:00", "", "1:", "-1", "1h", "1.", "876001:00:00"})
+    EXPECT_EQ(parse_duration("1.0:10:0"), 70min);
+    for (const auto* text : {"1:02:00:00", "1-00:00", "", "1:", "-1", "1h", "1.", "1.5:00:00", "876001:00:00"})
         EXPECT_FALSE(parse_duration(text)) << text;
 }
 

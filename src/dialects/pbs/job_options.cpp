@@ -29,7 +29,7 @@ constexpr auto table = std::to_array<Option>({
     {"directory", 'd', "PATH", "start there, and not in the home directory"},
     {"work-dir", 'w', "PATH", "what PBS_O_WORKDIR is to be"},
     {"arguments", 'F', "WORDS", "the script's arguments"},
-    {"begin", 'a', "[[[[CC]YY]MM]DD]hhmm[.SS]", "the earliest start"},
+    {"begin", 'a', "TIME", "the earliest start, as [[[[CC]YY]MM]DD]hhmm[.SS]"},
     {"hold", 'h', "", "submit it held"},
     {"priority", 'p', "-1024..1023", "higher goes first"},
     {"rerunnable", 'r', "y|n", "whether it runs again after its node fails"},

@@ -101,6 +101,13 @@ void add_missing_login(Environment& variables, const protocol::Launch& launch) {
     variables["PBS_O_PATH"] = lookup(given, "PATH").value_or(std::string(dialects::login_path));
 }
 
+// Nodes may share /tmp, and then one's script must not catch another rewriting the file.
+Result<> write_in_one_step(const std::string& path, std::string_view text) {
+    const auto draft = fmt("{}.{}", path, getpid());
+    TRY(os::write_file(draft, text));
+    return rename(draft.c_str(), path.c_str()) == 0 ? Result<>() : os::system_error("create", path);
+}
+
 Result<> write_host_files(Environment& variables, const Job& job, const Selection& selection) {
     std::string nodes;
     std::string gpus;
@@ -110,8 +117,8 @@ Result<> write_host_files(Environment& variables, const Job& job, const Selectio
         for (std::uint32_t line = 0; line < lines; ++line) nodes.append(host) += '\n';
         for (std::uint32_t line = 0; line < chunk->gpus; ++line) gpus += fmt("{}-gpu{}\n", host, gpus_on[host]++);
     }
-    if (!gpus.empty()) TRY(os::write_file(variables["PBS_GPUFILE"] = own_folder(job) + "/gpus", gpus));
-    return os::write_file(variables["PBS_NODEFILE"] = own_folder(job) + "/nodes", nodes);
+    if (!gpus.empty()) TRY(write_in_one_step(variables["PBS_GPUFILE"] = own_folder(job) + "/gpus", gpus));
+    return write_in_one_step(variables["PBS_NODEFILE"] = own_folder(job) + "/nodes", nodes);
 }
 
 void remove_unwanted_output(const Job& job) {
@@ -175,7 +182,11 @@ public:
 
     void clear_away(const protocol::Launch& launch, const Environment& /*variables*/) const override {
         os::remove_tree(own_folder(launch.job));
-        if (has_sandbox(launch.job.spec)) os::remove_tree(job_dir(launch));
+        if (!has_sandbox(launch.job.spec)) return;
+        // Where homes are shared, the first node may still be staging out.
+        const auto& placement = launch.job.placement;
+        if (placement.hosts.empty() || placement.hosts.front() == placement.node) os::remove_tree(job_dir(launch));
+        else rmdir(job_dir(launch).c_str());
     }
 };
 

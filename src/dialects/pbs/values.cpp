@@ -75,16 +75,17 @@ std::optional<std::string> take_value(std::string_view& list) {
 } // namespace
 
 std::optional<Seconds> parse_duration(std::string_view text, Dialect flavour) {
-    const auto [whole, fraction] = cut(text, '.');
-    if (std::ranges::count(whole, ':') > (flavour == Dialect::Torque ? 3 : 2) || !is_digits(fraction.value_or("0")))
-        return std::nullopt;
+    if (std::ranges::count(text, ':') > (flavour == Dialect::Torque ? 3 : 2)) return std::nullopt;
     constexpr std::array<std::int64_t, 4> units{1, 60, 3600, 86'400};
-    const auto fields = split(whole, ':');
-    Seconds total(fraction >= "5" ? 1 : 0);
+    const auto fields = split(text, ':');
+    Seconds total{};
     for (auto unit = fields.size(); const auto field : fields) {
-        const auto count = parse_number<std::uint32_t>(field);
-        if (!count) return std::nullopt;
-        total += Seconds(*count * units.at(--unit));
+        const auto [whole, fraction] = cut(field, '.');
+        const auto count = parse_number<std::uint32_t>(whole);
+        const bool is_last = --unit == 0;
+        // PSI/J writes its hours as 0.0.
+        if (!count || (fraction && !(is_last ? is_digits(*fraction) : *fraction == "0"))) return std::nullopt;
+        total += Seconds((*count * units.at(unit)) + (fraction >= "5" ? 1 : 0));
     }
     return total <= limits::longest_time ? std::optional(total) : std::nullopt;
 }
