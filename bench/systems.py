@@ -15,7 +15,7 @@ CPUS = 2
 MEMORY_MIB = 4096
 
 # Variables that would change the commands' defaults, or send the jobs to another cluster.
-FOREIGN = ("SLURM", "SBATCH_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_", "STINT_", "SUBSCRIPTION", "CI_")
+FOREIGN = ("SLURM", "SBATCH_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_", "STINT_", "SUBSCRIPTION", "CI_", "AMLHPC_")
 
 
 def environment(**extra: str) -> dict[str, str]:
@@ -64,7 +64,7 @@ class Scheduler:
 class Stint(Scheduler):
     def __init__(self, folder: Path) -> None:
         self.home = folder / "state"
-        super().__init__(folder, environment(STINT_HOME=str(self.home)))
+        super().__init__(folder, environment(STINT_HOME=str(self.home), STINT_AMLHPC_CONFIG=os.devnull))
 
     def own(self, *arguments: str) -> str:
         return Command((str(STINT), *arguments), self.env).output()

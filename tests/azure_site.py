@@ -8,6 +8,18 @@ SLURM_COMMANDS = (
     " sshare sstat strigger"
 )
 
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
+
+# mpirun listens on every interface, and its daemons refuse loopback. So it gets a network of its own, with a bridge
+# that leads nowhere.
+DEAD_END = "ip link add nowhere type bridge && ip address add 192.0.2.1/24 dev nowhere && ip link set nowhere up"
+
 
 def slurm_guard(folder):
     """A folder for PATH whose commands fail, so that a name which stint lacks never runs a real Slurm's program."""

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 STINT = Path(os.environ.get("STINT_TEST_BINARY", ROOT / "build/bin/stint"))
 CASES = ROOT / "tests/conformance/slurm"
 FOREIGN = ("SLURM", "SBATCH_", "SRUN_", "SALLOC_", "SQUEUE_", "SACCT_", "SINFO_", "SCANCEL_", "STINT_", "CUDA_")
-AZURE = ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE")
+AZURE = ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE", "AMLHPC_CLUSTER")
 
 # For job scripts: say that it has started, then run until the test creates the file "go".
 GATE = "touch started; for i in $(seq 1200); do [ -e go ] && break; sleep 0.05; done"
@@ -114,6 +114,7 @@ class Site:
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN) and k not in AZURE}
         self.env |= {"STINT_HOME": str(self.home), "PATH": f"{self.bin}:{STINT.parent}:{os.environ['PATH']}"}
+        self.env["STINT_AMLHPC_CONFIG"] = os.devnull  # a developer's own profile would send the jobs to Azure
         self.configure()
         self.run(STINT, "link", "--force", self.bin)
 

@@ -134,7 +134,7 @@ Result<std::vector<Datastore>> Workspace::datastores() {
 Result<StorageSecret> Workspace::storage_secret(const Datastore& store) {
     if (!store.has_secret) return StorageSecret{};
     const auto secret =
-        arm("POST", fmt("{}/datastores/{}/listSecrets", id_, blob_datastore), R"({"expirableSecret":true})");
+        arm("POST", fmt("{}/datastores/{}/listSecrets", id_, url_encoded(store.name)), R"({"expirableSecret":true})");
     if (secret) return StorageSecret{text_at(*secret, "sasToken"), text_at(*secret, "key")};
     // Without the right to list secrets, an identity may still have a role on the storage account.
     if (secret.error().fault == Fault::Refused) return StorageSecret{};
@@ -143,11 +143,16 @@ Result<StorageSecret> Workspace::storage_secret(const Datastore& store) {
 
 Result<Storage*> Workspace::storage() {
     const std::scoped_lock lock(mutex_);
-    if (!storage_) {
-        const auto store = parse_datastore(TRY(arm("GET", fmt("{}/datastores/{}", id_, blob_datastore))));
-        storage_ = std::make_unique<Storage>(store, http_, login_, [this, store] { return storage_secret(store); });
-    }
+    if (!storage_) storage_ = TRY(open_storage(blob_datastore));
     return storage_.get();
+}
+
+Result<std::unique_ptr<Storage>> Workspace::open_storage(std::string_view datastore) {
+    const auto record = TRY(arm("GET", fmt("{}/datastores/{}", id_, url_encoded(datastore))));
+    if (text_at(record, "properties.containerName").empty())
+        return fail(Fault::Refused, fmt("{} is not a datastore of blobs", datastore));
+    const auto store = parse_datastore(record);
+    return std::make_unique<Storage>(store, http_, login_, [this, store] { return storage_secret(store); });
 }
 
 std::string Workspace::compute_id(std::string_view name) const { return fmt("{}/computes/{}", id_, name); }

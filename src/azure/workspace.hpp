@@ -33,6 +33,8 @@ public:
     Result<std::vector<Partition>> partitions(const std::vector<Json>& computes);
     Result<std::vector<Datastore>> datastores();
     Result<Storage*> storage();
+    // Any datastore of blobs. It must not outlive this.
+    Result<std::unique_ptr<Storage>> open_storage(std::string_view datastore);
 
     [[nodiscard]] std::string compute_id(std::string_view name) const;
     // For NAME, NAME@latest, NAME:VERSION or an id.

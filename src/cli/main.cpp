@@ -1,4 +1,5 @@
 // One program that acts by the name it is called: `sbatch ...` is `stint sbatch ...`.
+#include "cli/amlhpc/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/own_commands.hpp"
 #include "cli/pbs/commands.hpp"
@@ -42,6 +43,7 @@ auto command_sets() {
     return std::array{
         slurm_commands(),
         pbs_commands(),
+        amlhpc_commands(),
         own_set,
     };
 }

@@ -1,6 +1,7 @@
 #include "cli/own_commands.hpp"
 
 #include "agent/launcher.hpp"
+#include "cli/amlhpc/commands.hpp"
 #include "cli/console.hpp"
 #include "dialects/common/options.hpp"
 #include "meter/node_meter.hpp"
@@ -21,6 +22,7 @@ namespace {
 
 using dialects::Option;
 constexpr Option help_option{"help", 'h', "", "show this"};
+constexpr Option amlhpc_option{"amlhpc", 0, "", "give those that amlhpc has its flags and output"};
 
 // Absent when the help was asked for, and has been printed.
 Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
@@ -49,7 +51,8 @@ Words hidden_by_links(const std::string& folder) {
         std::transform(own_place, folders.end(), std::back_inserter(rivals),
                        [&](const auto& other) { return os::absolute_path(name, other); });
         const auto rival = std::ranges::find_if(rivals, [](const auto& path) {
-            return os::exists(path) && os::base_name(os::read_link(path).value_or("")) != "stint";
+            return os::exists(path) && os::base_name(os::read_link(path).value_or("")) != "stint" &&
+                   !is_amlhpc_link(path);
         });
         if (rival != rivals.end()) hidden.push_back(*rival);
     }
@@ -112,16 +115,23 @@ Result<int> become(const std::string& program, std::string command, Words words)
 }
 
 Result<int> env(const Words& words) {
-    constexpr auto usage = "eval \"$(stint env)\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and "
-                           "stint's Python package on its PYTHONPATH.";
-    if (!TRY(read_arguments(usage, std::array{help_option}, words, 0))) return 0;
+    constexpr auto usage =
+        "eval \"$(stint env [--amlhpc])\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and "
+        "stint's Python package on its PYTHONPATH.";
+    const auto arguments = TRY(read_arguments(usage, std::array{amlhpc_option, help_option}, words, 0));
+    if (!arguments) return 0;
     const auto home = TRY(protocol::Home::from_environment());
     const auto folder = home.command_folder();
     if (folder.contains(':'))
         return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
     TRY(protocol::link_commands(folder));
     TRY(os::replace_link(protocol::stint_program(), folder + "/stint"));
-    print(fmt("export PATH={}:\"$PATH\"\n", shell_quote(folder)));
+    auto folders = shell_quote(folder);
+    if (arguments->has("amlhpc")) {
+        TRY(link_amlhpc_commands(folder + "/for-amlhpc"));
+        folders.insert(0, shell_quote(folder + "/for-amlhpc") + ':');
+    }
+    print(fmt("export PATH={}:\"$PATH\"\n", folders));
     TRY(protocol::unpack_python_package(home.python_folder()));
     print(fmt("export PYTHONPATH={}\"${{PYTHONPATH:+:$PYTHONPATH}}\"\n", shell_quote(home.python_folder())));
     return 0;
@@ -129,9 +139,11 @@ Result<int> env(const Words& words) {
 
 Result<int> link(const Words& words) {
     constexpr std::array options{
-        Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, help_option};
+        Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, amlhpc_option,
+        help_option};
     const auto arguments = TRY(read_arguments(
-        "stint link [--force] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options, words, 1));
+        "stint link [--force] [--amlhpc] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options,
+        words, 1));
     if (!arguments) return 0;
     const auto& folder = arguments->operands[0];
     if (const auto hidden = hidden_by_links(folder); !hidden.empty() && !arguments->has("force")) {
@@ -139,6 +151,7 @@ Result<int> link(const Words& words) {
                     "add --force if that is what you want");
     }
     TRY(protocol::link_commands(folder));
+    if (arguments->has("amlhpc")) TRY(link_amlhpc_commands(folder));
     return 0;
 }
 

@@ -77,6 +77,7 @@ Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Reques
         (!address || compute::waits_to_be_sent(submit->spec, submit->hold, compute::to_moment(os::now()))))
         note_host(passage, shell);
     if (!address) return passage;
+    if (address->service == Service::AzureMl) passage.hooks = HookPlace::of(shell.variables);
 
     auto& target = passage.target;
     target.workspace = azure::workspace_key(*address, shell.variables);
@@ -209,10 +210,21 @@ Result<bool> Gate::await_upload(Passage& passage, const JobSpec& spec) {
     return true;
 }
 
-Result<bool> Gate::pass(Passage& passage, const protocol::Request& request) {
+Result<bool> Gate::await_site_setup(Passage& passage, protocol::Submit& submit) {
+    const auto& target = passage.target;
+    if (!passage.hooks || target.engine == nullptr) return true;
+    const auto& settings = config_->settings().of(target.cluster);
+    if (TRY(site_setups_.furnish(submit, {&clouds_->workers(), target.engine, &settings, *passage.hooks, passage.asked},
+                                 passage.notices)))
+        passage.hooks.reset();
+    return !passage.hooks;
+}
+
+Result<bool> Gate::pass(Passage& passage, protocol::Request& request) {
     if (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request) || !await_host(passage))
         return false;
-    const auto* submit = std::get_if<protocol::Submit>(&request);
+    auto* const submit = std::get_if<protocol::Submit>(&request);
+    if (submit != nullptr && !TRY(await_site_setup(passage, *submit))) return false;
     if (submit == nullptr || passage.target.engine == nullptr || submit->dry_run ||
         submit->spec.cloud.mover != DataMover::Simple)
         return true;

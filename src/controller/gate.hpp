@@ -2,6 +2,7 @@
 
 #include "controller/clouds.hpp"
 #include "controller/job_book.hpp"
+#include "controller/site_setup.hpp"
 
 namespace stint::controller {
 
@@ -16,6 +17,7 @@ struct Passage {
     Target target;
     std::optional<Result<azure::Identity>> identity; // for a workspace
     azure::Identity host_identity;
+    std::optional<HookPlace> hooks; // until the job has been given what is there
     std::shared_ptr<Upload> upload;
     std::vector<protocol::Notice> notices; // to be sent ahead of the answer
 };
@@ -28,8 +30,8 @@ public:
         : book_(&book), clouds_(&clouds), config_(&config), state_folder_(std::move(state_folder)) {}
 
     Result<Passage> enter(const protocol::Shell& shell, const protocol::Request& request);
-    // False while it must wait.
-    Result<bool> pass(Passage& passage, const protocol::Request& request);
+    // False while it must wait. A submission is given what its workspace keeps for every job.
+    Result<bool> pass(Passage& passage, protocol::Request& request);
 
 private:
     [[nodiscard]] engines::azureml::Freshness needs_of(const Passage& passage, const protocol::Request& request) const;
@@ -37,12 +39,14 @@ private:
     void note_host(Passage& passage, const protocol::Shell& shell);
     bool await_host(const Passage& passage);
     bool await_named_jobs(Passage& passage, const protocol::Request& request);
+    Result<bool> await_site_setup(Passage& passage, protocol::Submit& submit);
     Result<bool> await_upload(Passage& passage, const JobSpec& spec);
 
     JobBook* book_;
     Clouds* clouds_;
     const ConfigFile* config_;
     std::string state_folder_;
+    SiteSetups site_setups_{state_folder_ + "/sites"};
     std::map<const AzureMlEngine*, os::Tick> host_asked_;
 };
 

@@ -1,7 +1,10 @@
 #include "controller/payload.hpp"
 
 #include "core/saved_text.hpp"
+#include "dialects/amlhpc/jobs.hpp"
 #include "os/files.hpp"
+
+#include <algorithm>
 
 namespace stint::controller {
 namespace {
@@ -11,15 +14,22 @@ constexpr std::size_t hook_bytes = 64U << 10U;
 
 } // namespace
 
+Result<std::string> hook_text(std::string_view saved, const std::string& name) {
+    if (looks_like_utf16(saved)) return fail(Fault::System, name + " is saved as UTF-16; save it as UTF-8");
+    if (saved.contains('\0')) return fail(Fault::System, name + " has a NUL byte, so it is no shell script");
+    std::string text(without_byte_order_mark(saved));
+    // bash would take a carriage return for part of a word.
+    if (text.contains('\n')) std::erase(text, '\r');
+    else std::ranges::replace(text, '\r', '\n');
+    return text;
+}
+
 Result<std::string> read_hook(const std::string& path) {
     if (path.empty()) return "";
     const auto saved = TRY(os::read_file(path, hook_bytes));
     if (saved.size() > hook_bytes)
         return fail(Fault::System, path + " is larger than the limit of 64 KiB", "have it source another file");
-    if (looks_like_utf16(saved)) return fail(Fault::System, path + " is saved as UTF-16; save it as UTF-8");
-    std::string text(without_byte_order_mark(saved));
-    std::erase(text, '\r'); // bash would take one for part of a word
-    return text;
+    return hook_text(saved, path);
 }
 
 Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, const Spool& spool,
@@ -29,8 +39,13 @@ Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, co
     engines::Payload payload{
         .script = std::move(*script), .kill_wait = settings.kill_wait, .metering = settings.metering};
     payload.inheritance = TRY(spool.load(job.inheritance));
-    payload.prolog = TRY(read_hook(settings.prolog));
-    payload.epilog = TRY(read_hook(settings.epilog));
+    amlhpc::Hooks hooks{TRY(read_hook(settings.prolog)), TRY(read_hook(settings.epilog))};
+    const amlhpc::Hooks site{std::exchange(payload.inheritance.site_prolog, {}),
+                             std::exchange(payload.inheritance.site_epilog, {})};
+    if (amlhpc::runs_on_each_node(job.spec)) payload.script = amlhpc::on_each_node(job.spec, payload.script, site);
+    else hooks = amlhpc::around(site, std::move(hooks));
+    payload.prolog = std::move(hooks.prolog);
+    payload.epilog = std::move(hooks.epilog);
     return payload;
 }
 

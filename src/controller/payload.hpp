@@ -7,7 +7,9 @@
 
 namespace stint::controller {
 
-// A prolog or epilog; empty if the path is.
+// A prolog or epilog, from its file as it was saved.
+Result<std::string> hook_text(std::string_view saved, const std::string& name);
+// The same from a path; empty if the path is.
 Result<std::string> read_hook(const std::string& path);
 
 Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, const Spool& spool,

@@ -10,7 +10,7 @@ std::optional<HostPlace> find_host(const protocol::Shell& shell, const Config& c
     if (!host) return std::nullopt;
     // Whichever cluster the job is for, first the one that the three variables name.
     std::vector<protocol::Shell> candidates{{.variables = shell.variables}};
-    candidates[0].variables.erase("STINT_CLUSTER");
+    for (const auto* name : {"STINT_CLUSTER", "AMLHPC_CLUSTER"}) candidates[0].variables.erase(name);
     for (const auto& [name, cluster] : config.clusters) candidates.push_back({{name}, shell.variables});
     for (const auto& candidate : candidates) {
         const auto chosen = choose_cluster(candidate, config).value_or(ChosenCluster{});

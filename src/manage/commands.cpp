@@ -1,6 +1,7 @@
 #include "manage/commands.hpp"
 
 #include "dialects/slurm/wording.hpp"
+#include "manage/amlhpc_profiles.hpp"
 #include "os/fd.hpp"
 
 #include <algorithm>
@@ -11,11 +12,9 @@
 namespace stint::manage {
 
 std::optional<int> run_command(const Words& words) {
-    static const std::map<std::string, Result<int> (*)(const Words&)> commands{{"cluster", cluster},
-                                                                               {"compute", compute_command},
-                                                                               {"doctor", doctor},
-                                                                               {"schedule", schedule_command},
-                                                                               {"usage", usage_command}};
+    static const std::map<std::string, Result<int> (*)(const Words&)> commands{
+        {"amlhpc", amlhpc_profiles}, {"cluster", cluster},           {"compute", compute_command},
+        {"doctor", doctor},          {"schedule", schedule_command}, {"usage", usage_command}};
     const auto command = words.empty() ? commands.end() : commands.find(words[0]);
     if (command == commands.end()) return std::nullopt;
     (void)std::signal(SIGPIPE, SIG_IGN);

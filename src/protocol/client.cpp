@@ -69,6 +69,9 @@ bool is_repeatable(const Request& request) {
 Shell current_shell(Words clusters) {
     static constexpr std::array names{"STINT_CLUSTER",
                                       "STINT_AZURE_MOUNTS",
+                                      "STINT_AMLHPC_CONFIG",
+                                      "AMLHPC_CLUSTER",
+                                      "AMLHPC_CONFIG_DATASTORE",
                                       "SUBSCRIPTION",
                                       "CI_RESOURCE_GROUP",
                                       "CI_WORKSPACE",
@@ -100,6 +103,9 @@ Shell current_shell(Words clusters) {
     for (const auto* name : names) {
         if (auto value = os::variable(name)) shell.variables.emplace(name, std::move(*value));
     }
+    // This one means something when it is empty: the top of the datastore.
+    if (const char* prefix = std::getenv("AMLHPC_CONFIG_PREFIX"))
+        shell.variables.emplace("AMLHPC_CONFIG_PREFIX", prefix);
     return shell;
 }
 

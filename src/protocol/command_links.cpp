@@ -6,7 +6,7 @@
 namespace stint::protocol {
 
 Words command_names() {
-    return split_list("perun "
+    return split_list("amlhpc perun "
                       "pbsdsh pbsnodes qalter qdel qhold qrerun qrls qselect qsig qstat qsub "
                       "sacct sacctmgr salloc sattach sbatch scancel scontrol seff sinfo squeue srun sstat ",
                       " ");

@@ -8,24 +8,12 @@ from pathlib import Path
 
 import pytest
 from azure_harness import emulator_command, loopback_only
-from azure_site import slurm_guard, start_emulator
+from azure_site import DEAD_END, OPEN_MPI, slurm_guard, start_emulator
 from harness import ROOT, Site, require, succeeds
 from renting import await_idle
 
 # A node that may not mount shows a share by a link.
 WHERE = "pwd -P" if os.geteuid() == 0 else "pwd"
-
-OPEN_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,tcp",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
-}
-
-# mpirun listens on every interface, and its daemons refuse loopback. So it gets a network of its own, with a bridge
-# that leads nowhere.
-DEAD_END = "ip link add nowhere type bridge && ip address add 192.0.2.1/24 dev nowhere && ip link set nowhere up"
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -57,6 +57,8 @@ ODDITIES = {
     "PBS overrides": ["#PBS -N right", "#SBATCH -J wrong"],
     "PBS after a command": ["#SBATCH -J wrong", "set -e", "#PBS -N right"],
     "LSF overrides": ["#BSUB -J right", "#SBATCH -J wrong"],
+    "PBS and then LSF": ["#PBS -N right", "#BSUB -J wrong"],
+    "PBS after too many commands": ["#SBATCH -J right", *["true"] * 101, "#PBS -N wrong"],
     "PBS turned off in the header": ["#SBATCH --ignore-pbs", "#SBATCH -J right", "#PBS -N wrong"],
 }
 
@@ -64,6 +66,12 @@ ODDITIES = {
 @pytest.mark.parametrize("oddity", ODDITIES)
 def test_an_oddity(held, oddity):
     assert held("%j", *ODDITIES[oddity]) == "right"
+
+
+@pytest.mark.parametrize("word", ["\N{EN DASH}time=5", "\N{EN DASH}-time=5"], ids=ascii)
+def test_an_en_dash_makes_an_invalid_directive(site, word):
+    status, message = site.refusal("sbatch", site.script("job.sh", f"#SBATCH {word}"))
+    assert (status, message.splitlines()[0]) == (255, f"sbatch: error: Invalid directive found in batch script: {word}")
 
 
 def test_a_variable_in_a_directive_is_literal(site):

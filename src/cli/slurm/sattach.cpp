@@ -1,3 +1,5 @@
+#include "cli/slurm/sattach.hpp"
+
 #include "cli/slurm/shared.hpp"
 #include "cli/step_relay.hpp"
 #include "dialects/slurm/job_setting.hpp"
@@ -31,6 +33,8 @@ void print_layout(const protocol::StepStarted& started) {
     print("\n");
 }
 
+} // namespace
+
 // The script writes to its file, or a node's output is put there, so that is read until the job has ended.
 Result<int> show_output(const protocol::Home& home, const JobRef& ref, bool follow) {
     os::Fd file;
@@ -55,8 +59,6 @@ Result<int> show_output(const protocol::Home& home, const JobRef& ref, bool foll
     }
     return 0;
 }
-
-} // namespace
 
 Result<int> sattach(const Words& words) {
     const auto arguments = TRY(read_arguments(usage, options, words));

@@ -201,6 +201,7 @@ constexpr auto rows = std::to_array<JobOptionRow>({
     {{"mpi", 0, "none", "MPI programs are started with mpirun"}, Srun, Honoured, mpi},
     {{"multi-prog", 0, "", "the command is a file with a command for each task"}, Srun},
     {{"nice", 0, "[N]", "lower the job's priority"}, all, Honoured, nice},
+    {{"no-prolog", 0, "", "on Azure: go without the workspace's prolog and epilog"}, Sbatch},
     {{"no-requeue", 0, "", "never run the job again"}, Sbatch, Honoured, requeue<Requeue::Never>, "NO_REQUEUE"},
     {{"no-shell", 0, "", "keep the allocation and return"}, Salloc},
     {{"nodelist", 'w', "NODES", "nodes to use"}, all, Honoured, text<&JobSpec::required_nodes>},

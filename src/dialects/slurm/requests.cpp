@@ -178,6 +178,7 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
     spec.submit_host = caller.host;
     spec.submit_line = submit_line(caller.command_line);
     submit.names_time_limit = options.has("time");
+    submit.skips_site_hooks = options.has("no-prolog");
     submit.inheritance = TRY(exported(options, caller, &submit.named_variables));
     // So that the commands in the job mean its cluster.
     if (const auto cluster = options.value("clusters")) submit.inheritance.environment["STINT_CLUSTER"] = *cluster;
