@@ -20,7 +20,7 @@ std::string awkward_word() {
     return *rc::gen::nonEmpty(rc::gen::container<std::string>(rc::gen::elementOf(std::string("a-=$# \t'\"\\"))));
 }
 
-std::string quoted(const std::string& word) {
+std::string spelt(const std::string& word) {
     const auto quote = one_of("", "'", "\"");
     std::string text;
     for (const char letter : word) {
@@ -36,7 +36,7 @@ RC_GTEST_PROP(Directives, AreTheWordsOfTheHeaderWhateverStandsAmongThem, ()) {
     for (auto lines = between(0, 6); lines > 0; --lines) {
         script += one_of("", "\n", "# a comment\n", "##SBATCH -J off\n", "  #SBATCH -J indented\n") + "#SBATCH";
         for (auto words = between(0, 3); words > 0; --words)
-            script += one_of(" ", "\t", "  ") + quoted(meant.emplace_back(awkward_word()));
+            script += one_of(" ", "\t", "  ") + spelt(meant.emplace_back(awkward_word()));
         script += one_of("", " ", " # it's why") + '\n';
     }
     RC_ASSERT(read_directives(script + "set -e\n#SBATCH -J late\n", "job.sh").value().words == meant);

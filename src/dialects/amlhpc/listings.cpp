@@ -90,9 +90,9 @@ std::string utc_text(Instant instant, const char* pattern) {
 
 std::string sinfo_line(const Partition& partition) {
     constexpr std::size_t nodes_column = 6 * tab_stop;
-    auto line =
-        fmt("{}{}\t{}\t{}\t", printable(partition.name), partition.name.size() < tab_stop ? "\t" : "",
-            partition.is_up ? "UP" : "DOWN", partition.machine.name.empty() ? "unknown" : partition.machine.name);
+    auto line = fmt("{}{}\t{}\t{}\t", printable(partition.name), partition.name.size() < tab_stop ? "\t" : "",
+                    partition.is_up ? "UP" : "DOWN",
+                    partition.machine.name.empty() ? "unknown" : uppercase(partition.machine.name));
     if (width_with_tabs(line) < nodes_column) line += '\t';
     return line + fmt("{}\t{}\n", partition.nodes.size(), partition_state(partition));
 }

@@ -48,7 +48,7 @@ same(ours("clusters").splitlines()[:3], theirs("clusters").splitlines())
 same((switched, written), (theirs("use", "production"), config.read_text()))
 
 # amlhpc says "unknown" for the state of a cluster, and for the nodes of an instance.
-same(without_last_field(ours("sinfo")), without_last_field(theirs("sinfo").replace("unknown\tRunning", "1\tRunning")))
+same(without_last_field(ours("sinfo")), without_last_field(theirs("sinfo").replace("\tunknown\t", "\t1\t")))
 
 Path("prolog.sh").write_text("GREETING=hello\n")
 theirs("deploy", "config", "set-prolog", "prolog.sh")
