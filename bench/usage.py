@@ -118,7 +118,7 @@ def usage_loop(sizes: Sizes) -> list[Row]:
         program = (f"{os.environ['STINT_AZURE_V1_PREFIX']}/bin/python", f"{ROOT}/tests/usage/programs/sweep_loop.py")
         env = space.azure.sdk_environment("secret") | {"HOME": str(Path.cwd()), "AZURE_CORE_COLLECT_TELEMETRY": "false"}
         mark, began = space.mark(), time.perf_counter()
-        lines = Command(program, env).output().splitlines()
+        lines = Command((*program, space.azure.origins["history"]), env).output().splitlines()
         theirs, requests = time.perf_counter() - began, space.mark() - mark
 
     def typed(start: str, experiment: str, run: str, duration: str, children: str) -> tuple[object, ...]:

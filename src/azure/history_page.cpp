@@ -20,6 +20,13 @@ constexpr int in_page = 1;
 constexpr int in_run = 3;
 constexpr int in_section = 4;
 
+RunKind kind_named(std::string_view type) {
+    const auto is = [&](std::string_view known) { return same_ignoring_case(type, known); };
+    if (is("azureml.scriptrun") || is("azureml.StepRun")) return RunKind::Script;
+    if (is("azureml.PipelineRun") || is("automl")) return RunKind::Pipeline;
+    return is("hyperdrive") ? RunKind::Sweep : RunKind::Other;
+}
+
 class PageReader {
 public:
     static constexpr std::size_t max_object_size = SIZE_MAX;
@@ -70,13 +77,16 @@ public:
             page.runs.back().nodes = std::max(page.runs.back().nodes, static_cast<std::uint32_t>(number));
         return true;
     }
+    bool on_bool(bool truth, Code& /*code*/) {
+        if (depth_ == in_run && in_list_ && key_ == "hidden") page.runs.back().is_hidden = truth;
+        return true;
+    }
 
     static bool on_document_begin(Code& /*code*/) { return true; }
     static bool on_document_end(Code& /*code*/) { return true; }
     static bool on_number_part(Text /*text*/, Code& /*code*/) { return true; }
     static bool on_uint64(std::uint64_t /*number*/, Text /*text*/, Code& /*code*/) { return true; }
     static bool on_double(double /*number*/, Text /*text*/, Code& /*code*/) { return true; }
-    static bool on_bool(bool /*truth*/, Code& /*code*/) { return true; }
     static bool on_null(Code& /*code*/) { return true; }
     static bool on_comment_part(Text /*text*/, Code& /*code*/) { return true; }
     static bool on_comment(Text /*text*/, Code& /*code*/) { return true; }
@@ -108,32 +118,29 @@ private:
         else if (key_ == "parentRunId") run.parent = text;
         else if (key_ == "status") run.status = text;
         else if (key_ == "target") run.compute = text;
-        else if (key_ == "runType") take_type(run, text);
+        else if (key_ == "runType") run.kind = kind_named(text);
         else if (key_ == "createdUtc") run.created = parse_timestamp(text);
         else if (key_ == "startTimeUtc") run.started = parse_timestamp(text);
         else if (key_ == "endTimeUtc") run.ended = parse_timestamp(text);
     }
 
-    void take_detail(PastRun& run, std::string_view text) const {
+    void take_detail(PastRun& run, std::string_view text) {
         if (key_ == "userName" && section_ == "createdBy") run.user = text;
-        else if (key_ == "azureml.runsource" && section_ == "properties") take_type(run, text);
+        else if (key_ == "azureml.runsource" && section_ == "properties") source_ = kind_named(text);
         else if ((key_ == "vmSize" || key_ == "instanceType") && section_ == "compute") run.size = text;
         else if (key_ == "priority" && section_ == "compute") run.is_spot = is_among(text, "LowPriority Spot");
     }
 
-    static void take_type(PastRun& run, std::string_view type) {
-        const auto is = [&](std::string_view known) { return same_ignoring_case(type, known); };
-        run.kind = std::max(run.kind, is("azureml.scriptrun") || is("azureml.StepRun") ? RunKind::Script
-                                      : is("hyperdrive")                               ? RunKind::Sweep
-                                      : is("azureml.PipelineRun") || is("automl")      ? RunKind::Pipeline
-                                                                                       : RunKind::Other);
+    void finish(PastRun& run) {
+        const auto source = std::exchange(source_, RunKind::Other);
+        if (run.kind == RunKind::Other || source == RunKind::Sweep) run.kind = source;
+        run.phase = phase_of(run.status, run.started.has_value());
     }
-
-    static void finish(PastRun& run) { run.phase = phase_of(run.status, run.started.has_value()); }
 
     Instant now_ = os::now();
     int depth_ = 0;
     bool in_list_ = false;
+    RunKind source_ = RunKind::Other; // older runs have their type only as a property
     std::string key_;
     std::string section_; // the key of the object that is open in a run
     std::string parts_;

@@ -23,7 +23,8 @@ struct PastRun {
     std::optional<Instant> created;
     std::optional<Instant> started;
     std::optional<Instant> ended;
-    Instant seen; // when all this was so
+    bool is_hidden = false; // archived
+    Instant seen;           // when all this was so
 
     [[nodiscard]] bool is_container() const { return kind == RunKind::Pipeline || kind == RunKind::Sweep; }
 };

@@ -103,7 +103,8 @@ Result<Response> Http::exchange(const Request& request) const {
         for (const auto& [name, value] : request.headers) sent.SetHeader(name, value);
         const auto response = http::_internal::HttpPipeline(options, "stint", "1", {}, {}).Send(sent, context);
         status = std::to_underlying(response->GetStatusCode());
-        answer.body.assign(response->GetBody().begin(), response->GetBody().end());
+        const auto& body = response->GetBody();
+        answer.body.assign(reinterpret_cast<const char*>(body.data()), body.size()); // iterators would go byte by byte
         const auto& headers = response->GetHeaders();
         if (const auto found = headers.find("Azure-AsyncOperation"); found != headers.end())
             answer.operation = found->second;

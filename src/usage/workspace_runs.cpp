@@ -42,9 +42,9 @@ public:
 
     // A notebook's run has none, nor has one that a script logs to, nor the step of a pipeline around a sweep.
     [[nodiscard]] std::uint32_t nodes_of(const PastRun& run) const {
-        if (run.is_container() || run.compute.empty() || run.compute == "local" || run.compute == "sdk") return 0;
+        if (run.is_container() || run.compute == "local" || run.compute == "sdk") return 0;
         if (run.nodes != 0) return run.nodes;
-        return run.kind == azure::RunKind::Script && !wrappers_.contains(run.name) ? 1 : 0;
+        return run.kind == azure::RunKind::Script && !run.compute.empty() && !wrappers_.contains(run.name) ? 1 : 0;
     }
 
 private:
@@ -158,7 +158,7 @@ Result<> tally_runs(Store& store, const WorkspaceBooks& books, OwnJobs& own_jobs
     Accountant accountant(books, own_jobs, tally);
     TRY(store.visit_runs([&](std::int64_t experiment, const PastRun& run) {
         if (auto* const sweep = family.parent_sweep(run)) {
-            ++sweep->children;
+            if (!run.is_hidden) ++sweep->children; // as the SDK's get_children counts them
             if (is_trial(run)) ++sweep->trials.at(std::to_underlying(fate_of(run.phase)));
         }
         const auto nodes = tally.question().wants_amounts && run.started ? family.nodes_of(run) : 0;

@@ -35,7 +35,8 @@ class Call:
 
     def json(self) -> Json:
         """Raises ValueError unless the body is a JSON object, or empty."""
-        if self.body and self.request.content_type != "application/json":
+        # azureml-core sends its queries of run history as the second.
+        if self.body and self.request.content_type not in ("application/json", "application/json-patch+json"):
             raise ValueError(f"The content type '{self.request.content_type}' is not supported.")
         body = json.loads(self.body or b"{}")
         if not isinstance(body, dict):

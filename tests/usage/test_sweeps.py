@@ -121,7 +121,7 @@ def test_a_sweep_in_a_pipeline_or_in_another_is_charged_once(cloud, azure):
             run("train", hours=2, parent="outer_0", record=step),
             run("outer_1", hours=5, parent="outer", sweep=True),
             run("outer_1_0", hours=3, parent="outer_1"),
-            run("notebook", hours=50, record={"runType": None, "target": None, "compute": None}),
+            run("notebook", hours=50, record=dict.fromkeys(("runType", "target", "compute", "computeRequest"))),
         ]
     )
     assert column(cloud, "node_hours", "--sweeps", "--long") == {"outer": 2, "outer_1": 3}

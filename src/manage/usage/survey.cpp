@@ -95,7 +95,7 @@ private:
             for (auto& [job, steps] : page.runs) {
                 const auto cluster = clusters.find(job.spec.cloud.workspace);
                 if (cluster != clusters.end()) job.spec.cluster = cluster->second;
-                else if (!scope.is_everything) continue;
+                else if (!scope.is_everything && !std::ranges::contains(coverage_.clusters, job.spec.cluster)) continue;
                 own_jobs_.add(job, job.spec.is_remote() ? MachineKind{} : this_machine,
                               *TRY(tariff_of(job.spec.cluster)));
             }

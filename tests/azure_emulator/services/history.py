@@ -18,6 +18,7 @@ from .run_records import run_definition, run_details, run_record
 ROOT = rf"history/v1\.0/{WORKSPACE}"
 EXPERIMENT = "(?:experiments/{experiment}|experimentids/{experiment_id})"
 RUN = f"{ROOT}/(?:{EXPERIMENT}/)?runs/{{run}}"
+ARTIFACTS = rf"artifact/v2\.0/{WORKSPACE}/artifacts"  # where azureml-core looks for logs
 
 routes = Routes()
 
@@ -182,8 +183,9 @@ async def run_data(call: Call) -> web.Response:
 
 
 @routes.on("GET", f"{ROOT}/{EXPERIMENT}/runs/{{run}}/artifacts/(?P<prefix>prefix/)?contentinfo")
+@routes.on("GET", rf"{ARTIFACTS}/(?P<prefix>prefix/)contentinfo/ExperimentRun/dcid\.{{run}}/(?P<path>.*)")
 async def artifact_links(call: Call) -> web.Response:
-    run, path = _run(call), call.query("path") or ""
+    run, path = _run(call), call.parts.get("path") or call.query("path") or ""
     names = sorted(name for name in run.workspace.artifacts.under(run.artifacts) if name.startswith(path))
 
     def show(name: str) -> Json:

@@ -22,7 +22,7 @@ SPELLINGS = [
 ]
 NO_VALUE = "0001-01-01T00:00:00+00:00"
 # What the loop cannot give, and the number of its children.
-BEYOND_THE_LOOP = {"running": 3, "waiting": 0, "no_value": 0, "nested": 4, "in_archive": 2}
+BEYOND_THE_LOOP = {"running": 3, "waiting": 0, "no_value": 0, "nested": 4, "archived": 2, "in_archive": 2}
 
 
 def history() -> list[dict[str, object]]:
@@ -52,13 +52,15 @@ def history() -> list[dict[str, object]]:
 
 azure = Emulator.current()
 azure.configure(run_page=50)
-azure.write_history(history(), archive=["old", "archived"])
+azure.write_history(history(), archive=["old", "archived", "HD_49_7"])
 
 sdk = os.environ | {"PYTHONPATH": azure.sdk_environment("secret")["PYTHONPATH"]}
-lines = subprocess.check_output([sys.argv[1], Path(__file__).with_name("sweep_loop.py")], env=sdk, text=True)
+lines = subprocess.check_output(
+    [sys.argv[1], Path(__file__).with_name("sweep_loop.py"), azure.origins["history"]], env=sdk, text=True
+)
 frame = pd.DataFrame([(datetime.fromisoformat(row[0]), *row[1:]) for row in map(json.loads, lines.splitlines())])
 theirs = frame.to_csv(index=False, header=COLUMNS).splitlines()
-assert len(theirs) == 1 + 7 + 60 + len(SPELLINGS) + 3, theirs
+assert len(theirs) == 1 + 7 + 60 + len(SPELLINGS) + 2, theirs
 
 command = [STINT, "usage", "--sweeps", "--format", "csv"]
 azure.fault(path="runs:query", latency=0.2)

@@ -1,10 +1,12 @@
 """What people run today, on azureml-core: every experiment, every run, its details and its children.
 
+It takes the origin of run history.
 Prints a line of JSON for each sweep that it can describe. It is the judge of `stint usage --sweeps`, and its peer.
 """
 
 import json
 import os
+import sys
 from datetime import datetime
 
 from azureml.core import Workspace
@@ -25,6 +27,8 @@ def time_in(details: dict[str, str], key: str) -> datetime | None:
     return moment if moment.year > 1 else None
 
 
+# The older host that discovery names for run history is not emulated.
+os.environ["AZUREML_SERVICE_ENDPOINT"] = sys.argv[1]
 address = [os.environ[name] for name in ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE")]
 cloud = os.environ["AZUREML_CURRENT_CLOUD"]
 workspace = Workspace(*address, auth=TokenAuthentication(token, cloud), _cloud=cloud)
