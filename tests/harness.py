@@ -6,8 +6,10 @@ import os
 import pty
 import select
 import shlex
+import shutil
 import signal
 import subprocess
+import termios
 import time
 from pathlib import Path
 
@@ -101,6 +103,21 @@ class Terminal:
 
     def expect(self, text):
         wait_for(lambda: text in self.screen())
+
+
+@contextlib.contextmanager
+def typed_at(site, *command):
+    """Runs the command with a terminal of its own, of 31 rows and 97 columns."""
+    require(shutil.which("setsid"), "setsid, from util-linux")
+    with Terminal() as terminal:
+        termios.tcsetwinsize(terminal.device, (31, 97))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.device)
+        process = site.start("setsid", "--ctty", *command, **streams)
+        try:
+            yield terminal, process
+        finally:
+            process.kill()
+            process.wait()
 
 
 class Site:

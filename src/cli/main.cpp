@@ -1,6 +1,7 @@
 // One program that acts by the name it is called: `sbatch ...` is `stint sbatch ...`.
 #include "cli/amlhpc/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/lsf/commands.hpp"
 #include "cli/own_commands.hpp"
 #include "cli/pbs/commands.hpp"
 #include "cli/perun/commands.hpp"
@@ -43,6 +44,7 @@ auto command_sets() {
     return std::array{
         slurm_commands(),
         pbs_commands(),
+        lsf_commands(),
         amlhpc_commands(),
         own_set,
     };

@@ -7,6 +7,7 @@ namespace stint::protocol {
 
 Words command_names() {
     return split_list("amlhpc perun "
+                      "bhist bhosts bjobs bkill blaunch bpeek bqueues bresume bstop bsub bwait "
                       "pbsdsh pbsnodes qalter qdel qhold qrerun qrls qselect qsig qstat qsub "
                       "sacct sacctmgr salloc sattach sbatch scancel scontrol seff sinfo squeue srun sstat ",
                       " ");

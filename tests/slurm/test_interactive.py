@@ -1,27 +1,10 @@
 """srun, salloc and sattach, as a person uses them."""
 
-import contextlib
-import shutil
 import signal
 import termios
 
 import pytest
-from harness import GATE, Terminal, alive, kill, require, wait_for
-
-
-@contextlib.contextmanager
-def typed_at(site, *command):
-    """Runs the command with a terminal of its own, of 31 rows and 97 columns."""
-    require(shutil.which("setsid"), "setsid, from util-linux")
-    with Terminal() as terminal:
-        termios.tcsetwinsize(terminal.device, (31, 97))
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.device)
-        process = site.start("setsid", "--ctty", *command, **streams)
-        try:
-            yield terminal, process
-        finally:
-            process.kill()
-            process.wait()
+from harness import GATE, alive, kill, typed_at, wait_for
 
 
 def test_srun_gives_a_shell_a_terminal_and_restores_the_old_one(site):

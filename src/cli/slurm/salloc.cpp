@@ -1,4 +1,5 @@
 #include "cli/slurm/submission.hpp"
+#include "dialects/common/signals.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
 #include "os/spawn.hpp"
@@ -17,7 +18,7 @@ constexpr std::string_view refusal = "Job submit/allocate failed";
 // As Slurm does, a revoked allocation ends a command that has no terminal, and leaves a person's shell alone.
 std::optional<int> signal_on_revocation(const slurm::JobOptions& options) {
     if (!options.has("kill-command") && isatty(STDIN_FILENO) == 1) return std::nullopt;
-    return slurm::parse_signal(options.value("kill-command").value_or("")).value_or(SIGTERM);
+    return dialects::parse_signal(options.value("kill-command").value_or("")).value_or(SIGTERM);
 }
 
 ExitStatus wait_for_command(pid_t pid, Allocation& allocation, const os::Signals& signals,

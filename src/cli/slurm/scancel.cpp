@@ -1,5 +1,6 @@
 #include "cli/slurm/shared.hpp"
 #include "core/host_list.hpp"
+#include "dialects/common/signals.hpp"
 #include "os/fd.hpp"
 
 #include <csignal>
@@ -141,7 +142,7 @@ Result<bool> act(const protocol::Home& home, const Arguments& arguments, std::op
 Result<int> scancel(const Words& words) {
     const auto arguments = TRY(read_arguments(usage, options, words));
     if (!arguments) return 0;
-    const auto signal = arguments->value("signal").and_then(slurm::parse_signal);
+    const auto signal = arguments->value("signal").and_then(dialects::parse_signal);
     if (arguments->has("signal") && !signal)
         return fail(Fault::Verbatim, "Unknown job signal: " + arguments->value("signal").value_or(""));
     const auto home = TRY(home_for(*arguments));

@@ -1,10 +1,174 @@
 #include "dialects/lsf/setting.hpp"
 
-#include <cstdlib>
+#include "dialects/lsf/attributes.hpp"
+#include "dialects/lsf/job_words.hpp"
+#include "dialects/lsf/report.hpp"
+#include "os/files.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <unistd.h>
 
 namespace stint::lsf {
+namespace {
 
-// No command makes such a job yet.
-const dialects::Setting& setting() { std::abort(); }
+// LSF leaves LSB_HOSTS out beyond this, as it could crowd out the rest of the environment.
+constexpr std::size_t longest_host_list = 4096;
+
+constexpr std::string_view job_variables =
+    "LSB_JOBID LSB_BATCH_JID LSB_JOBINDEX LSB_JOBINDEX_END LSB_JOBINDEX_STEP LSB_JOBNAME LSB_QUEUE LSB_PROJECT_NAME "
+    "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBFILENAME LSB_JOBEXIT_STAT "
+    "LSF_PM_TASKID";
+
+std::string host_file(const protocol::Launch& launch) { return launch.script_path + ".hosts"; }
+
+// An agent's placement has only its own node's CPUs.
+std::vector<HostSlots> slots_of(const Job& job) {
+    const auto& resources = job.spec.resources;
+    return slots_by_host(job, resources.tasks.value_or(job.cpus() * resources.nodes));
+}
+
+Result<> add_hosts(Environment& variables, const protocol::Launch& launch) {
+    Words slots;
+    Words counted;
+    for (const auto& [host, count] : slots_of(launch.job)) {
+        slots.insert(slots.end(), count, host);
+        counted.push_back(fmt("{} {}", host, count));
+    }
+    if (auto list = join(slots, " "); list.size() <= longest_host_list) variables["LSB_HOSTS"] = std::move(list);
+    variables["LSB_MCPU_HOSTS"] = join(counted, " ");
+    variables["LSB_DJOB_NUMPROC"] = variables["LSB_MAX_NUM_PROCESSORS"] = std::to_string(slots.size());
+    variables["LSB_DJOB_HOSTFILE"] = variables["LSB_DJOB_RANKFILE"] = host_file(launch);
+    return os::write_file(host_file(launch), join(slots, "\n") + '\n');
+}
+
+// A shell program that runs "$@" between what -f, -E and -Ep ask for. Empty if they ask for nothing.
+std::string surroundings(const JobSpec& spec) {
+    auto before = attribute_of(spec, attribute::copy_in);
+    auto after = attribute_of(spec, attribute::copy_out);
+    if (const auto command = attribute_of(spec, "E"); !command.empty()) {
+        before += fmt(
+            R"((eval {}) || {{ status=$?; echo "The pre-execution command exited with exit code $status." >&2; exit $status; }})"
+            "\n",
+            shell_quote(command));
+    }
+    if (const auto command = attribute_of(spec, "Ep"); !command.empty())
+        after += fmt("(export LSB_JOBEXIT_STAT=$((status * 256)); eval {})\n", shell_quote(command));
+    if (after.empty()) return before.empty() ? "" : before + R"(exec "$@")";
+    // The job gets these signals too, and what comes after it is to run however it ended.
+    return fmt("{}trap : INT TERM HUP USR1 USR2\n\"$@\"\nstatus=$?\n{}exit $status", before, after);
+}
+
+class LsfSetting final : public dialects::Setting {
+public:
+    [[nodiscard]] std::string stream_path(const Job& job, const std::string Streams::* stream) const override {
+        auto streams = job.spec.streams;
+        if (streams.are_paths) return streams.*stream;
+        if (streams.input.empty()) streams.input = "/dev/null";
+        // LSF would mail it.
+        if (streams.output.empty()) streams.output = job.array ? "lsf-%J_%I.out" : "lsf-%J.out";
+        if (streams.error.empty()) streams.error = streams.output;
+        return os::absolute_path(expand_file_name(streams.*stream, job), job.spec.work_dir);
+    }
+
+    [[nodiscard]] std::string_view node_error() const override { return "stint: error: "; }
+
+    // The report says it.
+    [[nodiscard]] std::string stop_notice(const Job& /*job*/, StopCause /*cause*/,
+                                          Duration /*run_time*/) const override {
+        return "";
+    }
+
+    [[nodiscard]] int first_stop_signal(StopCause cause) const override {
+        return cause == StopCause::TimeLimit ? SIGUSR2 : SIGINT;
+    }
+
+    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& launch) const override {
+        const auto& job = launch.job;
+        const auto& spec = job.spec;
+        Environment variables{{"LSB_JOBID", to_string(job.array_id)},
+                              {"LSB_BATCH_JID", job_label(job)},
+                              {"LSB_JOBINDEX", std::to_string(job.task.value_or(0))},
+                              {"LSB_JOBNAME", job_name(job)},
+                              {"LSB_QUEUE", spec.partition},
+                              {"LSB_PROJECT_NAME", project_name(job)},
+                              {"LSB_EXEC_CLUSTER", spec.cluster},
+                              {"LSB_SUB_HOST", spec.submit_host},
+                              {"LSB_SUB_USER", user_name(job)},
+                              {"LS_SUBCWD", spec.submit_dir},
+                              {"LS_EXECCWD", spec.work_dir}};
+        if (job.array) {
+            variables["LSB_JOBINDEX_END"] = std::to_string(job.array->last);
+            variables["LSB_JOBINDEX_STEP"] = std::to_string(job.array->step);
+        }
+        if (auto group = attribute_of(spec, "g"); !group.empty()) variables["LSB_JOBGROUP"] = std::move(group);
+        if (spec.is_batch()) {
+            variables["LSB_JOBFILENAME"] = launch.script_path;
+            variables["LSB_OUTPUTFILE"] = stream_path(job, &Streams::output);
+            if (spec.attributes.contains(attribute::error_file))
+                variables["LSB_ERRORFILE"] = stream_path(job, &Streams::error);
+            // The agent opens both streams in one way, and here that is to add to them.
+            if (const auto stream = attribute_of(spec, attribute::replaced); !stream.empty())
+                std::ignore =
+                    truncate(stream_path(job, stream == "output" ? &Streams::output : &Streams::error).c_str(), 0);
+        } else if (!spec.is_remote()) {
+            variables["LSB_INTERACTIVE"] = "Y";
+        }
+        TRY(add_hosts(variables, launch));
+        return variables;
+    }
+
+    void add_task_variables(Environment& environment, const protocol::StepPart& /*part*/,
+                            std::uint32_t task) const override {
+        if (const auto first = lookup(environment, task_variable))
+            environment[task_variable] = std::to_string(parse_number<std::uint32_t>(*first).value_or(1) + task);
+    }
+
+    void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const override {
+        const auto& spec = launch.job.spec;
+        auto& command = script.commands.front();
+        // At LSF's sites /bin/sh is bash, and scripts with no #! lean on that.
+        if (const auto bash = os::find_program("bash", "/bin:/usr/bin", "/");
+            bash && command[0] == "/bin/sh" && !launch.script.starts_with("#!")) {
+            command[0] = "--posix";
+            command.insert(command.begin(), *bash);
+        }
+        if (auto program = surroundings(spec); !program.empty())
+            command.insert(command.begin(), {"/bin/sh", "-c", std::move(program), "bsub"});
+        // A profile may reset PATH, which would leave the job without blaunch.
+        if (const auto shell = attribute_of(spec, "L"); !shell.empty()) {
+            command.insert(
+                command.begin(),
+                {shell, "-l", "-c", fmt(R"(PATH={}:$PATH; exec "$@")", shell_quote(launch.command_folder)), "bsub"});
+        }
+        for (const auto& limit : split_list(attribute_of(spec, attribute::limits), " ")) {
+            const auto [name, value] = cut(limit, '=');
+            const auto resource = parse_number<std::int32_t>(name);
+            const auto most = value.and_then(parse_number<std::uint64_t>);
+            if (resource && most) script.inheritance.limits.push_back({*resource, *most});
+        }
+    }
+
+    void wind_up(const dialects::Finale& finale) const override {
+        const auto& attributes = finale.launch->job.spec.attributes;
+        if (finale.output >= 0 && !attributes.contains("N")) (void)os::write_all(finale.output, job_report(finale));
+    }
+
+    void clear_away(const protocol::Launch& launch, const Environment& /*variables*/) const override {
+        os::remove_file(host_file(launch));
+    }
+};
+
+} // namespace
+
+void forget_enclosing_job(Environment& environment) {
+    if (!environment.contains("LSB_JOBID")) return;
+    for (const auto name : split(job_variables, ' ')) environment.erase(std::string(name));
+}
+
+const dialects::Setting& setting() {
+    static const LsfSetting one;
+    return one;
+}
 
 } // namespace stint::lsf

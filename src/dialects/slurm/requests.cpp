@@ -1,6 +1,7 @@
 #include "dialects/slurm/requests.hpp"
 
 #include "dialects/common/exports.hpp"
+#include "dialects/common/variable_lists.hpp"
 #include "dialects/slurm/directives.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
@@ -20,20 +21,6 @@ std::uint32_t product(std::uint64_t left, std::uint64_t right) {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(left * right, std::numeric_limits<std::uint32_t>::max()));
 }
 
-// Commas inside quotes belong to the value.
-Words split_exports(std::string_view list) {
-    Words entries(1);
-    char quote = 0;
-    for (const char letter : list) {
-        if (letter == quote) quote = 0;
-        else if (quote == 0 && (letter == '"' || letter == '\'')) quote = letter;
-        else if (quote == 0 && letter == ',') entries.emplace_back();
-        else entries.back() += letter;
-    }
-    std::erase(entries, "");
-    return entries;
-}
-
 // What a job has whatever --export says: the scheduler's own variables, and what a login would set.
 Environment bare_environment(const Environment& caller, bool with_login) {
     auto kept = dialects::own_variables(caller);
@@ -50,7 +37,7 @@ Result<Inheritance> exported(const JobOptions& options, const Caller& caller, Wo
     auto& environment = inheritance.environment;
     if (same_ignoring_case(options.value("propagate").value_or(""), "NONE")) inheritance.limits.clear();
     const auto list = options.value("export").value_or("");
-    auto entries = split_exports(list);
+    auto entries = dialects::split_variable_list(list);
     const auto says = [&](std::string_view word) {
         return std::erase_if(entries, [&](auto& entry) { return same_ignoring_case(entry, word); }) > 0;
     };
@@ -78,12 +65,8 @@ std::string submit_line(Words words) {
     for (std::size_t at = 0; at < words.size(); ++at) {
         const bool joined = words[at].starts_with("--export=");
         if (!joined && (at == 0 || words[at - 1] != "--export")) continue;
-        auto entries = split_exports(joined ? cut(words[at], '=').tail.value_or("") : words[at]);
-        for (auto& entry : entries) {
-            if (const auto equals = entry.find('='); equals != std::string::npos)
-                entry.replace(equals + 1, std::string::npos, "...");
-        }
-        words[at] = (joined ? "--export=" : "") + join(entries, ",");
+        words[at] = (joined ? "--export=" : "") +
+                    dialects::without_values(joined ? cut(words[at], '=').tail.value_or("") : words[at]);
     }
     return join(words, " ");
 }

@@ -3,11 +3,11 @@
 #include "core/host_list.hpp"
 #include "core/limits.hpp"
 #include "dialects/common/indices.hpp"
+#include "dialects/common/signals.hpp"
 #include "os/host.hpp"
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstring>
 
 namespace stint::slurm {
@@ -149,27 +149,11 @@ std::string size_text(Bytes size, SizeStyle style) {
     return style.convert ? scaled_size((size.count + 1023) / 1024, 1, style) : scaled_size(size.count, 0, style);
 }
 
-std::optional<int> parse_signal(std::string_view text) {
-    static constexpr auto names = std::to_array<std::pair<std::string_view, int>>(
-        {{"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT}, {"ABRT", SIGABRT},   {"KILL", SIGKILL},
-         {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"PIPE", SIGPIPE}, {"ALRM", SIGALRM},   {"TERM", SIGTERM},
-         {"CHLD", SIGCHLD}, {"CONT", SIGCONT}, {"STOP", SIGSTOP}, {"TSTP", SIGTSTP},   {"TTIN", SIGTTIN},
-         {"TTOU", SIGTTOU}, {"URG", SIGURG},   {"XCPU", SIGXCPU}, {"ILL", SIGILL},     {"TRAP", SIGTRAP},
-         {"BUS", SIGBUS},   {"FPE", SIGFPE},   {"SEGV", SIGSEGV}, {"XFSZ", SIGXFSZ},   {"PROF", SIGPROF},
-         {"IO", SIGIO},     {"PWR", SIGPWR},   {"SYS", SIGSYS},   {"WINCH", SIGWINCH}, {"VTALRM", SIGVTALRM}});
-    if (const auto number = parse_number<int>(text)) return *number > 0 && *number < NSIG ? number : std::nullopt;
-    if (same_ignoring_case(text.substr(0, 3), "SIG")) text.remove_prefix(3);
-    for (const auto& [name, number] : names) {
-        if (same_ignoring_case(name, text)) return number;
-    }
-    return std::nullopt;
-}
-
 std::optional<Warning> parse_warning(std::string_view text) {
     const auto [before, after] = cut(text, ':');
     const auto flags = after ? lowercase(before) : "";
     const auto [name, lead] = cut(after.value_or(text), '@');
-    const auto signal = parse_signal(name);
+    const auto signal = dialects::parse_signal(name);
     const auto seconds = parse_number<std::uint16_t>(lead.value_or("60"));
     if (!signal || !seconds || flags.find_first_not_of("br") != std::string::npos) return std::nullopt;
     return Warning{*signal, Seconds(*seconds), flags.contains('b')};

@@ -16,7 +16,6 @@ struct SizeStyle {
 std::string size_text(Mebibytes size, SizeStyle style = {});
 std::string size_text(Bytes size, SizeStyle style = {});
 
-std::optional<int> parse_signal(std::string_view text);
 // As in --signal=B:USR1@30.
 std::optional<Warning> parse_warning(std::string_view text);
 

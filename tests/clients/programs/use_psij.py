@@ -1,6 +1,8 @@
 """usage: use_psij.py slurm|pbs|lsf wait|cancel LAUNCHER PROCESSES SHELL-COMMAND"""
 
+import getpass
 import json
+import os
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +17,7 @@ CONFIGS = {"slurm": SlurmExecutorConfig, "pbs": PBSProExecutorConfig, "lsf": Lsf
 
 if __name__ == "__main__":
     scheduler, action, launcher, processes, command = sys.argv[1:]
+    os.getlogin = getpass.getuser  # PSI/J asks it whose jobs to list, and a test runs in no login session
     here = Path.cwd()
     config = CONFIGS[scheduler](work_directory=here / "psij", queue_polling_interval=0.2, initial_queue_polling_delay=0)
     executor = psij.JobExecutor.get_instance(scheduler, config=config)

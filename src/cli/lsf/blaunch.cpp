@@ -1,0 +1,161 @@
+#include "cli/lsf/shared.hpp"
+#include "cli/step_relay.hpp"
+#include "core/limits.hpp"
+#include "core/saved_text.hpp"
+#include "dialects/lsf/job_words.hpp"
+#include "dialects/lsf/setting.hpp"
+#include "dialects/lsf/submission.hpp"
+#include "os/files.hpp"
+
+#include <csignal>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace stint::cli {
+namespace {
+
+using namespace lsf_shared;
+using Hosts = std::vector<lsf::HostSlots>;
+
+constexpr std::string_view usage =
+    "blaunch [OPTIONS] [HOST] COMMAND [ARGUMENTS]\n"
+    "Inside a job, runs a command once for each time a host is named, or else for each slot.";
+constexpr auto options = std::to_array<lsf::Option>({
+    {"z", "\"HOST...\"", "the hosts"},
+    {"u", "FILE", "a file of hosts"},
+    {"n", "", "give it no input"},
+    {"no-shell", "", "run the command itself, not through a shell"},
+    {"use-login-shell", "", "run it through your login shell"},
+});
+
+// From "n1 2 n2 1".
+Hosts hosts_of_job() {
+    const auto words = split_list(os::variable("LSB_MCPU_HOSTS").value_or(""), " ");
+    Hosts hosts;
+    for (std::size_t at = 1; at < words.size(); at += 2)
+        hosts.push_back({words[at - 1], parse_number<std::uint32_t>(words[at]).value_or(1)});
+    return hosts;
+}
+
+Result<Words> read_host_file(const std::string& path) {
+    const auto text = TRY(os::read_file(path, limits::script_bytes));
+    if (text.size() > limits::script_bytes) return lsf::refuse(path, "The file is larger than the limit of 16 MiB");
+    if (looks_like_utf16(text)) return lsf::refuse(path, "The file is saved as UTF-16; save it as UTF-8");
+    Words names;
+    for (const auto& line : split_list(without_byte_order_mark(text), "\r\n"))
+        std::ranges::move(split_list(cut(line, '#').head, blanks), std::back_inserter(names));
+    return names;
+}
+
+Hosts::iterator find_host(Hosts& hosts, std::string_view name) {
+    if (name == "localhost") return hosts.begin();
+    return std::ranges::find_if(
+        hosts, [&](const auto& known) { return known.host == name || known.host == cut(name, '.').head; });
+}
+
+// How many tasks each of the job's hosts is to get. Takes a host from the front of `operands`, if one is there.
+Result<Hosts> choose_hosts(const lsf::Arguments& arguments, Words& operands) {
+    auto hosts = hosts_of_job();
+    Words names;
+    if (const auto* given = arguments.last_of({"z", "u"})) {
+        names = given->name == "z" ? split_list(given->value, blanks) : TRY(read_host_file(given->value));
+        if (names.empty()) return lsf::refuse(fmt("-{}", given->name), "It names no host");
+    } else if (operands.size() > 1 && find_host(hosts, operands[0]) != hosts.end()) {
+        names = {operands[0]};
+        operands.erase(operands.begin());
+    } else {
+        return hosts;
+    }
+    for (auto& host : hosts) host.slots = 0;
+    for (const auto& name : names) {
+        const auto host = find_host(hosts, name);
+        if (host == hosts.end()) return lsf::refuse(name, "The host is not allocated to the job");
+        ++host->slots;
+    }
+    std::erase_if(hosts, [](const auto& host) { return host.slots == 0; });
+    return hosts;
+}
+
+Words command_of(const lsf::Arguments& arguments, const Words& operands) {
+    if (arguments.has("no-shell")) return operands;
+    if (arguments.has("use-login-shell")) return {os::current_user().shell, "-l", "-c", lsf::command_line(operands)};
+    return {"/bin/sh", "-c", lsf::command_line(operands)};
+}
+
+Result<int> run_on(const Enclosing& job, protocol::StartStep step, std::span<const lsf::HostSlots> hosts,
+                   std::uint32_t first_task) {
+    Words names;
+    std::uint32_t tasks = 0;
+    for (const auto& [host, slots] : hosts) {
+        names.push_back(host);
+        tasks += slots;
+    }
+    step.resources.tasks = tasks;
+    step.required_nodes = join(names, ",");
+    step.inheritance.environment[lsf::task_variable] = std::to_string(first_task);
+    const StepRelay::Settings settings{.command = "blaunch",
+                                       .job = job.id,
+                                       .quiet = true,
+                                       .send_input = step.streams.input.empty(),
+                                       .abort_on_first_interrupt = true,
+                                       .on_task_end = [](const protocol::TaskEnded&) {}};
+    const auto signals = TRY(StepRelay::catch_signals());
+    return TRY(StepRelay::run_step(job.socket, std::move(step), signals, settings)).shell_code();
+}
+
+// A step shares its tasks out evenly, so any other spread takes a step, and a process, for each host.
+Result<int> run_on_each(const Enclosing& job, protocol::StartStep step, const Hosts& hosts) {
+    std::vector<pid_t> children;
+    for (std::uint32_t first_task = 1; const auto& host : hosts) {
+        const auto pid = fork();
+        if (pid < 0) return os::system_error("start a process");
+        if (pid == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGTERM);
+            const auto status = run_on(job, step, {&host, 1}, first_task);
+            if (!status) print_error(lsf::error_message("blaunch", status.error(), false));
+            _exit(status.value_or(lsf::failure_status));
+        }
+        children.push_back(pid);
+        first_task += host.slots;
+        step.streams.input = "/dev/null"; // the first host has the input
+    }
+    int worst = 0;
+    for (const auto pid : children) {
+        int status = 0;
+        waitpid(pid, &status, 0);
+        worst = std::max(worst, WIFEXITED(status) ? WEXITSTATUS(status) : lsf::failure_status);
+    }
+    return worst;
+}
+
+bool is_even(const Hosts& hosts) {
+    return std::ranges::is_sorted(hosts, std::greater{}, &lsf::HostSlots::slots) &&
+           hosts.front().slots - hosts.back().slots <= 1;
+}
+
+} // namespace
+
+Result<int> blaunch(const Words& words) {
+    const auto arguments = TRY(read_arguments(usage, options, words, lsf::Operands::EndTheOptions));
+    if (!arguments) return 0;
+    const auto job = enclosing_job();
+    if (!job || hosts_of_job().empty()) return fail(Fault::System, "it runs only inside a job that bsub submitted");
+    if (!job->socket.starts_with('/')) return fail(Fault::System, "on Azure, it runs only on the job's first host");
+    auto operands = arguments->operands;
+    const auto hosts = TRY(choose_hosts(*arguments, operands));
+    // As rsh does, it takes this after the host too.
+    const bool follows_host = !operands.empty() && operands[0] == "-n";
+    if (follows_host) operands.erase(operands.begin());
+    if (operands.empty()) return fail(Fault::Usage, "no command is given");
+    protocol::StartStep step{.name = os::base_name(cut(operands[0], ' ').head),
+                             .commands = {command_of(*arguments, operands)},
+                             .resources = {.overcommit = true},
+                             .overlap = true,
+                             .streams = {.input = follows_host || arguments->has("n") ? "/dev/null" : ""},
+                             .work_dir = TRY(os::current_directory()),
+                             .inheritance = os::current_inheritance()};
+    return is_even(hosts) ? run_on(*job, std::move(step), hosts, 1) : run_on_each(*job, std::move(step), hosts);
+}
+
+} // namespace stint::cli

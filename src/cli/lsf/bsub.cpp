@@ -1,0 +1,196 @@
+#include "agent/task_command.hpp"
+#include "cli/lsf/shared.hpp"
+#include "cli/step_relay.hpp"
+#include "cli/submitting.hpp"
+#include "core/limits.hpp"
+#include "dialects/all/settings.hpp"
+#include "dialects/lsf/directives.hpp"
+#include "dialects/lsf/job_words.hpp"
+#include "dialects/lsf/setting.hpp"
+#include "dialects/lsf/submission.hpp"
+#include "os/files.hpp"
+#include "os/processes.hpp"
+
+#include <unistd.h>
+
+namespace stint::cli {
+namespace {
+
+using namespace lsf_shared;
+
+constexpr std::string_view usage = "bsub [OPTIONS] [COMMAND [ARGUMENTS]]\n"
+                                   "Submits a command, a file that has #BSUB lines, or the script on standard input.\n"
+                                   "LSF's other options are recorded where they are harmless, and otherwise refused.";
+constexpr std::string_view waiting_notice = "<<Waiting for dispatch ...>>\n";
+constexpr int never_ran_status = 126;
+
+// What the job is to run.
+struct Work {
+    std::string script;
+    std::string file; // that the script is from; empty if it is a command line
+    Words arguments;
+    Words remarks;
+};
+
+Result<std::string> read_typed_script() {
+    if (isatty(STDIN_FILENO) != 1) return os::read_all(STDIN_FILENO, limits::script_bytes);
+    std::string script;
+    while (script.size() <= limits::script_bytes) {
+        print("bsub> ");
+        TRY(flush());
+        const auto line = os::read_some(STDIN_FILENO);
+        if (line == "") break;
+        script += line.value_or("");
+    }
+    return script;
+}
+
+Result<Work> find_work(const lsf::Arguments& arguments, const lsf::Config& config) {
+    const auto& words = arguments.operands;
+    if (words.empty()) return Work{TRY(read_typed_script()), "standard input"};
+    const auto status = os::status_of(words[0]);
+    const bool is_spooled = arguments.has("Zs");
+    auto contents =
+        is_spooled || (status && S_ISREG(status->st_mode)) ? os::read_file(words[0], limits::script_bytes) : "";
+    if (is_spooled && !contents) return lsf::refuse(words[0], contents.error().what);
+    const bool is_job_file = contents && lsf::has_directives(*contents);
+    if (is_spooled || (is_job_file && config.parses_scripts))
+        return Work{std::move(*contents), words[0], {words.begin() + 1, words.end()}};
+    Work command{lsf::command_line(words) + '\n'};
+    if (is_job_file) command.remarks = {fmt("the #BSUB lines of {} (LSB_BSUB_PARSE_SCRIPT is N)", words[0])};
+    return command;
+}
+
+// Puts the script's options before the command line's.
+Result<> take_directives(Work& work, lsf::Arguments& arguments) {
+    if (work.file.empty()) return {};
+    work.script = std::string(TRY(lsf::check_script(work.script, work.file)));
+    auto [options, lookalikes] = TRY(lsf::read_directives(work.script, work.file));
+    arguments.options.insert(arguments.options.begin(), options.begin(), options.end());
+    work.remarks = std::move(lookalikes);
+    return {};
+}
+
+Result<int> await_end(const protocol::Home& home, JobId id) {
+    print_error(waiting_notice);
+    const auto verdict = TRY(protocol::ask(home, protocol::AwaitEnd{id}));
+    print_error("<<Job is finished>>\n");
+    if (verdict.state == State::Completed || !verdict.exit.ok()) return verdict.exit.shell_code();
+    int status = 0;
+    const auto take = [&](const protocol::Run& run) {
+        if (run.job.state == State::Completed) return;
+        status =
+            std::max({status, 1, run.job.started ? lsf::exit_of(run.job, run.steps).shell_code() : never_ran_status});
+    };
+    TRY(visit_history(home, {.jobs = {{.id = id}}}, take, Dialect::Lsf));
+    return status;
+}
+
+// As the agent would start a batch job's script, but as a step whose streams come here.
+protocol::StartStep interactive_step(const protocol::Launch& launch, const Environment& variables) {
+    const auto& [job, spec] = std::tie(launch.job, launch.job.spec);
+    protocol::StartStep step{.name = "interactive",
+                             .commands = {agent::script_command(launch)},
+                             .overlap = true,
+                             .streams = {.append = spec.streams.append, .are_paths = true},
+                             .work_dir = spec.work_dir,
+                             .inheritance = agent::job_inheritance(launch, variables)};
+    for (const auto stream : {&Streams::input, &Streams::output, &Streams::error}) {
+        if (!(spec.streams.*stream).empty()) step.streams.*stream = dialects::stream_path(job, stream);
+    }
+    lsf::setting().adapt_script(launch, step);
+    return step;
+}
+
+Result<int> run_interactively(const protocol::Home& home, protocol::Launch launch, bool wants_terminal,
+                              const os::Signals& signals) {
+    const auto id = launch.job.id;
+    print_error(waiting_notice);
+    auto allocation = await_allocation(home, id, signals, {});
+    if (!allocation && allocation.error().fault == Fault::AlreadyFinished) {
+        print_error("<<Terminated while pending>>\n");
+        return never_ran_status;
+    }
+    if (!allocation) return std::unexpected(allocation.error());
+    const auto& variables = allocation->variables;
+    print_error(fmt("<<Starting on {}>>\n", cut(lookup(variables, "LSB_MCPU_HOSTS").value_or(""), ' ').head));
+    launch.script_path = home.agent_socket(id) + ".sh";
+    launch.command_folder = home.command_folder();
+    auto step = interactive_step(launch, variables);
+    if (wants_terminal) step.terminal = os::window_size(STDIN_FILENO);
+    const StepRelay::Settings settings{.command = "bsub",
+                                       .job = id,
+                                       .quiet = true,
+                                       .terminal = wants_terminal,
+                                       .send_input = step.streams.input.empty(),
+                                       .abort_on_first_interrupt = true,
+                                       .on_task_end = [](const protocol::TaskEnded&) {}};
+    const auto exit = os::write_file(launch.script_path, launch.script).and_then([&] {
+        return StepRelay::run_step(home.agent_socket(id), std::move(step), signals, settings);
+    });
+    os::remove_file(launch.script_path);
+    allocation->relinquish(exit.value_or(ExitStatus{.code = 1}));
+    return exit.transform(&ExitStatus::shell_code);
+}
+
+Result<JobId> submit(const protocol::Home& home, protocol::Submit request, bool names_queue, const Words& remarks) {
+    request.token = protocol::new_token();
+    const JobSpec summary{.attributes = request.spec.attributes};
+    const auto accepted = TRY(protocol::ask(home, std::move(request)).transform_error([&](Error error) {
+        return lsf::not_submitted(lsf::about_submission(std::move(error), summary));
+    }));
+    TRY(await_handover(home, accepted, "bsub", false).transform_error(lsf::not_submitted));
+    print(fmt("Job <{}> is submitted to {}queue <{}>.\n", to_string(accepted.id), names_queue ? "" : "default ",
+              accepted.partition));
+    for (const auto& remark : remarks) advise("bsub", "ignored: " + remark);
+    for (const auto& error : accepted.set_aside) {
+        if (error.fault >= Fault::TooManyNodes) advise("bsub", "the job cannot start as it is: " + error.what);
+    }
+    return flush().transform([&] { return accepted.id; });
+}
+
+struct Prepared {
+    lsf::Arguments arguments;
+    protocol::Home home;
+    protocol::Submit request;
+    Words remarks;
+};
+
+Result<Prepared> prepare(lsf::Arguments arguments, const Words& words) {
+    const auto caller = TRY(describe_caller("bsub", words));
+    const auto config = TRY(lsf::load_config(caller.inheritance.environment));
+    auto work = TRY(find_work(arguments, config));
+    TRY(take_directives(work, arguments));
+    if (trim(work.script).empty()) return fail(Fault::Input, "No command is specified");
+    auto home = TRY(home_for(arguments));
+    const auto finder = job_finder(home);
+    const auto command = arguments.operands.empty() ? work.script : lsf::command_line(arguments.operands);
+    auto request = TRY(lsf::make_submission(arguments, command, {&caller, &config, &finder, os::now()}));
+    request.script = std::move(work.script);
+    request.spec.arguments = std::move(work.arguments);
+    return Prepared{std::move(arguments), std::move(home), std::move(request), std::move(work.remarks)};
+}
+
+} // namespace
+
+Result<int> bsub(const Words& words) {
+    auto given = TRY(read_arguments(usage, lsf::submission_options(), words, lsf::Operands::EndTheOptions)
+                         .transform_error(lsf::not_submitted));
+    if (!given) return 0;
+    auto [arguments, home, request, remarks] =
+        TRY(prepare(std::move(*given), words).transform_error(lsf::not_submitted));
+    if (!lsf::is_interactive(arguments)) {
+        const auto id = TRY(submit(home, std::move(request), arguments.has("q"), remarks));
+        return arguments.has("K") ? await_end(home, id) : 0;
+    }
+    const auto signals = TRY(StepRelay::catch_signals());
+    request.spec.owner = os::own_process();
+    protocol::Launch launch{
+        .job = {.spec = request.spec}, .script = request.script, .inheritance = request.inheritance};
+    launch.job.id = launch.job.array_id = TRY(submit(home, std::move(request), arguments.has("q"), remarks));
+    const bool wants_terminal =
+        arguments.last_of({"Ip", "Is", "ISp", "ISs", "tty"}) != nullptr && isatty(STDIN_FILENO) == 1;
+    return run_interactively(home, std::move(launch), wants_terminal, signals);
+}
+
+} // namespace stint::cli

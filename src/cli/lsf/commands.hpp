@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace stint::cli {
+
+CommandSet lsf_commands();
+
+Result<int> bsub(const Words& words);
+Result<int> bjobs(const Words& words);
+Result<int> bhist(const Words& words);
+Result<int> bkill(const Words& words);
+Result<int> bstop(const Words& words);
+Result<int> bresume(const Words& words);
+Result<int> bpeek(const Words& words);
+Result<int> bwait(const Words& words);
+Result<int> bqueues(const Words& words);
+Result<int> bhosts(const Words& words);
+Result<int> blaunch(const Words& words);
+
+} // namespace stint::cli

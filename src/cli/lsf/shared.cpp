@@ -1,0 +1,102 @@
+#include "cli/lsf/shared.hpp"
+
+#include "dialects/lsf/attributes.hpp"
+#include "dialects/lsf/job_words.hpp"
+
+namespace stint::cli::lsf_shared {
+namespace {
+
+using Targets = std::vector<lsf::Target>;
+
+// One for each submission.
+Result<Targets> find_targets(const protocol::Home& home, protocol::History query, std::string_view pattern) {
+    Targets targets;
+    query.with_steps = false;
+    const auto add = [&](const protocol::Run& run) {
+        const auto& job = run.job;
+        const bool is_new = targets.empty() || targets.back().id != job.array_id;
+        if (is_new && !job.is_stranger() && lsf::matches(pattern, job.spec.name))
+            targets.push_back({job.array_id, job.array});
+    };
+    TRY(visit_history(home, std::move(query), add, Dialect::Lsf));
+    return targets;
+}
+
+} // namespace
+
+Result<std::optional<lsf::Arguments>> read_arguments(std::string_view usage, std::span<const lsf::Option> options,
+                                                     const Words& words, lsf::Operands operands) {
+    auto arguments = TRY(lsf::parse_arguments(options, words, operands));
+    if (arguments.has("h")) print(fmt("Usage: {}\n\n{}", usage, lsf::describe_options(options)));
+    else if (arguments.has("V")) print(fmt("stint {}, with the commands of LSF 10.1\n", protocol::version));
+    else return arguments;
+    return std::nullopt;
+}
+
+Result<protocol::Home> home_for(const lsf::Arguments& arguments) {
+    return protocol::Home::from_environment(split_list(arguments.value("clusters").value_or(""), " ,"));
+}
+
+Result<JobRef> find_job(const protocol::Home& home, std::string_view word) {
+    if (auto ref = lsf::parse_job_ref(word)) return std::move(*ref);
+    const auto job = protocol::ask(home, protocol::Locate{std::string(word)});
+    if (job) return JobRef{.id = job->array_id};
+    return job.error().fault == Fault::UnknownJob ? lsf::refuse(word, "Illegal job ID") : std::unexpected(job.error());
+}
+
+lsf::JobFinder job_finder(const protocol::Home& home) {
+    const auto by_name = [&home](std::string_view pattern) {
+        auto names = pattern.contains('*') ? Words{} : Words(1, std::string(pattern));
+        return find_targets(home, {.names = std::move(names), .since = os::now() - clean_period}, pattern);
+    };
+    return {by_name, [&home](JobId id) { return find_targets(home, {.jobs = {{.id = id}}}, "*"); }};
+}
+
+Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
+    JobFilter filter;
+    filter.user_ = arguments.value("u").value_or(os::current_user().name);
+    filter.queues_ = split_list(arguments.value("q").value_or(""), blanks);
+    filter.hosts_ = split_list(arguments.value("m").value_or(""), blanks);
+    if (const auto name = arguments.value("J")) filter.name_ = TRY(lsf::parse_job_name(*name));
+    filter.project_ = arguments.value("P");
+    filter.description_ = arguments.value("Jd");
+    filter.group_ = arguments.value("g");
+    for (const auto* name : {"G", "app", "sla", "Lp"}) {
+        if (const auto value = arguments.value(name)) filter.attributes_[name] = *value;
+    }
+    return filter;
+}
+
+bool JobFilter::admits(Job& job) const {
+    const auto& spec = job.spec;
+    if ((user_ != "all" && user_ != lsf::user_name(job)) || !passes_partitions(queues_, spec)) return false;
+    if ((project_ && project_ != lsf::project_name(job)) ||
+        (description_ && !lsf::matches(*description_, spec.comment)))
+        return false;
+    // A group has those below it.
+    if (group_ && !(lsf::attribute_of(spec, "g") + '/').starts_with(*group_ + (group_->ends_with('/') ? "" : "/")))
+        return false;
+    for (const auto& [name, value] : attributes_) {
+        if (lsf::attribute_of(spec, name) != value) return false;
+    }
+    if (!hosts_.empty() && std::ranges::none_of(lsf::slots_by_host(job, 0),
+                                                [&](const lsf::HostSlots& used) { return passes(hosts_, used.host); }))
+        return false;
+    if (!name_) return true;
+    const JobRef elements{job.array_id, name_->elements, {}};
+    if (!lsf::matches(name_->name, spec.name) || !elements.covers(job)) return false;
+    narrow_to(job, {elements});
+    return true;
+}
+
+Result<std::vector<Job>> filtered_jobs(const protocol::Home& home, const JobFilter& filter) {
+    std::vector<Job> jobs;
+    const auto keep = [&](Job& job) {
+        if (filter.admits(job)) jobs.push_back(job);
+    };
+    TRY(visit_jobs(home, {}, keep, Dialect::Lsf));
+    std::ranges::stable_sort(jobs, {}, &Job::array_id);
+    return jobs;
+}
+
+} // namespace stint::cli::lsf_shared
