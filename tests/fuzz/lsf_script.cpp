@@ -6,10 +6,8 @@
 namespace stint::fuzz {
 
 void try_input(std::string_view text) {
-    const auto find = [](auto) {
-        return Result<std::vector<lsf::Target>>({{JobId{7}, ArrayShape{3, 1, 3}}, {JobId{9}, {}}});
-    };
-    const lsf::JobFinder finder{find, find};
+    const lsf::JobFinder finder{[](std::string_view) { return std::vector{JobId{7}, JobId{9}}; },
+                                [](JobId) { return TaskSet::of({1, 2, 3}); }};
     const dialects::Caller caller{.directory = "/nowhere"};
     const lsf::Config config;
     const auto script = lsf::check_script(text, "job.sh");

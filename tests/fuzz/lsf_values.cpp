@@ -10,10 +10,9 @@
 namespace stint::fuzz {
 
 void try_input(std::string_view text) {
-    const auto find = [](auto) {
-        return Result<std::vector<lsf::Target>>({{JobId{7}, ArrayShape{3, 1, 3}}, {JobId{9}, {}}});
-    };
-    if (auto condition = lsf::parse_condition(text, {find, find}, TaskSet::of({1, 2, 3})); accepted(condition)) {
+    const lsf::JobFinder finder{[](std::string_view) { return std::vector{JobId{7}, JobId{9}}; },
+                                [](JobId) { return TaskSet::of({1, 2, 3}); }};
+    if (auto condition = lsf::parse_condition(text, finder, TaskSet::of({1, 2, 3})); accepted(condition)) {
         require(!condition->terms.empty() && condition->verdict() != Dependency::Verdict::Impossible);
         for (auto& term : condition->terms) term.verdict = Dependency::Verdict::Impossible;
         require(condition->verdict() != Dependency::Verdict::Waiting);

@@ -197,6 +197,17 @@ def test_the_run_limit_sends_sigusr2(site):
     site.run("bwait", "-w", "exit(1, 140)")
 
 
+def test_a_command_that_handles_a_signal_is_not_ended_by_it(site):
+    site.script(
+        "program", "trap 'echo URG; exit' URG", "trap 'echo USR1' USR1", "touch started", "while :; do sleep 0.05; done"
+    )
+    job = submit(site, "-W", 1, "-wa", "URG", "-wt", 1, "-o", "out", "-e", "err", "bash", "program")
+    site.await_file("started")
+    site.run("bkill", "-s", "USR1", job)
+    finish(site, job)
+    assert printed(site, "out") == "USR1\nURG\n"
+
+
 def test_commands_and_copies_surround_the_job(site):
     (site.work / "it's").write_text("data\n")
     copies = ("-f", "it's > copy", "-f", "all << result")

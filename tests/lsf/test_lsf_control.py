@@ -171,6 +171,18 @@ def test_slurms_jobs_are_seen_awaited_and_ended(site):
     assert site.account(job, "State", "-X")[0].startswith("CANCELLED")
 
 
+def test_pbs_and_lsf_see_await_and_end_each_others_jobs(site):
+    site.run("qsub", "-h", "-N", "theirs", "-J", "1-2", input="true\n")
+    job = submit(site, "-J", "ours", "-w", "numexit(theirs, *)", GATE)
+    assert site.out("bjobs", "-noheader", "-o", "name stat", 1).splitlines() == ["theirs[1] PSUSP", "theirs[2] PSUSP"]
+    site.run("bkill", "-J", "theirs")
+    site.await_file("started")
+    assert site.out("qstat", job).splitlines()[2].split()[1::3] == ["ours", "R"]
+    site.run("qsub", "-W", f"depend=afternotok:{job}", input="true\n")
+    site.run("qdel", job)
+    site.run("bwait", "-w", "done(STDIN)")
+
+
 def test_slurm_sees_awaits_and_ends_lsfs_jobs(site):
     job = submit(site, "-J", "ours[2]", "-o", "%J.%I", GATE)
     site.await_file("started")

@@ -22,10 +22,9 @@ std::string jumble_of(std::string_view pieces) {
 }
 
 const JobFinder& finder() {
-    static const JobFinder two_of_each{
-        [](std::string_view) { return Result<std::vector<Target>>({{JobId{8}, {}}, {JobId{9}, {}}}); },
-        [](JobId id) { return Result<std::vector<Target>>(std::vector<Target>(1, {id, ArrayShape{3, 1, 3}})); }};
-    return two_of_each;
+    static const JobFinder any{[](std::string_view) { return std::vector{JobId{8}, JobId{9}}; },
+                               [](JobId) { return TaskSet::of({1, 2, 3}); }};
+    return any;
 }
 
 Result<protocol::Submit> submission(const Words& words, const Config& config = {}) {
@@ -268,6 +267,9 @@ TEST(LsfLimits, AreKeptToTheLetter) {
     }
     EXPECT_TRUE(parse_condition(repeated("7&&", limits::dependencies - 1) + "7", finder()));
     EXPECT_TRUE(says_limit(parse_condition(repeated("7&&", limits::dependencies) + "7", finder())));
+    const auto half = repeated("a", requirement_bytes / 2);
+    EXPECT_TRUE(submission({"-R", half + half}));
+    EXPECT_TRUE(says_limit(submission({"-R", half, "-R", half})));
     EXPECT_TRUE(read_directives(repeated("#BSUB -x\n", most_directive_options), "job.sh"));
     EXPECT_TRUE(says_limit(read_directives(repeated("#BSUB -x\n", most_directive_options + 1), "job.sh")));
     EXPECT_TRUE(says_limit(parse_layout(repeated("id ", most_columns + 1), job_fields())));

@@ -34,7 +34,7 @@ constexpr auto selecting_options = std::span(kill_options).first(11);
 
 struct Order {
     std::string_view done; // "Job <7> is being ..."
-    // For a job that is pending, and then for one that runs. A job that starts between the two gets the second.
+    // One for jobs that wait and one for those that run, in the order in which none gets past by starting.
     std::vector<protocol::Action> actions;
 };
 
@@ -43,7 +43,7 @@ Order order_for(std::optional<int> signal) {
     if (!signal) return {"terminated", {Event(event::Cancel{})}};
     if (signal == SIGKILL) return {"terminated", {Event(event::Cancel{}), everything}};
     if (signal == SIGSTOP) return {"stopped", {Event(event::Hold{}), Event(event::Suspend{})}};
-    if (signal == SIGCONT) return {"resumed", {Event(event::Release{}), Event(event::Resume{})}};
+    if (signal == SIGCONT) return {"resumed", {Event(event::Resume{}), Event(event::Release{})}};
     return {"signaled", {everything}};
 }
 
@@ -76,9 +76,6 @@ Result<Chosen> choose_by_filter(const protocol::Home& home, const lsf::Arguments
         chosen.refs.push_back({job.array_id, splits_arrays ? std::move(elements) : TaskSet{}, {}});
         chosen.labels.push_back(splits_arrays ? lsf::job_label(job) : to_string(job.array_id));
     }
-    // Newest first, or the end of one job would free the next to start.
-    std::ranges::reverse(chosen.refs);
-    std::ranges::reverse(chosen.labels);
     return chosen;
 }
 
@@ -93,10 +90,16 @@ Result<Chosen> choose(const protocol::Home& home, const lsf::Arguments& argument
     return chosen;
 }
 
-// The second action is only for the jobs that run, and they alone can take it.
+// Of an action that is for jobs in another state.
 bool is_expected(const Error& refusal) {
     return refusal.fault == Fault::StillPending || refusal.fault == Fault::NotSuspended ||
            refusal.fault == Fault::AlreadyFinished || refusal.fault == Fault::UnknownJob;
+}
+
+// It is enough that a job takes one of two actions.
+std::optional<Error> joint_refusal(const std::optional<Error>& first, const std::optional<Error>& second) {
+    if (first && !is_expected(*first)) return first;
+    return first || (second && !is_expected(*second)) ? second : std::nullopt;
 }
 
 Result<int> carry_out(const lsf::Arguments& arguments, const Order& order) {
@@ -109,10 +112,7 @@ Result<int> carry_out(const lsf::Arguments& arguments, const Order& order) {
     auto refusals = TRY(control_jobs(home, {refs, order.actions.front()})).by_job;
     for (const auto& action : std::span(order.actions).subspan(1)) {
         const auto more = TRY(control_jobs(home, {refs, action})).by_job;
-        for (std::size_t at = 0; at < more.size(); ++at) {
-            if (const auto& refusal = more[at]; refusal && !refusals.at(at) && !is_expected(*refusal))
-                refusals[at] = refusal;
-        }
+        std::ranges::transform(refusals, more, refusals.begin(), joint_refusal);
     }
     int status = 0;
     for (std::size_t at = 0; at < refusals.size(); ++at) {

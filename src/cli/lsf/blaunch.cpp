@@ -3,14 +3,8 @@
 #include "core/limits.hpp"
 #include "core/saved_text.hpp"
 #include "dialects/lsf/job_words.hpp"
-#include "dialects/lsf/setting.hpp"
 #include "dialects/lsf/submission.hpp"
 #include "os/files.hpp"
-
-#include <csignal>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace stint::cli {
 namespace {
@@ -29,14 +23,7 @@ constexpr auto options = std::to_array<lsf::Option>({
     {"use-login-shell", "", "run it through your login shell"},
 });
 
-// From "n1 2 n2 1".
-Hosts hosts_of_job() {
-    const auto words = split_list(os::variable("LSB_MCPU_HOSTS").value_or(""), " ");
-    Hosts hosts;
-    for (std::size_t at = 1; at < words.size(); at += 2)
-        hosts.push_back({words[at - 1], parse_number<std::uint32_t>(words[at]).value_or(1)});
-    return hosts;
-}
+Hosts hosts_of_job() { return lsf::parse_host_slots(os::variable("LSB_MCPU_HOSTS").value_or("")); }
 
 Result<Words> read_host_file(const std::string& path) {
     const auto text = TRY(os::read_file(path, limits::script_bytes));
@@ -83,55 +70,20 @@ Words command_of(const lsf::Arguments& arguments, const Words& operands) {
     return {"/bin/sh", "-c", lsf::command_line(operands)};
 }
 
-Result<int> run_on(const Enclosing& job, protocol::StartStep step, std::span<const lsf::HostSlots> hosts,
-                   std::uint32_t first_task) {
+// A step has as many tasks on each host, so a host that is to have fewer is given idle ones.
+void place_tasks(protocol::StartStep& step, const Hosts& hosts, const Words& command) {
+    const auto most = std::ranges::max(hosts, {}, &lsf::HostSlots::slots).slots;
     Words names;
-    std::uint32_t tasks = 0;
-    for (const auto& [host, slots] : hosts) {
+    for (std::uint32_t task = 0; const auto& [host, slots] : hosts) {
         names.push_back(host);
-        tasks += slots;
-    }
-    step.resources.tasks = tasks;
-    step.required_nodes = join(names, ",");
-    step.inheritance.environment[lsf::task_variable] = std::to_string(first_task);
-    const StepRelay::Settings settings{.command = "blaunch",
-                                       .job = job.id,
-                                       .quiet = true,
-                                       .send_input = step.streams.input.empty(),
-                                       .abort_on_first_interrupt = true,
-                                       .on_task_end = [](const protocol::TaskEnded&) {}};
-    const auto signals = TRY(StepRelay::catch_signals());
-    return TRY(StepRelay::run_step(job.socket, std::move(step), signals, settings)).shell_code();
-}
-
-// A step shares its tasks out evenly, so any other spread takes a step, and a process, for each host.
-Result<int> run_on_each(const Enclosing& job, protocol::StartStep step, const Hosts& hosts) {
-    std::vector<pid_t> children;
-    for (std::uint32_t first_task = 1; const auto& host : hosts) {
-        const auto pid = fork();
-        if (pid < 0) return os::system_error("start a process");
-        if (pid == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGTERM);
-            const auto status = run_on(job, step, {&host, 1}, first_task);
-            if (!status) print_error(lsf::error_message("blaunch", status.error(), false));
-            _exit(status.value_or(lsf::failure_status));
+        for (std::uint32_t slot = 0; slot < slots; ++slot) {
+            step.commands.push_back({"env", fmt("LSF_PM_TASKID={}", ++task)});
+            std::ranges::copy(command, std::back_inserter(step.commands.back()));
         }
-        children.push_back(pid);
-        first_task += host.slots;
-        step.streams.input = "/dev/null"; // the first host has the input
+        step.commands.resize(names.size() * most, {"true"});
     }
-    int worst = 0;
-    for (const auto pid : children) {
-        int status = 0;
-        waitpid(pid, &status, 0);
-        worst = std::max(worst, WIFEXITED(status) ? WEXITSTATUS(status) : lsf::failure_status);
-    }
-    return worst;
-}
-
-bool is_even(const Hosts& hosts) {
-    return std::ranges::is_sorted(hosts, std::greater{}, &lsf::HostSlots::slots) &&
-           hosts.front().slots - hosts.back().slots <= 1;
+    step.resources = {.tasks = step.commands.size(), .tasks_per_node = most, .overcommit = true};
+    step.required_nodes = join(names, ",");
 }
 
 } // namespace
@@ -149,13 +101,19 @@ Result<int> blaunch(const Words& words) {
     if (follows_host) operands.erase(operands.begin());
     if (operands.empty()) return fail(Fault::Usage, "no command is given");
     protocol::StartStep step{.name = os::base_name(cut(operands[0], ' ').head),
-                             .commands = {command_of(*arguments, operands)},
-                             .resources = {.overcommit = true},
                              .overlap = true,
                              .streams = {.input = follows_host || arguments->has("n") ? "/dev/null" : ""},
                              .work_dir = TRY(os::current_directory()),
                              .inheritance = os::current_inheritance()};
-    return is_even(hosts) ? run_on(*job, std::move(step), hosts, 1) : run_on_each(*job, std::move(step), hosts);
+    place_tasks(step, hosts, command_of(*arguments, operands));
+    const StepRelay::Settings settings{.command = "blaunch",
+                                       .job = job->id,
+                                       .quiet = true,
+                                       .send_input = step.streams.input.empty(),
+                                       .abort_on_first_interrupt = true,
+                                       .on_task_end = [](const protocol::TaskEnded&) {}};
+    const auto signals = TRY(StepRelay::catch_signals());
+    return StepRelay::run_step(job->socket, std::move(step), signals, settings).transform(&ExitStatus::shell_code);
 }
 
 } // namespace stint::cli

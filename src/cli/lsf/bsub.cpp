@@ -114,7 +114,7 @@ Result<int> run_interactively(const protocol::Home& home, protocol::Launch launc
     if (!allocation) return std::unexpected(allocation.error());
     const auto& variables = allocation->variables;
     print_error(fmt("<<Starting on {}>>\n", cut(lookup(variables, "LSB_MCPU_HOSTS").value_or(""), ' ').head));
-    launch.script_path = home.agent_socket(id) + ".sh";
+    launch.script_path = lookup(variables, "LSB_JOBFILENAME").value_or("");
     launch.command_folder = home.command_folder();
     auto step = interactive_step(launch, variables);
     if (wants_terminal) step.terminal = os::window_size(STDIN_FILENO);
@@ -125,10 +125,7 @@ Result<int> run_interactively(const protocol::Home& home, protocol::Launch launc
                                        .send_input = step.streams.input.empty(),
                                        .abort_on_first_interrupt = true,
                                        .on_task_end = [](const protocol::TaskEnded&) {}};
-    const auto exit = os::write_file(launch.script_path, launch.script).and_then([&] {
-        return StepRelay::run_step(home.agent_socket(id), std::move(step), signals, settings);
-    });
-    os::remove_file(launch.script_path);
+    const auto exit = StepRelay::run_step(home.agent_socket(id), std::move(step), signals, settings);
     allocation->relinquish(exit.value_or(ExitStatus{.code = 1}));
     return exit.transform(&ExitStatus::shell_code);
 }

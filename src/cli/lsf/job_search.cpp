@@ -54,8 +54,10 @@ Result<Words> search_jobs(const Search& search, const std::function<void(Job&, c
         unseen.emplace(refs.back().id, refs.size() - 1);
     }
     // To LSF, 0 is every job.
-    if (unseen.contains(JobId{})) refs.clear(), unseen.clear();
-    const bool is_by_user = refs.empty() || arguments.has("u");
+    if (unseen.contains(JobId{})) {
+        refs.clear();
+        unseen.clear();
+    }
     const auto now = os::now();
     const auto offer = [&](Job& job, std::span<const Step> steps, std::span<const std::int32_t> pids) {
         for (const auto id : {job.id, job.array_id}) {
@@ -63,8 +65,7 @@ Result<Words> search_jobs(const Search& search, const std::function<void(Job&, c
                 entry = refs[entry->second].covers(job) ? unseen.erase(entry) : std::next(entry);
         }
         narrow_to(job, refs);
-        if (states.admits(job) && (filter.admits(job) || (!is_by_user && job.is_stranger())))
-            visit(job, {&job, steps, pids, now});
+        if (states.admits(job) && filter.admits(job)) visit(job, {&job, steps, pids, now});
     };
 
     // The queue says why a job waits. The ledger has what has finished, and what each job used.

@@ -6,20 +6,25 @@
 namespace stint::cli::lsf_shared {
 namespace {
 
-using Targets = std::vector<lsf::Target>;
+using JobNames = std::map<JobId, std::string>;
 
-// One for each submission.
-Result<Targets> find_targets(const protocol::Home& home, protocol::History query, std::string_view pattern) {
-    Targets targets;
-    query.with_steps = false;
+// Of your submissions that LSF would still know.
+Result<JobNames> recent_names(const protocol::Home& home) {
+    JobNames names;
     const auto add = [&](const protocol::Run& run) {
-        const auto& job = run.job;
-        const bool is_new = targets.empty() || targets.back().id != job.array_id;
-        if (is_new && !job.is_stranger() && lsf::matches(pattern, job.spec.name))
-            targets.push_back({job.array_id, job.array});
+        if (!run.job.is_stranger()) names.try_emplace(run.job.array_id, run.job.spec.name);
     };
-    TRY(visit_history(home, std::move(query), add, Dialect::Lsf));
-    return targets;
+    TRY(visit_history(home, {.since = os::now() - clean_period, .with_steps = false}, add, Dialect::Lsf));
+    return names;
+}
+
+Result<TaskSet> elements_of(const protocol::Home& home, JobId id) {
+    std::vector<TaskIndex> indices;
+    const auto add = [&](protocol::Run& run) {
+        if (run.job.array) unfold(run.job, [&](const Job& job) { indices.push_back(job.task.value_or(0)); });
+    };
+    TRY(visit_history(home, {.jobs = {{.id = id}}, .with_steps = false}, add, Dialect::Lsf));
+    return TaskSet::of(std::move(indices));
 }
 
 } // namespace
@@ -45,16 +50,22 @@ Result<JobRef> find_job(const protocol::Home& home, std::string_view word) {
 }
 
 lsf::JobFinder job_finder(const protocol::Home& home) {
-    const auto by_name = [&home](std::string_view pattern) {
-        auto names = pattern.contains('*') ? Words{} : Words(1, std::string(pattern));
-        return find_targets(home, {.names = std::move(names), .since = os::now() - clean_period}, pattern);
+    auto named = [&home,
+                  names = std::optional<JobNames>()](std::string_view pattern) mutable -> Result<std::vector<JobId>> {
+        if (!names) names = TRY(recent_names(home));
+        std::vector<JobId> ids;
+        for (const auto& [id, name] : *names) {
+            if (lsf::matches(pattern, name)) ids.push_back(id);
+        }
+        return ids;
     };
-    return {by_name, [&home](JobId id) { return find_targets(home, {.jobs = {{.id = id}}}, "*"); }};
+    return {std::move(named), [&home](JobId id) { return elements_of(home, id); }};
 }
 
 Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
     JobFilter filter;
-    filter.user_ = arguments.value("u").value_or(os::current_user().name);
+    const bool names_jobs = !arguments.operands.empty() && !std::ranges::contains(arguments.operands, "0");
+    filter.user_ = arguments.value("u").value_or(names_jobs ? "all" : os::current_user().name);
     filter.queues_ = split_list(arguments.value("q").value_or(""), blanks);
     filter.hosts_ = split_list(arguments.value("m").value_or(""), blanks);
     if (const auto name = arguments.value("J")) filter.name_ = TRY(lsf::parse_job_name(*name));
@@ -69,7 +80,8 @@ Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
 
 bool JobFilter::admits(Job& job) const {
     const auto& spec = job.spec;
-    if ((user_ != "all" && user_ != lsf::user_name(job)) || !passes_partitions(queues_, spec)) return false;
+    const auto& owner = job.is_stranger() ? spec.cloud.stranger : os::current_user().name;
+    if ((user_ != "all" && user_ != owner) || !passes_partitions(queues_, spec)) return false;
     if ((project_ && project_ != lsf::project_name(job)) ||
         (description_ && !lsf::matches(*description_, spec.comment)))
         return false;

@@ -25,7 +25,7 @@ Result<JobRef> find_job(const protocol::Home& home, std::string_view word);
 // `home` must outlive it.
 lsf::JobFinder job_finder(const protocol::Home& home);
 
-// The jobs that -u, -q, -J, -m and the like choose. Without -u they are the caller's own.
+// The jobs that -u, -q, -J, -m and the like choose. Without -u they are the caller's own, unless they are named.
 class JobFilter {
 public:
     static Result<JobFilter> from(const lsf::Arguments& arguments);

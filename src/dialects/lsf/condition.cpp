@@ -140,29 +140,23 @@ private:
         return about;
     }
 
-    [[nodiscard]] bool has_own_elements(const Target& target) const {
-        return target.array && target.array->count == own_->size() && target.array->first == own_->front() &&
-               target.array->last == own_->back();
-    }
-
     // One term for each job that is meant, all of which must hold.
     Result<> add(const Subject& about, Dependency term, bool counts_all = false) {
         term.task = about.element;
         term.paired = about.is_paired && !own_->empty();
-        const auto targets = !about.id                   ? TRY(finder_->by_name(about.name))
-                             : term.paired || counts_all ? TRY(finder_->by_id(*about.id))
-                                                         : std::vector<Target>(1, {*about.id, {}});
-        if (targets.empty()) return refuse(about.name, "No matching job found");
-        for (const auto& target : targets) {
-            if (term.paired && !has_own_elements(target))
+        const auto ids = about.id ? std::vector{*about.id} : TRY(finder_->named(about.name));
+        if (ids.empty()) return refuse(about.name, "No matching job found");
+        for (const auto& id : ids) {
+            const auto elements = term.paired || counts_all ? TRY(finder_->elements_of(id)) : TaskSet{};
+            if (term.paired && (elements.size() != own_->size() || !elements.without(*own_).empty()))
                 return refuse(about.name, "Bad dependency condition: [*] pairs two arrays with the same indices");
             if (result_.terms.size() >= limits::dependencies)
                 return refuse(text_, fmt("Bad dependency condition: the limit is {} jobs", limits::dependencies));
-            term.job = target.id;
-            if (counts_all) term.count = {Comparison::Is::Equal, target.array ? target.array->count : 1};
+            term.job = id;
+            if (counts_all) term.count = {Comparison::Is::Equal, std::max(1U, elements.size())};
             result_.terms.push_back(term);
             result_.formula.push_back(NextTerm);
-            if (&target != targets.data()) result_.formula.push_back(And);
+            if (&id != ids.data()) result_.formula.push_back(And);
         }
         return {};
     }

@@ -8,15 +8,11 @@
 
 namespace stint::lsf {
 
-struct Target {
-    JobId id{};
-    std::optional<ArrayShape> array;
-};
-
-// Each gives none if there is no such job. The usual expression, which has only ids, needs neither.
+// The usual expression, which has only ids, needs neither.
 struct JobFinder {
-    std::function<Result<std::vector<Target>>(std::string_view pattern)> by_name;
-    std::function<Result<std::vector<Target>>(JobId id)> by_id;
+    std::function<Result<std::vector<JobId>>(std::string_view pattern)> named;
+    // None, unless it is an array.
+    std::function<Result<TaskSet>(JobId id)> elements_of;
 };
 
 // `own` are the elements of the job that is to wait, for done(array[*]).

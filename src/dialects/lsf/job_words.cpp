@@ -107,6 +107,14 @@ std::vector<HostSlots> slots_by_host(const Job& job, std::uint32_t slots) {
     return hosts;
 }
 
+std::vector<HostSlots> parse_host_slots(std::string_view text) {
+    const auto words = split_list(text, " ");
+    std::vector<HostSlots> hosts;
+    for (std::size_t at = 1; at < words.size(); at += 2)
+        hosts.push_back({words[at - 1], parse_number<std::uint16_t>(words[at]).value_or(1)});
+    return hosts;
+}
+
 Words host_words(const std::vector<HostSlots>& hosts) {
     Words words;
     for (const auto& [host, slots] : hosts) words.push_back(slots > 1 ? fmt("{}*{}", slots, host) : host);

@@ -28,6 +28,8 @@ struct HostSlots {
 std::uint32_t slot_count(const Job& job);
 // Empty until it has started.
 std::vector<HostSlots> slots_by_host(const Job& job, std::uint32_t slots);
+// From "n1 2 n2 1", as LSB_MCPU_HOSTS has them.
+std::vector<HostSlots> parse_host_slots(std::string_view text);
 // 4*n1, or n1 for one slot
 Words host_words(const std::vector<HostSlots>& hosts);
 

@@ -22,11 +22,7 @@ std::string history(const dialects::Finale& finale, bool succeeded) {
     const auto name = results::printable(job_name(job));
     const auto started = when(finale.script->started);
     const auto ended = when(finale.outcome->ended);
-    auto hosts = split_list(lookup(*finale.variables, "LSB_MCPU_HOSTS").value_or(""), " ");
-    std::vector<HostSlots> slots;
-    for (std::size_t at = 1; at < hosts.size(); at += 2)
-        slots.push_back({hosts[at - 1], parse_number<std::uint32_t>(hosts[at]).value_or(1)});
-    hosts = host_words(slots);
+    const auto hosts = host_words(parse_host_slots(lookup(*finale.variables, "LSB_MCPU_HOSTS").value_or("")));
 
     auto text = fmt("Sender: LSF System <lsfadmin@{}>\nSubject: Job {}: <{}> in cluster <{}> {}\n\n",
                     job.placement.node, job_label(job), name, spec.cluster, succeeded ? "Done" : "Exited");

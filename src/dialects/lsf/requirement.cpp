@@ -157,7 +157,6 @@ Result<> add_section(Requirement& requirement, std::string_view name, std::strin
 } // namespace
 
 Result<> add_requirement(Requirement& requirement, std::string_view text, Bytes unit) {
-    if (text.size() > requirement_bytes) return refuse(text, "Bad resource requirement: the limit is 64 KiB");
     if (text.contains('{'))
         return refuse(text, "Not supported: a compound or alternative requirement; a job's hosts are all alike");
     std::string outside; // is a selection

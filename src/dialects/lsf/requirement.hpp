@@ -9,8 +9,6 @@
 
 namespace stint::lsf {
 
-inline constexpr std::size_t requirement_bytes = 64U << 10U;
-
 enum class Per : std::uint8_t { Host, Slot, Job };
 
 struct Requirement {

@@ -14,10 +14,12 @@ namespace {
 
 // LSF leaves LSB_HOSTS out beyond this, as it could crowd out the rest of the environment.
 constexpr std::size_t longest_host_list = 4096;
+// Well under the kernel's limit for one argument.
+constexpr std::size_t longest_line = 64U << 10U;
 
 constexpr std::string_view job_variables =
     "LSB_JOBID LSB_BATCH_JID LSB_JOBINDEX LSB_JOBINDEX_END LSB_JOBINDEX_STEP LSB_JOBNAME LSB_QUEUE LSB_PROJECT_NAME "
-    "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBFILENAME LSB_JOBEXIT_STAT "
+    "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBEXIT_STAT "
     "LSF_PM_TASKID";
 
 std::string host_file(const protocol::Launch& launch) { return launch.script_path + ".hosts"; }
@@ -59,6 +61,19 @@ std::string surroundings(const JobSpec& spec) {
     return fmt("{}trap : INT TERM HUP USR1 USR2\n\"$@\"\nstatus=$?\n{}exit $status", before, after);
 }
 
+// For a script that names no interpreter. `command` ends with the script's path and its arguments.
+void adapt_shell(const protocol::Launch& launch, Words& command) {
+    // Given a line, bash makes way for a lone command, so that no shell dies of a signal that the command handles.
+    const auto [line, rest] = cut(launch.script, '\n');
+    if (rest == "" && line.size() <= longest_line && launch.job.spec.arguments.empty())
+        command.insert(command.end() - 1, {"-c", "--", std::string(line)});
+    // At LSF's sites /bin/sh is bash, and scripts lean on that.
+    if (const auto bash = os::find_program("bash", "/bin:/usr/bin", "/"); bash && command[0] == "/bin/sh") {
+        command[0] = "--posix";
+        command.insert(command.begin(), *bash);
+    }
+}
+
 class LsfSetting final : public dialects::Setting {
 public:
     [[nodiscard]] std::string stream_path(const Job& job, const std::string Streams::* stream) const override {
@@ -95,6 +110,7 @@ public:
                               {"LSB_EXEC_CLUSTER", spec.cluster},
                               {"LSB_SUB_HOST", spec.submit_host},
                               {"LSB_SUB_USER", user_name(job)},
+                              {"LSB_JOBFILENAME", launch.script_path},
                               {"LS_SUBCWD", spec.submit_dir},
                               {"LS_EXECCWD", spec.work_dir}};
         if (job.array) {
@@ -103,7 +119,6 @@ public:
         }
         if (auto group = attribute_of(spec, "g"); !group.empty()) variables["LSB_JOBGROUP"] = std::move(group);
         if (spec.is_batch()) {
-            variables["LSB_JOBFILENAME"] = launch.script_path;
             variables["LSB_OUTPUTFILE"] = stream_path(job, &Streams::output);
             if (spec.attributes.contains(attribute::error_file))
                 variables["LSB_ERRORFILE"] = stream_path(job, &Streams::error);
@@ -113,26 +128,16 @@ public:
                     truncate(stream_path(job, stream == "output" ? &Streams::output : &Streams::error).c_str(), 0);
         } else if (!spec.is_remote()) {
             variables["LSB_INTERACTIVE"] = "Y";
+            TRY(os::write_file(launch.script_path, launch.script, 0700)); // for bsub to start as a step
         }
         TRY(add_hosts(variables, launch));
         return variables;
     }
 
-    void add_task_variables(Environment& environment, const protocol::StepPart& /*part*/,
-                            std::uint32_t task) const override {
-        if (const auto first = lookup(environment, task_variable))
-            environment[task_variable] = std::to_string(parse_number<std::uint32_t>(*first).value_or(1) + task);
-    }
-
     void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const override {
         const auto& spec = launch.job.spec;
         auto& command = script.commands.front();
-        // At LSF's sites /bin/sh is bash, and scripts with no #! lean on that.
-        if (const auto bash = os::find_program("bash", "/bin:/usr/bin", "/");
-            bash && command[0] == "/bin/sh" && !launch.script.starts_with("#!")) {
-            command[0] = "--posix";
-            command.insert(command.begin(), *bash);
-        }
+        if (!launch.script.starts_with("#!")) adapt_shell(launch, command);
         if (auto program = surroundings(spec); !program.empty())
             command.insert(command.begin(), {"/bin/sh", "-c", std::move(program), "bsub"});
         // A profile may reset PATH, which would leave the job without blaunch.

@@ -5,9 +5,6 @@
 
 namespace stint::lsf {
 
-// blaunch sets it to the number of a step's first task, and each task gets its own.
-inline constexpr const char* task_variable = "LSF_PM_TASKID";
-
 const dialects::Setting& setting();
 
 } // namespace stint::lsf

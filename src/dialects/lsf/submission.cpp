@@ -93,6 +93,7 @@ private:
         if (name == "R") {
             auto& all = spec().attributes["R"];
             all += (all.empty() ? "" : " ") + value;
+            if (all.size() > requirement_bytes) return refuse(value, "Bad resource requirement: the limit is 64 KiB");
             return add_requirement(requirement_, value, config_->unit.value_or(megabyte));
         }
         if (name == "f") return add_copy(value);

@@ -9,6 +9,9 @@
 
 namespace stint::lsf {
 
+// Of all of a job's -R together.
+inline constexpr std::size_t requirement_bytes = 64U << 10U;
+
 std::span<const Option> submission_options();
 
 struct Circumstances {

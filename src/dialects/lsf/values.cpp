@@ -127,8 +127,8 @@ std::optional<JobRef> parse_job_ref(std::string_view text) {
 }
 
 bool matches(std::string_view pattern, std::string_view name) {
+    if (!pattern.contains('*')) return pattern == name;
     const auto pieces = split(pattern, '*');
-    if (pieces.size() <= 1) return pattern == name;
     if (!name.starts_with(pieces.front())) return false;
     name.remove_prefix(pieces.front().size());
     for (const auto piece : std::span(pieces).subspan(1, pieces.size() - 2)) {
