@@ -2,6 +2,8 @@
 
 #include "azure/json.hpp"
 
+#include <set>
+
 namespace stint::azure {
 namespace {
 

@@ -56,6 +56,7 @@ void Catalog::update(const std::vector<azure::Json>& records, const azure::Json&
         const auto modified = time_of("properties.modifiedOn");
         auto& rental = computes[*present.insert(lowercase(compute.name)).first];
         rental.name = compute.name;
+        rental.is_instance = compute.kind == compute::Kind::Instance;
         auto machine = azure::kind_of(compute.size, compute.is_spot, offered);
         share_knowledge(rental, machine);
         const auto linger = compute.scale.idle.value_or(Seconds{});

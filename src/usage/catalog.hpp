@@ -18,6 +18,7 @@ struct Terms {
 struct Rental {
     std::string name;
     std::vector<Terms> terms; // oldest first, and never none
+    bool is_instance = false;
 
     // The oldest stand in for whatever came before them.
     [[nodiscard]] const Terms& at(Instant time) const;

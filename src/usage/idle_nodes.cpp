@@ -28,7 +28,8 @@ public:
             const auto reused = std::min(nodes, last.nodes);
             report({last.from, std::min(time, last.to), reused, last.owner});
             nodes -= reused;
-            if ((last.nodes -= reused) == 0) lingering_.pop_back();
+            last.nodes -= reused;
+            if (last.nodes == 0) lingering_.pop_back();
         }
         nodes_ += nodes;
     }

@@ -23,6 +23,12 @@ Totals energy_of(const std::optional<Energy>& energy) {
             .has_estimated_energy = energy->source() != "measured"};
 }
 
+std::size_t gpus_of(const Job& job) {
+    const auto& wanted = job.spec.resources;
+    if (!job.spec.is_remote()) return job.placement.gpus.size();
+    return std::size_t{wanted.gpus} * (wanted.gpus_in_all ? 1 : wanted.nodes);
+}
+
 ByLabel<std::string_view> views_of(const ByLabel<std::string>& labels) {
     ByLabel<std::string_view> views;
     std::ranges::copy(labels, views.begin());
@@ -51,10 +57,8 @@ void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tari
     }
     auto alone = describe();
     if (rents_nodes(job)) return charge(alone, member, member.nodes * in_hours(member.to - member.from));
-    const auto gpus = spec.is_remote() ? spec.resources.gpus * (spec.resources.gpus_in_all ? 1 : spec.resources.nodes)
-                                       : job.placement.gpus.size();
     alone.rates.cpus = job.cpus() / member.nodes;
-    alone.rates.gpus = static_cast<double>(gpus) / member.nodes;
+    alone.rates.gpus = static_cast<double>(gpus_of(job)) / member.nodes;
     charge(alone, member, member.nodes * in_hours(job.run_time(now_)));
 }
 

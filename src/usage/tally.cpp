@@ -1,6 +1,7 @@
 #include "usage/tally.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace stint::usage {
 namespace {

@@ -5,6 +5,7 @@
 #include "usage/words.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace stint::usage {
 namespace {

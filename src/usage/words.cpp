@@ -11,7 +11,7 @@ namespace {
 
 std::string text_of(const Sum& sum, std::string (*spell)(double)) {
     if (!sum.value()) return "?";
-    const auto text = spell(sum.known());
+    auto text = spell(sum.known());
     if (!sum.is_lower_bound()) return text;
     return sum.known() <= 0 || text.starts_with('<') ? "?" : "≥" + text;
 }

@@ -17,6 +17,16 @@ bool is_trial(const PastRun& run) {
            rest.find_first_not_of(digits, 1) == std::string_view::npos;
 }
 
+Instant start_of(const PastRun& run) { return run.started.value_or(run.seen); }
+
+// Or as far as it is known to have got. No record can make it last for ages.
+Instant end_of(const PastRun& run) {
+    const auto start = start_of(run);
+    const bool has_ended = azure::is_final(run.phase) && run.phase != azure::Phase::Missing;
+    return std::max(start, has_ended ? std::min(run.ended.value_or(start), run.seen + longest_run)
+                                     : std::min(run.seen, start + longest_run));
+}
+
 // Which runs start others, and to which sweep a run belongs.
 class Family {
 public:
@@ -60,54 +70,92 @@ private:
 
 class Accountant {
 public:
+    // What a run's own record does not say.
+    struct Use {
+        std::string_view experiment;
+        std::uint32_t nodes = 0;
+        Sweep* sweep = nullptr;
+    };
+
     Accountant(const WorkspaceBooks& books, OwnJobs& own_jobs, Tally& tally)
         : books_(&books), own_jobs_(&own_jobs), tally_(&tally) {}
 
-    void charge_run(const PastRun& run, std::string_view experiment, std::uint32_t nodes, Sweep* sweep) {
-        const auto from = run.started.value_or(run.seen);
-        const auto last_seen = std::min(run.seen, from + longest_run);
-        const bool may_run_on = !azure::is_final(run.phase) || run.phase == azure::Phase::Missing;
-        const auto to =
-            std::max(from, may_run_on ? last_seen : std::min(run.ended.value_or(from), run.seen + longest_run));
-        const auto rental = books_->catalog.computes.find(lowercase(run.compute));
-        const bool is_rental = rental != books_->catalog.computes.end();
-        const auto& partition = is_rental ? rental->second.name : run.compute;
-        const auto& rates =
-            rates_for(partition, is_rental && run.size.empty() ? rental->second.at(from).machine : stated_machine(run));
-        const auto fate = fate_of(run.phase);
-        Charge charge{{run.user, experiment, partition, "", books_->cluster}, sweep,      fate, from, to,
-                      rates.totals(fate, nodes * in_hours(to - from)),        rates.basis};
-        if (!own_jobs_->share_out(books_->key, run.name, charge)) {
-            rates.estimate_energy(charge.totals);
-            tally_->add(charge);
-        }
-        if (is_rental) idle_[&rental->second].note_run(from, to, nodes, owner_of(charge));
+    void add(const PastRun& run, Use use) {
+        const auto known = books_->catalog.computes.find(lowercase(run.compute));
+        const auto* const rental = known == books_->catalog.computes.end() ? nullptr : &known->second;
+        if (rental != nullptr && rental->is_instance) on_instances_[rental].emplace_back(run, use);
+        else charge_run(run, use, rental, use.nodes * in_hours(end_of(run) - start_of(run)));
     }
 
-    void charge_idle_nodes() {
+    void finish() {
+        for (const auto& [rental, runs] : on_instances_) share_instance(*rental, runs);
         for (const auto& [key, rental] : books_->catalog.computes) {
             std::exchange(idle_[&rental], {}).visit_spells(rental, books_->catalog.listed, [&](const auto& spell) {
-                const auto& rates = rates_for(rental.name, rental.at(spell.from).machine);
-                Charge charge{{nobody, nobody, rental.name, nobody, books_->cluster},
-                              nullptr,
-                              Fate::Idle,
-                              spell.from,
-                              spell.to,
-                              {},
-                              rates.basis};
-                if (spell.owner) {
-                    const auto& [user, experiment, account, sweep] = *owners_.at(*spell.owner);
-                    charge.labels = {user, experiment, rental.name, account, books_->cluster};
-                    charge.sweep = sweep;
-                }
-                charge.totals.of(Fate::Idle) = rates.spending(spell.nodes * in_hours(spell.to - spell.from));
-                tally_->add(charge);
+                charge_idle_nodes(rental, spell);
             });
         }
     }
 
 private:
     using Owner = std::tuple<std::string, std::string, std::string, Sweep*>; // a user, experiment and account
+    using Runs = std::vector<std::pair<PastRun, Use>>;
+
+    void charge_run(const PastRun& run, const Use& use, const Rental* rental, double node_hours) {
+        const auto& partition = rental != nullptr ? rental->name : run.compute;
+        const auto& rates = rates_for(
+            partition, rental != nullptr && run.size.empty() ? rental->at(start_of(run)).machine : stated_machine(run));
+        Charge charge{.labels = {run.user, use.experiment, partition, "", books_->cluster},
+                      .sweep = use.sweep,
+                      .fate = fate_of(run.phase),
+                      .from = start_of(run),
+                      .to = end_of(run),
+                      .totals = rates.totals(fate_of(run.phase), node_hours),
+                      .basis = rates.basis};
+        if (!own_jobs_->share_out(books_->key, run.name, charge)) {
+            rates.estimate_energy(charge.totals);
+            tally_->add(charge);
+        }
+        if (rental != nullptr) idle_[rental].note_run(charge.from, charge.to, use.nodes, owner_of(charge));
+    }
+
+    // An instance runs several jobs at once, which share each moment equally.
+    void share_instance(const Rental& instance, const Runs& runs) {
+        struct Moment {
+            int arrivals = 0;
+            double hours = 0; // that a run would have been charged by then, had it always been there
+        };
+        std::map<Instant, Moment> moments;
+        for (const auto& [run, use] : runs) {
+            ++moments[start_of(run)].arrivals;
+            --moments[end_of(run)].arrivals;
+        }
+        int sharers = 0;
+        double hours = 0;
+        for (Instant before; auto& [time, moment] : moments) {
+            if (sharers > 0) hours += in_hours(time - before) / sharers;
+            moment.hours = hours;
+            sharers += moment.arrivals;
+            before = time;
+        }
+        for (const auto& [run, use] : runs)
+            charge_run(run, use, &instance, moments[end_of(run)].hours - moments[start_of(run)].hours);
+    }
+
+    void charge_idle_nodes(const Rental& rental, const IdleNodes::Spell& spell) {
+        const auto& rates = rates_for(rental.name, rental.at(spell.from).machine);
+        Charge charge{.labels = {nobody, nobody, rental.name, nobody, books_->cluster},
+                      .fate = Fate::Idle,
+                      .from = spell.from,
+                      .to = spell.to,
+                      .basis = rates.basis};
+        if (spell.owner) {
+            const auto& [user, experiment, account, sweep] = *owners_.at(*spell.owner);
+            charge.labels = {user, experiment, rental.name, account, books_->cluster};
+            charge.sweep = sweep;
+        }
+        charge.totals.of(Fate::Idle) = rates.spending(spell.nodes * in_hours(spell.to - spell.from));
+        tally_->add(charge);
+    }
 
     IdleNodes::Owner owner_of(const Charge& charge) {
         const auto& [user, experiment, partition, account, cluster] = charge.labels;
@@ -140,6 +188,7 @@ private:
     azure::Json sizes_;
     std::map<std::pair<std::string, bool>, MachineKind> stated_machines_;
     std::map<const MachineKind*, std::map<std::string, Rates>> rates_;
+    std::map<const Rental*, Runs> on_instances_;
     std::map<const Rental*, IdleNodes> idle_;
     std::map<Owner, IdleNodes::Owner, std::less<>> owner_numbers_;
     std::vector<const Owner*> owners_;
@@ -162,9 +211,9 @@ Result<> tally_runs(Store& store, const WorkspaceBooks& books, OwnJobs& own_jobs
             if (is_trial(run)) ++sweep->trials.at(std::to_underlying(fate_of(run.phase)));
         }
         const auto nodes = tally.question().wants_amounts && run.started ? family.nodes_of(run) : 0;
-        if (nodes != 0) accountant.charge_run(run, experiments[experiment], nodes, family.sweep_above(run));
+        if (nodes != 0) accountant.add(run, {experiments[experiment], nodes, family.sweep_above(run)});
     }));
-    if (tally.question().wants_amounts) accountant.charge_idle_nodes();
+    if (tally.question().wants_amounts) accountant.finish();
     return {};
 }
 

@@ -113,6 +113,18 @@ def test_a_clusters_minimum_is_idle_time_of_nobody(cloud, azure):
     assert column(cloud, "idle_node_hours", "--by", "experiment", *window) == expected
 
 
+def test_runs_on_one_instance_share_it(cloud, azure):
+    hours = {"a": (0, 4), "b": (1, 2), "c": (2, 1), "d": (9, 1), "e": (9, 0)}
+    azure.write_history(
+        [
+            run(name, JANUARY + start * HOUR, length, compute="login-vm", experiment=name)
+            for name, (start, length) in hours.items()
+        ]
+    )
+    expected = {"a": 2 + 1 / 2 + 1 / 3, "b": 1 / 2 + 1 / 3, "c": 1 / 3, "d": 1, "e": 0}
+    assert column(cloud, "node_hours", "--by", "experiment") == pytest.approx(expected)
+
+
 def test_an_unknown_price_is_not_zero(cloud, azure):
     without_lingering(azure)
     serverless = {"target": "Serverless", "compute": {"instanceType": "STANDARD_F2S_V2", "instanceCount": 1}}
