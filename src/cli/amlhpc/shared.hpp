@@ -18,6 +18,8 @@ inline constexpr int misused = 2;
 // Each takes its own name and the words after it, and gives its exit status.
 Result<int> sbatch(std::string_view command, const Words& words);
 Result<int> srun(std::string_view command, const Words& words);
+Result<int> qsub(std::string_view command, const Words& words);
+Result<int> bsub(std::string_view command, const Words& words);
 Result<int> sinfo(std::string_view command, const Words& words);
 Result<int> squeue(std::string_view command, const Words& words);
 Result<int> qstat(std::string_view command, const Words& words);
