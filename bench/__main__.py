@@ -2,13 +2,13 @@ import argparse
 import sys
 from contextlib import chdir
 
-from bench import azure, dialects, energy, measurements, usage
+from bench import azure, dialects, energy, engines, measurements, usage
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
 from bench.systems import scratch
 
-BENCHMARKS = measurements.BENCHMARKS | dialects.BENCHMARKS | azure.BENCHMARKS | energy.BENCHMARKS | usage.BENCHMARKS
+BENCHMARKS = measurements.BENCHMARKS | dialects.BENCHMARKS | azure.BENCHMARKS | energy.BENCHMARKS | usage.BENCHMARKS | engines.BENCHMARKS
 
 
 def main() -> int:

@@ -41,6 +41,7 @@ stint_room(stint_amlhpc dialects/amlhpc stint_slurm)
 stint_room(stint_all_dialects dialects/all stint_amlhpc stint_slurm stint_pbs stint_lsf)
 stint_room(stint_agent agent stint_all_dialects stint_meter)
 stint_room(stint_node node stint_agent stint_local_engine)
+target_include_directories(stint_node SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR}) # it loads the library itself
 stint_room(stint_analysis analysis stint_meter stint_results)
 stint_room(stint_monitor monitor stint_analysis stint_dialects)
 stint_room(stint_cli cli stint_node stint_monitor)
@@ -49,10 +50,13 @@ stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Thre
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
 target_include_directories(stint_azure SYSTEM PRIVATE ${BOOST_PFR_INCLUDE_DIR}) # Boost.JSON is beside it
 stint_room(stint_compute compute stint_azure)
-stint_room(stint_azureml_engine engines/azureml stint_compute stint_protocol)
+stint_room(stint_remote engines/remote stint_compute stint_protocol)
+stint_room(stint_batch_engine engines/batch stint_remote ${CMAKE_DL_LIBS})
+stint_room(stint_azureml_engine engines/azureml stint_batch_engine)
+stint_room(stint_slurm_engine engines/slurm stint_remote stint_slurm)
 stint_room(stint_page page stint_results)
 stint_room(stint_usage usage stint_compute stint_ledger stint_meter stint_page)
-stint_room(stint_control controller stint_usage stint_local_engine stint_azureml_engine stint_all_dialects
+stint_room(stint_control controller stint_usage stint_local_engine stint_azureml_engine stint_slurm_engine stint_all_dialects
            tomlplusplus::tomlplusplus)
 stint_room(stint_manage manage stint_control)
 

@@ -22,7 +22,8 @@ sow() { # NAME FOLDER
     local seed count=0
     mkdir -p "$2"
     while IFS= read -r seed; do
-        printf %b "$seed" >"$2/seed-$((++count))"
+        count=$((count + 1))
+        printf %b "$seed" >"$2/seed-$count"
     done <"tests/fuzz/$1.seeds"
 }
 

@@ -100,7 +100,10 @@ private:
     void wait() {
         os::Poller poller;
         signals_.watch(poller, [this](int number) {
-            if (number == SIGTERM) supervisor_.stop(StopCause::NodeFailure); // the machine is shutting down
+            // The machine is shutting down, unless it is how a real Slurm ends the job.
+            if (number == SIGTERM)
+                supervisor_.stop(launch_.job.spec.cloud.service == Service::Slurm ? StopCause::Cancelled
+                                                                                  : StopCause::NodeFailure);
         });
         poller.on_readable(listener_.get(), [this] {
             while (auto socket = os::accept_from(listener_))

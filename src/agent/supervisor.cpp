@@ -193,10 +193,12 @@ void Supervisor::sample() {
     const auto all = os::descendants(getpid());
     measure(all);
     if (!meter_) return;
-    auto cpu_time = os::children_cpu_time();
+    if (launch_->job.spec.cloud.service == Service::Slurm) outsiders_.look(launch_->inheritance.environment, all);
+    auto cpu_time = os::children_cpu_time() + outsiders_.cpu_time();
     for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
     auto memory = script_ ? script_->memory_in_use() : Bytes{};
     for (const auto& timed : steps_) memory.count += timed.step.memory_in_use().count;
+    memory.count += outsiders_.memory().count;
     if (const auto profile = meter_->sample(cpu_time, memory)) record_(*profile);
 }
 
@@ -332,7 +334,7 @@ std::optional<Outcome> Supervisor::advance() {
 }
 
 Outcome Supervisor::conclude() {
-    if (meter_) record_(meter_->finish(os::children_cpu_time()));
+    if (meter_) record_(meter_->finish(os::children_cpu_time() + outsiders_.cpu_time()));
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
     Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
     if (script_) {

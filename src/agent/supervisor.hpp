@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/job_meter.hpp"
+#include "agent/outsiders.hpp"
 #include "agent/running_step.hpp"
 #include "dialects/common/setting.hpp"
 
@@ -67,6 +68,7 @@ private:
     Recorder record_;
     Listener tell_;
     std::optional<JobMeter> meter_;
+    Outsiders outsiders_;
     std::optional<RunningStep> script_;
     std::list<Timed> steps_;
     std::int32_t next_step_ = 0;

@@ -42,13 +42,17 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
         environment[meter::regions_variable] = launch.regions_folder;
     auto& path = environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
     const auto srun = os::find_program("srun", path, launch.job.spec.work_dir);
-    if (!srun || !os::same_file(*srun, launch.command_folder + "/srun")) path.insert(0, launch.command_folder + ':');
+    const bool has_ours = launch.job.spec.cloud.service == Service::Slurm
+                              ? path.starts_with(launch.command_folder + ':')
+                              : srun && os::same_file(*srun, launch.command_folder + "/srun");
+    if (!has_ours) path.insert(0, launch.command_folder + ':');
 }
 
 Inheritance job_inheritance(const protocol::Launch& launch, const Environment& variables) {
     auto inheritance = launch.inheritance;
     auto& environment = inheritance.environment;
-    slurm::forget_enclosing_job(environment);
+    if (launch.job.spec.cloud.service != Service::Slurm) slurm::forget_enclosing_job(environment);
+    else environment["STINT_JOB_ID"] = to_string(launch.job.id); // SLURM_JOB_ID is Slurm's own
     for (const auto* name : {meter::depth_variable, meter::regions_variable}) environment.erase(name);
     for (const auto& [name, value] : variables) environment.insert_or_assign(name, value);
     return inheritance;

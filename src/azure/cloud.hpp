@@ -10,9 +10,12 @@ struct Cloud {
     std::string arm;
     std::string scope;     // of tokens for ARM and for run history
     std::string ml_domain; // the hosts that may be sent those tokens end in this
+    std::string batch_scope;
+    std::string batch_domain;
 
     // Is this address, which an answer named, Azure ML's own?
     [[nodiscard]] bool trusts(const std::string& url) const;
+    [[nodiscard]] bool trusts_for_batch(const std::string& url) const;
 };
 
 // `name` is as in AzureChinaCloud, or empty for the public cloud. Any other is looked up at

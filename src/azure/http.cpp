@@ -1,5 +1,6 @@
 #include "azure/http.hpp"
 
+#include "azure/batch_records.hpp"
 #include "azure/json.hpp"
 
 #include <algorithm>
@@ -19,6 +20,7 @@ using std::chrono::milliseconds;
 constexpr auto call_limit = std::chrono::minutes(5);
 constexpr auto connection_limit = Seconds(15);
 constexpr std::size_t quoted_bytes = 1000;
+constexpr std::string_view certificate_variables = "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE";
 
 std::string first_of(const Environment& variables, std::string_view names) {
     for (const auto name : split(names, ' ')) {
@@ -47,7 +49,7 @@ private:
     static http::CurlTransportOptions options(const Environment& variables, const std::string& proxy) {
         http::CurlTransportOptions options;
         options.Proxy = proxy;
-        options.CAInfo = first_of(variables, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE");
+        options.CAInfo = first_of(variables, certificate_variables);
         options.ConnectionTimeout = connection_limit;
         options.NoSignal = true;
         return options;
@@ -60,7 +62,8 @@ private:
 
 std::string reason_in(std::string_view body) {
     const auto json = parse_json(body);
-    for (const auto* path : {"error.message", "error.error.message", "error_description", "message.value", "message"}) {
+    if (auto reason = describe_batch_error(json); !reason.empty()) return reason;
+    for (const auto* path : {"error.message", "error.error.message", "error_description", "message"}) {
         if (auto reason = text_at(json, path); !reason.empty()) return reason;
     }
     constexpr std::string_view tag = "<Message>"; // storage answers in XML
@@ -79,7 +82,8 @@ std::optional<core::Url> parse_url(const std::string& url) {
 
 } // namespace
 
-Http::Http(const Environment& variables) : transport_(std::make_shared<Transport>(variables)) {}
+Http::Http(const Environment& variables)
+    : transport_(std::make_shared<Transport>(variables)), certificates_(first_of(variables, certificate_variables)) {}
 
 void Http::configure(core::_internal::ClientOptions& options) const {
     options.Transport.Transport = transport_;

@@ -45,8 +45,12 @@ public:
     // Gives one of the SDK's clients the same transport and patience.
     void configure(Azure::Core::_internal::ClientOptions& options) const;
 
+    // The file of certificate authorities that the shell named, if it did.
+    [[nodiscard]] const std::string& certificates() const { return certificates_; }
+
 private:
     std::shared_ptr<Azure::Core::Http::HttpTransport> transport_;
+    std::string certificates_;
 };
 
 // Runs a call into the SDK with a deadline, and turns what it throws into an error about `url`'s host.

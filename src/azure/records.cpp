@@ -21,6 +21,8 @@ std::uint32_t cpus_in_name(std::string_view size) {
     return std::max(1U, parse_number<std::uint32_t>(model.substr(0, model.find_first_not_of(digits))).value_or(1));
 }
 
+} // namespace
+
 void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy) {
     const auto& kind = partition.machine;
     for (; count > 0 && partition.nodes.size() < most_nodes; --count) {
@@ -36,8 +38,6 @@ void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, boo
     }
 }
 
-} // namespace
-
 bool is_among(std::string_view word, std::string_view words) {
     return std::ranges::any_of(split(words, ' '), [&](auto known) { return same_ignoring_case(word, known); });
 }
@@ -51,7 +51,7 @@ Phase phase_of(std::string_view status, bool has_started) {
     return has_started || is_among(status, "Running Finalizing") ? Phase::Running : Phase::Waiting;
 }
 
-MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {
+MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes, std::string_view system) {
     MachineKind kind{.name = size, .cpus = cpus_in_name(size), .is_spot = is_spot};
     for (const auto& known : list_at(sizes, "value")) {
         if (!same_ignoring_case(text_at(known, "name"), size)) continue;
@@ -61,7 +61,7 @@ MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes) {
         kind.memory = {static_cast<std::uint64_t>(std::max(0.0, number_at(known, "memoryGB").value_or(0)) * 1024)};
         for (const auto& offer : list_at(known, "estimatedVMPrices.values")) {
             const auto price = number_at(offer, "retailPrice");
-            if (price > 0 && is_among(text_at(offer, "osType"), "Linux") &&
+            if (price > 0 && is_among(text_at(offer, "osType"), system) &&
                 is_among(text_at(offer, "vmTier"), is_spot ? "LowPriority Spot" : "Standard")) {
                 kind.hourly = std::max(kind.hourly.value_or(Money{}), Money::dollars(price.value_or(0)));
             }

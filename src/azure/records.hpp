@@ -19,7 +19,9 @@ using stint::Phase;
 bool is_among(std::string_view word, std::string_view words);
 Phase phase_of(std::string_view status, bool has_started);
 // `sizes` is the answer of vmSizes, or null.
-MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes);
+MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes, std::string_view system = "Linux");
+// Azure chooses the nodes, so they are only numbered.
+void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy);
 
 // From run history.
 Run parse_run(const Json& record);

@@ -29,13 +29,14 @@ private:
 } // namespace
 
 Storage::Storage(const Datastore& store, Http http, Login& login, SecretSource secret)
-    : account_(store.account), url_(fmt("https://{}.blob.{}/{}", store.account, store.endpoint, store.container)),
-      http_(std::move(http)), login_(&login), secret_(std::move(secret)) {}
+    : account_(store.account), container_(store.container),
+      url_(fmt("https://{}.blob.{}/{}", store.account, store.endpoint, store.container)), http_(std::move(http)),
+      login_(&login), secret_(std::move(secret)) {}
 
 Result<std::shared_ptr<const Storage::Client>> Storage::client(const Client* refused) {
     const std::scoped_lock lock(mutex_);
     if (client_ && client_.get() != refused) return client_;
-    const auto secret = TRY(secret_());
+    const auto& secret = in_use_ = TRY(secret_());
     TRY(guarded(url_, [&](const Context&) {
         blobs::BlobClientOptions options;
         http_.configure(options);
@@ -85,11 +86,8 @@ Result<std::string> Storage::get(const std::string& name) {
     return bytes;
 }
 
-// Not by HEAD, whose refusal has no reason.
-Result<bool> Storage::has(const std::string& name) { return std::ranges::contains(TRY(list(name)), name, &Blob::name); }
-
-Result<std::vector<Blob>> Storage::list(const std::string& prefix) {
-    std::vector<Blob> found;
+Result<std::vector<os::Stored>> Storage::list(const std::string& prefix) {
+    std::vector<os::Stored> found;
     TRY(call([&](const Client& container, const Context& context) {
         found.clear();
         blobs::ListBlobsOptions options;
@@ -106,6 +104,38 @@ Result<> Storage::remove(const std::string& name) {
     return call([&](const Client& container, const Context& context) {
         container.GetBlobClient(name).DeleteIfExists({}, context);
     });
+}
+
+Result<> Storage::create() {
+    return call([](const Client& container, const Context& context) { container.CreateIfNotExists({}, context); });
+}
+
+Result<std::string> Storage::signature(Seconds life) {
+    namespace sas = Azure::Storage::Sas;
+    constexpr auto longest_delegation = std::chrono::days(7) - std::chrono::hours(1);
+    TRY(client(nullptr));
+    std::unique_lock lock(mutex_);
+    const auto key = in_use_.account_key;
+    lock.unlock();
+    sas::BlobSasBuilder builder;
+    builder.Protocol = sas::SasProtocol::HttpsOnly;
+    builder.ExpiresOn =
+        std::chrono::system_clock::now() + (key.empty() ? std::min<Seconds>(life, longest_delegation) : life);
+    builder.BlobContainerName = container_;
+    builder.Resource = sas::BlobSasResource::BlobContainer;
+    builder.SetPermissions("rcwl");
+    std::string query;
+    TRY(guarded(url_, [&](const Context& context) {
+        if (!key.empty()) {
+            query = builder.GenerateSasToken(Azure::Storage::StorageSharedKeyCredential(account_, key));
+            return;
+        }
+        blobs::BlobClientOptions options;
+        http_.configure(options);
+        const blobs::BlobServiceClient service(origin_of(url_), std::make_shared<OwnToken>(*login_), options);
+        query = builder.GenerateSasToken(service.GetUserDelegationKey(builder.ExpiresOn, {}, context).Value, account_);
+    }));
+    return query.substr(query.starts_with('?') ? 1 : 0);
 }
 
 } // namespace stint::azure

@@ -1,5 +1,6 @@
 #include "azure/workspace.hpp"
 
+#include "azure/batch.hpp"
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
 
@@ -30,17 +31,19 @@ std::string created_filter(Instant since) {
 std::string workspace_key(const WorkspaceAddress& address, const Environment& variables) {
     const auto cloud =
         known_cloud(address.cloud).value_or(origin_of(lookup(variables, "ARM_CLOUD_METADATA_URL").value_or("")));
-    return sha256(cloud + lowercase(arm_id(address))).substr(0, 12);
+    return sha256(cloud + lowercase(address.service == Service::Batch ? batch_account_id(address) : arm_id(address)))
+        .substr(0, 12);
 }
 
-Workspace::Workspace(const WorkspaceAddress& address, const Identity& identity, Cloud cloud, const Http& http)
-    : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), cloud_(std::move(cloud)), http_(http),
-      login_(identity, cloud_.login, http) {}
+Workspace::Workspace(const WorkspaceAddress& address, Session session)
+    : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), cloud_(std::move(session.cloud)),
+      http_(std::move(session.http)), login_(std::move(session.login)) {}
 
 Result<std::shared_ptr<Workspace>> Workspace::address(const WorkspaceAddress& address, const Identity& identity) {
-    const Http http(identity.variables);
-    return std::make_shared<Workspace>(address, identity, TRY(find_cloud(address.cloud, identity.variables, http)),
-                                       http);
+    if (address.service != Service::AzureMl)
+        return fail(Fault::System, fmt("this needs an Azure ML workspace, and the chosen cluster is {}",
+                                       address.service == Service::Batch ? "a Batch account" : "a Slurm cluster"));
+    return std::make_shared<Workspace>(address, TRY(Session::begin(address.cloud, identity)));
 }
 
 Result<std::shared_ptr<Workspace>> Workspace::open(const WorkspaceAddress& address, const Identity& identity) {
@@ -71,14 +74,7 @@ Result<Json> Workspace::call(const std::string& origin, std::string_view method,
 
 Result<Response> Workspace::exchange(const std::string& origin, std::string_view method, const std::string& url,
                                      const std::string& body) {
-    if (origin_of(url) != origin)
-        return fail(Fault::Refused, fmt("an answer from {} leads to another host, {}", host_of(origin), host_of(url)));
-    for (bool renewed = false;; renewed = true) {
-        const auto token = TRY(login_.token(cloud_.scope));
-        auto answer = http_.exchange({method, url, body, {{"Authorization", "Bearer " + token.text}}});
-        if (answer || answer.error().fault != Fault::NeedsLogin || renewed) return answer;
-        login_.discard(token);
-    }
+    return session().exchange(origin, cloud_.scope, {method, url, body});
 }
 
 std::string Workspace::arm_url(const std::string& path) const {
@@ -131,10 +127,10 @@ Result<std::vector<Datastore>> Workspace::datastores() {
     return stores;
 }
 
-Result<StorageSecret> Workspace::storage_secret(const Datastore& store) {
+Result<StorageSecret> Workspace::storage_secret(const Datastore& store, bool may_be_sas) {
     if (!store.has_secret) return StorageSecret{};
-    const auto secret =
-        arm("POST", fmt("{}/datastores/{}/listSecrets", id_, url_encoded(store.name)), R"({"expirableSecret":true})");
+    const auto secret = arm("POST", fmt("{}/datastores/{}/listSecrets", id_, url_encoded(store.name)),
+                            may_be_sas ? R"({"expirableSecret":true})" : "");
     if (secret) return StorageSecret{text_at(*secret, "sasToken"), text_at(*secret, "key")};
     // Without the right to list secrets, an identity may still have a role on the storage account.
     if (secret.error().fault == Fault::Refused) return StorageSecret{};
@@ -152,7 +148,16 @@ Result<std::unique_ptr<Storage>> Workspace::open_storage(std::string_view datast
     if (text_at(record, "properties.containerName").empty())
         return fail(Fault::Refused, fmt("{} is not a datastore of blobs", datastore));
     const auto store = parse_datastore(record);
-    return std::make_unique<Storage>(store, http_, login_, [this, store] { return storage_secret(store); });
+    return std::make_unique<Storage>(store, http_, *login_, [this, store] { return storage_secret(store); });
+}
+
+Result<StorageAccount> Workspace::storage_account() {
+    const auto store = parse_datastore(TRY(arm("GET", fmt("{}/datastores/{}", id_, blob_datastore))));
+    return StorageAccount{store.account, store.endpoint, [this, store] {
+                              return storage_secret(store, false).transform([](StorageSecret secret) {
+                                  return StorageSecret{.account_key = std::move(secret.account_key)};
+                              });
+                          }};
 }
 
 std::string Workspace::compute_id(std::string_view name) const { return fmt("{}/computes/{}", id_, name); }

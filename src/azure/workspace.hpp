@@ -2,6 +2,7 @@
 
 #include "azure/digest.hpp"
 #include "azure/records.hpp"
+#include "azure/session.hpp"
 #include "azure/storage.hpp"
 
 namespace stint::azure {
@@ -22,7 +23,7 @@ public:
     static Result<std::shared_ptr<Workspace>> open(const WorkspaceAddress& address, const Identity& identity);
     // Asks the workspace nothing. Its location and its runs are out of reach until `discover`.
     static Result<std::shared_ptr<Workspace>> address(const WorkspaceAddress& address, const Identity& identity);
-    Workspace(const WorkspaceAddress& address, const Identity& identity, Cloud cloud, const Http& http);
+    Workspace(const WorkspaceAddress& address, Session session);
     Result<> discover();
 
     [[nodiscard]] const std::string& id() const { return id_; }
@@ -35,6 +36,9 @@ public:
     Result<Storage*> storage();
     // Any datastore of blobs. It must not outlive this.
     Result<std::unique_ptr<Storage>> open_storage(std::string_view datastore);
+    // The account that has the workspace's own container.
+    Result<StorageAccount> storage_account();
+    [[nodiscard]] Session session() const { return {cloud_, http_, login_}; }
 
     [[nodiscard]] std::string compute_id(std::string_view name) const;
     // For NAME, NAME@latest, NAME:VERSION or an id.
@@ -64,13 +68,13 @@ private:
     Result<std::vector<Json>> pages(const std::string& origin, std::string url);
     Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter);
     [[nodiscard]] std::string arm_url(const std::string& path) const;
-    Result<StorageSecret> storage_secret(const Datastore& store);
+    Result<StorageSecret> storage_secret(const Datastore& store, bool may_be_sas = true);
 
     std::string subscription_;
     std::string id_;
     Cloud cloud_;
     Http http_;
-    Login login_;
+    std::shared_ptr<Login> login_;
     std::string location_;
     std::string history_; // the root of run history
 

@@ -10,8 +10,10 @@
 #include "node/node.hpp"
 #include "os/files.hpp"
 #include "protocol/controller_messages.hpp"
+#include "protocol/seeking.hpp"
 
 #include <algorithm>
+#include "os/host.hpp"
 
 namespace stint::cli {
 namespace {
@@ -76,6 +78,8 @@ std::optional<int> run_named(const Words& words, bool may_be_own) {
         const auto command = std::ranges::find(set.commands, wanted, &Command::name);
         if (command == set.commands.end() || (command->is_own && !may_be_own)) continue;
         const auto name = fmt("{}{}", command->is_own ? "stint " : "", command->name);
+        if (!command->is_own && os::variable(protocol::seeking_variable))
+            return finish(name, fail(Fault::System, "this is stint, where a real Slurm was meant"));
         return finish(name, command->run({words.begin() + 1, words.end()}), set);
     }
     return std::nullopt;

@@ -31,6 +31,20 @@ std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& part
     return unknown;
 }
 
+// A real Slurm judges the names itself, and has defaults of its own. But a script whose partition only the catch-all
+// stands for is from another site, and so are its other names.
+std::vector<Error> admit_to_slurm(JobSpec& spec, const ClusterConfig& settings, const Partition& partition) {
+    const auto first = std::string(cut(spec.partition, ',').head);
+    if (!first.empty() && first != partition.name && !settings.aliases.contains(first)) {
+        for (auto* name : {&spec.account, &spec.qos, &spec.constraint, &spec.reservation, &spec.licenses,
+                           &spec.required_nodes, &spec.excluded_nodes})
+            name->clear();
+    }
+    if (spec.partition != partition.name) spec.partition_alias = std::exchange(spec.partition, partition.name);
+    if (spec.account.empty() && !settings.accounts.empty()) spec.account = settings.accounts.front();
+    return {};
+}
+
 Error with_catch_all_advice(Error error, const JobSpec& spec, const ConfigFile& config,
                             const std::vector<Partition>& partitions) {
     Words names;
@@ -66,7 +80,7 @@ Result<const Partition*> resolve_partition(const std::string& wanted, const Clus
     if (first != nullptr) return first;
     const auto usual = std::ranges::find_if(partitions, &Partition::is_default);
     if (usual == partitions.end())
-        return fail(Fault::System, "the workspace has no compute cluster or compute instance");
+        return fail(Fault::System, "the cluster has no partition: no compute cluster, compute instance or pool");
     if (!config.default_partition.empty() && usual->name != config.default_partition)
         return fail(Fault::UnknownPartition, config.default_partition);
     return &*usual;
@@ -116,6 +130,7 @@ Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const 
     const auto resolved = resolve_partition(spec.partition, settings, partitions);
     if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), spec, config, partitions));
     const auto& partition = **resolved;
+    if (partition.service == Service::Slurm && spec.is_remote()) return admit_to_slurm(spec, settings, partition);
     auto unknown = unknown_site_names(spec, partition);
     if (!unknown.empty() && !settings.aliases.contains(catch_all))
         return std::unexpected(with_catch_all_advice(unknown.front(), spec, config, partitions));

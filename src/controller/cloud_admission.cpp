@@ -1,14 +1,61 @@
 #include "controller/cloud_admission.hpp"
 
-#include "engines/azureml/mounts.hpp"
-#include "engines/azureml/packing.hpp"
+#include "controller/admission.hpp"
+#include "engines/remote/mounts.hpp"
+#include "engines/remote/packing.hpp"
 #include "os/files.hpp"
 
 #include <algorithm>
 
 namespace stint::controller {
 
-namespace azureml = engines::azureml;
+namespace remote = engines::remote;
+
+namespace {
+
+std::optional<Partition> partition_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings) {
+    const auto partitions = partitions_of(target.engine->site(), settings);
+    const auto found = resolve_partition(spec.partition, settings, partitions);
+    return found ? std::optional(**found) : std::nullopt;
+}
+
+Result<std::vector<Mount>> shares_for(const JobSpec& spec, const Target& target) {
+    const auto& site = target.engine->site();
+    const bool is_workspace = site.address.service == Service::AzureMl;
+    auto known = TRY(remote::known_mounts(os::read_file("/proc/self/mounts").value_or(""),
+                                          is_workspace ? target.declared_mounts : "", site.datastores));
+    return remote::mounts_for(spec, std::move(known), site.datastores);
+}
+
+Result<> tie_to_pool(JobSpec& spec, std::string_view script, const Pool& pool, const Target& target) {
+    auto& cloud = spec.cloud;
+    if (!cloud.environment.empty() || cloud.mover == DataMover::Datastore)
+        return fail(Fault::Input,
+                    fmt("{} is not supported on a Batch pool",
+                        cloud.environment.empty() ? "--datamover=datastore" : "--environment"),
+                    cloud.environment.empty() ? "use --datamover=simple" : "use --container");
+    if (cloud.mover == DataMover::Nfs && !pool.is_windows) cloud.mounts = TRY(shares_for(spec, target));
+    if (!pool.is_windows) return {};
+    if (cloud.mover == DataMover::Nfs || !remote::only_command(script) || !spec.arguments.empty() || spec.warning)
+        return fail(
+            Fault::Input,
+            fmt("{} runs Windows, where a job is one command line, with no arguments, --signal or NFS", pool.id),
+            "use --wrap, and --datamover=simple to send the program");
+    return {};
+}
+
+// Its nodes see the same files as this machine.
+Result<> tie_to_slurm(JobSpec& spec) {
+    auto& cloud = spec.cloud;
+    if (!cloud.image.empty() || !cloud.environment.empty())
+        return fail(Fault::Input,
+                    fmt("--{} is not supported on a Slurm cluster: start the container in the job's own command",
+                        cloud.image.empty() ? "environment" : "container"));
+    cloud.mounts = {{.path = "/"}};
+    return {};
+}
+
+} // namespace
 
 Result<> keep_local(JobSpec& spec) {
     if (!spec.cloud.image.empty())
@@ -22,24 +69,57 @@ Result<> keep_local(JobSpec& spec) {
     return {};
 }
 
-Result<> tie_to_cloud(JobSpec& spec, const Target& target, const ClusterConfig& settings) {
+Service service_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings) {
+    return partition_for(spec, target, settings)
+        .transform([](const Partition& found) { return found.service; })
+        .value_or(target.engine->site().address.service);
+}
+
+Result<> tie_to_cloud(JobSpec& spec, std::string_view script, const Target& target, const ClusterConfig& settings) {
+    auto& cloud = spec.cloud;
+    cloud.service = service_for(spec, target, settings);
     if (!spec.is_batch()) {
-        return fail(Fault::System, "interactive jobs (srun and salloc outside a job) are not supported on Azure ML",
+        constexpr std::array places{"Azure ML", "Azure Batch", "a Slurm cluster"};
+        return fail(Fault::System,
+                    fmt("interactive jobs (srun and salloc outside a job) are not supported on {}",
+                        places.at(std::to_underlying(cloud.service))),
                     "use sbatch, and 'sattach -f JOB' to follow it; or add -M local");
     }
-    auto& cloud = spec.cloud;
     if (!cloud.image.empty() && !cloud.environment.empty())
         return fail(Fault::Input, "--container and --environment are mutually exclusive");
     const auto& site = target.engine->site();
     cloud.workspace = site.workspace;
     cloud.identity = site.identity;
     cloud.snapshot = target.snapshot;
-    if (cloud.image.empty() && cloud.environment.empty()) cloud.environment = settings.environment;
-    auto known = TRY(azureml::known_mounts(os::read_file("/proc/self/mounts").value_or(""), target.declared_mounts,
-                                           site.datastores));
-    cloud.mounts = TRY(azureml::mounts_for(spec, std::move(known), site.datastores));
     spec.resources.visible_gpus.reset();
+    if (cloud.service == Service::Slurm) return tie_to_slurm(spec);
+    if (cloud.service == Service::Batch)
+        return tie_to_pool(spec, script,
+                           partition_for(spec, target, settings).value_or(Partition{}).pool.value_or(Pool{}), target);
+    if (cloud.image.empty() && cloud.environment.empty()) cloud.environment = settings.environment;
+    cloud.mounts = TRY(shares_for(spec, target));
     return {};
+}
+
+std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target) {
+    std::vector<protocol::Notice> notices;
+    const auto& partitions = target.engine->site().partitions;
+    const auto partition = std::ranges::find(partitions, spec.partition, &Partition::name);
+    if (partition == partitions.end() || !partition->pool) return notices;
+    if (partition->nodes.size() < spec.resources.nodes)
+        notices.push_back({fmt("the pool {} has {} nodes, so the job waits until it has {}", spec.partition,
+                               partition->nodes.size(), spec.resources.nodes),
+                           true});
+    if (spec.cloud.mover == DataMover::Automatic && !shares_for(spec, target).value_or(std::vector<Mount>{}).empty())
+        notices.push_back(
+            {"a pool does not mount this folder, so only the script travels; --datamover=simple sends it all", true});
+    return notices;
+}
+
+Result<> check_agent(const Job& job, const Clouds& clouds) {
+    const auto* const partition = clouds.partition_of(job.spec);
+    if (partition == nullptr || !partition->pool || !partition->pool->is_windows) return {};
+    return fail(Fault::Refused, "A job on a Windows pool cannot be signalled or suspended");
 }
 
 Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& settings,
@@ -50,8 +130,8 @@ Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& 
         priced.spec.resources.exclusive = true;
         priced.array.reset();
     }
-    const auto packing = azureml::pack(priced, partition.machine);
-    const auto cost = azureml::most_cost(job, packing);
+    const auto packing = remote::pack(priced, partition);
+    const auto cost = remote::most_cost(job, packing);
     accepted.rent = {partition.machine, packing.trials * job.spec.resources.nodes, packing.trial_limit, cost};
     if (!settings.max_cost || (cost && *cost <= *settings.max_cost)) return {};
     const auto why = cost                  ? fmt("it could cost {}", cost->text())

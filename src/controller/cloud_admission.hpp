@@ -1,4 +1,4 @@
-// What is settled when a job is submitted to Azure, beside what is for every job (admission.hpp).
+// What is settled when a job is submitted to a cluster elsewhere, beside what is for every job (admission.hpp).
 #pragma once
 
 #include "controller/clouds.hpp"
@@ -8,7 +8,13 @@ namespace stint::controller {
 // Refuses what only Azure can do, for a job on this machine.
 Result<> keep_local(JobSpec& spec);
 // Ties the job to the shell's workspace and identity, and finds its mounts.
-Result<> tie_to_cloud(JobSpec& spec, const Target& target, const ClusterConfig& settings);
+Result<> tie_to_cloud(JobSpec& spec, std::string_view script, const Target& target, const ClusterConfig& settings);
+// The service of the partition that a job names. One that names none known is refused later.
+Service service_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings);
+// What may surprise someone who submits to a Batch pool.
+std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target);
+// Refuses what only an agent could do, if the job's node has none.
+Result<> check_agent(const Job& job, const Clouds& clouds);
 // Refuses what costs too much. Adds the price to `accepted`.
 Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& settings, protocol::Accepted& accepted);
 

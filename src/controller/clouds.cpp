@@ -1,16 +1,22 @@
 #include "controller/clouds.hpp"
+#include "engines/azureml/connection.hpp"
+#include "engines/batch/connection.hpp"
+#include "engines/slurm/connection.hpp"
 
 #include <algorithm>
 
 namespace stint::controller {
 
-AzureMlEngine& Clouds::engine(protocol::Site site) {
+RemoteEngine& Clouds::engine(protocol::Site site) {
     auto& engine = engines_[{site.workspace, site.identity}];
-    if (!engine) engine = std::make_unique<AzureMlEngine>(workers_, std::move(site), ledger_, load_);
+    constexpr std::array<engines::remote::Opener, 3> openers{engines::azureml::open, engines::batch::open,
+                                                             engines::slurm::open};
+    const auto open = openers.at(std::to_underlying(site.address.service));
+    if (!engine) engine = std::make_unique<RemoteEngine>(workers_, std::move(site), ledger_, load_, open);
     return *engine;
 }
 
-AzureMlEngine* Clouds::engine_of(const CloudSpec& spec) const {
+RemoteEngine* Clouds::engine_of(const CloudSpec& spec) const {
     const auto found = engines_.find({spec.workspace, spec.identity});
     return found == engines_.end() ? nullptr : found->second.get();
 }
@@ -30,8 +36,8 @@ const Partition* Clouds::partition_of(const JobSpec& spec) const {
     return found == partitions.end() ? nullptr : &*found;
 }
 
-std::vector<AzureMlEngine*> Clouds::engines() const {
-    std::vector<AzureMlEngine*> all;
+std::vector<RemoteEngine*> Clouds::engines() const {
+    std::vector<RemoteEngine*> all;
     all.reserve(engines_.size());
     for (const auto& [key, engine] : engines_) all.push_back(engine.get());
     return all;
@@ -39,19 +45,24 @@ std::vector<AzureMlEngine*> Clouds::engines() const {
 
 bool Clouds::has_work() const {
     return std::ranges::any_of(engines(),
-                               [](const auto* engine) { return engine->flights().size() != 0 && engine->has_login(); });
+                               [](const auto* engine) { return engine->flight_count() != 0 && engine->has_login(); });
 }
+
+std::string_view name_of(Service service) { return service == Service::Slurm ? "Slurm" : "Azure"; }
 
 std::vector<Partition> partitions_of(const protocol::Site& site, const ClusterConfig& settings) {
     auto partitions = site.partitions;
-    // The smallest cluster, so that a job which names none costs least.
+    // Slurm's own, or the smallest cluster, so that a job which names none costs least.
     const auto usual = std::ranges::min_element(partitions, {}, [&](const Partition& partition) {
-        return std::tuple(partition.name != settings.default_partition,
-                          partition.is_instance || partition.nodes.empty(), partition.machine.gpus,
+        return std::tuple(partition.name != settings.default_partition, !partition.is_default,
+                          partition.pool.value_or(Pool{}).is_windows || partition.pool.value_or(Pool{}).has_containers,
+                          partition.service, partition.is_instance || partition.nodes.empty(), partition.machine.gpus,
                           partition.machine.cpus, partition.name);
     });
-    if (usual != partitions.end()) usual->is_default = true;
-    for (auto& partition : partitions) partition.default_time = settings.default_time;
+    for (auto& partition : partitions) {
+        partition.is_default = &partition == &*usual;
+        if (settings.default_time) partition.default_time = settings.default_time;
+    }
     return partitions;
 }
 

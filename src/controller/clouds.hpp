@@ -1,31 +1,31 @@
 #pragma once
 
 #include "controller/config.hpp"
-#include "engines/azureml/azureml_engine.hpp"
+#include "engines/remote/remote_engine.hpp"
 
 namespace stint::controller {
 
-using engines::azureml::AzureMlEngine;
+using engines::remote::RemoteEngine;
 
 // The cluster that a command means.
 struct Target {
     std::string cluster{local_cluster};
     std::string workspace; // its key; empty for this machine
     bool all = false;
-    AzureMlEngine* engine = nullptr; // null also if the shell cannot sign in
+    RemoteEngine* engine = nullptr; // null also if the shell cannot sign in
     std::string declared_mounts;
     std::string snapshot; // of the working directory, once it is uploaded
     // The compute instance that the controller is on, and the engine that knows of its schedules.
     std::string host;
-    AzureMlEngine* host_engine = nullptr;
+    RemoteEngine* host_engine = nullptr;
 
     [[nodiscard]] bool lists(const Job& job) const { return all || job.spec.cloud.workspace == workspace; }
 };
 
-// An engine for each workspace and identity that has been used. A job is only ever given to its own.
+// An engine for each cluster and identity that has been used. A job is only ever given to its own.
 class Clouds {
 public:
-    using Loader = engines::azureml::Flights::Loader;
+    using Loader = engines::remote::Flights::Loader;
 
     // `ledger` is a word that no other ledger has.
     void open(std::string ledger, Loader load) {
@@ -33,13 +33,13 @@ public:
         load_ = std::move(load);
     }
     // The one for this site's workspace and identity, made if need be.
-    AzureMlEngine& engine(protocol::Site site);
-    [[nodiscard]] AzureMlEngine* engine_of(const CloudSpec& spec) const;
+    RemoteEngine& engine(protocol::Site site);
+    [[nodiscard]] RemoteEngine* engine_of(const CloudSpec& spec) const;
     // What any identity last saw of the workspace.
     [[nodiscard]] const protocol::Site* site(const std::string& workspace) const;
     [[nodiscard]] const Partition* partition_of(const JobSpec& spec) const;
-    [[nodiscard]] std::vector<AzureMlEngine*> engines() const;
-    [[nodiscard]] engines::azureml::Workers& workers() { return workers_; }
+    [[nodiscard]] std::vector<RemoteEngine*> engines() const;
+    [[nodiscard]] engines::remote::Workers& workers() { return workers_; }
 
     // Jobs are under way that someone has the credentials to follow.
     [[nodiscard]] bool has_work() const;
@@ -47,9 +47,12 @@ public:
 private:
     std::string ledger_;
     Loader load_;
-    engines::azureml::Workers workers_;
-    std::map<std::pair<std::string, std::string>, std::unique_ptr<AzureMlEngine>> engines_;
+    engines::remote::Workers workers_;
+    std::map<std::pair<std::string, std::string>, std::unique_ptr<RemoteEngine>> engines_;
 };
+
+// As messages name it.
+std::string_view name_of(Service service);
 
 // With the default partition marked, and the cluster's default time limit.
 std::vector<Partition> partitions_of(const protocol::Site& site, const ClusterConfig& settings);

@@ -75,7 +75,7 @@ Result<ChosenCluster> unnamed(const Environment& variables, const Config& config
 } // namespace
 
 bool is_same_place(const WorkspaceAddress& left, const WorkspaceAddress& right) {
-    return same_ignoring_case(left.subscription, right.subscription) &&
+    return left.service == right.service && same_ignoring_case(left.subscription, right.subscription) &&
            same_ignoring_case(left.resource_group, right.resource_group) &&
            same_ignoring_case(left.workspace, right.workspace);
 }

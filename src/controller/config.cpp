@@ -52,16 +52,24 @@ private:
         ClusterConfig config;
         is_local_ = name == local_cluster;
         const auto* table = node.as_table();
-        if (table == nullptr || (!is_local_ && !(is_cluster_name(name) && table->contains("workspace")))) {
-            return wrong(
-                node,
-                fmt("unknown cluster '{}'; any but local needs subscription, resource_group and workspace", name));
+        const auto has = [&](const char* key) { return table != nullptr && table->contains(key); };
+        if (table == nullptr ||
+            (!is_local_ && !(is_cluster_name(name) && (has("workspace") || has("batch_account") || has("slurm"))))) {
+            return wrong(node, fmt("unknown cluster '{}'; any but local needs subscription, resource_group and "
+                                   "workspace or batch_account; or else slurm",
+                                   name));
         }
-        WorkspaceAddress address;
+        WorkspaceAddress address{.service = has("slurm")       ? Service::Slurm
+                                            : has("workspace") ? Service::AzureMl
+                                                               : Service::Batch};
+        const bool is_slurm = address.service == Service::Slurm;
+        if (is_slurm) config.default_time.reset(); // its partitions have their own
         for (const auto& [key, value] : *table) {
             key_ = key.str();
             if (TRY(read_common(config, value)) || TRY(read_energy(config, value)) ||
-                TRY(is_local_ ? read_machine(config.machine, value) : read_workspace(config, address, value)))
+                TRY(is_local_  ? read_machine(config.machine, value)
+                    : is_slurm ? read_slurm(config, value)
+                               : read_azure(config, address, value)))
                 continue;
             return wrong(
                 value,
@@ -69,17 +77,20 @@ private:
                     "prices, metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
                     is_local_ ? "vm_size, cpus, memory, gpus, features and bind_cpus"
-                              : "subscription, resource_group, workspace, cloud, login, default_partition, "
-                                "default_time, environment and max_cost"));
+                    : is_slurm
+                        ? "slurm, slurm_conf, folder, default_partition and default_time"
+                        : "subscription, resource_group, workspace or batch_account, cloud, login, default_partition, "
+                          "default_time, environment and max_cost"));
         }
         if (is_local_) return config;
-        if (address.subscription.empty() || address.resource_group.empty())
+        if (is_slurm) address.workspace = name;
+        else if (address.subscription.empty() || address.resource_group.empty())
             return wrong(node, fmt("the cluster '{}' needs subscription, resource_group and workspace", name));
         config.address = std::move(address);
         return config;
     }
 
-    // Each of these four is false for a key that is not its own.
+    // Each of these five is false for a key that is not its own.
     Result<bool> read_common(ClusterConfig& config, const toml::node& value) const {
         constexpr std::uint32_t day = 86'400;
         if (key_ == "aliases") config.aliases = TRY(aliases(value));
@@ -115,10 +126,21 @@ private:
         return true;
     }
 
-    Result<bool> read_workspace(ClusterConfig& config, WorkspaceAddress& address, const toml::node& value) const {
+    Result<bool> read_slurm(ClusterConfig& config, const toml::node& value) const {
+        if (key_ == "slurm") config.slurm_commands = TRY(file(value));
+        else if (key_ == "slurm_conf") config.slurm_conf = TRY(file(value));
+        else if (key_ == "folder") config.shared_folder = TRY(file(value));
+        else if (key_ == "default_partition") config.default_partition = TRY(text(value));
+        else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
+        else return false;
+        return true;
+    }
+
+    Result<bool> read_azure(ClusterConfig& config, WorkspaceAddress& address, const toml::node& value) const {
         if (key_ == "subscription") address.subscription = TRY(text(value));
         else if (key_ == "resource_group") address.resource_group = TRY(text(value));
-        else if (key_ == "workspace") address.workspace = TRY(text(value));
+        else if (key_ == (address.service == Service::Batch ? "batch_account" : "workspace"))
+            address.workspace = TRY(text(value));
         else if (key_ == "cloud") address.cloud = TRY(text(value));
         else if (key_ == "login") config.sign_in = TRY(sign_in(value));
         else if (key_ == "default_partition") config.default_partition = TRY(text(value));

@@ -23,13 +23,21 @@ struct ClusterConfig {
     std::optional<double> pue;
     std::optional<double> emissions_factor; // g CO2e/kWh
     std::string prices;                     // a path
-    // For a workspace.
+    // For any but this machine.
     std::optional<WorkspaceAddress> address;
     std::optional<azure::SignIn> sign_in;
     std::string default_partition;
     std::string environment;
     std::optional<Seconds> default_time = std::chrono::days(1); // so that a forgotten job stops costing
     std::optional<Money> max_cost;
+    // For a Slurm cluster: paths.
+    std::string slurm_commands;
+    std::string slurm_conf;
+    std::string shared_folder;
+
+    [[nodiscard]] std::string folder_in(const std::string& state, const std::string& name) const {
+        return shared_folder.empty() ? fmt("{}/clusters/{}", state, name) : shared_folder;
+    }
 };
 
 struct Config {

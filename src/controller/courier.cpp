@@ -3,7 +3,8 @@
 #include "controller/payload.hpp"
 #include "controller/returned_files.hpp"
 #include "controller/strangers.hpp"
-#include "engines/azureml/packing.hpp"
+#include "dialects/all/settings.hpp"
+#include "engines/remote/packing.hpp"
 #include "os/log.hpp"
 
 #include <algorithm>
@@ -12,13 +13,31 @@
 namespace stint::controller {
 namespace {
 
-namespace azureml = engines::azureml;
-using Kind = azureml::Ending::Kind;
+namespace remote = engines::remote;
+using Kind = remote::Ending::Kind;
 
 // The rest of a huge array waits here.
 constexpr std::size_t most_sweeps_of_an_array = 8;
 // How far a running job's limit can be raised before Azure's own would cut it short.
 constexpr auto spare_time = std::chrono::minutes(10);
+
+Seconds longest_of(Seconds limit, const Partition& partition) {
+    if (partition.service == Service::Slurm) return std::chrono::ceil<std::chrono::minutes>(limit);
+    return partition.pool && partition.pool->is_windows ? limit : limit + spare_time;
+}
+
+StopCause cause_of(Kind ending, const Job& job, Instant now) {
+    switch (ending) {
+    case Kind::Preempted: return StopCause::Preempted;
+    case Kind::Evicted: return job.spec.requeue == Requeue::Never ? StopCause::Preempted : StopCause::Requeue;
+    case Kind::TimedOut: return StopCause::TimeLimit;
+    case Kind::Cancelled: break;
+    default: return StopCause::NodeFailure;
+    }
+    // Azure has no other word for a job that it ends at its limit.
+    const bool overran = job.spec.time_limit && job.run_time(now) >= *job.spec.time_limit;
+    return overran ? StopCause::TimeLimit : StopCause::Cancelled;
+}
 
 template <class T> void add_all(std::vector<T>& all, std::vector<T> more) {
     std::ranges::move(more, std::back_inserter(all));
@@ -52,7 +71,8 @@ std::optional<Job> part_of(JobBook& book, JobId id, const TaskSet& members) {
 
 void note_failure(Job& job, const Result<>& written) {
     if (written) return;
-    job.note = fmt("its output is incomplete ({}); Azure has it too, under logs/ or outputs/", written.error().what);
+    job.note = fmt("its output is incomplete ({}){}", written.error().what,
+                   job.spec.cloud.service == Service::AzureMl ? "; Azure has it too, under logs/ or outputs/" : "");
     os::log(fmt("job {}: {}", to_string(job.id), job.note));
 }
 
@@ -73,7 +93,7 @@ Result<> Courier::resume() {
     for (auto& site : TRY(ledger.sites())) clouds_->engine(std::move(site));
     for (auto& flight : TRY(ledger.flights())) {
         const auto [name, owner] = std::pair(flight.name(), flight.job.spec.cloud);
-        if (auto* engine = clouds_->engine_of(owner)) engine->flights().add(std::move(flight), true);
+        if (auto* engine = clouds_->engine_of(owner)) engine->flights(owner.service).add(std::move(flight), true);
         direct(name, owner);
     }
     for (const auto* job : book_->queue().strangers()) direct(job->handover.name, job->spec.cloud);
@@ -97,14 +117,15 @@ bool Courier::has_room_for(const Job& job) const {
                          }) < job.array->throttle;
 }
 
-void Courier::send(Job job, AzureMlEngine& engine, const Partition& partition, Instant now) {
-    auto packing = azureml::pack(job, partition.machine);
-    if (packing.trials > azureml::most_trials) {
-        job = book_->split(job.id, job.folded.slice(0, azureml::most_trials * packing.tasks_per_trial));
-        packing = azureml::pack(job, partition.machine);
+void Courier::send(Job job, RemoteEngine& engine, const Partition& partition, Instant now) {
+    auto packing = remote::pack(job, partition);
+    if (const auto most = remote::most_trials(job, partition); packing.trials > most) {
+        job = book_->split(job.id, job.folded.slice(0, most * packing.tasks_per_trial));
+        packing = remote::pack(job, partition);
     }
     Handover handover{.name = engine.new_flight_name(job.id),
-                      .longest = job.spec.time_limit.transform([](Seconds limit) { return limit + spare_time; }),
+                      .longest =
+                          job.spec.time_limit.transform([&](Seconds limit) { return longest_of(limit, partition); }),
                       .tasks = job.folded,
                       .last_id = job.id};
     if (!job.folded.empty()) handover.first_id = book_->reserve_ids(job.folded.size() - 1);
@@ -112,7 +133,11 @@ void Courier::send(Job job, AzureMlEngine& engine, const Partition& partition, I
     new_flights_.push_back({.job = job,
                             .packing = packing,
                             .told = {.wanted = protocol::members_of(job)},
-                            .kill_wait = config_->of(job.spec).kill_wait});
+                            .kill_wait = config_->of(job.spec).kill_wait,
+                            .pool = partition.pool});
+    // With no agent to open the job's files, the engine must know whether they are one.
+    if (partition.pool && partition.pool->is_windows)
+        new_flights_.back().job.spec.streams = dialects::stream_paths(job);
     book_->ledger().save_flight(new_flights_.back());
     book_->ledger().save_engine_name(job);
     book_->store(std::move(job), now);
@@ -147,7 +172,7 @@ void Courier::take_member(const protocol::Flight& flight, const std::string& run
                       std::clamp(start.time, std::min(job.submitted, now), now))
                   .value_or(job);
         book_->ledger().save_step(job, script_step(job));
-        job.lease = {flight.packing.machine, flight.packing.slots, run};
+        job.lease = {flight.packing.machine, flight.packing.slots * flight.packing.sharers, run};
         if (news.start) note_failure(job, begin_streams(job));
     }
     // Taken out of the news, so that a failed commit does not have them written again.
@@ -163,7 +188,7 @@ void Courier::take_member(const protocol::Flight& flight, const std::string& run
     else book_->store(std::move(job), now);
 }
 
-void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) {
+void Courier::take_ending(JobId id, const remote::Ending& ending, Instant now) {
     const auto* found = book_->queue().find(id);
     if (found == nullptr || (ending.kind == Kind::Preempted && !is_active(found->state))) return;
     const auto part = part_of(*book_, id, ending.members.value_or(protocol::members_of(*found)));
@@ -175,19 +200,15 @@ void Courier::take_ending(JobId id, const azureml::Ending& ending, Instant now) 
     if (needs_telling && job.folded.empty() && !job.stop && !job.handover.recalled)
         (void)append_error(job, ending.note);
     if (is_active(job.state)) {
-        const bool overran = job.spec.time_limit && job.run_time(now) >= *job.spec.time_limit;
-        const auto cause = ending.kind == Kind::Preempted   ? StopCause::Preempted
-                           : ending.kind != Kind::Cancelled ? StopCause::NodeFailure
-                           : overran                        ? StopCause::TimeLimit
-                                                            : StopCause::Cancelled;
-        return dispatcher_->end(job, {.cause = cause, .ended = now, .note = job.stop ? "" : ending.note}, now);
+        return dispatcher_->end(
+            job, {.cause = cause_of(ending.kind, job, now), .ended = now, .note = job.stop ? "" : ending.note}, now);
     }
     const auto event =
         job.handover.recalled ? Event(event::Return{}) : event::Abandon{ending.kind == Kind::Cancelled, ending.note};
     dispatcher_->record(advance(job, event, now).value_or(job), now);
 }
 
-void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport& report, Instant now) {
+void Courier::take_report(const protocol::Flight& flight, remote::FlightReport& report, Instant now) {
     const auto inheritance = spool_->load(flight.job.inheritance);
     const SubmittersMask mask(inheritance);
     for (const auto& piece : std::exchange(report.news.files, {})) {
@@ -219,19 +240,19 @@ void Courier::take_report(const protocol::Flight& flight, azureml::FlightReport&
 void Courier::take_reports(Instant now) {
     for (auto* engine : clouds_->engines()) {
         auto& tray = trays_[engine];
-        add_all(tray.reports, engine->flights().collect());
+        add_all(tray.reports, engine->collect_reports());
         add_all(tray.strangers, engine->collect_strangers());
         tray.refusals.merge(engine->collect_refusals());
-        tray.changed_flights.merge(engine->flights().collect_changes());
+        tray.changed_flights.merge(engine->collect_changes());
         tray.site_changed = engine->collect_site_change() || tray.site_changed;
 
         for (auto& report : tray.reports) {
-            if (const auto* flight = engine->flights().find(report.flight)) take_report(*flight, report, now);
+            if (const auto* flight = engine->find_flight(report.flight)) take_report(*flight, report, now);
         }
         for (const auto& run : tray.strangers) take_sighting(*book_, engine->site(), run, now);
         for (const auto& [name, error] : tray.refusals) take_refusal(*book_, name, error, now);
         for (const auto& name : tray.changed_flights) {
-            if (const auto* flight = engine->flights().find(name)) book_->ledger().save_flight(*flight);
+            if (const auto* flight = engine->find_flight(name)) book_->ledger().save_flight(*flight);
             else book_->ledger().remove_flight(name);
         }
         if (!tray.site_changed) continue;
@@ -253,7 +274,7 @@ void Courier::direct(const std::string& name, const CloudSpec& owner) {
     } else if (!owner.stranger.empty()) {
         engine->follow(name, queue.find(ids[0])->stop.has_value());
     }
-    const auto* flight = engine->flights().find(name);
+    const auto* flight = engine->find_flight(name);
     if (flight == nullptr) return;
     protocol::Orders orders;
     std::vector<TaskIndex> wanted;
@@ -269,7 +290,7 @@ void Courier::direct(const std::string& name, const CloudSpec& owner) {
     }
     orders.wanted = TaskSet::of(std::move(wanted));
     orders.recalled = TaskSet::of(std::move(recalled));
-    engine->flights().direct(name, std::move(orders));
+    engine->flights(owner.service).direct(name, std::move(orders));
 }
 
 void Courier::conclude(bool committed) {
@@ -277,11 +298,14 @@ void Courier::conclude(bool committed) {
     const auto signals = dispatcher_->collect_remote_signals();
     if (!committed) return;
     trays_.clear();
-    for (auto& flight : flights) clouds_->engine_of(flight.job.spec.cloud)->flights().add(std::move(flight), false);
+    for (auto& flight : flights) {
+        const auto owner = flight.job.spec.cloud;
+        clouds_->engine_of(owner)->flights(owner.service).add(std::move(flight), false);
+    }
     for (const auto& [name, owner] : book_->collect_touched()) direct(name, owner);
     for (const auto& [job, signal] : signals) {
         if (auto* engine = clouds_->engine_of(job.spec.cloud))
-            engine->flights().signal(job.handover.name, {job.task.value_or(0), signal});
+            engine->flights(job.spec.cloud.service).signal(job.handover.name, {job.task.value_or(0), signal});
     }
     for (auto* engine : clouds_->engines()) engine->act();
 }

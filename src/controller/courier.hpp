@@ -4,8 +4,8 @@
 
 namespace stint::controller {
 
-// Hands ready jobs over to Azure, and brings word of them back to the ledger. Like the dispatcher, it only
-// records during a turn, and lets the engines act once that is on disk.
+// Hands ready jobs over to the engines elsewhere, and brings word of them back to the ledger. Like the dispatcher, it
+// only records during a turn, and lets the engines act once that is on disk.
 class Courier {
 public:
     Courier(JobBook& book, Dispatcher& dispatcher, Clouds& clouds, const Spool& spool, const ConfigFile& config)
@@ -23,18 +23,18 @@ public:
 private:
     // What has been collected from an engine, and is not yet on disk.
     struct Tray {
-        std::vector<engines::azureml::FlightReport> reports;
-        std::vector<azure::Run> strangers;
+        std::vector<engines::remote::FlightReport> reports;
+        std::vector<Sighting> strangers;
         std::map<std::string, Error> refusals;
         std::set<std::string> changed_flights;
         bool site_changed = false;
     };
 
     [[nodiscard]] bool has_room_for(const Job& job) const;
-    void send(Job job, AzureMlEngine& engine, const Partition& partition, Instant now);
-    void take_report(const protocol::Flight& flight, engines::azureml::FlightReport& report, Instant now);
+    void send(Job job, RemoteEngine& engine, const Partition& partition, Instant now);
+    void take_report(const protocol::Flight& flight, engines::remote::FlightReport& report, Instant now);
     void take_member(const protocol::Flight& flight, const std::string& run, protocol::MemberNews& news, Instant now);
-    void take_ending(JobId id, const engines::azureml::Ending& ending, Instant now);
+    void take_ending(JobId id, const engines::remote::Ending& ending, Instant now);
     void direct(const std::string& name, const CloudSpec& owner);
 
     JobBook* book_;
@@ -42,7 +42,7 @@ private:
     Clouds* clouds_;
     const Spool* spool_;
     const ConfigFile* config_;
-    std::map<AzureMlEngine*, Tray> trays_;
+    std::map<RemoteEngine*, Tray> trays_;
     std::vector<protocol::Flight> new_flights_;
 };
 

@@ -7,8 +7,8 @@
 #include "controller/power_advice.hpp"
 #include "core/limits.hpp"
 #include "core/overloaded.hpp"
-#include "engines/azureml/exports.hpp"
-#include "engines/azureml/packing.hpp"
+#include "engines/remote/exports.hpp"
+#include "engines/remote/packing.hpp"
 
 #include <algorithm>
 
@@ -39,12 +39,15 @@ Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
         .set_aside = TRY(admit(spec, *config_, partitions)), .cluster = spec.cluster, .is_remote = spec.is_remote()};
     accepted.partition = spec.partition;
     const auto& partition = *std::ranges::find(partitions, spec.partition, &Partition::name);
-    if (spec.is_remote()) engines::azureml::spread(spec.resources, partition.machine);
-    if (auto fits = spec.is_remote() ? engines::azureml::check_fit(partition, spec) : engine_->check(spec); !fits) {
+    if (spec.is_remote() && partition.service != spec.cloud.service)
+        return fail(Fault::Refused, "A job cannot be moved between Azure ML and a Batch pool: submit it again");
+    if (spec.is_remote()) engines::remote::spread(spec.resources, partition.machine);
+    if (auto fits = spec.is_remote() ? engines::remote::check_fit(partition, spec) : engine_->check(spec); !fits) {
         if (!job.held()) return std::unexpected(fits.error());
         accepted.set_aside.push_back(fits.error()); // as in Slurm: it can be changed before it is released
     }
-    if (spec.is_remote()) TRY(quote(job, partition, config_->of(spec), accepted));
+    if (spec.is_remote() && partition.service != Service::Slurm)
+        TRY(quote(job, partition, config_->of(spec), accepted));
     TRY(book_->judge().admit(job));
     return accepted;
 }
@@ -80,7 +83,7 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
 
     Job job{.folded = request.tasks, .spec = request.spec, .submitted = now};
     job.spec.cluster = target.cluster;
-    TRY(is_remote ? tie_to_cloud(job.spec, target, settings) : keep_local(job.spec));
+    TRY(is_remote ? tie_to_cloud(job.spec, request.script, target, settings) : keep_local(job.spec));
     if (is_remote && !request.names_time_limit && !job.spec.deadline) job.spec.time_limit = settings.default_time;
     if (request.hold && !request.dry_run) job.hold = Reason::HeldByUser;
     if (!request.tasks.empty()) job.array = shape_of(request.tasks, request.throttle);
@@ -89,10 +92,12 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
         return fail(Fault::BadTimeLimit, "the job cannot end before its deadline");
     }
     notices = power_notices(job, target, now);
-    auto exported = is_remote ? request.inheritance : Inheritance{};
-    accepted.withheld = engines::azureml::withhold(exported, request.named_variables);
+    const bool is_rented = is_remote && job.spec.cloud.service != Service::Slurm;
+    if (is_rented) std::ranges::move(pool_notices(job.spec, target), std::back_inserter(notices));
+    auto exported = is_rented ? request.inheritance : Inheritance{};
+    accepted.withheld = engines::remote::withhold(exported, request.named_variables);
     if (request.dry_run) return foresee(job, accepted, now).transform([&] { return accepted; });
-    job.inheritance = TRY(spool_->store(is_remote ? exported : request.inheritance));
+    job.inheritance = TRY(spool_->store(is_rented ? exported : request.inheritance));
     accepted.id = job.id = job.array_id = book_->new_id();
     book_->ledger().save_submission(job, request.token, request.script);
     book_->enter(std::move(job), now);
@@ -135,6 +140,7 @@ Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& acti
 
 Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Instant now) {
     const bool was_folded = job.state == State::Pending && !job.folded.empty();
+    if (std::holds_alternative<event::Suspend>(event)) TRY(check_agent(job, *clouds_));
     job = TRY(advance(std::move(job), event, now));
     const bool is_admitted_anew = std::holds_alternative<event::Update>(event) && job.state == State::Pending;
     if (is_admitted_anew) TRY(admit_job(job));
@@ -155,6 +161,7 @@ Result<> Dispatcher::send(const Job& job, const protocol::Signal& signal) {
     if (job.state == State::Pending) return fail(Fault::StillPending, "the job has not started");
     if (!is_active(job.state)) return fail(Fault::AlreadyFinished, "the job has already finished");
     if (job.is_stranger()) return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
+    TRY(check_agent(job, *clouds_));
     if (job.spec.is_remote()) { // word of a new step may not have come yet
         remote_signals_.emplace_back(job, signal);
         return {};

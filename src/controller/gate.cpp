@@ -1,17 +1,20 @@
 #include "controller/gate.hpp"
 
+#include "azure/workspace.hpp"
 #include "compute/power_warnings.hpp"
 #include "controller/admission.hpp"
+#include "controller/cloud_admission.hpp"
 #include "controller/cluster_choice.hpp"
 #include "controller/power_advice.hpp"
-#include "engines/azureml/mounts.hpp"
+#include "engines/remote/mounts.hpp"
+#include "engines/slurm/connection.hpp"
 
 #include <algorithm>
 
 namespace stint::controller {
 namespace {
 
-using engines::azureml::Freshness;
+using engines::remote::Freshness;
 using std::chrono::milliseconds;
 
 constexpr auto listing_patience = Seconds(15);
@@ -52,12 +55,23 @@ bool asks_for_the_present(const protocol::Request& request) {
     return history != nullptr && history->since > os::now() - listing_patience;
 }
 
-Error too_slow() { return {Fault::Unreachable, "Azure is slow to answer"}; }
+engines::remote::Credentials credentials_of(const azure::Identity& identity) {
+    return {std::string(azure::sign_in_name(identity.method)), identity.variables, identity.has_secret()};
+}
 
-void warn_of_age(Passage& passage, const AzureMlEngine* engine, const Error& error) {
+std::string_view service_of(const RemoteEngine* engine) {
+    return name_of(engine != nullptr ? engine->site().address.service : Service::AzureMl);
+}
+
+Error too_slow(const RemoteEngine* engine) {
+    return {Fault::Unreachable, fmt("{} is slow to answer", service_of(engine))};
+}
+
+void warn_of_age(Passage& passage, const RemoteEngine* engine, const Error& error) {
     const auto heard = engine != nullptr ? engine->last_heard() : std::nullopt;
-    const auto text = fmt("what is known of Azure's jobs may be old{}, and changes to them wait here: {}",
-                          heard ? fmt(" (from {})", os::local_time_text(*heard, "%FT%T")) : "", error.what);
+    const auto text =
+        fmt("what is known of {}'s jobs may be old{}, and changes to them wait here: {}", service_of(engine),
+            heard ? fmt(" (from {})", os::local_time_text(*heard, "%FT%T")) : "", error.what);
     if (passage.notices.empty()) passage.notices.push_back({text});
 }
 
@@ -80,10 +94,18 @@ Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Reques
     if (address->service == Service::AzureMl) passage.hooks = HookPlace::of(shell.variables);
 
     auto& target = passage.target;
+    const auto& settings = config_->settings().of(target.cluster);
+    if (address->service == Service::Slurm) {
+        target.workspace = "slurm-" + target.cluster;
+        const auto folder = settings.folder_in(state_folder_, target.cluster);
+        passage.credentials = engines::slurm::credentials_for({settings.slurm_commands, settings.slurm_conf}, folder);
+        target.engine = &clouds_->engine({*address, target.workspace, "slurm", target.cluster});
+        return passage;
+    }
     target.workspace = azure::workspace_key(*address, shell.variables);
-    target.declared_mounts = lookup(shell.variables, engines::azureml::mounts_variable).value_or("");
-    const auto& identity = passage.identity.emplace(
-        azure::choose_identity(shell.variables, config_->settings().of(target.cluster).sign_in));
+    target.declared_mounts = lookup(shell.variables, engines::remote::mounts_variable).value_or("");
+    const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
+    passage.credentials = identity.transform(credentials_of);
     if (identity) target.engine = &clouds_->engine({*address, target.workspace, identity->name, target.cluster});
     return passage;
 }
@@ -93,7 +115,7 @@ void Gate::note_host(Passage& passage, const protocol::Shell& shell) {
     if (!host) return;
     const auto identity = azure::choose_identity(shell.variables, config_->settings().of(host->cluster).sign_in);
     if (!identity) return;
-    passage.host_identity = *identity;
+    passage.host_credentials = credentials_of(*identity);
     passage.target.host = host->instance;
     passage.target.host_engine = &clouds_->engine(
         {host->address, azure::workspace_key(host->address, shell.variables), identity->name, host->cluster});
@@ -103,7 +125,7 @@ void Gate::note_host(Passage& passage, const protocol::Shell& shell) {
 bool Gate::await_host(const Passage& passage) {
     auto* const engine = passage.target.host_engine;
     if (engine == nullptr || os::tick() > passage.asked + host_patience) return true;
-    auto ready = engine->sign_in(passage.host_identity, passage.asked);
+    auto ready = engine->sign_in(passage.host_credentials, passage.asked);
     if (ready.value_or(false)) ready = engine->freshen({.catalog = passage.asked - host_age}, passage.asked);
     if (ready.value_or(true)) return true;
     // Only one command waits for a slow answer.
@@ -138,16 +160,16 @@ Freshness Gate::needs_of(const Passage& passage, const protocol::Request& reques
 }
 
 Result<bool> Gate::await_own_cluster(Passage& passage, const protocol::Request& request) {
-    if (!passage.identity) return true;
+    if (!passage.credentials) return true;
     auto* const engine = passage.target.engine;
-    auto ready = passage.identity->and_then(
-        [&](const azure::Identity& identity) { return engine->sign_in(identity, passage.asked); });
+    auto ready = passage.credentials->and_then(
+        [&](const auto& credentials) { return engine->sign_in(credentials, passage.asked); });
     // Any command brings its credentials, so jobs that lacked them can go on.
     if (!concerns_cluster(request) || std::holds_alternative<protocol::ListAccounts>(request)) return true;
     if (ready.value_or(false)) ready = engine->freshen(needs_of(passage, request), passage.asked);
     const bool submits = std::holds_alternative<protocol::Submit>(request);
     if (ready && !*ready && os::tick() > passage.asked + (submits ? submission_patience : listing_patience))
-        ready = std::unexpected(too_slow());
+        ready = std::unexpected(too_slow(engine));
     if (ready) return ready;
     const bool is_known = submits ? engine != nullptr && !engine->site().partitions.empty()
                                   : clouds_->site(passage.target.workspace) != nullptr;
@@ -161,7 +183,7 @@ Result<bool> Gate::await_own_cluster(Passage& passage, const protocol::Request& 
 bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) {
     const auto* const refs = named_jobs(request);
     if (refs == nullptr) return true;
-    std::map<AzureMlEngine*, Freshness> needs;
+    std::map<RemoteEngine*, Freshness> needs;
     for (const auto& ref : *refs) {
         for (const auto id : book_->queue().find(ref)) {
             const auto& job = *book_->queue().find(id);
@@ -171,7 +193,7 @@ bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) 
             if (job.is_stranger()) need.statuses = passage.asked - status_age;
             // The job, or a step that is asked for.
             const bool may_have_begun = (job.state == State::Pending || asks_for_the_present(request)) &&
-                                        !job.is_stranger() && engine->flights().size() <= few_flights;
+                                        !job.is_stranger() && engine->flight_count() <= few_flights;
             need.news = std::max(need.news,
                                  std::optional(may_have_begun ? passage.asked + news_lag : passage.asked - news_age));
         }
@@ -180,7 +202,8 @@ bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) 
     for (const auto& [engine, need] : needs) {
         engine->note_interest();
         auto ready = engine->freshen(need, passage.asked);
-        if (ready && !*ready && os::tick() > passage.asked + listing_patience) ready = std::unexpected(too_slow());
+        if (ready && !*ready && os::tick() > passage.asked + listing_patience)
+            ready = std::unexpected(too_slow(engine));
         if (!ready) warn_of_age(passage, engine, ready.error());
         all_ready = all_ready && ready.value_or(true);
     }
@@ -189,13 +212,17 @@ bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) 
 
 Result<bool> Gate::await_upload(Passage& passage, const JobSpec& spec) {
     if (!passage.upload) {
-        const auto uploads = passage.target.engine->uploads();
-        if (!uploads)
+        const auto& connection = passage.target.engine->connection();
+        if (!connection)
             return fail(Fault::System, "Azure cannot be reached, so the working directory cannot be uploaded");
+        const auto carrier =
+            connection->carrier(service_for(spec, passage.target, config_->settings().of(passage.target.cluster)));
         const auto upload = passage.upload = std::make_shared<Passage::Upload>();
-        clouds_->workers().run([uploads, upload, folder = spec.work_dir,
-                                state = state_folder_] { return uploads->snapshot(folder, state, upload->progress); },
-                               [upload](Result<std::string> name) { upload->result = std::move(name); });
+        clouds_->workers().run(
+            [carrier, upload, folder = spec.work_dir, state = state_folder_] {
+                return carrier->uploads().snapshot(folder, state, upload->progress);
+            },
+            [upload](Result<std::string> name) { upload->result = std::move(name); });
     }
     auto& [progress, result, next_notice] = *passage.upload;
     if (progress.files != 0 && (result || os::tick() >= next_notice)) {
@@ -226,7 +253,8 @@ Result<bool> Gate::pass(Passage& passage, protocol::Request& request) {
     auto* const submit = std::get_if<protocol::Submit>(&request);
     if (submit != nullptr && !TRY(await_site_setup(passage, *submit))) return false;
     if (submit == nullptr || passage.target.engine == nullptr || submit->dry_run ||
-        submit->spec.cloud.mover != DataMover::Simple)
+        submit->spec.cloud.mover != DataMover::Simple ||
+        passage.target.engine->site().address.service == Service::Slurm)
         return true;
     return await_upload(passage, submit->spec);
 }

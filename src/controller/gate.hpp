@@ -9,20 +9,20 @@ namespace stint::controller {
 // One request on its way through the gate.
 struct Passage {
     struct Upload {
-        engines::azureml::UploadProgress progress;
+        engines::remote::UploadProgress progress;
         std::optional<Result<std::string>> result;
         os::Tick next_notice;
     };
     os::Tick asked = os::tick();
     Target target;
-    std::optional<Result<azure::Identity>> identity; // for a workspace
-    azure::Identity host_identity;
+    std::optional<Result<engines::remote::Credentials>> credentials; // for a cluster elsewhere
+    engines::remote::Credentials host_credentials;
     std::optional<HookPlace> hooks; // until the job has been given what is there
     std::shared_ptr<Upload> upload;
     std::vector<protocol::Notice> notices; // to be sent ahead of the answer
 };
 
-// Holds a request back until Azure has said what it needs, or has failed to. A listing then goes ahead
+// Holds a request back until its cluster has said what it needs, or has failed to. A listing then goes ahead
 // on what the ledger has, and says so; a submission with credentials that Azure turns away does not.
 class Gate {
 public:
@@ -34,7 +34,7 @@ public:
     Result<bool> pass(Passage& passage, protocol::Request& request);
 
 private:
-    [[nodiscard]] engines::azureml::Freshness needs_of(const Passage& passage, const protocol::Request& request) const;
+    [[nodiscard]] engines::remote::Freshness needs_of(const Passage& passage, const protocol::Request& request) const;
     Result<bool> await_own_cluster(Passage& passage, const protocol::Request& request);
     void note_host(Passage& passage, const protocol::Shell& shell);
     bool await_host(const Passage& passage);
@@ -47,7 +47,7 @@ private:
     const ConfigFile* config_;
     std::string state_folder_;
     SiteSetups site_setups_{state_folder_ + "/sites"};
-    std::map<const AzureMlEngine*, os::Tick> host_asked_;
+    std::map<const RemoteEngine*, os::Tick> host_asked_;
 };
 
 } // namespace stint::controller

@@ -120,12 +120,13 @@ Queries::Answer Queries::operator()(const protocol::AwaitStart& request) const {
 Queries::Answer Queries::operator()(const protocol::AwaitHandover& request) const {
     auto job = explained(TRY(job_with_id(request.id)));
     if (job.state != State::Pending || job.reason != Reason::Resources || !job.is_sent()) return job;
-    const auto* const flight = sources_->clouds->engine_of(job.spec.cloud)->flights().find(job.handover.name);
+    const auto* const flight = sources_->clouds->engine_of(job.spec.cloud)->find_flight(job.handover.name);
     if (flight == nullptr || flight->accepted) return job;
-    if (os::tick() < passage_->asked + handover_patience) return std::nullopt;
+    const bool is_put_off = sources_->clouds->engine_of(job.spec.cloud)->delay_of(job).fault == Fault::Busy;
+    // An instance that is stopping soon has, but a quota may stay full for days.
+    if (os::tick() < passage_->asked + handover_patience && !(is_put_off && flight->pool)) return std::nullopt;
     job.reason = Reason::EngineUnreachable;
-    if (sources_->clouds->engine_of(job.spec.cloud)->delay_of(job).fault != Fault::Busy)
-        job.note = "Azure is slow to answer";
+    if (!is_put_off) job.note = fmt("{} is slow to answer", name_of(job.spec.cloud.service));
     return job;
 }
 

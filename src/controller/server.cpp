@@ -1,7 +1,7 @@
 #include "controller/server.hpp"
 
 #include "core/overloaded.hpp"
-#include "engines/azureml/packing.hpp"
+#include "engines/remote/packing.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/socket.hpp"
@@ -30,7 +30,7 @@ Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals si
 bool Server::fits(const JobSpec& spec) const {
     if (!spec.is_remote()) return engine_.check(spec).has_value();
     const auto* const partition = clouds_.partition_of(spec);
-    return partition != nullptr && engines::azureml::check_fit(*partition, spec);
+    return partition != nullptr && engines::remote::check_fit(*partition, spec);
 }
 
 Result<> Server::open() {

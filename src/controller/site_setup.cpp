@@ -3,6 +3,7 @@
 #include "controller/payload.hpp"
 #include "dialects/amlhpc/jobs.hpp"
 #include "os/files.hpp"
+#include "azure/workspace.hpp"
 
 #include <algorithm>
 
@@ -31,7 +32,7 @@ struct Question {
 // Empty if there is none. A listing tells that from a missing container, and gives the size first.
 Result<std::string> read_blob(azure::Storage& storage, const std::string& name) {
     const auto blobs = TRY(storage.list(name));
-    const auto blob = std::ranges::find(blobs, name, &azure::Blob::name);
+    const auto blob = std::ranges::find(blobs, name, &os::Stored::name);
     if (blob == blobs.end()) return "";
     if (blob->size.count > amlhpc::hook_bytes)
         return fail(Fault::Input, fmt("{} is larger than the limit of {} KiB", name, amlhpc::hook_bytes >> 10U));
@@ -45,7 +46,7 @@ Result<SiteSetup> read_setup(azure::Workspace& workspace, const Question& questi
     if (question.hooks && question.hooks->datastore != azure::blob_datastore)
         other = TRY(workspace.open_storage(question.hooks->datastore));
     if (question.hooks) storage = other ? other.get() : TRY(workspace.storage());
-    TRY(engines::azureml::in_parallel(3, [&](std::size_t part) -> Result<> {
+    TRY(engines::remote::in_parallel(3, [&](std::size_t part) -> Result<> {
         if (part == 0 && question.hooks) setup.prolog = TRY(read_blob(*storage, question.hooks->prefix + "prolog.sh"));
         if (part == 1 && question.hooks) setup.epilog = TRY(read_blob(*storage, question.hooks->prefix + "epilog.sh"));
         // A name that the workspace lacks is taken for a curated one's.
@@ -102,12 +103,12 @@ Result<bool> SiteSetups::furnish(protocol::Submit& request, const Occasion& occa
 
     const bool is_outage = source.failure.fault == Fault::Unreachable;
     const bool has_failed = source.failed >= occasion.asked - (is_outage ? failure_memory : Seconds{});
-    if (const auto uploads = occasion.engine->uploads(); uploads && !has_failed) {
+    if (const auto connection = occasion.engine->connection(); connection && !has_failed) {
         if (!source.reading) {
             source.reading = os::tick();
             occasion.workers->run(
-                [uploads, question, path] {
-                    auto setup = read_setup(uploads->workspace(), question);
+                [connection, question, path] {
+                    auto setup = read_setup(*connection->workspace(), question);
                     if (setup) keep(path, *setup);
                     return setup;
                 },

@@ -26,8 +26,8 @@ public:
     explicit SiteSetups(std::string folder) : folder_(std::move(folder)) {}
 
     struct Occasion {
-        engines::azureml::Workers* workers;
-        const AzureMlEngine* engine;
+        engines::remote::Workers* workers;
+        const RemoteEngine* engine;
         const ClusterConfig* settings;
         HookPlace place;
         os::Tick asked;

@@ -134,9 +134,9 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     }
     if (const auto longest = job.handover.longest;
         longest && is_active(job.state) && spec.time_limit.value_or(Seconds::max()) > *longest) {
-        return fail(
-            Fault::BadTimeLimit,
-            fmt("Azure fixed the job's limit when it was sent; it can be raised to {} minutes", longest->count() / 60));
+        return fail(Fault::BadTimeLimit,
+                    fmt("{} fixed the job's limit when it was sent; it can be raised to {} minutes",
+                        spec.cloud.service == Service::Slurm ? "Slurm" : "Azure", longest->count() / 60));
     }
     return {};
 }
@@ -148,6 +148,8 @@ Result<> on(Job& job, const event::Start& start, Instant now) {
     job.eligible = job.eligible.value_or(now);
     job.started = now;
     job.placement = start.placement;
+    if (job.spec.cloud.service == Service::Slurm) // which may choose
+        job.spec.resources.nodes = std::max(1U, static_cast<std::uint32_t>(start.placement.hosts.size()));
     job.handover.recalled = false;
     job.handover.tasks = {};
     // A job with a deadline and no limit of its own runs until the deadline.

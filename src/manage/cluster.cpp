@@ -1,4 +1,6 @@
+#include "compute/attachment.hpp"
 #include "controller/cluster_choice.hpp"
+#include "engines/slurm/commands.hpp"
 #include "manage/commands.hpp"
 #include "manage/config_edit.hpp"
 #include "manage/table.hpp"
@@ -14,8 +16,9 @@ using dialects::Arguments;
 
 constexpr std::string_view usage =
     "stint cluster add NAME [OPTIONS] | list | use NAME | remove NAME\n"
-    "A cluster is this machine (local) or an Azure ML workspace. What add is not told of a workspace, it takes from\n"
-    "SUBSCRIPTION, CI_RESOURCE_GROUP and CI_WORKSPACE, or else from the nearest config.json.";
+    "A cluster is this machine (local), an Azure ML workspace, an Azure Batch account (--batch-account) or a Slurm\n"
+    "cluster (--slurm). What add is not told of a workspace, it takes from SUBSCRIPTION, CI_RESOURCE_GROUP and\n"
+    "CI_WORKSPACE, or else from the nearest config.json.";
 
 Result<WorkspaceAddress> address_for(const Arguments& arguments) {
     const auto here = TRY(os::current_directory());
@@ -37,22 +40,67 @@ Result<WorkspaceAddress> address_for(const Arguments& arguments) {
                 "give --subscription, --resource-group and --workspace, or --config FILE");
 }
 
+// By its ARM id, or by its name and group.
+Result<WorkspaceAddress> account_for(const Arguments& arguments) {
+    const auto given = arguments.value("batch-account").value_or("");
+    const auto subscription = arguments.value("subscription").or_else([] { return os::variable("SUBSCRIPTION"); });
+    const auto group = arguments.value("resource-group");
+    if (!given.contains('/') && (!subscription || !group))
+        return fail(Fault::System, "it is not known which Batch account is meant",
+                    "give its whole id, or add --subscription and --resource-group");
+    const auto parts = split_list(
+        TRY(given.contains('/') ? compute::batch_account_id(given)
+                                : compute::batch_account_id(subscription.value_or(""), group.value_or(""), given)),
+        "/");
+    return WorkspaceAddress{parts[1], parts[3], parts[7], arguments.value("cloud").value_or(""), Service::Batch};
+}
+
+// These two say what the cluster is.
+Result<std::string> add_azure(ConfigEdit& edit, const std::string& name, const Arguments& arguments) {
+    const auto login = arguments.value("login");
+    if (login && !azure::parse_sign_in(*login)) return fail(Fault::Usage, "--login takes " + azure::sign_in_names());
+    const bool is_batch = arguments.has("batch-account");
+    const auto address = TRY(is_batch ? account_for(arguments) : address_for(arguments));
+    edit.add_cluster(name, {{"subscription", address.subscription},
+                            {"resource_group", address.resource_group},
+                            {is_batch ? "batch_account" : "workspace", address.workspace},
+                            {"cloud", address.cloud},
+                            {"login", login.value_or("")}});
+    return fmt("the {} {} in {}", is_batch ? "Batch account" : "workspace", address.workspace, address.resource_group);
+}
+
+Result<std::string> add_slurm(ConfigEdit& edit, const std::string& name, const Arguments& arguments) {
+    const auto here = TRY(os::current_directory());
+    const auto absolute = [&](const std::string& path) { return path.empty() ? path : os::absolute_path(path, here); };
+    const auto named = absolute(arguments.value("slurm").value_or(""));
+    const auto slurm = TRY(engines::slurm::find_installation(named.empty() ? os::variable("PATH").value_or("") : named,
+                                                             absolute(os::variable("SLURM_CONF").value_or(""))));
+    edit.add_cluster(name, {{"slurm", slurm.folder},
+                            {"slurm_conf", slurm.configuration},
+                            {"folder", absolute(arguments.value("folder").value_or(""))}});
+    return fmt("the Slurm cluster of {}/sbatch ({})", slurm.folder, TRY(slurm.version()));
+}
+
 Result<> add(ConfigEdit& edit, const std::string& name, const Arguments& arguments) {
     if (!controller::is_cluster_name(name))
         return fail(Fault::System, fmt("'{}' cannot name a cluster", name), "use letters, digits, - and _");
     if (edit.before().has(name)) return fail(Fault::System, fmt("there is a cluster '{}' already", name));
-    const auto login = arguments.value("login");
-    if (login && !azure::parse_sign_in(*login)) return fail(Fault::Usage, "--login takes " + azure::sign_in_names());
-    const auto address = TRY(address_for(arguments));
-    edit.add_cluster(name, {{"subscription", address.subscription},
-                            {"resource_group", address.resource_group},
-                            {"workspace", address.workspace},
-                            {"cloud", address.cloud},
-                            {"login", login.value_or("")}});
+    const bool is_slurm = arguments.has("slurm");
+    const bool is_batch = arguments.has("batch-account");
+    const auto misplaced = is_slurm   ? "subscription resource-group workspace config cloud login batch-account"
+                           : is_batch ? "workspace config folder"
+                                      : "folder";
+    for (const auto option : split(misplaced, ' ')) {
+        if (arguments.has(option))
+            return fail(Fault::Usage, fmt("--{} is not for {}", option,
+                                          is_slurm   ? "a Slurm cluster"
+                                          : is_batch ? "a Batch account"
+                                                     : "a workspace"));
+    }
+    const auto what = TRY(is_slurm ? add_slurm(edit, name, arguments) : add_azure(edit, name, arguments));
     TRY(edit.save([&](const Config& after) { return after.has(name); }));
-    say(fmt("{0} is the workspace {1} in {2}. Check it with 'stint doctor -M {0}', and choose it with 'stint cluster "
-            "use {0}'.\n",
-            name, address.workspace, address.resource_group));
+    say(fmt("{0} is {1}. Check it with 'stint doctor -M {0}', and choose it with 'stint cluster use {0}'.\n", name,
+            what));
     return {};
 }
 
@@ -81,11 +129,14 @@ Result<> list(const Config& config, std::string_view format) {
     std::map<std::string, std::optional<WorkspaceAddress>> clusters{{std::string(local_cluster), std::nullopt}};
     for (const auto& [name, cluster] : config.clusters) clusters[name] = cluster.address;
     if (chosen) clusters[chosen->name] = chosen->address;
+    constexpr std::array engines{"azureml", "batch", "slurm"};
     std::vector<std::vector<nlohmann::json>> rows;
     for (const auto& [name, address] : clusters) {
         auto& row = rows.emplace_back(
-            std::vector<nlohmann::json>{name, chosen && chosen->name == name, address ? "azureml" : "local"});
-        if (address) row.insert(row.end(), {address->subscription, address->resource_group, address->workspace});
+            std::vector<nlohmann::json>{name, chosen && chosen->name == name,
+                                        address ? engines.at(std::to_underlying(address->service)) : "local"});
+        if (address && address->service != Service::Slurm)
+            row.insert(row.end(), {address->subscription, address->resource_group, address->workspace});
         row.resize(6);
     }
     say(TRY(format_table(format, {"name", "current", "engine", "subscription", "resource_group", "workspace"}, rows)));
@@ -95,16 +146,19 @@ Result<> list(const Config& config, std::string_view format) {
 } // namespace
 
 Result<int> cluster(const Words& words) {
-    const auto arguments =
-        TRY(read_arguments(usage,
-                           {{"subscription", 's', "ID", "the workspace's subscription"},
-                            {"resource-group", 'g', "NAME", "its resource group"},
-                            {"workspace", 'w', "NAME", "its name"},
-                            {"config", 'c', "FILE", "take those three from this config.json"},
-                            {"cloud", 0, "NAME", "AzureCloud, AzureUSGovernment or AzureChinaCloud"},
-                            {"login", 0, "WAY", "always sign in by secret, certificate, workload, instance, vm or cli"},
-                            {"format", 0, "table|json|csv", "how to print the list"}},
-                           words));
+    const auto arguments = TRY(read_arguments(
+        usage,
+        {{"subscription", 's', "ID", "the workspace's subscription"},
+         {"resource-group", 'g', "NAME", "its resource group"},
+         {"workspace", 'w', "NAME", "its name"},
+         {"config", 'c', "FILE", "take those three from this config.json"},
+         {"batch-account", 0, "NAME|ID", "a Batch account instead, whose pools are the partitions"},
+         {"slurm", 0, "[FOLDER]", "a Slurm cluster instead, whose commands are on PATH or in this folder"},
+         {"folder", 0, "DIR", "one that its nodes share with this machine, if they do not see stint's own"},
+         {"cloud", 0, "NAME", "AzureCloud, AzureUSGovernment or AzureChinaCloud"},
+         {"login", 0, "WAY", "always sign in by secret, certificate, workload, instance, vm or cli"},
+         {"format", 0, "table|json|csv", "how to print the list"}},
+        words));
     if (!arguments) return 0;
     const auto& operands = arguments->operands;
     const auto verb = operands.empty() ? "list" : operands[0];

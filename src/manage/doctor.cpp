@@ -1,6 +1,9 @@
+#include "azure/workspace.hpp"
 #include "controller/clouds.hpp"
 #include "controller/cluster_choice.hpp"
-#include "engines/azureml/mounts.hpp"
+#include "engines/batch/connection.hpp"
+#include "engines/remote/mounts.hpp"
+#include "engines/slurm/connection.hpp"
 #include "manage/commands.hpp"
 #include "manage/findings.hpp"
 #include "manage/trial_job.hpp"
@@ -12,7 +15,7 @@
 namespace stint::manage {
 namespace {
 
-namespace azureml = engines::azureml;
+namespace remote = engines::remote;
 
 constexpr std::string_view usage = "stint doctor [OPTIONS]\nChecks each thing that jobs need, and says how to mend "
                                    "what is missing. Exits with 1 if anything is.";
@@ -26,8 +29,8 @@ Result<std::string> describe_computes(const std::vector<Partition>& partitions) 
                                 partition.nodes.size(), partition.machine.name));
     }
     if (names.empty())
-        return fail(Fault::Missing, "the workspace has no compute that can take jobs",
-                    "create a compute cluster with 'stint compute create', or start an instance");
+        return fail(Fault::Missing, "there is no compute that can take jobs",
+                    "create a compute cluster with 'stint compute create', start an instance, or give a pool nodes");
     return join(names, ", ");
 }
 
@@ -40,30 +43,32 @@ Result<std::string> describe_prices(const std::vector<Partition>& partitions) {
     return "known for every compute";
 }
 
-Result<std::string> try_storage(azure::Workspace& workspace) {
-    auto& storage = *TRY(workspace.storage());
+Result<std::string> try_storage(const Result<os::Store*>& store, std::string_view name) {
+    auto& storage = *TRY(store);
     const auto blob = "stint/doctor/" + protocol::new_token();
     TRY(storage.put(blob, "stint"));
     TRY(storage.remove(blob));
-    return fmt("{} can be written", azure::blob_datastore);
+    return fmt("{} can be written", name);
 }
 
 Result<std::string> describe_files(const protocol::Shell& shell, const std::vector<Datastore>& datastores) {
     const JobSpec spec{.work_dir = TRY(os::current_directory())};
-    const auto declared = lookup(shell.variables, azureml::mounts_variable).value_or("");
-    auto known = TRY(azureml::known_mounts(os::read_file("/proc/self/mounts").value_or(""), declared, datastores));
-    for (const auto& mount : TRY(azureml::mounts_for(spec, std::move(known), datastores))) {
+    const auto declared = lookup(shell.variables, remote::mounts_variable).value_or("");
+    auto known = TRY(remote::known_mounts(os::read_file("/proc/self/mounts").value_or(""), declared, datastores));
+    for (const auto& mount : TRY(remote::mounts_for(spec, std::move(known), datastores))) {
         if (mount.holds(spec.work_dir)) return fmt("jobs see this folder, which is on {}", mount.source);
     }
     return "this folder is on no share, so only the script travels; --datamover=simple sends it all";
 }
 
+std::string describe_identity(const azure::Identity& identity) {
+    return fmt("{}, by {}", identity.name, azure::sign_in_name(identity.method));
+}
+
 Result<> examine(const protocol::Shell& shell, const WorkspaceAddress& address,
                  const controller::ClusterConfig& settings, Findings& findings) {
     const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
-    TRY(findings.note("identity", identity.transform([](const auto& found) {
-        return fmt("{}, by {}", found.name, azure::sign_in_name(found.method));
-    })));
+    TRY(findings.note("identity", identity.transform(describe_identity)));
     const auto opened = azure::Workspace::open(address, *identity);
     const auto fault = opened ? Fault::System : opened.error().fault;
     TRY(findings.note("workspace", opened.transform([&](const auto&) {
@@ -82,12 +87,44 @@ Result<> examine(const protocol::Shell& shell, const WorkspaceAddress& address,
         return std::string("run history answers");
     }),
                         role);
-    (void)findings.note("storage", try_storage(workspace),
+    (void)findings.note("storage", try_storage(workspace.storage(), azure::blob_datastore),
                         "ask for the role AzureML Data Scientist, or Storage Blob Data Contributor on the workspace's "
                         "storage account, and check its firewall");
     (void)findings.note(
         "files", workspace.datastores().and_then([&](const auto& stores) { return describe_files(shell, stores); }));
     return {};
+}
+
+Result<> examine_account(const protocol::Shell& shell, const WorkspaceAddress& address,
+                         const controller::ClusterConfig& settings, Findings& findings) {
+    constexpr std::string_view batch_role = "ask an owner of the account for the role Azure Batch Data Contributor";
+    const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
+    TRY(findings.note("identity", identity.transform(describe_identity)));
+    const auto opened =
+        engines::batch::open({.address = address, .identity = identity->name},
+                             {std::string(azure::sign_in_name(identity->method)), identity->variables}, {"doctor"});
+    TRY(findings.note("account", opened.transform([&](const auto&) {
+        return fmt("{} in {}", address.workspace, address.resource_group);
+    }),
+                      "check the subscription, the resource group and the account's name, and that you may read it"));
+    const auto partitions = (*opened)->catalog().transform(
+        [&](auto found) { return controller::partitions_of({.partitions = std::move(found.partitions)}, settings); });
+    TRY(findings.note("pools", partitions.and_then(describe_computes), batch_role));
+    (void)findings.note("prices", describe_prices(*partitions));
+    return findings.note("storage",
+                         try_storage((*opened)->carrier(Service::Batch)->store(), "the linked storage account"),
+                         "ask for the right to list its keys, or for the role Storage Blob Data Contributor on it");
+}
+
+Result<> examine_slurm(const controller::ClusterConfig& settings, const std::string& folder, Findings& findings) {
+    const engines::slurm::Installation slurm{settings.slurm_commands, settings.slurm_conf};
+    TRY(findings.note("commands", slurm.version(), "set the cluster's slurm setting to the folder of Slurm's sbatch"));
+    const auto opened = engines::slurm::open({}, engines::slurm::credentials_for(slurm, folder), {"doctor"});
+    const auto catalog = opened.and_then([](const auto& connection) { return connection->catalog(); });
+    TRY(findings.note("partitions",
+                      catalog.and_then([](const auto& found) { return describe_computes(found.partitions); })));
+    return findings.note(
+        "folder", try_storage((*opened)->carrier(Service::Slurm)->store(), folder + ", which the nodes must see too,"));
 }
 
 } // namespace
@@ -112,7 +149,13 @@ Result<int> doctor(const Words& words) {
     (void)findings.note("controller", protocol::ask(home, protocol::Status{}).transform([&](const auto&) {
         return "keeps its ledger in " + home.state();
     }));
-    if (chosen->address) (void)examine(shell, *chosen->address, config.settings().of(chosen->name), findings);
+    const auto& settings = config.settings().of(chosen->name);
+    if (const auto& address = chosen->address) {
+        (void)(address->service == Service::AzureMl ? examine(shell, *address, settings, findings)
+               : address->service == Service::Batch
+                   ? examine_account(shell, *address, settings, findings)
+                   : examine_slurm(settings, settings.folder_in(home.state(), chosen->name), findings));
+    }
     if (findings.all_well() && arguments->has("submit")) (void)run_trial_job(home, *arguments, findings);
     return findings.all_well() ? 0 : 1;
 }

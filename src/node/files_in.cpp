@@ -71,8 +71,8 @@ Result<> place_mounts(const JobSpec& spec, const Environment& given) {
     return {};
 }
 
-Result<> unpack(const std::string& objects, const std::string& snapshot, const std::string& folder) {
-    const auto listing = protocol::decode<protocol::Snapshot>(TRY(os::read_file(fmt("{}/{}", objects, snapshot))));
+Result<> unpack(os::Store& objects, const std::string& snapshot, const std::string& folder) {
+    const auto listing = protocol::decode<protocol::Snapshot>(TRY(objects.get(snapshot)));
     if (!listing) return fail(Fault::System, "the list of the job's files is damaged");
     for (const auto& entry : listing->entries) {
         const auto path = fmt("{}/{}", folder, entry.path);
@@ -81,10 +81,8 @@ Result<> unpack(const std::string& objects, const std::string& snapshot, const s
         } else if (S_ISLNK(entry.mode)) {
             TRY(os::replace_link(entry.link, path));
         } else {
-            std::error_code error;
-            std::filesystem::copy_file(fmt("{}/{}", objects, entry.object), path,
-                                       std::filesystem::copy_options::overwrite_existing, error);
-            if (error) return fail(Fault::System, fmt("cannot fetch {}: {}", entry.path, error.message()));
+            if (const auto got = objects.get_file(entry.object, path); !got)
+                return fail(Fault::System, fmt("cannot fetch {}: {}", entry.path, got.error().what));
             chmod(path.c_str(), entry.mode & 0777U);
         }
     }

@@ -4,6 +4,7 @@
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/job_spec.hpp"
+#include "os/store.hpp"
 
 namespace stint::node {
 
@@ -11,6 +12,6 @@ namespace stint::node {
 Result<> place_mounts(const JobSpec& spec, const Environment& given);
 
 // Copies a snapshot into `folder`.
-Result<> unpack(const std::string& objects, const std::string& snapshot, const std::string& folder);
+Result<> unpack(os::Store& objects, const std::string& snapshot, const std::string& folder);
 
 } // namespace stint::node

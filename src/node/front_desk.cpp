@@ -6,9 +6,11 @@ namespace stint::node {
 namespace {
 
 std::unexpected<Error> out_of_reach(std::string_view what) {
-    return fail(Fault::System,
-                fmt("{} is not possible inside a job on Azure, whose node cannot reach the controller", what),
-                "a job can run srun, and show, signal, cancel or requeue itself; chain jobs with --dependency");
+    return fail(
+        Fault::System,
+        fmt("{} is not possible inside a job on Azure or on a Slurm cluster, whose node cannot reach the controller",
+            what),
+        "a job can run srun, and show, signal, cancel or requeue itself; chain jobs with --dependency");
 }
 
 bool is_done_here(const protocol::Action& action) {

@@ -49,14 +49,15 @@ bool Newsroom::gather(protocol::News& news, bool thorough) {
 
 Result<> Newsroom::publish(bool last, bool leaving) {
     const bool urgent = last || has_urgent_news();
-    if (!urgent && (os::tick() < next_gathering_ || (!steps_changed_ && !box_->has_room()))) return {};
+    if (!urgent && os::tick() < next_gathering_) return {};
     const auto age = std::chrono::floor<Duration>(os::tick() - began_);
-    next_gathering_ = os::tick() + std::clamp<Duration>(age / 30, std::chrono::milliseconds(50), Seconds(10));
+    next_gathering_ = os::tick() + std::clamp<Duration>(age / 30, station_->venue().shortest_poll, Seconds(10));
+    if (!urgent && !steps_changed_ && !box_->has_room()) return {};
 
-    const protocol::News blank{.run = os::variable("AZUREML_RUN_ID").value_or("")};
-    auto news = blank;
-    const bool some_end = std::ranges::any_of(urgent_, [](const auto& item) { return item.outcome.has_value(); });
-    while (gather(news, some_end) && some_end) TRY(box_->post(std::exchange(news, blank), true));
+    protocol::News news;
+    const bool some_end =
+        last || std::ranges::any_of(urgent_, [](const auto& item) { return item.outcome.has_value(); });
+    while (gather(news, some_end) && some_end) TRY(box_->post(std::exchange(news, {}), true));
     for (auto& item : std::exchange(urgent_, {})) {
         if (item.outcome) {
             streams_.erase(item.member);
@@ -67,7 +68,7 @@ Result<> Newsroom::publish(bool last, bool leaving) {
     }
     news.leaving = leaving;
     if (!urgent && news.members.empty() && news.files.empty()) return {};
-    return box_->post(news, std::exchange(steps_changed_, false) || urgent);
+    return box_->post(std::move(news), std::exchange(steps_changed_, false) || urgent);
 }
 
 } // namespace stint::node

@@ -1,27 +1,27 @@
 #include "node/node.hpp"
 
 #include "node/satellite.hpp"
+#include "node/slurm_allocation.hpp"
 #include "node/steward.hpp"
-#include "os/files.hpp"
 #include "protocol/codec.hpp"
 
 #include <csignal>
+#include "node/post_box.hpp"
 
 namespace stint::node {
 
 Result<int> run_node(const Words& words) {
     (void)std::signal(SIGPIPE, SIG_IGN);
     os::lift_soft_limits();
-    Environment given;
-    for (const auto& word : words) given.emplace(cut(word, '=').head, cut(word, '=').tail.value_or(""));
-    if (!given.contains("desk") || !given.contains("news")) return fail(Fault::Usage, "this is started by the engine");
-    auto manifest = protocol::decode<protocol::Manifest>(TRY(os::read_file(given["desk"] + "/manifest")));
+    const auto venue = TRY(Venue::read(words));
+    auto manifest = protocol::decode<protocol::Manifest>(TRY(persist([&] { return venue.desk->get("manifest"); })));
     if (!manifest) return fail(Fault::System, "the job's manifest is damaged");
+    if (manifest->job.spec.cloud.service == Service::Slurm && !venue.given.contains("rank") && !TRY(claim_trial(venue)))
+        return 0;
 
-    const auto station = TRY(Station::set_up(std::move(*manifest), given));
+    const auto station = TRY(Station::set_up(std::move(*manifest), venue));
     if (station->rank() != 0) return run_satellite(*station).transform([] { return 0; });
-    const auto trial = lookup(given, "trial").and_then(parse_number<std::uint32_t>).value_or(0);
-    return run_steward(*station, PostBox(given["desk"], given["news"], trial));
+    return run_steward(*station);
 }
 
 } // namespace stint::node

@@ -1,11 +1,15 @@
 #include "node/rendezvous.hpp"
 
+#include "node/slurm_allocation.hpp"
 #include "os/files.hpp"
 #include "os/network.hpp"
+#include "os/spawn.hpp"
 #include "protocol/node_messages.hpp"
 
 #include <algorithm>
 #include <list>
+#include <netinet/in.h>
+#include <ranges>
 #include <set>
 
 namespace stint::node {
@@ -29,15 +33,36 @@ std::optional<protocol::Greeting> greeting_in(const std::optional<Message>& mess
     return greeting != nullptr && proves(greeting->proof, secret) ? std::optional(*greeting) : std::nullopt;
 }
 
-Result<std::pair<std::string, std::string>> meeting_place() {
+Result<std::pair<std::string, std::string>> meeting_place(const Station& station) {
+    // On Slurm the first node takes any port, and starts the others itself.
+    if (station.is_in_slurm())
+        return std::pair(os::variable("SLURM_LAUNCH_NODE_IPADDR").value_or("0.0.0.0"),
+                         lookup(station.venue().given, "port").value_or("0"));
     const auto host = os::variable("MASTER_ADDR");
     const auto port = os::variable("MASTER_PORT");
     if (!host || !port) return fail(Fault::System, "the engine did not say where the job's first node is");
     return std::pair(*host, *port);
 }
 
+std::string port_of(const os::Fd& listener) {
+    sockaddr_in address{};
+    socklen_t size = sizeof address;
+    getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    return std::to_string(ntohs(address.sin_port));
+}
+
+// As people count: n9 before n10.
+void put_in_order(Crew& crew) {
+    std::vector<std::pair<std::string, protocol::Channel>> members;
+    for (std::size_t rank = 1; rank < crew.hosts.size(); ++rank)
+        members.emplace_back(std::move(crew.hosts[rank]), std::move(crew.links[rank]));
+    std::ranges::sort(members, {}, [](const auto& member) { return std::pair(member.first.size(), member.first); });
+    for (std::size_t rank = 1; rank < crew.hosts.size(); ++rank)
+        std::tie(crew.hosts[rank], crew.links[rank]) = std::move(members[rank - 1]);
+}
+
 // Host names if they are sure to lead to the nodes, and otherwise addresses, which always do.
-Words choose_names(const Words& names, const Words& addresses) {
+Words choose_names(const Words& names, const Words& addresses, bool is_ranked) {
     const auto known = split_list(os::read_file("/etc/hosts").value_or(""), blanks);
     if (std::set(names.begin(), names.end()).size() == names.size() &&
         std::ranges::all_of(names, [&](const auto& name) { return std::ranges::contains(known, name); })) {
@@ -45,33 +70,42 @@ Words choose_names(const Words& names, const Words& addresses) {
     }
     // The engine's list is the nodes' own addresses, where a connection's may be a gateway's.
     auto listed = split_list(os::variable("AZ_BATCH_HOST_LIST").value_or(""));
-    return listed.size() == addresses.size() ? listed : addresses;
+    return is_ranked && listed.size() == addresses.size() ? listed : addresses;
 }
 
 } // namespace
 
-Result<Crew> gather_crew(const protocol::Manifest& manifest) {
+Result<Crew> gather_crew(const Station& station) {
+    const auto& manifest = station.manifest();
     const auto nodes = manifest.job.spec.resources.nodes;
-    const auto [host, port] = TRY(meeting_place());
+    const auto [host, port] = TRY(meeting_place(station));
     const auto listener = TRY(os::listen_tcp(host, port));
+    if (station.is_in_slurm()) TRY(start_satellites(station.venue(), nodes, port_of(listener)));
     Crew crew{.links = std::vector<protocol::Channel>(nodes)};
-    Words names(nodes, os::host_name());
+    Words names(nodes, station.name());
+    bool is_ranked = true; // by the engine
     Words addresses(nodes, host);
     std::list<protocol::Channel> callers;
     const auto deadline = os::tick() + patience;
     for (std::uint32_t joined = 1; joined < nodes;) {
         if (os::tick() > deadline) return fail(Fault::System, fmt("only {} of the job's {} nodes came", joined, nodes));
+        if (station.is_in_slurm() && os::reap())
+            return fail(Fault::System, "srun could not reach the job's other nodes");
         os::Poller poller;
         poller.on_readable(listener.get(), [&] {
             while (auto socket = os::accept_tcp(listener))
                 callers.emplace_back(std::move(socket)).limit_messages(greeting_bytes);
         });
         for (auto& caller : callers) caller.watch(poller);
-        poller.wake_at(deadline);
+        poller.wake_after(Seconds(1));
         poller.wait();
         callers.remove_if([&](protocol::Channel& caller) {
             const auto message = caller.take<protocol::Upward>();
-            const auto greeting = greeting_in(message, manifest.call);
+            auto greeting = greeting_in(message, manifest.call);
+            if (greeting && greeting->rank == Station::any_rank) {
+                greeting->rank = joined;
+                is_ranked = false;
+            }
             if (!greeting || greeting->rank == 0 || greeting->rank >= nodes || crew.links[greeting->rank].is_open())
                 return message || !caller.is_open();
             names[greeting->rank] = greeting->host;
@@ -83,18 +117,20 @@ Result<Crew> gather_crew(const protocol::Manifest& manifest) {
             return true;
         });
     }
-    crew.hosts = choose_names(names, addresses);
+    crew.hosts = station.is_in_slurm() ? names : choose_names(names, addresses, is_ranked);
+    if (!is_ranked) put_in_order(crew);
     return crew;
 }
 
-Result<protocol::Channel> join_crew(const protocol::Manifest& manifest, std::uint32_t rank) {
-    const auto [host, port] = TRY(meeting_place());
+Result<protocol::Channel> join_crew(const Station& station) {
+    const auto& manifest = station.manifest();
+    const auto [host, port] = TRY(meeting_place(station));
     auto socket = os::connect_tcp(host, port);
     for (const auto deadline = os::tick() + patience; !socket && os::tick() < deadline;
          socket = os::connect_tcp(host, port))
         os::pause_for(std::chrono::milliseconds(50));
     protocol::Channel link(TRY(std::move(socket)));
-    link.send(protocol::Upward(protocol::Greeting{manifest.call, rank, os::host_name()}));
+    link.send(protocol::Upward(protocol::Greeting{manifest.call, station.rank(), station.name()}));
     if (!greeting_in(link.receive<protocol::Downward>(), manifest.response))
         return fail(Fault::System, fmt("what answers at {}:{} is not the job's first node", host, port));
     return link;

@@ -2,8 +2,8 @@
 // proves itself with a word from the manifest, which only those who may change the job can read.
 #pragma once
 
+#include "node/station.hpp"
 #include "protocol/channel.hpp"
-#include "protocol/mailbox.hpp"
 
 namespace stint::node {
 
@@ -12,7 +12,7 @@ struct Crew {
     std::vector<protocol::Channel> links; // likewise; the first is unused
 };
 
-Result<Crew> gather_crew(const protocol::Manifest& manifest);
-Result<protocol::Channel> join_crew(const protocol::Manifest& manifest, std::uint32_t rank);
+Result<Crew> gather_crew(const Station& station);
+Result<protocol::Channel> join_crew(const Station& station);
 
 } // namespace stint::node

@@ -27,7 +27,7 @@ void send_journals(FolderTail& files, protocol::Channel& link) {
 } // namespace
 
 Result<> run_satellite(Station& station) {
-    auto link = TRY(join_crew(station.manifest(), station.rank()));
+    auto link = TRY(join_crew(station));
     auto assignment = link.receive<protocol::Downward>();
     auto* const assigned = assignment ? std::get_if<Job>(&*assignment) : nullptr;
     if (assigned == nullptr) return {}; // it was called off before it began

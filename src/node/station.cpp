@@ -2,6 +2,7 @@
 
 #include "dialects/all/settings.hpp"
 #include "node/files_in.hpp"
+#include "node/slurm_allocation.hpp"
 #include "os/files.hpp"
 #include "protocol/client.hpp"
 
@@ -21,6 +22,11 @@ Result<std::string> make_socket_folder() {
     return os::system_error("create a folder in", "/tmp");
 }
 
+std::uint32_t own_rank(const Venue& venue) {
+    const auto rank = lookup(venue.given, "rank").or_else([] { return os::variable("NODE_RANK"); });
+    return rank == "any" ? Station::any_rank : rank.and_then(parse_number<std::uint32_t>).value_or(0);
+}
+
 template <class T> std::vector<T> part_of(const std::vector<T>& all, std::size_t slot, std::size_t each) {
     const auto first = std::min(all.size(), slot * each);
     return {all.begin() + static_cast<std::ptrdiff_t>(first),
@@ -29,23 +35,40 @@ template <class T> std::vector<T> part_of(const std::vector<T>& all, std::size_t
 
 } // namespace
 
-Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, const Environment& given) {
+Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, const Venue& venue) {
     auto folder = TRY(os::current_directory());
-    const auto& spec = manifest.job.spec;
-    TRY(place_mounts(spec, given));
-    if (!spec.cloud.snapshot.empty()) TRY(unpack(lookup(given, "objects").value_or(""), spec.cloud.snapshot, folder));
-    for (const auto* name : {"/outputs", "/logs"}) TRY(os::make_directories(folder + name, 0777));
-    const auto state = os::parent_directory(os::own_program()) + "/state";
-    auto home = TRY(protocol::Home::at(state, state + "/config.toml", TRY(make_socket_folder())));
-    return std::make_unique<Station>(std::move(manifest), std::move(home), std::move(folder));
+    auto& spec = manifest.job.spec;
+    auto sockets = TRY(make_socket_folder());
+    auto state = lookup(venue.given, "state").value_or(os::parent_directory(os::own_program()) + "/state");
+    if (spec.cloud.service == Service::Slurm) {
+        take_node_count(spec.resources);
+        // Tasks on other nodes write their regions to the first's.
+        const bool is_for_all = spec.resources.nodes > 1 && !venue.given.contains("rank");
+        state = is_for_all ? fmt("{}/state.{}", venue.given.at("desk"), venue.trial) : sockets;
+    } else {
+        TRY(place_mounts(spec, venue.given));
+        if (!spec.cloud.snapshot.empty()) TRY(unpack(*venue.objects, spec.cloud.snapshot, folder));
+        for (const auto* name : {"/outputs", "/logs"}) TRY(os::make_directories(folder + name, 0777));
+    }
+    auto home = TRY(protocol::Home::at(state, state + "/config.toml", std::move(sockets)));
+    auto station = std::make_unique<Station>(std::move(manifest), venue, std::move(home), std::move(folder));
+    const auto& [packing, gpus] = std::tie(station->manifest_.packing, station->manifest_.job.spec.resources.gpus);
+    if (const auto shared = os::variable("AZ_BATCH_NODE_SHARED_DIR"); shared && packing.sharers > 1 && gpus != 0) {
+        station->gpu_claims_ = TRY(GpuClaims::take(station->machine_.gpus, gpus, *shared));
+        station->machine_.gpus = station->gpu_claims_.gpus;
+    }
+    return station;
 }
 
-Station::Station(protocol::Manifest manifest, protocol::Home home, std::string folder)
-    : manifest_(std::move(manifest)), home_(std::move(home)), folder_(std::move(folder)),
-      rank_(manifest_.job.spec.resources.nodes > 1
-                ? os::variable("NODE_RANK").and_then(parse_number<std::uint32_t>).value_or(0)
-                : 0),
-      engine_(home_) {
+Station::Station(protocol::Manifest manifest, const Venue& venue, protocol::Home home, std::string folder)
+    : manifest_(std::move(manifest)), venue_(&venue), home_(std::move(home)), folder_(std::move(folder)),
+      rank_(manifest_.job.spec.resources.nodes > 1 ? own_rank(venue) : 0),
+      engine_(home_, lookup(venue.given, "tools").value_or("")) {
+    if (is_in_slurm()) engine_.configure(machine_ = allocated_machine());
+    else size_up();
+}
+
+void Station::size_up() {
     const auto& [packing, wanted] = std::tie(manifest_.packing, manifest_.job.spec.resources);
     // A job that has the node to itself has paid for all of it, so it is kept from none.
     engines::local::MachineSettings settings{.cpus = packing.machine.cpus, .bind_cpus = packing.slots > 1};
@@ -55,13 +78,13 @@ Station::Station(protocol::Manifest manifest, protocol::Home home, std::string f
         while (settings.gpus->size() < (wanted.gpus != 0 ? packing.machine.gpus : 0))
             settings.gpus->push_back(std::to_string(settings.gpus->size()));
     }
-    engine_.configure(settings);
-    machine_ = engines::local::discover_machine(settings);
+    engine_.configure(machine_ = engines::local::discover_machine(settings));
 }
 
 Station::~Station() { os::remove_tree(home_.sockets()); }
 
 Placement Station::placement(std::uint32_t slot) const {
+    if (is_in_slurm()) return {machine_.name, machine_.cpus, machine_.memory, machine_.gpus};
     const auto wanted = manifest_.job.spec.resources.on_each_node();
     const auto memory = wanted.memory_for(wanted.cpu_count());
     return {.node = machine_.name,
@@ -95,6 +118,8 @@ std::vector<Step> Station::measure(const Job& job) {
 }
 
 void Station::launch(Job job, const Environment& extra) {
+    // Its nodes need not be alike.
+    if (is_in_slurm()) std::tie(job.placement.cpus, job.placement.gpus) = std::tie(machine_.cpus, machine_.gpus);
     const auto known = job;
     if (!shares_work_dir()) job.spec.work_dir = folder_;
     const auto input = dialects::stream_path(job, &Streams::input);
@@ -117,14 +142,19 @@ void Station::launch(Job job, const Environment& extra) {
     engines::Payload payload{.inheritance = os::current_inheritance(),
                              .kill_wait = manifest_.kill_wait,
                              .metering = manifest_.metering,
-                             .has_whole_node = manifest_.packing.slots == 1};
-    payload.metering.estimate.vm_size = manifest_.packing.machine.name;
+                             .has_whole_node =
+                                 !is_in_slurm() && manifest_.packing.slots * manifest_.packing.sharers == 1};
+    if (!is_in_slurm()) payload.metering.estimate.vm_size = manifest_.packing.machine.name;
     payload.inheritance.umask = manifest_.inheritance.umask;
     auto& environment = payload.inheritance.environment;
     for (const auto name : split(launcher_variables, ' ')) environment.erase(std::string(name));
-    for (const auto* more : {&std::as_const(manifest_).inheritance.environment, &extra}) {
-        for (const auto& [name, value] : *more) environment[name] = value;
+    if (is_in_slurm()) {
+        add_submitters_variables(environment, manifest_.inheritance.environment);
+        payload.inheritance.limits = manifest_.inheritance.limits;
+    } else {
+        for (const auto& [name, value] : manifest_.inheritance.environment) environment[name] = value;
     }
+    for (const auto& [name, value] : extra) environment[name] = value;
     add_own_variables(environment);
     if (rank_ == 0)
         std::tie(payload.script, payload.prolog, payload.epilog) =

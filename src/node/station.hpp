@@ -1,16 +1,16 @@
 #pragma once
 
 #include "engines/local/local_engine.hpp"
-#include "protocol/mailbox.hpp"
+#include "node/gpu_claims.hpp"
+#include "node/venue.hpp"
 
 namespace stint::node {
 
 // A node that is ready for a flight's jobs: their files are in place, and the local engine can run them.
 class Station {
 public:
-    // `given` has the folders that the engine has mounted, by name.
-    static Result<std::unique_ptr<Station>> set_up(protocol::Manifest manifest, const Environment& given);
-    Station(protocol::Manifest manifest, protocol::Home home, std::string folder);
+    static Result<std::unique_ptr<Station>> set_up(protocol::Manifest manifest, const Venue& venue);
+    Station(protocol::Manifest manifest, const Venue& venue, protocol::Home home, std::string folder);
     Station(const Station&) = delete;
     Station& operator=(const Station&) = delete;
     ~Station();
@@ -29,7 +29,12 @@ public:
     [[nodiscard]] const protocol::Manifest& manifest() const { return manifest_; }
     [[nodiscard]] const protocol::Home& home() const { return home_; }
     [[nodiscard]] engines::Engine& engine() { return engine_; }
+    [[nodiscard]] const Venue& venue() const { return *venue_; }
+    [[nodiscard]] bool is_in_slurm() const { return manifest_.job.spec.cloud.service == Service::Slurm; }
+    [[nodiscard]] const std::string& name() const { return machine_.name; }
+    // 0 on the job's first node.
     [[nodiscard]] std::uint32_t rank() const { return rank_; }
+    static constexpr std::uint32_t any_rank = ~0U; // the first node gives it one
     // The engine's folder for the job, which is the working directory unless that is shared.
     [[nodiscard]] const std::string& folder() const { return folder_; }
     [[nodiscard]] bool shares_work_dir() const {
@@ -37,7 +42,11 @@ public:
     }
 
 private:
+    void size_up();
+
     protocol::Manifest manifest_;
+    const Venue* venue_;
+    GpuClaims gpu_claims_;
     protocol::Home home_;
     std::string folder_;
     std::uint32_t rank_;

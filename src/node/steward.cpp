@@ -4,9 +4,11 @@
 #include "node/conductor.hpp"
 #include "node/front_desk.hpp"
 #include "node/newsroom.hpp"
+#include "node/slurm_allocation.hpp"
 #include "os/socket.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <deque>
 
 namespace stint::node {
@@ -21,8 +23,9 @@ constexpr auto cancel_grace = Seconds(20);
 
 class Steward {
 public:
-    Steward(Station& station, PostBox box, os::Fd listener)
-        : station_(&station), manifest_(&station.manifest()), box_(std::move(box)), newsroom_(station, box_),
+    Steward(Station& station, os::Fd listener)
+        : station_(&station), manifest_(&station.manifest()), box_(station.venue(), !station.is_in_slurm()),
+          newsroom_(station, box_),
           desk_(std::move(listener), {[this](const JobRef& ref) { return find(ref); },
                                       [this](const Job& job, const auto& action) { return act(job, action); }}),
           orders_{.wanted = protocol::members_of(manifest_->job)} {
@@ -31,21 +34,25 @@ public:
 
     Result<int> run() {
         logbook_ = TRY(box_.begin_life());
-        if (manifest_->job.spec.resources.nodes > 1) crew_ = TRY(gather_crew(*manifest_));
-        for (const auto member : members_of_trial(manifest_->job, manifest_->packing, box_.trial()).indices())
+        if (manifest_->job.spec.resources.nodes > 1) crew_ = TRY(gather_crew(*station_));
+        for (const auto member :
+             members_of_trial(manifest_->job, manifest_->packing, station_->venue().trial).indices())
             take_up(member);
+        if (station_->is_in_slurm()) signals_ = TRY(os::Signals::catch_these({SIGTERM}));
+        // A member that was cancelled while it waited must not start for want of an answer.
+        look_around(TRY(persist([this] { return box_.new_orders(); })));
         while (true) {
-            if (os::tick() >= next_look_) look_around();
+            if (os::tick() >= next_look_) look_around(box_.new_orders().value_or(std::vector<protocol::Orders>{}));
             desk_.serve();
             take_reports();
             const auto starting = choose_members();
             const bool done = waiting_.empty() && running_.empty();
-            const bool lingers = done && was_cancelled();
+            const bool lingers = done && was_cancelled() && !is_terminated_;
             // What is on record before it starts cannot be run twice unawares.
             if (done || newsroom_.has_urgent_news()) TRY(box_.save(logbook_));
-            TRY(newsroom_.publish(done, done && !lingers));
+            TRY(newsroom_.publish(done, done && !lingers && !left_unsaid_));
             for (const auto member : starting) TRY(launch(running_.at(member).job));
-            if (lingers) os::pause_for(cancel_grace);
+            if (lingers) await_termination(cancel_grace);
             if (done) return status_;
             wait();
         }
@@ -57,6 +64,7 @@ private:
         std::uint32_t slot = 0;
         std::optional<Seconds> own_limit;
         std::optional<Outcome> outcome; // while the other nodes finish
+        bool is_for_slurm_to_say = false;
     };
 
     // Carries on from what the logbook says of an earlier life.
@@ -77,7 +85,8 @@ private:
         logbook_.members[member].outcome = outcome;
         newsroom_.add({.member = member, .outcome = outcome});
         // An array's tasks are judged one by one, and a failed trial might make the engine give up on the rest.
-        if (manifest_->job.folded.empty()) status_ = outcome.cause ? 1 : outcome.exit.shell_code();
+        if (manifest_->job.folded.empty() || station_->is_in_slurm())
+            status_ = outcome.cause ? 1 : outcome.exit.shell_code();
     }
 
     [[nodiscard]] bool was_cancelled() const {
@@ -86,10 +95,10 @@ private:
                });
     }
 
-    void look_around() {
+    void look_around(std::vector<protocol::Orders> new_orders) {
         const auto age = std::chrono::floor<Duration>(os::tick() - began_);
-        next_look_ = os::tick() + std::clamp<Duration>(age / 100, milliseconds(50), Seconds(2));
-        for (auto& orders : box_.new_orders()) {
+        next_look_ = os::tick() + std::clamp<Duration>(age / 100, station_->venue().shortest_poll, Seconds(2));
+        for (auto& orders : new_orders) {
             for (const auto& [member, signal] : orders.signals) {
                 if (const auto found = running_.find(member); found != running_.end())
                     (void)act(found->second.job, signal);
@@ -169,6 +178,8 @@ private:
             placement.gpus.insert(placement.gpus.end(), one.gpus.begin(), one.gpus.end());
             placement.memory.count += one.memory.count;
         }
+        if (job.spec.cloud.service == Service::Slurm)
+            placement.cpus.resize(allocated_cpus().value_or(placement.cpus.size()));
         if (!one.hosts.empty()) placement.node = fold_hosts(one.hosts);
         return job;
     }
@@ -228,6 +239,7 @@ private:
                     ? Outcome{.exit = {.code = 1}, .ended = os::now(), .note = "its agent could not start"}
                     : report.outcome;
             if (!running.outcome) continue;
+            if (station_->is_in_slurm()) weigh(running);
             station_->engine().forget(report.run);
             if (conductor_)
                 conductor_->tell_all(
@@ -239,14 +251,36 @@ private:
             if (!running.outcome || (conductor_ && !conductor_->is_alone())) return false;
             auto outcome = *running.outcome;
             outcome.worst_step = worse(outcome.worst_step, worst_step_);
-            end(member, outcome);
+            if (running.is_for_slurm_to_say) left_unsaid_ = true;
+            else end(member, outcome);
             free_slots_.insert(running.slot);
             return true;
         });
     }
 
+    // Slurm ends a job by SIGTERM to every process, in no order, and only it knows why.
+    void weigh(Running& running) {
+        if (running.job.stop || !running.outcome || running.outcome->cause == StopCause::TimeLimit) return;
+        const bool is_ok = !running.outcome->cause && running.outcome->exit.ok();
+        await_termination(is_ok ? Duration{} : conductor_ ? milliseconds(1000) : milliseconds(200));
+        running.is_for_slurm_to_say = is_terminated_;
+    }
+
+    void await_termination(Duration patience) {
+        if (is_terminated_) return;
+        os::Poller poller;
+        watch_signals(poller);
+        poller.wake_after(patience);
+        poller.wait();
+    }
+
+    void watch_signals(os::Poller& poller) {
+        if (signals_) signals_->watch(poller, [this](int) { is_terminated_ = true; });
+    }
+
     void wait() {
         os::Poller poller;
+        watch_signals(poller);
         station_->engine().watch(poller);
         desk_.watch(poller);
         if (conductor_) conductor_->watch(poller);
@@ -269,13 +303,16 @@ private:
     std::set<std::uint32_t> free_slots_;
     os::Tick began_ = os::tick();
     os::Tick next_look_;
+    std::optional<os::Signals> signals_;
+    bool is_terminated_ = false;
+    bool left_unsaid_ = false; // how a member ended
     int status_ = 0;
 };
 
 } // namespace
 
-Result<int> run_steward(Station& station, PostBox box) {
-    return Steward(station, std::move(box), TRY(os::listen_at(station.home().controller_socket()))).run();
+Result<int> run_steward(Station& station) {
+    return Steward(station, TRY(os::listen_at(station.home().controller_socket()))).run();
 }
 
 } // namespace stint::node

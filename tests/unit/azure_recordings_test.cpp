@@ -5,6 +5,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "support.hpp"
+#include "azure/batch_records.hpp"
 
 namespace stint::azure {
 namespace {
@@ -98,8 +99,35 @@ TEST_F(Recordings, ComputesBecomePartitions) {
     EXPECT_FALSE(parse_compute(body("computes/get_instance_stopped"), {}).value_or(Partition{}).is_up);
 }
 
+TEST_F(Recordings, PoolsBecomePartitions) {
+    const auto windows = parse_pool(body("batch/pool_get"), {}, {});
+    EXPECT_TRUE(windows.pool.value_or(Pool{}).is_windows);
+    EXPECT_EQ(windows.machine.cpus, 2U);
+    EXPECT_TRUE(windows.nodes.empty());
+    const auto counts = body("batch/node_counts").at("value").at(0);
+    EXPECT_EQ(parse_pool({}, counts, {}).nodes.size(), count_at(counts, "dedicated.total") + count_at(counts, "lowPriority.total"));
+    const auto page = body("batch/pools_list_page_with_next_link");
+    EXPECT_FALSE(parse_pool(page.at("value").at(0), {}, {}).name.empty());
+}
+
+TEST_F(Recordings, BatchJobsAndTasksHaveTheirStatesAndReasons) {
+    EXPECT_EQ(parse_batch_job(body("batch/job_get")), Phase::Running);
+    const auto jobs = body("batch/jobs_list");
+    EXPECT_EQ(parse_batch_job(jobs.at("value").at(0)), Phase::Running);
+    EXPECT_EQ(parse_task(body("batch/task_get_before_run")).phase, Phase::Waiting);
+    const auto failed = parse_task(body("batch/task_get_failed_no_exit_code"));
+    EXPECT_EQ(failed.phase, Phase::Failed);
+    EXPECT_FALSE(failed.exit_code);
+    EXPECT_TRUE(failed.failure.starts_with("CommandProgramNotFound: ") && failed.failure.contains("cannot find the file"));
+    EXPECT_TRUE(failed.started < failed.ended && failed.node.starts_with("tvmps_"));
+    const auto refusal = describe_batch_error(body("batch/error_400"));
+    EXPECT_TRUE(refusal.contains("(PropertyName: subnetId)") && !refusal.contains("RequestId")) << refusal;
+}
+
 TEST_F(Recordings, TheRealServicesHostsAreTrusted) {
     const auto cloud = find_cloud("", {}, Http({})).value();
+    const auto account = parse_batch_account(body("batch/arm_account_get"));
+    EXPECT_TRUE(cloud.trusts_for_batch(account.endpoint) && !cloud.trusts(account.endpoint)) << account.endpoint;
     EXPECT_TRUE(cloud.trusts(text_at(body("workspace/discovery"), "api")));
     for (const auto* name : {"workspace/get", "workspace/get_workspace_specific_discovery_url"})
         EXPECT_TRUE(cloud.trusts(text_at(body(name), "properties.discoveryUrl"))) << name;

@@ -67,8 +67,14 @@ public:
     [[nodiscard]] std::string stop_notice(const Job& job, StopCause cause, Duration /*run_time*/) const override {
         return slurm::stop_notice(job, StepId::Batch, cause, os::now());
     }
-    // Its variables are set wherever `has_slurm_variables` says, and none names a file.
-    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& /*launch*/) const override { return {}; }
+    // The usual ones are set wherever `has_slurm_variables` says. A real Slurm sets its own, but is not told of these.
+    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& launch) const override {
+        auto variables = launch.job.spec.cloud.service == Service::Slurm ? job_variables(launch.job) : Environment{};
+        std::erase_if(variables, [](const auto& variable) {
+            return !variable.first.starts_with("SLURM_ARRAY_TASK_") && variable.first != "SLURM_RESTART_COUNT";
+        });
+        return variables;
+    }
 };
 
 } // namespace
@@ -78,7 +84,9 @@ const dialects::Setting& setting() {
     return one;
 }
 
-bool has_slurm_variables(const JobSpec& spec) { return spec.dialect == Dialect::Slurm || spec.resources.nodes > 1; }
+bool has_slurm_variables(const JobSpec& spec) {
+    return spec.cloud.service != Service::Slurm && (spec.dialect == Dialect::Slurm || spec.resources.nodes > 1);
+}
 
 Environment job_variables(const Job& job) {
     Environment variables;

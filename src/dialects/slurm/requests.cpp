@@ -93,6 +93,13 @@ Result<PerTask> per_task(const JobOptions& options) {
     return each;
 }
 
+// We do nothing with it, or with part of it, so it is kept to be passed on.
+bool is_for_real_slurm(const JobOptions& options, std::string_view name) {
+    const auto value = options.value(name).value_or("");
+    return options.sources.at(name).treatment == Treatment::Ignored || name == "gres" || name.starts_with("gpus") ||
+           (name == "exclusive" && !value.empty());
+}
+
 bool is_on(const JobOptions& options, std::string_view name) { return options.has(name) && options.value(name) != "0"; }
 
 Streams streams_of(const JobOptions& options) {
@@ -154,6 +161,9 @@ Result<protocol::Submit> make_submission(const JobOptions& options, const Caller
         auto array = TRY(parse_array(indices));
         submit.tasks = std::move(array.tasks);
         submit.throttle = array.throttle;
+    }
+    for (const auto& [name, source] : options.sources) {
+        if (is_for_real_slurm(options, name)) spec.attributes[fmt("--{}", name)] = options.value(name).value_or("");
     }
     spec.streams = streams_of(options);
     spec.work_dir = work_dir_of(options, caller);
@@ -257,6 +267,11 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
         if ((name == "gres" && std::ranges::count(source.spelling, ':') > 1) ||
             (name.starts_with("gpus") && source.spelling.contains(':'))) {
             why = "the GPU's type is ignored";
+        }
+        if (accepted.is_remote && !accepted.rent &&
+            (is_for_real_slurm(options, name) || source.treatment == Treatment::Recorded)) {
+            source.treatment = Treatment::Honoured;
+            why = "passed on to Slurm";
         }
         const Words notes = split_list(source.origin + '\n' + why, "\n");
         constexpr std::array labels{"honoured", "recorded", "ignored", "refused"};

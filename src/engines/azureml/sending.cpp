@@ -1,22 +1,19 @@
-#include "engines/azureml/sending.hpp"
+// Turns a flight into an Azure ML job.
+#include "engines/azureml/carrier.hpp"
 
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
-#include "engines/azureml/packing.hpp"
-#include "engines/azureml/workers.hpp"
-#include "os/host.hpp"
-#include "protocol/codec.hpp"
+#include "engines/remote/packing.hpp"
 
 #include <numeric>
-#include <openssl/rand.h>
 
 namespace stint::engines::azureml {
 namespace {
 
 using azure::Json;
 
-// The agent keeps the time limit. Azure's own is for a node that hangs, and leaves time to start and to end.
-constexpr Seconds backstop_margin = std::chrono::minutes(20);
+// A curated one, so a new workspace has it and need build nothing. It has bash, Python and Open MPI.
+constexpr std::string_view default_environment = "azureml://registries/azureml/environments/sklearn-1.5/labels/latest";
 constexpr std::size_t title_bytes = 200;
 
 // The same for every job: nothing of the user's is in it. An upload loses the executable bit.
@@ -24,12 +21,6 @@ constexpr std::string_view fetch_agent =
     R"(s=$(mktemp -d "$PWD/.stint.XXXXXX")/stint && cp "${{inputs.agent}}" "$s" && chmod +x "$s" && )"
     R"(if ! "$s" --version; then echo "stint needs x86-64 Linux with glibc 2.28 or later, which this environment lacks"; )"
     R"(exit 126; fi && exec "$s" node )";
-
-Result<std::string> random_word() {
-    std::array<unsigned char, 32> noise{};
-    if (RAND_bytes(noise.data(), noise.size()) != 1) return fail(Fault::System, "there are no random numbers");
-    return azure::sha256({reinterpret_cast<const char*>(noise.data()), noise.size()});
-}
 
 std::string datastore_uri(std::string_view source) {
     const auto [store, path] = cut(source, '/');
@@ -50,7 +41,7 @@ struct Bindings {
     }
 };
 
-Bindings bindings_for(const Job& job, const Mailbox& mailbox, const std::string& agent) {
+Bindings bindings_for(const Job& job, const remote::Mailbox& mailbox, const std::string& agent) {
     const auto& cloud = job.spec.cloud;
     Bindings bound;
     bound.inputs["agent"] = {{"jobInputType", "uri_file"}, {"mode", "Download"}, {"uri", blob_uri(agent)}};
@@ -60,8 +51,9 @@ Bindings bindings_for(const Job& job, const Mailbox& mailbox, const std::string&
         if (!cloud.mounts[at].is_nfs) bound.mount(fmt("share{}", at), datastore_uri(cloud.mounts[at].source));
     }
     if (!cloud.snapshot.empty()) {
-        bound.inputs["objects"] = {
-            {"jobInputType", "uri_folder"}, {"mode", "ReadOnlyMount"}, {"uri", blob_uri(fmt("{}/", objects_folder))}};
+        bound.inputs["objects"] = {{"jobInputType", "uri_folder"},
+                                   {"mode", "ReadOnlyMount"},
+                                   {"uri", blob_uri(fmt("{}/", remote::objects_folder))}};
         bound.command += R"( "objects=${{inputs.objects}}")";
     }
     if (!job.folded.empty()) bound.command += " trial=${{search_space.trial}}";
@@ -87,12 +79,9 @@ Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const s
                     {"inputs", bound.inputs},
                     {"outputs", bound.outputs}};
     Json limits{{"jobLimitsType", job.folded.empty() ? "Command" : "Sweep"}};
-    if (packing.trial_limit) {
-        const auto rounds = (packing.tasks_per_trial + packing.slots - 1) / packing.slots;
-        const auto limit =
-            std::min<Seconds>(*packing.trial_limit + (manifest.kill_wait * rounds) + backstop_margin, longest_job);
-        limits[job.folded.empty() ? "timeout" : "trialTimeout"] = fmt("PT{}S", limit.count());
-    }
+    if (const auto limit = remote::backstop(packing, manifest.kill_wait))
+        limits[job.folded.empty() ? "timeout" : "trialTimeout"] =
+            fmt("PT{}S", std::min<Seconds>(*limit, remote::longest_job).count());
     if (job.folded.empty()) {
         properties.update(work);
     } else {
@@ -124,8 +113,10 @@ Result<> wake_instance(azure::Workspace& workspace, const std::string& name) {
     return fail(started.error().fault, fmt("{} is stopped, and cannot be started: {}", name, started.error().what));
 }
 
-Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest& manifest, bool to_instance) {
-    auto& workspace = uploads.workspace();
+} // namespace
+
+Result<> JobCarrier::try_sending(protocol::Manifest& manifest, bool to_instance) {
+    auto& workspace = *workspace_;
     const auto& spec = manifest.job.spec;
     const auto& name = manifest.job.handover.name;
     const auto environment =
@@ -133,41 +124,23 @@ Result<> try_sending(Uploads& uploads, const Mailbox& mailbox, protocol::Manifes
                 ? workspace.environment_of_image(spec.cloud.image)
                 : workspace.environment_id(spec.cloud.environment.empty() ? std::string(default_environment)
                                                                           : spec.cloud.environment));
-    const auto bound = bindings_for(manifest.job, mailbox, TRY(uploads.agent()));
-    manifest.call = TRY(random_word());
-    manifest.response = TRY(random_word());
-    TRY(TRY(workspace.storage())->put(mailbox.desk(name) + "manifest", protocol::encode(manifest)));
+    const auto bound = bindings_for(manifest.job, mailbox(), TRY(uploads().agent()));
+    TRY(put_manifest(manifest));
     if (to_instance) TRY(wake_instance(workspace, spec.partition));
     return workspace.put_job(name, job_body(manifest, bound, workspace.compute_id(spec.partition), environment));
 }
 
-} // namespace
-
-Result<> send_flight(Uploads& uploads, const Mailbox& mailbox, protocol::Manifest manifest, Sending how) {
+Result<std::string> JobCarrier::send(const protocol::Flight& flight, protocol::Manifest manifest, remote::Sending how) {
     const auto is_there = [&] {
-        return uploads.workspace().run(manifest.job.handover.name).transform([](const azure::Run& run) {
-            return run.phase != azure::Phase::Missing;
+        return workspace_->run(flight.name()).transform([](const Sighting& run) {
+            return run.phase != Phase::Missing;
         });
     };
-    if (how.maybe_sent && TRY(is_there())) return {};
-    const auto sent = try_sending(uploads, mailbox, manifest, how.to_instance);
-    constexpr std::array passing{Fault::Unreachable, Fault::NeedsLogin, Fault::Busy};
-    if (sent || std::ranges::contains(passing, sent.error().fault)) return sent;
-    if (TRY(is_there())) return {}; // what was refused was a repeat
+    if (how.maybe_sent && TRY(is_there())) return "";
+    const auto sent = try_sending(manifest, how.to_instance);
+    if (!sent && remote::is_passing(sent.error())) return std::unexpected(sent.error());
+    if (sent || TRY(is_there())) return ""; // what was refused was a repeat
     return fail(Fault::Refused, sent.error().what);
-}
-
-Result<> send_orders(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight,
-                     const protocol::Orders& orders) {
-
-    const auto name = fmt("{}orders/{:020}", mailbox.desk(flight), orders.number);
-    return TRY(workspace.storage())->put(name, protocol::encode(orders));
-}
-
-Result<> clear_desk(azure::Workspace& workspace, const Mailbox& mailbox, const std::string& flight) {
-    auto& storage = *TRY(workspace.storage());
-    const auto blobs = TRY(storage.list(mailbox.desk(flight)));
-    return in_parallel(blobs.size(), [&](std::size_t at) { return storage.remove(blobs[at].name); });
 }
 
 } // namespace stint::engines::azureml

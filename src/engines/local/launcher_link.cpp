@@ -14,8 +14,8 @@ LauncherLink::~LauncherLink() {
 }
 
 Result<> LauncherLink::start_launcher() {
-    TRY(protocol::link_commands(home_.command_folder()));
-    TRY(protocol::unpack_python_package(home_.python_folder()));
+    if (makes_tools_) TRY(protocol::link_commands(home_.command_folder()));
+    if (makes_tools_) TRY(protocol::unpack_python_package(home_.python_folder()));
     auto [ours, theirs] = TRY(os::socket_pair());
     const auto program = protocol::stint_program();
     TRY(os::spawn({.program = program,

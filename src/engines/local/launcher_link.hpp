@@ -8,7 +8,7 @@ namespace stint::engines::local {
 // The controller's end of the launcher (agent/launcher.hpp), which is started when first needed.
 class LauncherLink {
 public:
-    explicit LauncherLink(protocol::Home home) : home_(std::move(home)) {}
+    LauncherLink(protocol::Home home, bool makes_tools) : home_(std::move(home)), makes_tools_(makes_tools) {}
     LauncherLink(const LauncherLink&) = delete;
     LauncherLink& operator=(const LauncherLink&) = delete;
     // Says that the controller leaves on purpose, and is not to be started again.
@@ -21,6 +21,7 @@ private:
     Result<> start_launcher();
 
     protocol::Home home_;
+    bool makes_tools_;
     os::Fd socket_;
 };
 

@@ -92,8 +92,8 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                                       .bind_cpus = machine_.bind_cpus,
                                                       .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
                                                       .socket = socket,
-                                                      .command_folder = home_.command_folder(),
-                                                      .python_folder = home_.python_folder(),
+                                                      .command_folder = tools_ + "/bin",
+                                                      .python_folder = tools_ + "/python",
                                                       .meter = std::move(meter),
                                                       .regions_folder = path + ".regions",
                                                       .has_whole_node = payload.has_whole_node}));

@@ -11,9 +11,12 @@ namespace stint::engines::local {
 // Runs jobs on this machine, each under an agent that outlives the controller.
 class LocalEngine final : public Engine {
 public:
-    explicit LocalEngine(const protocol::Home& home) : home_(home), launcher_(home), meter_(home) {}
+    // `tools` is a folder that has bin/ and python/ for jobs already. With none, they are made in the home.
+    explicit LocalEngine(const protocol::Home& home, const std::string& tools = {})
+        : home_(home), tools_(tools.empty() ? home.state() : tools), launcher_(home, tools.empty()), meter_(home) {}
 
     void configure(const MachineSettings& settings) { machine_ = discover_machine(settings); }
+    void configure(Machine machine) { machine_ = std::move(machine); }
     // Removes what a controller that died left of runs that are over. Call it once all are adopted.
     void sweep();
 
@@ -44,6 +47,7 @@ private:
     void reconnect(RunId id, Run& run);
 
     protocol::Home home_;
+    std::string tools_;
     Machine machine_;
     LauncherLink launcher_;
     MeterKeeper meter_;

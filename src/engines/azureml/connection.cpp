@@ -1,0 +1,78 @@
+#include "engines/azureml/connection.hpp"
+
+#include "azure/computes.hpp"
+#include "azure/json.hpp"
+#include "engines/azureml/carrier.hpp"
+#include "engines/batch/carrier.hpp"
+#include "engines/batch/connection.hpp"
+#include "engines/remote/workers.hpp"
+#include "os/log.hpp"
+
+#include <algorithm>
+
+namespace stint::engines::azureml {
+namespace {
+
+class WorkspaceConnection final : public remote::Connection {
+public:
+    WorkspaceConnection(std::shared_ptr<azure::Workspace> workspace, const remote::Mailbox& mailbox)
+        : workspace_(std::move(workspace)), batch_(std::make_shared<azure::Batch>(workspace_->session())),
+          jobs_(std::make_shared<JobCarrier>(workspace_, mailbox)),
+          tasks_(std::make_shared<batch::TaskCarrier>(
+              batch_, mailbox, [workspace = workspace_] { return workspace->storage_account(); })) {}
+
+    Result<remote::Catalog> catalog() override {
+        remote::Catalog found{.region = workspace_->location()};
+        TRY(remote::in_parallel(2, [&](std::size_t part) -> Result<> {
+            if (part == 0) return read_computes(found);
+            found.datastores = TRY(workspace_->datastores());
+            return {};
+        }));
+        return found;
+    }
+
+    std::shared_ptr<remote::Carrier> carrier(Service service) override {
+        return service == Service::Batch ? tasks_ : jobs_;
+    }
+    std::shared_ptr<azure::Workspace> workspace() override { return workspace_; }
+
+private:
+    Result<> read_computes(remote::Catalog& found) {
+        const auto records = TRY(azure::Computes(*workspace_).list());
+        found.partitions = TRY(workspace_->partitions(records));
+        for (const auto& record : records) {
+            auto one = compute::parse_record(record);
+            if (one.kind == compute::Kind::Batch) TRY(add_pools(one, found.partitions));
+            if (one.kind == compute::Kind::Instance) found.instances.push_back(std::move(one));
+        }
+        return {};
+    }
+
+    // An account that is gone, or that this identity may not use, must not keep it from the workspace's own computes.
+    Result<> add_pools(const compute::Compute& attached, std::vector<Partition>& partitions) {
+        auto pools = batch_->partitions(attached.resource_id);
+        if (!pools && pools.error().fault == Fault::Unreachable) return std::unexpected(pools.error());
+        if (!pools) os::log(fmt("the pools of {} cannot be listed: {}", attached.name, pools.error().what));
+        for (auto& pool : std::move(pools).value_or(std::vector<Partition>{})) {
+            if (std::ranges::contains(partitions, pool.name, &Partition::name))
+                pool.name = fmt("{}-{}", attached.name, pool.name);
+            partitions.push_back(std::move(pool));
+        }
+        return {};
+    }
+
+    std::shared_ptr<azure::Workspace> workspace_;
+    std::shared_ptr<azure::Batch> batch_;
+    std::shared_ptr<remote::Carrier> jobs_;
+    std::shared_ptr<remote::Carrier> tasks_;
+};
+
+} // namespace
+
+Result<std::shared_ptr<remote::Connection>> open(const protocol::Site& site, const remote::Credentials& credentials,
+                                                 const remote::Mailbox& mailbox) {
+    return std::make_shared<WorkspaceConnection>(
+        TRY(azure::Workspace::open(site.address, batch::identity_of(site, credentials))), mailbox);
+}
+
+} // namespace stint::engines::azureml

@@ -1,0 +1,63 @@
+// What run history says of a workspace's jobs.
+#include "engines/azureml/carrier.hpp"
+#include "engines/remote/workers.hpp"
+
+#include <algorithm>
+
+namespace stint::engines::azureml {
+namespace {
+
+constexpr Duration cost_per_run = std::chrono::milliseconds(6);
+// The rest wait for the next survey.
+constexpr std::size_t single_lookups = 200;
+
+Result<std::vector<Sighting>> list_runs(azure::Workspace& workspace, const Words& computes,
+                                        std::optional<Instant> since) {
+    std::vector<std::vector<Sighting>> lists(computes.size() * (since ? 2 : 1));
+    TRY(remote::in_parallel(lists.size(), [&](std::size_t at) -> Result<> {
+        lists[at] =
+            TRY(at < computes.size() ? workspace.unfinished_runs(computes[at])
+                                     : workspace.runs_since(computes[at - computes.size()], since.value_or(Instant{})));
+        return {};
+    }));
+    std::vector<Sighting> runs;
+    for (auto& list : lists) std::ranges::move(list, std::back_inserter(runs));
+    return runs;
+}
+
+} // namespace
+
+Result<remote::Findings> JobCarrier::survey(const remote::Survey& survey) {
+    auto computes = survey.computes;
+    Words own;
+    for (const auto& flight : survey.own) {
+        if (!std::ranges::contains(computes, flight.job.spec.partition)) computes.push_back(flight.job.spec.partition);
+        own.push_back(flight.name());
+        for (const auto& [number, trial] : flight.trials) {
+            if (!trial.over && !trial.run.empty()) own.push_back(trial.run);
+        }
+    }
+    auto runs = TRY(list_runs(*workspace_, computes, survey.since));
+    std::set<std::string> seen;
+    std::erase_if(runs, [&](const Sighting& run) { return !seen.insert(run.name).second; });
+
+    // What is in no list has probably ended, but only its own record can say so.
+    const auto listed = runs.size();
+    for (const auto* names : {&std::as_const(own), &survey.others}) {
+        for (const auto& name : *names) {
+            if (runs.size() - listed < single_lookups && seen.insert(name).second) runs.push_back({.name = name});
+        }
+    }
+    TRY(remote::in_parallel(runs.size() - listed, [&](std::size_t at) -> Result<> {
+        auto& run = runs[listed + at];
+        run = TRY(workspace_->run(run.name));
+        if (run.phase != Phase::Failed || !std::ranges::contains(own, run.name)) return {};
+        if (const auto tail = workspace_->log_tail(run.name).value_or(""); !tail.empty())
+            run.remark += " Its log ends: " + tail;
+        return {};
+    }));
+    const auto unfinished = std::ranges::count_if(runs, [](const auto& run) { return !is_final(run.phase); });
+    return remote::Findings{.sightings = std::move(runs), .cost = cost_per_run * unfinished};
+}
+
+} // namespace stint::engines::azureml

@@ -1,0 +1,113 @@
+#include "engines/batch/tasks.hpp"
+
+#include "core/fingerprint.hpp"
+#include "engines/remote/packing.hpp"
+#include "engines/remote/uploads.hpp"
+
+namespace stint::engines::batch {
+namespace {
+
+using azure::Json;
+
+// What a task leaves on its node is in the container by the time it ends.
+constexpr std::string_view retention = "PT10M";
+constexpr std::uint32_t first_port = 20'000;
+constexpr std::uint32_t ports = 9'000;
+
+Json resource_files(const Link& link, const std::vector<Resource>& resources) {
+    auto files = Json::array();
+    for (const auto& [blob, path] : resources) files.push_back({{"httpUrl", link.to(blob)}, {"filePath", path}});
+    return files;
+}
+
+Json output_files(const Link& link, std::string_view pattern, const std::string& path, std::string_view condition) {
+    return {{"filePattern", pattern},
+            {"destination", {{"container", {{"containerUrl", link.to_all()}, {"path", path}}}}},
+            {"uploadOptions", {{"uploadCondition", condition}}}};
+}
+
+Json task_of(std::uint32_t trial, const protocol::Packing& packing, std::optional<Seconds> limit) {
+    Json task{{"id", std::to_string(trial)},
+              {"requiredSlots", packing.pool_slots},
+              {"constraints", {{"maxTaskRetryCount", 0}, {"retentionTime", retention}}}};
+    if (limit) task["constraints"]["maxWallClockTime"] = fmt("PT{}S", limit->count());
+    return task;
+}
+
+Json settings_of(const Environment& variables) {
+    auto settings = Json::array();
+    for (const auto& [name, value] : variables) settings.push_back({{"name", name}, {"value", value}});
+    return settings;
+}
+
+} // namespace
+
+std::string starter_script(const protocol::Flight& flight, const Places& places) {
+    // Batch runs the coordination command on every node, and starts the task on the first once all have returned.
+    return fmt(R"(here=$(cd "${{0%/*}}" && pwd) && cd "$AZ_BATCH_TASK_WORKING_DIR" || exit
+if ! "$here/stint" --version; then
+    echo "stint needs x86-64 Linux with glibc 2.28 or later, which this node or image lacks" >&2
+    exit 126
+fi
+export STINT_STORE={}
+[ -z "$AZ_BATCH_MASTER_NODE" ] || export MASTER_ADDR="${{AZ_BATCH_MASTER_NODE%:*}}" MASTER_PORT={}
+what=$1
+set -- node desk={} news={} objects={}/ "state=$PWD/.stint/state"
+case $what:$AZ_BATCH_IS_CURRENT_NODE_MASTER in
+    join:true) ;;
+    join:*) nohup "$here/stint" "$@" rank=any </dev/null >stint.log 2>&1 & ;;
+    *) exec "$here/stint" "$@" rank=0 "trial=$what" "run=$AZ_BATCH_JOB_ID/$AZ_BATCH_TASK_ID" ;;
+esac
+)",
+               shell_quote(places.link.to_all()), first_port + (fingerprint(flight.name()) % ports), places.desk,
+               places.news, remote::objects_folder);
+}
+
+Json agent_task(const protocol::Flight& flight, std::uint32_t trial, const Places& places,
+                const std::vector<Resource>& resources) {
+    const auto& spec = flight.job.spec;
+    auto task = task_of(trial, flight.packing, remote::backstop(flight.packing, flight.kill_wait));
+    if (spec.resources.nodes > 1) {
+        static constexpr std::string_view start =
+            R"(/bin/sh -c 'exec /bin/sh "$AZ_BATCH_TASK_SHARED_DIR/.stint/start" {}')";
+        task["commandLine"] = fmt(start, trial);
+        task["multiInstanceSettings"] = {{"numberOfInstances", spec.resources.nodes},
+                                         {"coordinationCommandLine", fmt(start, "join")},
+                                         {"commonResourceFiles", resource_files(places.link, resources)}};
+    } else {
+        task["commandLine"] = fmt("/bin/sh .stint/start {}", trial);
+        task["resourceFiles"] = resource_files(places.link, resources);
+    }
+    // Why the agent could not start, if it could not. With the news it is cleared away, however late it comes.
+    task["outputFiles"] =
+        Json::array({output_files(places.link, "../stderr.txt", fmt("{}log-{}", places.news, trial), "taskfailure")});
+    if (!spec.cloud.image.empty())
+        task["containerSettings"] = {{"imageName", spec.cloud.image}, {"containerRunOptions", "--rm --entrypoint="}};
+    if (!spec.cloud.mounts.empty())
+        task["userIdentity"] = {{"autoUser", {{"scope", "pool"}, {"elevationLevel", "admin"}}}};
+    return task;
+}
+
+std::string kept_files(const std::string& desk, std::uint32_t trial) { return fmt("{}kept/{}/", desk, trial); }
+
+Json plain_task(const protocol::Manifest& manifest, std::uint32_t trial, const Places& places,
+                const std::vector<Resource>& resources) {
+    const auto& job = manifest.job;
+    const auto member = protocol::members_of_trial(job, manifest.packing, trial).front();
+    auto task = task_of(trial, manifest.packing, job.spec.time_limit);
+    task["commandLine"] = fmt(R"(cmd /s /c "{}")", remote::only_command(manifest.script).value_or(""));
+    if (!resources.empty()) task["resourceFiles"] = resource_files(places.link, resources);
+    const auto kept = kept_files(places.desk, trial);
+    task["outputFiles"] =
+        Json::array({output_files(places.link, "../std*.txt", kept.substr(0, kept.size() - 1), "taskcompletion"),
+                     output_files(places.link, "outputs/**/*", kept + "outputs", "taskcompletion")});
+    auto variables = manifest.inheritance.environment;
+    std::erase_if(variables, [](const auto& variable) { return variable.first.contains('%'); }); // a shell's functions
+    variables["STINT_JOB_ID"] = to_string(job.folded.empty() ? job.id : job.handover.id_of(member));
+    if (job.array) variables["STINT_TASK_ID"] = std::to_string(member);
+    task["environmentSettings"] = settings_of(variables);
+    if (!job.spec.cloud.image.empty()) task["containerSettings"] = {{"imageName", job.spec.cloud.image}};
+    return task;
+}
+
+} // namespace stint::engines::batch

@@ -1,0 +1,38 @@
+// A flight's trials as Batch tasks.
+#pragma once
+
+#include "azure/json.hpp"
+#include "protocol/flight.hpp"
+
+namespace stint::engines::batch {
+
+// Opens the flight's container to its nodes.
+struct Link {
+    std::string url;
+    std::string signature; // a query
+
+    [[nodiscard]] std::string to(std::string_view blob) const { return fmt("{}/{}?{}", url, blob, signature); }
+    [[nodiscard]] std::string to_all() const { return fmt("{}?{}", url, signature); }
+};
+
+struct Places {
+    Link link;
+    std::string desk; // prefixes in the container
+    std::string news;
+};
+
+// A blob, and where it goes on the node.
+using Resource = std::pair<std::string, std::string>;
+
+// Starts the agent. It is the same for every job but for the places: nothing of the user's is in it.
+std::string starter_script(const protocol::Flight& flight, const Places& places);
+// `resources` are the starter, the agent, and what that needs.
+azure::Json agent_task(const protocol::Flight& flight, std::uint32_t trial, const Places& places,
+                       const std::vector<Resource>& resources);
+
+// For a Windows node, where the agent cannot run. Batch copies what it wrote to `kept_files`.
+azure::Json plain_task(const protocol::Manifest& manifest, std::uint32_t trial, const Places& places,
+                       const std::vector<Resource>& resources);
+std::string kept_files(const std::string& desk, std::uint32_t trial);
+
+} // namespace stint::engines::batch

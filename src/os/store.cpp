@@ -1,0 +1,83 @@
+#include "os/store.hpp"
+
+#include "os/files.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <fcntl.h>
+#include <filesystem>
+#include <unistd.h>
+
+namespace stint::os {
+namespace {
+
+constexpr std::string_view draft_mark = ".draft-";
+
+Result<> write_through(const std::string& path, std::string_view bytes) {
+    const auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC));
+    if (write_all(file.get(), bytes) && (fdatasync(file.get()) == 0 || errno == EINVAL)) return {};
+    return system_error("write", path);
+}
+
+Result<> write_whole(const std::string& path, std::string_view bytes) {
+    const auto draft = fmt("{}{}{}", path, draft_mark, getpid());
+    auto written = write_file(draft, bytes);
+    // A folder goes with its last file, which another machine may be removing just now.
+    for (int tries = 0; !written && errno == ENOENT && tries < 5; ++tries)
+        written = make_directories(parent_directory(path), 0700).and_then([&] { return write_file(draft, bytes); });
+    if (written && std::rename(draft.c_str(), path.c_str()) != 0) written = system_error("write", path);
+    if (!written) remove_file(draft);
+    return written;
+}
+
+} // namespace
+
+// Not by HEAD, whose refusal has no reason.
+Result<bool> Store::has(const std::string& name) { return std::ranges::contains(TRY(list(name)), name, &Stored::name); }
+
+Result<> Store::put_file(const std::string& name, const std::string& path) { return put(name, TRY(read_file(path))); }
+
+Result<> Store::get_file(const std::string& name, const std::string& path) { return write_file(path, TRY(get(name))); }
+
+Result<> FolderStore::put(const std::string& name, std::string_view bytes) {
+    return kind_ == Kind::Shared ? write_whole(path_of(name), bytes) : write_through(path_of(name), bytes);
+}
+
+Result<std::string> FolderStore::get(const std::string& name) {
+    auto bytes = read_file(path_of(name));
+    if (!bytes && errno == ENOENT) bytes.error().fault = Fault::Missing;
+    return bytes;
+}
+
+Result<std::vector<Stored>> FolderStore::list(const std::string& prefix) {
+    std::vector<Stored> found;
+    for (Words folders{prefix}; !folders.empty();) {
+        const auto folder = std::move(folders.back());
+        folders.pop_back();
+        // An empty list must not stand for a file server that fails.
+        if (!exists(path_of(folder)) && errno != ENOENT) return system_error("read", path_of(folder));
+        for (const auto& name : list_directory(path_of(folder))) {
+            const auto status = name.contains(draft_mark) ? std::nullopt : status_of(path_of(folder + name));
+            if (status && S_ISDIR(status->st_mode)) folders.push_back(folder + name + '/');
+            else if (status) found.push_back({folder + name, {static_cast<std::uint64_t>(status->st_size)}});
+        }
+    }
+    return found;
+}
+
+Result<> FolderStore::remove(const std::string& name) {
+    const auto path = path_of(name);
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) return system_error("remove", path);
+    rmdir(parent_directory(path).c_str());
+    return {};
+}
+
+Result<bool> FolderStore::has(const std::string& name) { return exists(path_of(name)); }
+
+Result<> FolderStore::get_file(const std::string& name, const std::string& path) {
+    std::error_code error;
+    std::filesystem::copy_file(path_of(name), path, std::filesystem::copy_options::overwrite_existing, error);
+    return error ? fail(Fault::System, error.message()) : Result<>();
+}
+
+} // namespace stint::os

@@ -1,0 +1,60 @@
+// Named pieces of bytes that several machines can reach: blobs, or files in a folder that they share.
+#pragma once
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace stint::os {
+
+struct Stored {
+    std::string name;
+    Bytes size;
+};
+
+class Store {
+public:
+    Store() = default;
+    Store(const Store&) = delete;
+    Store& operator=(const Store&) = delete;
+    virtual ~Store() = default;
+
+    virtual Result<> put(const std::string& name, std::string_view bytes) = 0;
+    // Missing if there is none.
+    virtual Result<std::string> get(const std::string& name) = 0;
+    // All below the prefix, however deep, in no order.
+    virtual Result<std::vector<Stored>> list(const std::string& prefix) = 0;
+    // One that is gone already counts as removed.
+    virtual Result<> remove(const std::string& name) = 0;
+
+    virtual Result<bool> has(const std::string& name);
+    // These are for what may be too large for memory.
+    virtual Result<> put_file(const std::string& name, const std::string& path);
+    virtual Result<> get_file(const std::string& name, const std::string& path);
+};
+
+class FolderStore final : public Store {
+public:
+    enum class Kind : std::uint8_t {
+        Shared,    // a file system, on which a renamed file appears whole
+        BlobMount, // it uploads a file when it is flushed, and only then says whether it could
+    };
+
+    FolderStore(std::string root, Kind kind) : root_(std::move(root)), kind_(kind) {}
+
+    [[nodiscard]] std::string path_of(std::string_view name) const { return fmt("{}/{}", root_, name); }
+
+    Result<> put(const std::string& name, std::string_view bytes) override;
+    Result<std::string> get(const std::string& name) override;
+    // The prefix must end where a folder's name does.
+    Result<std::vector<Stored>> list(const std::string& prefix) override;
+    Result<> remove(const std::string& name) override;
+    Result<bool> has(const std::string& name) override;
+    Result<> get_file(const std::string& name, const std::string& path) override;
+
+private:
+    std::string root_;
+    Kind kind_;
+};
+
+} // namespace stint::os

@@ -1,0 +1,113 @@
+#include "engines/remote/carrier.hpp"
+#include "engines/remote/packing.hpp"
+#include "engines/slurm/listings.hpp"
+#include "node/http_reply.hpp"
+#include "support.hpp"
+
+namespace stint::engines {
+namespace {
+
+Partition pool_of(std::uint32_t slots, bool is_windows = false) {
+    return {.machine = {.cpus = 16, .gpus = 4, .memory = {32'000}}, .service = Service::Batch, .pool = Pool{.slots = slots, .is_windows = is_windows}};
+}
+
+TEST(Packing, TasksOnABatchNodeNeverNeedMoreThanItHas) {
+    EXPECT_TRUE(rc::check([] {
+        const auto partition = pool_of(*rc::gen::inRange(1U, 65U));
+        const Resources wanted{.cpus_per_task = *rc::gen::inRange(1U, 17U), .gpus = *rc::gen::inRange(0U, 5U)};
+        const auto packing = remote::pack({.spec = {.resources = wanted}}, partition);
+        RC_ASSERT(packing.sharers >= 1U);
+        RC_ASSERT(packing.sharers == partition.pool.value_or(Pool{}).slots / packing.pool_slots);
+        RC_ASSERT(packing.sharers * wanted.cpu_count() <= 16U);
+        RC_ASSERT(packing.sharers * wanted.gpus <= 4U);
+    }));
+}
+
+TEST(Packing, ABatchJobHasNoMoreTasksThanAnArraysLimit) {
+    EXPECT_TRUE(rc::check([] {
+        const auto count = *rc::gen::inRange(2U, 50'000U);
+        const auto limit = *rc::gen::inRange(1U, 200U);
+        const auto partition = pool_of(4, *rc::gen::arbitrary<bool>());
+        Job job{.array = ArrayShape{.throttle = limit}, .folded = {{{0, count - 1}}}};
+        job.folded = job.folded.slice(0, remote::most_trials(job, partition) * remote::pack(job, partition).tasks_per_trial);
+        const auto packing = remote::pack(job, partition);
+        RC_ASSERT(packing.trials * packing.slots <= limit);
+        RC_ASSERT(packing.trials * packing.tasks_per_trial >= job.folded.size());
+    }));
+}
+
+TEST(Packing, TasksSpreadUntilTheirMemoryAndGpusFit) {
+    const auto nodes = [](Resources wanted) {
+        remote::spread(wanted, pool_of(1).machine);
+        return wanted.nodes;
+    };
+    EXPECT_EQ(nodes({.tasks = 20}), 2U);
+    EXPECT_EQ(nodes({.tasks = 8, .memory = MemoryRequest{{10'000}, MemoryRequest::Per::Cpu}}), 3U);
+    EXPECT_EQ(nodes({.tasks = 6, .gpus = 12, .gpus_in_all = true}), 3U);
+    EXPECT_EQ(nodes({.tasks = 6, .memory = MemoryRequest{{64'000}}}), 1U); // no number would do
+}
+
+TEST(Orders, OnlyTrialsThatAreUnheardAndUnwantedAreDropped) {
+    const TaskSet all{{{10, 60, 10}}};
+    const protocol::Flight flight{.job = {.folded = all}, .packing = {.trials = 3, .tasks_per_trial = 2}, .told = {.wanted = all}, .trials = {{0, {}}}};
+    EXPECT_EQ(remote::dropped_trials(flight, {.wanted = TaskSet::of({40})}).indices(), std::vector<TaskIndex>{2});
+}
+
+TEST(SlurmListings, APartitionIsAsLargeAsItsLargestNodes) {
+    const auto partitions = slurm::parse_partitions(
+        {{"g1", "gpu*", "up", "2-00:00:00", "n/a", "64", "512000", "N/A", "8/56/0/64", "mixed", "gpu:a100:4(S:0-1),shard:8", "ib,a100"},
+         {"g2", "gpu*", "up", "2-00:00:00", "n/a", "128", "256000+", "9", "0/0/128/128", "down*", "(null)", "(null)"},
+         {"c1", "cloud", "down", "infinite", "1:00:00", "2", "1", "1", "0/2/0/2", "idle~", "(null)", "(null)"}});
+    ASSERT_EQ(partitions.size(), 2U);
+    const auto& gpu = partitions[0];
+    EXPECT_TRUE(gpu.is_default && gpu.is_up && !gpu.default_time);
+    EXPECT_EQ(std::tuple(gpu.name, gpu.machine.cpus, gpu.machine.gpus, gpu.machine.memory.count), std::tuple("gpu", 128U, 4U, 512'000U));
+    EXPECT_EQ(gpu.longest_time, std::chrono::days(2));
+    EXPECT_EQ(gpu.nodes[1].power, Node::Power::Down);
+    EXPECT_EQ(partitions[1].nodes[0].power, Node::Power::Off);
+}
+
+TEST(SlurmListings, OnlyStatesThatAreKnownToBeEndsAre) {
+    const auto waiting = slurm::parse_queued({"7", "3-5,9%2", "PENDING", "Priority", "/a|b"}).sighting;
+    EXPECT_EQ(waiting.trials.indices(), (std::vector<TaskIndex>{3, 4, 5, 9}));
+    EXPECT_EQ(waiting.remark, "Slurm says Priority");
+    for (const auto* state : {"COMPLETING", "SUSPENDED", "STAGE_OUT", "NEW_IN_26"})
+        EXPECT_FALSE(is_final(slurm::parse_queued({"7", "N/A", state, "None", ""}).sighting.phase)) << state;
+    const auto cancelled = slurm::parse_accounted({"7_[2-3%1]", "CANCELLED by 0"});
+    EXPECT_EQ(std::tuple(cancelled.id, cancelled.sighting.phase, cancelled.sighting.trials.size()), std::tuple("7", Phase::Cancelled, 2U));
+}
+
+Result<std::string> body_of(std::string_view wire, std::size_t piece) {
+    node::ReplyReader reply([&](std::string& bytes) -> Result<> {
+        if (wire.empty()) return fail(Fault::Unreachable, "closed");
+        bytes += wire.substr(0, piece);
+        wire.remove_prefix(std::min(piece, wire.size()));
+        return {};
+    });
+    TRY(reply.status());
+    std::string body;
+    TRY(reply.body([&](std::string_view bytes) -> Result<> {
+        body += bytes;
+        return {};
+    }));
+    return body;
+}
+
+TEST(HttpReply, ABodyIsWholeHoweverItArrivesOrElseAnError) {
+    EXPECT_TRUE(rc::check([](const std::vector<std::string>& chunks, bool is_chunked) {
+        std::string body;
+        std::string framed;
+        for (const auto& chunk : chunks) {
+            body += chunk;
+            if (!chunk.empty()) framed += fmt("{:x};note\r\n{}\r\n", chunk.size(), chunk);
+        }
+        const auto wire = is_chunked ? fmt("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", framed)
+                                     : fmt("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{}", body.size(), body);
+        const auto piece = *rc::gen::inRange<std::size_t>(1, 100);
+        RC_ASSERT(body_of(wire, piece).value_or("?") == body);
+        RC_ASSERT(!body_of(wire.substr(0, *rc::gen::inRange<std::size_t>(0, wire.size())), piece).has_value());
+    }));
+}
+
+} // namespace
+} // namespace stint::engines
