@@ -8,7 +8,14 @@ from bench.process import BenchError
 from bench.report import Row, table
 from bench.systems import scratch
 
-BENCHMARKS = measurements.BENCHMARKS | dialects.BENCHMARKS | azure.BENCHMARKS | energy.BENCHMARKS | usage.BENCHMARKS | engines.BENCHMARKS
+BENCHMARKS = (
+    measurements.BENCHMARKS
+    | dialects.BENCHMARKS
+    | azure.BENCHMARKS
+    | energy.BENCHMARKS
+    | usage.BENCHMARKS
+    | engines.BENCHMARKS
+)
 
 
 def main() -> int:

@@ -1,11 +1,14 @@
 """The emulator's Batch accounts, for tests. Standard library only; see docs/azure-emulator.md."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from azure_harness import Emulator, Json, Reply
+if TYPE_CHECKING:  # the tests and the benchmarks know that module by different names
+    from tests.azure_harness import Emulator, Json, Reply
 
 BATCH_RESOURCE = "https://batch.core.windows.net/"
 API_VERSION = "2024-07-01.20.0"

@@ -67,6 +67,11 @@ use_perun_environment() {
     export STINT_PERUN_PREFIX=$prefix
 }
 
+use_package_environment() {
+    environment package tools/env/package.yml
+    export STINT_PACKAGE_PREFIX=$prefix
+}
+
 use_lint_environment() {
     environment lint tools/env/lint.yml
     export PATH=$prefix/bin:$PATH

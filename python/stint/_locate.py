@@ -10,6 +10,12 @@ def stint_program() -> str:
     beside = os.path.join(os.path.dirname(__file__), "_program")
     if os.path.exists(beside):
         return os.path.realpath(beside)
+    # A wheel's is in its environment, which need not be on PATH: that is at most lib/python3.N/site-packages above.
+    folder = os.path.dirname(os.path.realpath(__file__))
+    for _ in range(4):
+        folder = os.path.dirname(folder)
+        if os.path.isdir(os.path.join(folder, "libexec", "stint")):
+            return os.path.join(folder, "bin", "stint")
     import shutil
 
     found = shutil.which("stint")

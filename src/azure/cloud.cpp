@@ -44,11 +44,8 @@ Result<Cloud> look_up(const std::string& name, const Environment& variables, con
         const auto arm = origin_of(text_at(cloud, "resourceManager"));
         const auto portal = host_of(text_at(cloud, "portal"));
         const auto domain = cut(portal, '.').tail.value_or("invalid");
-        return Cloud{origin_of(text_at(cloud, "authentication.loginEndpoint")),
-                     arm,
-                     arm + "/.default",
-                     fmt("ml.{}", domain),
-                     text_at(cloud, "batch") + "/.default"};
+        return Cloud{origin_of(text_at(cloud, "authentication.loginEndpoint")), arm, arm + "/.default",
+                     fmt("ml.{}", domain), text_at(cloud, "batch") + "/.default"};
     }
     return fail(Fault::Refused, fmt("{} does not describe the cloud '{}'", host_of(*url), name));
 }
@@ -69,7 +66,8 @@ bool Cloud::trusts(const std::string& url) const { return is_within(url, arm, ml
 bool Cloud::trusts_for_batch(const std::string& url) const {
     const auto host = host_of(url);
     const auto label = host.find(".batch.");
-    return is_within(url, arm, batch_domain.empty() && label != std::string::npos ? host.substr(label + 1) : batch_domain);
+    return is_within(url, arm,
+                     batch_domain.empty() && label != std::string::npos ? host.substr(label + 1) : batch_domain);
 }
 
 std::optional<std::string> known_cloud(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include "azure/batch_records.hpp"
 #include "azure/json.hpp"
+#include "os/files.hpp"
 
 #include <algorithm>
 #include <azure/core/credentials/credentials.hpp>
@@ -20,13 +21,22 @@ using std::chrono::milliseconds;
 constexpr auto call_limit = std::chrono::minutes(5);
 constexpr auto connection_limit = Seconds(15);
 constexpr std::size_t quoted_bytes = 1000;
-constexpr std::string_view certificate_variables = "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE";
 
 std::string first_of(const Environment& variables, std::string_view names) {
     for (const auto name : split(names, ' ')) {
         if (auto value = lookup(variables, name)) return std::move(*value);
     }
     return {};
+}
+
+// libcurl's own default is a path on the machine that built it.
+std::string trusted_certificates(const Environment& variables) {
+    if (auto named = first_of(variables, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE"); !named.empty())
+        return named;
+    const Words bundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    const auto found = std::ranges::find_if(bundles, os::exists);
+    return found == bundles.end() ? "" : *found;
 }
 
 // The controller has no variables of its own for libcurl to read.
@@ -49,7 +59,7 @@ private:
     static http::CurlTransportOptions options(const Environment& variables, const std::string& proxy) {
         http::CurlTransportOptions options;
         options.Proxy = proxy;
-        options.CAInfo = first_of(variables, certificate_variables);
+        options.CAInfo = trusted_certificates(variables);
         options.ConnectionTimeout = connection_limit;
         options.NoSignal = true;
         return options;
@@ -83,7 +93,7 @@ std::optional<core::Url> parse_url(const std::string& url) {
 } // namespace
 
 Http::Http(const Environment& variables)
-    : transport_(std::make_shared<Transport>(variables)), certificates_(first_of(variables, certificate_variables)) {}
+    : transport_(std::make_shared<Transport>(variables)), certificates_(trusted_certificates(variables)) {}
 
 void Http::configure(core::_internal::ClientOptions& options) const {
     options.Transport.Transport = transport_;

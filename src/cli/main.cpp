@@ -9,11 +9,11 @@
 #include "dialects/slurm/wording.hpp"
 #include "node/node.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 #include "protocol/controller_messages.hpp"
 #include "protocol/seeking.hpp"
 
 #include <algorithm>
-#include "os/host.hpp"
 
 namespace stint::cli {
 namespace {
@@ -29,11 +29,11 @@ constexpr auto own_commands = std::to_array<Command>({
     {"env", env, "put those commands on this shell's PATH: eval \"$(stint env)\"", true},
     {"link", link, "make links to those commands in a folder", true},
     {"controller", controller, "show or stop the controller", true},
-    {"cluster", cluster, "add, list, choose or remove Azure ML workspaces", true},
+    {"cluster", cluster, "add, list, choose or remove workspaces, Batch accounts and Slurm clusters", true},
     {"compute", compute, "create, start, stop and delete a workspace's machines", true},
     {"schedule", schedule, "start and stop compute instances by the clock, and find forgotten ones", true},
     {"usage", usage_command, "time, money and energy by sweep, user, experiment or month", true},
-    {"doctor", doctor, "check that a workspace can run jobs", true},
+    {"doctor", doctor, "check that a cluster can run jobs", true},
     {"launcher", launcher, "", true},
     {"meter", node_meter, "", true},
     {"attach", attach, "", true},
@@ -44,11 +44,7 @@ constexpr CommandSet own_set{"stint's own", own_commands, slurm::error_message};
 
 auto command_sets() {
     return std::array{
-        slurm_commands(),
-        pbs_commands(),
-        lsf_commands(),
-        amlhpc_commands(),
-        own_set,
+        slurm_commands(), pbs_commands(), lsf_commands(), amlhpc_commands(), own_set,
     };
 }
 

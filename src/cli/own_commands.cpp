@@ -3,6 +3,7 @@
 #include "agent/launcher.hpp"
 #include "cli/amlhpc/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/systemd_unit.hpp"
 #include "dialects/common/options.hpp"
 #include "meter/node_meter.hpp"
 #include "os/files.hpp"
@@ -97,7 +98,7 @@ Result<int> stop_controller(const protocol::Home& home) {
 
 // The Azure SDK is slow to load, so only stint-controller has it.
 Result<int> hand_on(std::string command, Words words) {
-    return become(os::parent_directory(os::own_program()) + "/stint-controller", std::move(command), std::move(words));
+    return become(protocol::controller_program(), std::move(command), std::move(words));
 }
 
 } // namespace
@@ -157,14 +158,21 @@ Result<int> link(const Words& words) {
 
 Result<int> controller(const Words& words) {
     constexpr std::array options{Option{"format", 0, "table|json|csv", "how to print the status"}, help_option};
-    constexpr auto usage = "stint controller status|stop\nThe controller starts when a command needs it, and leaves "
-                           "after ten idle minutes.\n"
-                           "Running jobs carry on while it is stopped; pending ones wait for the next command.";
+    constexpr auto usage =
+        "stint controller status|stop|unit\nThe controller starts when a command needs it, and leaves "
+        "after ten idle minutes.\n"
+        "Running jobs carry on while it is stopped; pending ones wait for the next command.\n"
+        "unit prints a systemd user unit that starts it after a reboot.";
     const auto arguments = TRY(read_arguments(usage, options, words, 1));
     if (!arguments) return 0;
     const auto& verb = arguments->operands[0];
-    if (verb != "status" && verb != "stop") return fail(Fault::Usage, fmt("'{}' is neither status nor stop", verb));
+    if (verb != "status" && verb != "stop" && verb != "unit")
+        return fail(Fault::Usage, fmt("'{}' is not status, stop or unit", verb));
     const auto home = TRY(protocol::Home::from_environment());
+    if (verb == "unit") {
+        print(systemd_unit(protocol::stint_program(), os::current_environment()));
+        return 0;
+    }
     return verb == "stop" ? stop_controller(home) : print_status(home, arguments->value("format").value_or("table"));
 }
 

@@ -24,12 +24,14 @@ public:
     Result<Config> read(const toml::table& root) {
         Config config;
         for (const auto& [section, clusters] : root) {
-            if (section == "default") continue;
+            if (section == "default" || section == "keep_days") continue;
             if (section != "clusters" || !clusters.is_table())
                 return wrong(clusters, fmt("unknown setting '{}'; settings go under [clusters.local]", section.str()));
             for (const auto& [name, cluster] : *clusters.as_table())
                 config.clusters.emplace(name.str(), TRY(read_cluster(name.str(), cluster)));
         }
+        if (const auto* days = root.get(key_ = "keep_days"))
+            config.keep_details = std::chrono::days(TRY(number(*days, 1, 36'500)));
         if (const auto* chosen = root.get("default")) {
             config.default_cluster = chosen->value_or(std::string());
             if (!config.has(config.default_cluster))

@@ -42,6 +42,7 @@ struct ClusterConfig {
 
 struct Config {
     std::string default_cluster;
+    std::chrono::days keep_details{90}; // scripts and profiles, after a job has ended
     std::map<std::string, ClusterConfig, std::less<>> clusters;
 
     [[nodiscard]] bool has(std::string_view name) const { return name == local_cluster || clusters.contains(name); }

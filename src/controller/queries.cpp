@@ -156,8 +156,8 @@ Queries::Answer Queries::operator()(protocol::AwaitCondition& request) const {
 
 Queries::Answer Queries::operator()(const protocol::GetScript& request) const {
     auto text = TRY(book_->ledger().script(request.array_id));
-    if (!text) return unknown_job();
-    return protocol::Script{std::move(*text)};
+    if (!text && !TRY(book_->ledger().standing(request.array_id, std::nullopt)).exists) return unknown_job();
+    return protocol::Script{std::move(text).value_or("")}; // it has been pruned
 }
 
 Queries::Answer Queries::operator()(const protocol::GetProfiles& request) const {

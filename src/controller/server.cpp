@@ -17,6 +17,7 @@ constexpr auto idle_limit = std::chrono::minutes(10);
 // Also how soon a failed commit is tried again, and a mended config noticed.
 constexpr auto housekeeping_period = Seconds(2);
 constexpr auto sweep_period = Seconds(30);
+constexpr auto pruning_period = std::chrono::hours(1);
 
 } // namespace
 
@@ -204,6 +205,16 @@ void Server::keep_house(const Tenancy& tenancy) {
         book_.queue().visit([this](const Job& job) { spool_.touch(job.inheritance); });
         spool_.sweep(now);
     }
+    // A file with an error may have been meant to keep more.
+    if (now >= next_pruning_ && !commit_failed_ && config_.health()) prune();
+}
+
+// The next turn commits it.
+void Server::prune() {
+    const auto reached = book_.ledger().prune(os::now() - config_.settings().keep_details, pruned_up_to_);
+    if (!reached) os::log(reached.error().what);
+    pruned_up_to_ = reached.value_or(std::nullopt).value_or(JobId{});
+    if (pruned_up_to_ == JobId{}) next_pruning_ = os::tick() + pruning_period;
 }
 
 } // namespace stint::controller

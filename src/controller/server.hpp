@@ -39,6 +39,7 @@ private:
     void decide(Client& client, Instant now);
     void answer(Client& client, const Result<>& committed);
     void keep_house(const Tenancy& tenancy);
+    void prune();
     [[nodiscard]] bool has_work_ahead() const;
     [[nodiscard]] bool fits(const JobSpec& spec) const;
 
@@ -58,6 +59,8 @@ private:
     os::Tick last_busy_ = os::tick();
     os::Tick next_housekeeping_;
     os::Tick next_sweep_;
+    os::Tick next_pruning_;
+    JobId pruned_up_to_{};
     bool commit_failed_ = false;
     bool stopping_ = false;
 };

@@ -1,9 +1,9 @@
 #include "controller/site_setup.hpp"
 
+#include "azure/workspace.hpp"
 #include "controller/payload.hpp"
 #include "dialects/amlhpc/jobs.hpp"
 #include "os/files.hpp"
-#include "azure/workspace.hpp"
 
 #include <algorithm>
 

@@ -31,6 +31,9 @@ public:
     void remove_flight(const std::string& name);
     void save_engine_name(const Job& job);
     void save_site(const protocol::Site& site);
+    // Drops the scripts and profiles of jobs and arrays that had wholly ended by then. It looks at a few hundred
+    // submissions, those after `after`, and gives the last of them if it is worth going on.
+    Result<std::optional<JobId>> prune(Instant ended_before, JobId after);
     Result<> commit();
 
     Result<JobId> last_id();

@@ -1,12 +1,12 @@
 #include "node/node.hpp"
 
+#include "node/post_box.hpp"
 #include "node/satellite.hpp"
 #include "node/slurm_allocation.hpp"
 #include "node/steward.hpp"
 #include "protocol/codec.hpp"
 
 #include <csignal>
-#include "node/post_box.hpp"
 
 namespace stint::node {
 

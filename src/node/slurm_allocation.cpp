@@ -4,10 +4,10 @@
 #include "os/files.hpp"
 #include "os/spawn.hpp"
 
+#include "os/host.hpp"
 #include <fcntl.h>
 #include <numeric>
 #include <unistd.h>
-#include "os/host.hpp"
 
 namespace stint::node {
 namespace {

@@ -3,6 +3,7 @@
 #include "os/files.hpp"
 #include "os/socket.hpp"
 #include "os/spawn.hpp"
+#include "protocol/command_links.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -19,7 +20,7 @@ constexpr int most_tries = 20;
 Result<> start_controller(const Home& home) {
     auto report = TRY(os::make_pipe());
     const auto nothing = TRY(os::open_file("/dev/null", O_RDWR));
-    const auto program = os::parent_directory(os::own_program()) + "/stint-controller";
+    const auto program = controller_program();
     const auto started = os::spawn({.program = program,
                                     .arguments = {program, home.state(), home.config(), home.sockets()},
                                     .inheritance = {.umask = 077},

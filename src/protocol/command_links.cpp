@@ -4,6 +4,17 @@
 #include "os/host.hpp"
 
 namespace stint::protocol {
+namespace {
+
+constexpr std::string_view installed_folder = "/libexec/stint";
+
+std::string companion(std::string_view name) {
+    const auto folder = os::parent_directory(os::own_program());
+    const auto beside = fmt("{}/{}", folder, name);
+    return os::exists(beside) ? beside : fmt("{}{}/{}", os::parent_directory(folder), installed_folder, name);
+}
+
+} // namespace
 
 Words command_names() {
     return split_list("amlhpc perun "
@@ -13,9 +24,15 @@ Words command_names() {
                       " ");
 }
 
-std::string stint_program() { return os::parent_directory(os::own_program()) + "/stint"; }
+std::string stint_program() {
+    const auto folder = os::parent_directory(os::own_program());
+    if (!folder.ends_with(installed_folder)) return folder + "/stint";
+    return folder.substr(0, folder.size() - installed_folder.size()) + "/bin/stint";
+}
 
-std::string report_program() { return stint_program() + "-report"; }
+std::string controller_program() { return companion("stint-controller"); }
+
+std::string report_program() { return companion("stint-report"); }
 
 Result<> link_commands(const std::string& folder) {
     TRY(os::make_directories(folder, 0777));

@@ -10,7 +10,8 @@ Words command_names();
 
 // The `stint` that belongs to the running program.
 std::string stint_program();
-// The `stint-report` beside it, which a rented node lacks.
+// These are beside it in a build, and in ../libexec/stint once installed. A rented node has neither.
+std::string controller_program();
 std::string report_program();
 
 Result<> link_commands(const std::string& folder);

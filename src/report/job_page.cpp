@@ -270,7 +270,7 @@ std::string about_hosts(const Job& job, bool has_hosts) {
     if (!job.started) return is_finished(job.state) ? "The job never started." : "The job has not started.";
     if (has_hosts) return fmt("The job's own share of each host{}.", is_active(job.state) ? ", as last saved" : "");
     if (is_active(job.state)) return "The job has saved no profile yet.";
-    return "The job has no profile: it was over within about a second, or was not metered.";
+    return "The job has no profile: it was over within about a second, was not metered, or is older than keep_days.";
 }
 
 std::string held_text(const Job& job) {

@@ -146,7 +146,9 @@ def test_a_job_that_is_ended_in_batch_shows_as_cancelled(cloud, batch):
 def test_a_task_whose_agent_cannot_be_fetched_fails_with_the_reason(cloud, batch, azure):
     batch.add_pool("small", 0)
     job = cloud.submit("-o", "out", "--wrap", "true")
-    assert "waits for a node" in wait_for(lambda: "waits" in (shown := cloud.out("scontrol", "show", "job", job)) and shown)
+    assert "waits for a node" in wait_for(
+        lambda: "waits" in (shown := cloud.out("scontrol", "show", "job", job)) and shown
+    )
     azure.expire_tokens(sas=True)
     batch.resize("small", 1)
     assert cloud.await_end(job) == ["FAILED|1:0"]
@@ -214,7 +216,9 @@ def test_on_windows_a_command_runs_with_no_agent(cloud, batch):
 
 def test_on_windows_a_program_and_its_results_travel(cloud, batch):
     batch.add_pool("win", windows=True)
-    (cloud.work / "tool.cmd").write_text("@echo off\r\nmkdir outputs\r\necho result>outputs\\r.txt\r\necho bad 1>&2\r\n")
+    (cloud.work / "tool.cmd").write_text(
+        "@echo off\r\nmkdir outputs\r\necho result>outputs\\r.txt\r\necho bad 1>&2\r\n"
+    )
     job = cloud.submit("--datamover=simple", "-o", "out", "-e", "err", "--wrap", "tool.cmd")
     assert cloud.await_end(job) == ["COMPLETED|0:0"]
     assert [cloud.read(name).strip() for name in ("outputs/r.txt", "out", "err")] == ["result", "", "bad"]

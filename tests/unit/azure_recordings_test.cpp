@@ -1,11 +1,11 @@
 // Traffic of the real service, through our parsers. It is not ours to keep, so it is read from STINT_RECORDINGS.
+#include "azure/batch_records.hpp"
 #include "azure/cloud.hpp"
 #include "azure/json.hpp"
 #include "azure/records.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "support.hpp"
-#include "azure/batch_records.hpp"
 
 namespace stint::azure {
 namespace {
@@ -105,7 +105,8 @@ TEST_F(Recordings, PoolsBecomePartitions) {
     EXPECT_EQ(windows.machine.cpus, 2U);
     EXPECT_TRUE(windows.nodes.empty());
     const auto counts = body("batch/node_counts").at("value").at(0);
-    EXPECT_EQ(parse_pool({}, counts, {}).nodes.size(), count_at(counts, "dedicated.total") + count_at(counts, "lowPriority.total"));
+    EXPECT_EQ(parse_pool({}, counts, {}).nodes.size(),
+              count_at(counts, "dedicated.total") + count_at(counts, "lowPriority.total"));
     const auto page = body("batch/pools_list_page_with_next_link");
     EXPECT_FALSE(parse_pool(page.at("value").at(0), {}, {}).name.empty());
 }
@@ -118,7 +119,8 @@ TEST_F(Recordings, BatchJobsAndTasksHaveTheirStatesAndReasons) {
     const auto failed = parse_task(body("batch/task_get_failed_no_exit_code"));
     EXPECT_EQ(failed.phase, Phase::Failed);
     EXPECT_FALSE(failed.exit_code);
-    EXPECT_TRUE(failed.failure.starts_with("CommandProgramNotFound: ") && failed.failure.contains("cannot find the file"));
+    EXPECT_TRUE(failed.failure.starts_with("CommandProgramNotFound: ") &&
+                failed.failure.contains("cannot find the file"));
     EXPECT_TRUE(failed.started < failed.ended && failed.node.starts_with("tvmps_"));
     const auto refusal = describe_batch_error(body("batch/error_400"));
     EXPECT_TRUE(refusal.contains("(PropertyName: subnetId)") && !refusal.contains("RequestId")) << refusal;

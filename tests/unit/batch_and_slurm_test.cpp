@@ -8,7 +8,9 @@ namespace stint::engines {
 namespace {
 
 Partition pool_of(std::uint32_t slots, bool is_windows = false) {
-    return {.machine = {.cpus = 16, .gpus = 4, .memory = {32'000}}, .service = Service::Batch, .pool = Pool{.slots = slots, .is_windows = is_windows}};
+    return {.machine = {.cpus = 16, .gpus = 4, .memory = {32'000}},
+            .service = Service::Batch,
+            .pool = Pool{.slots = slots, .is_windows = is_windows}};
 }
 
 TEST(Packing, TasksOnABatchNodeNeverNeedMoreThanItHas) {
@@ -29,7 +31,8 @@ TEST(Packing, ABatchJobHasNoMoreTasksThanAnArraysLimit) {
         const auto limit = *rc::gen::inRange(1U, 200U);
         const auto partition = pool_of(4, *rc::gen::arbitrary<bool>());
         Job job{.array = ArrayShape{.throttle = limit}, .folded = {{{0, count - 1}}}};
-        job.folded = job.folded.slice(0, remote::most_trials(job, partition) * remote::pack(job, partition).tasks_per_trial);
+        job.folded =
+            job.folded.slice(0, remote::most_trials(job, partition) * remote::pack(job, partition).tasks_per_trial);
         const auto packing = remote::pack(job, partition);
         RC_ASSERT(packing.trials * packing.slots <= limit);
         RC_ASSERT(packing.trials * packing.tasks_per_trial >= job.folded.size());
@@ -49,19 +52,24 @@ TEST(Packing, TasksSpreadUntilTheirMemoryAndGpusFit) {
 
 TEST(Orders, OnlyTrialsThatAreUnheardAndUnwantedAreDropped) {
     const TaskSet all{{{10, 60, 10}}};
-    const protocol::Flight flight{.job = {.folded = all}, .packing = {.trials = 3, .tasks_per_trial = 2}, .told = {.wanted = all}, .trials = {{0, {}}}};
+    const protocol::Flight flight{.job = {.folded = all},
+                                  .packing = {.trials = 3, .tasks_per_trial = 2},
+                                  .told = {.wanted = all},
+                                  .trials = {{0, {}}}};
     EXPECT_EQ(remote::dropped_trials(flight, {.wanted = TaskSet::of({40})}).indices(), std::vector<TaskIndex>{2});
 }
 
 TEST(SlurmListings, APartitionIsAsLargeAsItsLargestNodes) {
     const auto partitions = slurm::parse_partitions(
-        {{"g1", "gpu*", "up", "2-00:00:00", "n/a", "64", "512000", "N/A", "8/56/0/64", "mixed", "gpu:a100:4(S:0-1),shard:8", "ib,a100"},
+        {{"g1", "gpu*", "up", "2-00:00:00", "n/a", "64", "512000", "N/A", "8/56/0/64", "mixed",
+          "gpu:a100:4(S:0-1),shard:8", "ib,a100"},
          {"g2", "gpu*", "up", "2-00:00:00", "n/a", "128", "256000+", "9", "0/0/128/128", "down*", "(null)", "(null)"},
          {"c1", "cloud", "down", "infinite", "1:00:00", "2", "1", "1", "0/2/0/2", "idle~", "(null)", "(null)"}});
     ASSERT_EQ(partitions.size(), 2U);
     const auto& gpu = partitions[0];
     EXPECT_TRUE(gpu.is_default && gpu.is_up && !gpu.default_time);
-    EXPECT_EQ(std::tuple(gpu.name, gpu.machine.cpus, gpu.machine.gpus, gpu.machine.memory.count), std::tuple("gpu", 128U, 4U, 512'000U));
+    EXPECT_EQ(std::tuple(gpu.name, gpu.machine.cpus, gpu.machine.gpus, gpu.machine.memory.count),
+              std::tuple("gpu", 128U, 4U, 512'000U));
     EXPECT_EQ(gpu.longest_time, std::chrono::days(2));
     EXPECT_EQ(gpu.nodes[1].power, Node::Power::Down);
     EXPECT_EQ(partitions[1].nodes[0].power, Node::Power::Off);
@@ -74,7 +82,8 @@ TEST(SlurmListings, OnlyStatesThatAreKnownToBeEndsAre) {
     for (const auto* state : {"COMPLETING", "SUSPENDED", "STAGE_OUT", "NEW_IN_26"})
         EXPECT_FALSE(is_final(slurm::parse_queued({"7", "N/A", state, "None", ""}).sighting.phase)) << state;
     const auto cancelled = slurm::parse_accounted({"7_[2-3%1]", "CANCELLED by 0"});
-    EXPECT_EQ(std::tuple(cancelled.id, cancelled.sighting.phase, cancelled.sighting.trials.size()), std::tuple("7", Phase::Cancelled, 2U));
+    EXPECT_EQ(std::tuple(cancelled.id, cancelled.sighting.phase, cancelled.sighting.trials.size()),
+              std::tuple("7", Phase::Cancelled, 2U));
 }
 
 Result<std::string> body_of(std::string_view wire, std::size_t piece) {

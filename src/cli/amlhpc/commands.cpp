@@ -17,9 +17,7 @@ namespace {
 constexpr std::string_view link_heading = "#!/bin/sh\n# Made by stint.\n";
 
 // Only stint-controller can read JSON.
-Result<int> on_profiles(const Words& operands) {
-    return become(os::parent_directory(os::own_program()) + "/stint-controller", "amlhpc", operands);
-}
+Result<int> on_profiles(const Words& operands) { return become(protocol::controller_program(), "amlhpc", operands); }
 
 Result<int> use(std::string_view command, const Words& words) {
     const auto arguments = TRY(read_arguments(command, {"NAME", "Makes a profile the current one.", 1, 1}, {}, words));

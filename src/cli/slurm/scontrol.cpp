@@ -95,6 +95,7 @@ Result<int> write_script(Operands operands, const Arguments& arguments) {
                       }));
     if (!array_id) return fail(Fault::Verbatim, "job script retrieval failed: Invalid job id specified");
     const auto script = TRY(protocol::ask(home, protocol::GetScript{*array_id})).text;
+    if (script.empty()) return fail(Fault::System, "the job's script is no longer kept; see keep_days in the config");
     const auto file = operands.size() > 2 ? operands[2] : fmt("slurm-{}.sh", operands[1]);
     if (file != "-") TRY(os::write_file(file, script, 0666));
     print(file == "-" ? script : fmt("batch script for job {} written to {}\n", operands[1], file));

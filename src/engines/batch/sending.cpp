@@ -28,10 +28,7 @@ Words tls_files(const std::string& certificates) {
             paths.emplace_back(loaded->l_name);
         if (library != nullptr) dlclose(library);
     }
-    const Words bundles{certificates, "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                        "/etc/ssl/ca-bundle.pem"};
-    if (const auto bundle = std::ranges::find_if(bundles, os::exists); bundle != bundles.end())
-        paths.push_back(*bundle);
+    if (os::exists(certificates)) paths.push_back(certificates);
     return paths;
 }
 
