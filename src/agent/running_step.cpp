@@ -109,6 +109,8 @@ os::Command RunningStep::command_for(std::uint32_t index) const {
     if (slurm::has_slurm_variables(job.spec)) {
         command.pid_variable = slurm::task_pid_variable;
         add_slurm_variables(environment, index);
+    } else if (job.spec.cloud.service == Service::Slurm && record_.id != StepId::Batch) {
+        environment["SLURMD_NODENAME"] = job.placement.node; // it came with the first node's
     }
     dialects::setting_of(job.spec).add_task_variables(environment, part_, rank(index));
     add_agent_variables(environment, *launch_, gpus);

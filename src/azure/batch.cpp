@@ -2,9 +2,11 @@
 
 #include "azure/json.hpp"
 #include "os/host.hpp"
+#include "os/poller.hpp"
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 namespace stint::azure {
 namespace {
@@ -88,7 +90,7 @@ Result<std::vector<Json>> Batch::list(const std::string& account, std::string ta
 Result<std::shared_ptr<const Json>> Batch::sizes(const std::string& account, const std::string& location) {
     const std::scoped_lock lock(mutex_);
     if (const auto known = sizes_.find(location); known != sizes_.end()) return known->second;
-    const auto subscription = cut(cut(account.substr(1), '/').tail.value_or(""), '/').head;
+    const auto subscription = split(account, '/').at(2); // /subscriptions/ID/...
     const auto listed = arm("GET",
                             fmt("/subscriptions/{}/providers/Microsoft.MachineLearningServices/locations/{}/vmSizes",
                                 subscription, url_encoded(location)),
@@ -138,21 +140,31 @@ Result<> Batch::add_job(const JobName& job, const Json& body) {
     return added;
 }
 
-// The answer is a success even if some were not added.
+// The answer is a success even if some were not added. Those that met a busy server are sent again.
 Result<> Batch::add_tasks(const JobName& job, Json tasks) {
-    const auto count = tasks.size();
-    const auto answer =
-        call(job.account, "POST", path_of(job) + "/addtaskcollection", json_text({{"value", std::move(tasks)}}));
-    if (!answer) return unless_moot(answer, "JobCompleted JobBeingTerminated");
-    const auto results = parse_json(*answer);
-    for (const auto& result : list_at(results, "value")) {
-        const auto status = text_at(result, "status");
-        if (is_among(status, "success") || text_at(result, "error.code") == "TaskExists") continue;
-        return fail(is_among(status, "clienterror") ? Fault::Refused : Fault::Unreachable,
-                    "Azure did not take a task: " + describe_batch_error(at(result, "error")));
+    constexpr int most_tries = 4;
+    std::string trouble = "it did not say what became of it";
+    for (int tries = 0; tries < most_tries && !tasks.empty(); ++tries) {
+        os::pause_for(std::chrono::milliseconds(100) * tries * tries);
+        const auto answer =
+            call(job.account, "POST", path_of(job) + "/addtaskcollection", json_text({{"value", tasks}}));
+        if (!answer) return unless_moot(answer, "JobCompleted JobBeingTerminated");
+        const auto results = parse_json(*answer);
+        std::set<std::string> added;
+        for (const auto& result : list_at(results, "value")) {
+            const auto status = text_at(result, "status");
+            if (is_among(status, "success") || text_at(result, "error.code") == "TaskExists") {
+                added.insert(text_at(result, "taskId"));
+                continue;
+            }
+            trouble = describe_batch_error(at(result, "error"));
+            if (is_among(status, "clienterror")) return fail(Fault::Refused, "Azure did not take a task: " + trouble);
+        }
+        std::erase_if(tasks.get_ref<Json::array_t&>(),
+                      [&](const Json& task) { return added.contains(text_at(task, "id")); });
     }
-    if (list_at(results, "value").size() == count) return {};
-    return fail(Fault::Unreachable, "Azure did not say what became of every task");
+    if (tasks.empty()) return {};
+    return fail(Fault::Unreachable, "Azure did not take a task: " + trouble);
 }
 
 Result<> Batch::end_when_done(const JobName& job) {

@@ -156,7 +156,10 @@ Result<int> doctor(const Words& words) {
                    ? examine_account(shell, *address, settings, findings)
                    : examine_slurm(settings, settings.folder_in(home.state(), chosen->name), findings));
     }
-    if (findings.all_well() && arguments->has("submit")) (void)run_trial_job(home, *arguments, findings);
+    // A Slurm cluster's nodes must see the job's folder.
+    const auto place = settings.slurm_commands.empty() ? os::variable("TMPDIR").value_or("/tmp")
+                                                       : settings.folder_in(home.state(), chosen->name);
+    if (findings.all_well() && arguments->has("submit")) (void)run_trial_job(home, *arguments, place, findings);
     return findings.all_well() ? 0 : 1;
 }
 

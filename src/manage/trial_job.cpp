@@ -15,7 +15,7 @@ namespace {
 
 constexpr int exit_code = 7;
 constexpr std::string_view script = R"sh(trap 'mkdir -p outputs; echo signalled >outputs/proof; exit 7' USR1
-echo "nodes $(srun printenv SLURM_NODEID | wc -l)"
+echo "nodes $(srun --export=ALL printenv SLURM_NODEID | wc -l)"
 for second in $(seq 180); do sleep 1 & wait; done)sh";
 // A cluster that has scaled to nothing needs minutes for a node.
 constexpr auto patience = std::chrono::minutes(45);
@@ -58,7 +58,7 @@ public:
                 return std::move(runs[0].job);
         }
         return fail(Fault::System, fmt("nothing came of it in {} minutes", patience.count()),
-                    "squeue gives Azure's reason while a job waits");
+                    "squeue gives the reason while a job waits");
     }
 
     Result<> signal() const {
@@ -83,8 +83,9 @@ Result<std::string> verdict(bool held, std::string if_so, std::string if_not) {
 
 } // namespace
 
-Result<> run_trial_job(const protocol::Home& home, const dialects::Arguments& arguments, Findings& findings) {
-    auto folder = os::variable("TMPDIR").value_or("/tmp") + "/stint-doctor-XXXXXX";
+Result<> run_trial_job(const protocol::Home& home, const dialects::Arguments& arguments, const std::string& place,
+                       Findings& findings) {
+    auto folder = place + "/stint-doctor-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr) return findings.note("submission", os::system_error("create", folder));
     TrialJob trial(home, folder);
     const auto await = [&](const std::function<bool(const Job&)>& condition) {

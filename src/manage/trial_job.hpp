@@ -5,7 +5,8 @@
 
 namespace stint::manage {
 
-// Runs one job that leans on each thing that we assume of Azure, and notes which held.
-Result<> run_trial_job(const protocol::Home& home, const dialects::Arguments& arguments, Findings& findings);
+// Runs one job that leans on each thing that we assume of an engine, and notes which held. Its folder is in `place`.
+Result<> run_trial_job(const protocol::Home& home, const dialects::Arguments& arguments, const std::string& place,
+                       Findings& findings);
 
 } // namespace stint::manage

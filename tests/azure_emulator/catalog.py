@@ -22,6 +22,7 @@ VM_SIZES = {
         VmSize("Standard_F16s_v2", "standardFSv2Family", "FSv2", 16, 32.0, 0, 0.677),
         VmSize("Standard_HB120rs_v2", "standardHBrsv2Family", "HBrsv2", 120, 456.0, 0, 3.6),
         VmSize("Standard_NC24ads_A100_v4", "standardNCADSA100v4Family", "NCADSA100v4", 24, 220.0, 1, 3.673),
+        VmSize("Standard_NC96ads_A100_v4", "standardNCADSA100v4Family", "NCADSA100v4", 96, 880.0, 4, 14.692),
     )
 }
 

@@ -1,4 +1,4 @@
-"""A real Slurm of three nodes, in a network that has only loopback."""
+"""A real Slurm of three nodes, in a network of its own that leads nowhere."""
 
 import contextlib
 import os
@@ -15,7 +15,14 @@ from harness import ROOT, require, succeeds, wait_for
 TOOL = ROOT / "tools/slurm-cluster"
 IS_ROOT = os.geteuid() == 0
 UNSHARE = ["unshare", *(() if IS_ROOT else ("--map-current-user", "--keep-caps")), "--net", "--uts"]
-HOLD = "hostname localhost && ip link set lo up && ip address add 127.0.0.2/8 dev lo && echo ready && exec cat"
+# Open MPI's daemons will not use loopback, so there is a wire too, with both its ends in here.
+HOLD = """set -e
+hostname localhost
+ip link add wire type veth peer name wire-end
+ip address add 192.0.2.1/24 dev wire
+for link in lo wire wire-end; do ip link set $link up; done
+echo ready
+exec cat"""
 
 # Stands where the command would, and takes it into the cluster's network. It also counts calls, and loses replies.
 DOOR = """#!/bin/bash

@@ -87,7 +87,7 @@ def test_tasks_take_the_slots_that_their_size_needs_and_share_the_price(cloud, b
 
 
 def test_tasks_that_share_a_node_get_gpus_of_their_own(cloud, batch):
-    batch.add_pool("gpu", size="Standard_NC24s_v3", slots=4)
+    batch.add_pool("gpu", size="Standard_NC96ads_A100_v4", slots=4)
     place = Place(cloud)
     body = f"echo $CUDA_VISIBLE_DEVICES >>{place.path('gpus')}; {until(place.path('go'))}"
     job = cloud.submit("--array=1-2", "--gres=gpu:2", "--wrap", body)
@@ -149,7 +149,8 @@ def test_a_task_whose_agent_cannot_be_fetched_fails_with_the_reason(cloud, batch
     assert "waits for a node" in wait_for(
         lambda: "waits" in (shown := cloud.out("scontrol", "show", "job", job)) and shown
     )
-    azure.expire_tokens(sas=True)
+    agent = batch.tasks()[0]["resourceFiles"][-1]["httpUrl"]
+    assert azure.fetch("DELETE", agent).status == 202
     batch.resize("small", 1)
     assert cloud.await_end(job) == ["FAILED|1:0"]
     assert "Azure Batch says failed" in cloud.read("out")
@@ -207,7 +208,7 @@ def test_on_windows_a_command_runs_with_no_agent(cloud, batch):
     job = cloud.submit("--array=4-6%2", "-o", "out-%a", "--wrap", "echo task %STINT_TASK_ID%& exit %STINT_TASK_ID%")
     assert cloud.await_end(job) == ["FAILED|4:0", "FAILED|5:0", "FAILED|6:0"]
     assert cloud.read("out-5").strip() == "task 5"
-    assert cloud.account(job, "ConsumedEnergyRaw", "-X") == [""] * 3
+    assert cloud.account(job, "State,ConsumedEnergyRaw", "-X") == ["FAILED|"] * 3
     await_closed(batch)
 
     cloud.script("two.sh", "echo one", "echo two")

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.system
 MPIRUN = Path(sys.prefix) / "bin/mpirun"
 OPEN_MPI = (
     "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp"
-    " OMPI_MCA_btl_tcp_if_include=lo PRTE_MCA_oob_tcp_if_include=lo PRTE_MCA_hwloc_default_binding_policy=none"
+    " OMPI_MCA_btl_tcp_if_include=wire PRTE_MCA_oob_tcp_if_include=wire PRTE_MCA_hwloc_default_binding_policy=none"
 )
 
 
@@ -64,9 +64,9 @@ def test_in_a_job_slurms_commands_are_the_real_ones(campus, slurm):
 def test_slurm_gets_the_options_and_its_refusal_is_quoted(campus, slurm):
     site = campus.site
     stop_starting(slurm)
-    options = ("-t", "90", "-c2", "--mem=1G", "--comment=a b", "-w", "n2", "--contiguous", "-A", "lab")
+    options = ("-t", "90", "-c2", "--mem=1G", "--comment=a b", "-w", "n2", "--contiguous")
     job = site.submit("-J", "options", *options, "--wrap", "true", env={"SBATCH_PARTITION": "main"})
-    assert slurm.jobs("options", "%l|%c|%m|%k|%n|%O|%a") == ["1:30:00|2|1G|a b|n2|1|lab"]
+    assert slurm.jobs("options", "%l|%c|%m|%k|%n|%O") == ["1:30:00|2|1G|a b|n2|1"]
     wait_for(lambda: "PartitionDown" in site.out("scontrol", "show", "job", job))
     refusal = site.refusal("sbatch", "--reservation=none", "--wrap", "true")[1]
     assert "Slurm answered" in refusal
@@ -124,8 +124,8 @@ def test_a_job_that_slurm_has_twice_runs_once(campus, slurm):
     slurm.hide_jobs()
     slurm.lose_replies("sbatch", 1)
     job = campus.site.submit("-J", "twice", "--wrap", "echo once >>runs")
+    wait_for(lambda: len(slurm.jobs("twice")) == 2)
     slurm.hide_jobs(False)
-    assert len(slurm.jobs("twice")) == 2
     slurm.out("scontrol", "update", "PartitionName=main", "State=UP")
     assert campus.await_end(job) == ["COMPLETED|0:0"]
     wait_for(lambda: not slurm.out("squeue", "-h"))

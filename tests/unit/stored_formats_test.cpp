@@ -21,19 +21,21 @@ Job sample_job() {
             .exit = {.code = 3}};
 }
 
-// These bytes are in users' spools, so they must never change.
+// These bytes are in users' spools. They may only gain fields at their end.
 TEST(Codec, WritesTheDocumentedBytes) {
+    const auto fields = "\x01"
+                        "\x01"
+                        "A"
+                        "\x02"
+                        "bc"
+                        "\xFF\x03"
+                        "\x01"
+                        "\x02\0\0\0"
+                        "\x07\x01"s;
     const Inheritance inheritance{.environment = {{"A", "bc"}}, .umask = 0777, .limits = {{7, 1}}};
-    EXPECT_EQ(encode(inheritance), "\x0F\0\0\0"
-                                   "\x01"
-                                   "\x01"
-                                   "A"
-                                   "\x02"
-                                   "bc"
-                                   "\xFF\x03"
-                                   "\x01"
-                                   "\x02\0\0\0"
-                                   "\x07\x01"s);
+    const auto whole = "\x11\0\0\0"s + fields + "\0\0"s;
+    EXPECT_EQ(encode(inheritance), whole);
+    EXPECT_EQ(encode(decode<Inheritance>("\x0F\0\0\0"s + fields).value_or(Inheritance{})), whole);
 }
 
 TEST(Codec, ReadsRecordsWithFewerOrMoreFields) {

@@ -93,7 +93,7 @@ Result<int> blaunch(const Words& words) {
     if (!arguments) return 0;
     const auto job = enclosing_job();
     if (!job || hosts_of_job().empty()) return fail(Fault::System, "it runs only inside a job that bsub submitted");
-    if (!job->socket.starts_with('/')) return fail(Fault::System, "on Azure, it runs only on the job's first host");
+    if (!job->socket.starts_with('/')) return fail(Fault::System, "it runs only on the job's first host");
     auto operands = arguments->operands;
     const auto hosts = TRY(choose_hosts(*arguments, operands));
     // As rsh does, it takes this after the host too.

@@ -127,13 +127,13 @@ Result<std::string> SlurmCarrier::send(const protocol::Flight& flight, protocol:
 
 Result<> SlurmCarrier::tell(const protocol::Flight& flight, const protocol::Orders& orders) {
     TRY(Carrier::tell(flight, orders));
-    Words command{"scancel", "--quiet", "--state=PENDING"};
     if (flight.receipt.empty() || flight.job.folded.empty()) return {};
-    for (const auto& range : remote::dropped_trials(flight, orders).ranges) {
-        for (const auto trial : TaskSet{{range}}.indices()) command.push_back(fmt("{}_{}", flight.receipt, trial));
-    }
+    // With a filter such as --state, Slurm would cancel all of the array's waiting tasks.
+    Words command{"scancel", "--quiet"};
+    for (const auto trial : remote::dropped_trials(flight, orders).indices())
+        command.push_back(fmt("{}_{}", flight.receipt, trial));
     // Any that this misses ends as soon as it starts.
-    if (command.size() > 3) (void)slurm_.run(std::move(command), nullptr);
+    if (command.size() > 2) (void)slurm_.run(std::move(command), nullptr);
     return {};
 }
 
