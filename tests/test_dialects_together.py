@@ -112,7 +112,7 @@ def test_every_listing_can_show_every_kind_of_job(site):
     first = site.submit("--hold", "--wrap", "true")
     for dialect in DIALECTS.values():
         dialect.submit(site, "true", after=first, array=True)
-    site.run("bsub", "-w", f"!(exit({first}, >2) || numdone(2, >=1))", "true")
+    site.run("bsub", "-w", f"done({first}) && !(exit({first}, >2) || numdone(2, >=1))", "true")
     site.run("qsub", "-W", "depend=on:1", "--", "true")
     for listing in ("squeue -o %A", "sacct -o JobID", "qstat", "bjobs -w", "amlhpc squeue"):
         rows = site.out(*listing.split()).splitlines()

@@ -58,6 +58,7 @@ private:
         bool told_queued = false;
         std::optional<StepId> step; // whose streams it has
         bool started_step = false;  // and which ends when it hangs up
+        bool wants_stop = false;
     };
 
     static void send(Peer& peer, const protocol::FromAgent& message) { peer.channel.send(message); }
@@ -156,6 +157,7 @@ private:
             started = peer.started_step = true;
             write_journal();
             supervisor_.begin_step(step);
+            if (peer.wants_stop) supervisor_.stop_step(step, StopCause::Cancelled);
         }
         return started;
     }
@@ -194,6 +196,7 @@ private:
                                   if (step != nullptr) step->resize(resize.size);
                               },
                               [&](protocol::StopStep) {
+                                  peer.wants_stop = true; // another node's part may fail before ours has begun
                                   if (step != nullptr) supervisor_.stop_step(step->record().id, StopCause::Cancelled);
                               },
                               [&](protocol::Measure) { send(peer, supervisor_.measure()); },

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <ctime>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -282,8 +283,10 @@ void Supervisor::advance_job() {
     }
     if (kill_at_ && now >= *kill_at_) signal_everything(SIGKILL);
     if (now >= next_sample_) {
+        const auto before = std::clock(); // not the time that passes, which on a busy node is mostly waiting
         sample();
-        next_sample_ = now + std::max(sample_period, (clock() - now) * sample_cost_ratio);
+        const auto cost = Duration(Seconds(std::clock() - before)) / CLOCKS_PER_SEC;
+        next_sample_ = now + std::max(sample_period, cost * sample_cost_ratio);
     }
 }
 

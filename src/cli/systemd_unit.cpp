@@ -22,7 +22,7 @@ std::string systemd_unit(const std::string& program, const Environment& variable
     std::string settings;
     const auto here = os::current_directory().value_or("/");
     for (const auto* name : {"STINT_HOME", "STINT_SOCKET_DIR", "XDG_STATE_HOME", "XDG_CONFIG_HOME"}) {
-        if (const auto folder = lookup(variables, name))
+        if (const auto folder = lookup(variables, name); folder && !folder->empty())
             settings += fmt("Environment={}\n", unit_word(fmt("{}={}", name, os::absolute_path(*folder, here))));
     }
     return fmt(R"([Unit]

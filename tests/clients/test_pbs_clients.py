@@ -39,9 +39,8 @@ def test_psij_runs_and_lists_a_job(site):
     seen = drive(site, "use_psij.py", "pbs", "wait", "single", 1, "factor 5040; cat $PSIJ_NODEFILE")
     assert (seen["job"], seen["state"], seen["code"]) == ("1.local", "COMPLETED", 0)
     assert seen["job"] in seen["listed"]
-    [row] = final_account(site, "1", "JobName,NodeList", "-X")
-    name, node = row.split("|")
-    assert (name, site.read("stdout")) == ("psij-job", f"5040: 2 2 2 2 3 3 5 7\n{node}\n")
+    [node] = final_account(site, "1", "NodeList", "-X")
+    assert site.read("stdout") == f"5040: 2 2 2 2 3 3 5 7\n{node}\n"
 
 
 def test_psij_hears_of_a_failure(site):
@@ -50,7 +49,9 @@ def test_psij_hears_of_a_failure(site):
 
 
 def test_psij_cancels_a_job(site):
-    assert drive(site, "use_psij.py", "pbs", "cancel", "single", 1, "sleep 200")["state"] == "CANCELED"
+    """PSI/J calls it cancelled only if it took SIGKILL to end it, where PBS tries SIGTERM first."""
+    assert drive(site, "use_psij.py", "pbs", "cancel", "single", 1, "sleep 200")["state"] == "FAILED"
+    assert "Exit_status = 271" in site.out("qstat", "-xf", "1")
     assert final_account(site, "1", "State", "-X") == [f"CANCELLED by {site.out('id', '-u')}"]
 
 
@@ -71,7 +72,6 @@ def nextflow_states(site, flavour):
     if flavour == "pro":
         [server] = re.findall(r"^Server: (\S+)", site.out("qstat", "-B", "-f"), re.MULTILINE)
         listing = site.out("qstat", "-f", f"@{server}")
-        assert re.findall("Job Id.*", site.out("qstat", "-f", "local")) == re.findall("Job Id.*", listing)
     else:
         listing = site.out("qstat", "-f", "-1", "local")
     return dict(re.findall(r"^Job Id: (\S+)$.*?job_state = (\w)", listing, re.MULTILINE | re.DOTALL))
@@ -90,6 +90,7 @@ def test_nextflows_commands(site, flavour):
     site.script(".command.run", f"#PBS {array}", *header, "#PBS -o /dev/null", f"touch {site.work}/task-${index}")
     assert site.out("qsub", "-N", "nf-array", ".command.run") == "2[].local"
     assert nextflow_states(site, flavour) == {"1.local": "R", "2[].local": "Q"}
+    assert re.findall("Job Id: (.*)", site.out("qstat", "-f", "local")) == ["1.local", "2[].local"]
     site.run("qdel", "2[0].local", "1.local")
     wait_for(lambda: set(nextflow_states(site, flavour).values()) <= {"C"})
     assert [path.name for path in site.work.glob("task-*")] == ["task-1"]

@@ -143,17 +143,18 @@ def test_a_job_that_is_ended_in_batch_shows_as_cancelled(cloud, batch):
     assert cloud.read("out") == "so far\n"
 
 
-def test_a_task_whose_agent_cannot_be_fetched_fails_with_the_reason(cloud, batch, azure):
+def test_a_task_whose_agent_cannot_start_fails_with_the_reason(cloud, batch, azure):
     batch.add_pool("small", 0)
     job = cloud.submit("-o", "out", "--wrap", "true")
     assert "waits for a node" in wait_for(
         lambda: "waits" in (shown := cloud.out("scontrol", "show", "job", job)) and shown
     )
     agent = batch.tasks()[0]["resourceFiles"][-1]["httpUrl"]
-    assert azure.fetch("DELETE", agent).status == 202
+    assert azure.fetch("PUT", agent, b"exit 1", {"x-ms-blob-type": "BlockBlob"}).status == 201
     batch.resize("small", 1)
     assert cloud.await_end(job) == ["FAILED|1:0"]
     assert "Azure Batch says failed" in cloud.read("out")
+    assert "needs x86-64 Linux" in cloud.read("out")
     assert "sig=" not in cloud.read("out").replace("sig=...", "")
 
 

@@ -1,6 +1,7 @@
 """Jobs that stint hands to a real Slurm."""
 
 import json
+import re
 import shutil
 import sys
 import tomllib
@@ -77,7 +78,7 @@ def test_slurm_gets_the_options_and_its_refusal_is_quoted(campus, slurm):
 def test_a_pbs_script_runs_mpi_on_three_nodes_and_has_one_energy_report(campus):
     site = campus.site
     allreduce = ROOT / "tests/clients/programs/allreduce.py"
-    burn = "timeout 2.5 sh -c 'while :; do :; done'"
+    burn = "timeout 10 sh -c 'while :; do :; done'"
     script = site.script(
         "mpi.pbs",
         "#PBS -l select=3:ncpus=2:mpiprocs=2",
@@ -96,7 +97,9 @@ def test_a_pbs_script_runs_mpi_on_three_nodes_and_has_one_energy_report(campus):
     assert site.account(job, "NodeList,AllocCPUS", "-X") == ["n[1-3]|6"]
     assert int(site.account(job, "ConsumedEnergyRaw", "-X")[0]) > 0
     site.run("stint", "report", job, "-o", "report.html")
-    assert all(f">n{node}<" in site.read("report.html") for node in (1, 2, 3))
+    text = re.sub("<[^>]*>", " ", site.read("report.html"))
+    peaks = re.findall(r" (n\d) .*?Load +CPU +mean [^,]*, peak (\d+)", text, re.DOTALL)
+    assert [(node, int(peak) > 0) for node, peak in peaks] == [("n1", True), ("n2", True), ("n3", True)]
     assert len(list(site.work.glob("perun_results/*.hdf5"))) == 1
 
 

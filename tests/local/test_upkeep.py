@@ -57,7 +57,7 @@ def test_a_wrong_keep_days_is_named(site):
 def test_the_systemd_unit_resumes_a_waiting_job(make_site, tmp_path):
     site = make_site(tmp_path / "100% of a home")
     unit = configparser.ConfigParser()  # which reads %% as systemd does
-    unit.read_string(site.out("stint", "controller", "unit", env={"XDG_STATE_HOME": "", "XDG_CONFIG_HOME": ""}))
+    unit.read_string(site.out("env", "-i", f"STINT_HOME={site.home}", STINT, "controller", "unit"))
     service = unit["Service"]
     variables = dict([shlex.split(service["Environment"])[0].split("=", 1)])
     assert (variables, unit["Install"]["WantedBy"]) == ({"STINT_HOME": str(site.home)}, "default.target")

@@ -41,6 +41,8 @@ Result<Draft> draft_for_lsf(const Order& order) {
     draft.request = TRY(
         lsf::make_submission(arguments, work.is_command ? script : work.name, {&caller, &config, &finder, os::now()}));
     draft.request.script = script;
+    // LSF's name for it is the whole command, whose blanks would break amlhpc's tables.
+    if (!arguments.has("J")) draft.request.spec.name = work.name;
     draft.cluster = arguments.value("clusters");
     draft.waits = arguments.has("K");
     return draft;
@@ -52,7 +54,8 @@ Result<int> bsub(std::string_view command, const Words& words) {
     const auto claims = [](std::string_view word) {
         return word.size() > 2 && std::ranges::contains(lsf::submission_options(), word.substr(1), &lsf::Option::name);
     };
-    const amlhpc::Scheduler scheduler{claims, [](const std::string& word) { return !read_as_lsf({word}); }};
+    const amlhpc::Scheduler scheduler{
+        claims, [](const std::string& word) { return !read_as_lsf({word}) && read_as_lsf({word, "1"}); }};
     return submit_through({amlhpc::bsub_options(), scheduler, true, draft_for_lsf}, command, words);
 }
 

@@ -46,8 +46,9 @@ Result<Draft> draft_for_pbs(const Order& order) {
 } // namespace
 
 Result<int> qsub(std::string_view command, const Words& words) {
-    const amlhpc::Scheduler scheduler{[](std::string_view /*word*/) { return false; },
-                                      [](const std::string& word) { return !read_as_pbs({word}); }};
+    const amlhpc::Scheduler scheduler{
+        [](std::string_view /*word*/) { return false; },
+        [](const std::string& word) { return !read_as_pbs({word}) && read_as_pbs({word, "1"}); }};
     return submit_through({amlhpc::qsub_options(), scheduler, false, draft_for_pbs}, command, words);
 }
 

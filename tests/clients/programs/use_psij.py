@@ -9,11 +9,11 @@ from pathlib import Path
 
 import psij
 from psij.executors.batch.lsf import LsfExecutorConfig
-from psij.executors.batch.pbspro import PBSProExecutorConfig
+from psij.executors.batch.pbs_base import PBSExecutorConfig
 from psij.executors.batch.slurm import SlurmExecutorConfig
 
 PATIENCE = timedelta(seconds=120)
-CONFIGS = {"slurm": SlurmExecutorConfig, "pbs": PBSProExecutorConfig, "lsf": LsfExecutorConfig}
+CONFIGS = {"slurm": SlurmExecutorConfig, "pbs": PBSExecutorConfig, "lsf": LsfExecutorConfig}
 
 if __name__ == "__main__":
     scheduler, action, launcher, processes, command = sys.argv[1:]
