@@ -50,7 +50,7 @@ def check_works(folder, prefix):
     (results,) = (folder / "home/perun_results").glob("*.hdf5")
     with h5py.File(results) as file:
         assert list(file) == ["sleep"]
-    assert "<svg" in (folder / "home/job.html").read_text()
+    assert "COMPLETED" in (folder / "home/job.html").read_text()
 
 
 def check_pip_installs(folder, what):

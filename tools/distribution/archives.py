@@ -27,7 +27,7 @@ def write_tarball(tree: Path, version: str, folder: Path) -> Path:
     name = f"stint-{version}-linux-x86_64"
     path = folder / f"{name}.tar.gz"
     with tarfile.open(path, "w:gz", compresslevel=6) as archive:
-        archive.add(tree, name, filter=lambda member: member.replace(uid=0, gid=0, uname="", gname=""))
+        archive.add(tree, name, filter=lambda member: member.replace(uid=0, gid=0, uname="", gname="", deep=False))
     return path
 
 
