@@ -11,8 +11,13 @@ endfunction()
 
 stint_room(stint_core core)
 target_include_directories(stint_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_precompile_headers(stint_core PRIVATE <algorithm> <chrono> <expected> <format> <functional> <list> <map>
-                          <memory> <optional> <set> <span> <string> <variant> <vector>)
+set(precompiled <algorithm> <chrono> <expected> <format> <functional> <list> <map> <memory> <optional> <set> <span>
+    <string> <variant> <vector>)
+target_precompile_headers(stint_core PRIVATE ${precompiled})
+# ccache takes this in place of the precompiled header, whose bytes differ from one checkout to the next.
+foreach(kind gch pch)
+  file(GENERATE OUTPUT CMakeFiles/stint_core.dir/cmake_pch.hxx.${kind}.sum CONTENT "${precompiled}")
+endforeach()
 
 stint_room(stint_os os stint_core)
 stint_room(stint_results results stint_os)

@@ -53,7 +53,7 @@ use_build_environment() {
     build_prefix=$prefix
     export PATH=$build_prefix/bin:$PATH CMAKE_PREFIX_PATH=$build_prefix
     export CXX=$build_prefix/bin/x86_64-conda-linux-gnu-c++
-    export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+    export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1
     export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }
 

@@ -30,8 +30,8 @@ public:
             for (const auto& [name, cluster] : *clusters.as_table())
                 config.clusters.emplace(name.str(), TRY(read_cluster(name.str(), cluster)));
         }
-        if (const auto* days = root.get(key_ = "keep_days"))
-            config.keep_details = std::chrono::days(TRY(number(*days, 1, 36'500)));
+        key_ = "keep_days";
+        if (const auto* days = root.get(key_)) config.keep_details = std::chrono::days(TRY(number(*days, 1, 36'500)));
         if (const auto* chosen = root.get("default")) {
             config.default_cluster = chosen->value_or(std::string());
             if (!config.has(config.default_cluster))

@@ -40,7 +40,8 @@ Result<std::shared_ptr<BlobStore::Container>> BlobStore::Container::at(std::stri
 
 Result<> BlobStore::once(const Call& call, const ReplyReader::Sink& sink) {
     auto& [host, port, path, signature, kept] = *container_;
-    auto connection = kept ? *std::exchange(kept, std::nullopt) : TRY(TlsConnection::open(host, port));
+    auto reused = std::exchange(kept, std::nullopt);
+    auto connection = reused ? std::move(*reused) : TRY(TlsConnection::open(host, port));
     TRY(connection.write(
         fmt("{} {}{}?{}{} HTTP/1.1\r\nHost: {}{}\r\nx-ms-version: 2021-08-06\r\n{}Content-Length: {}\r\n\r\n",
             call.method, path, call.name.empty() ? "" : fmt("/{}{}", prefix_, call.name), call.query, signature, host,

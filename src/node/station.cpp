@@ -1,9 +1,12 @@
 #include "node/station.hpp"
 
+#include "agent/launcher.hpp"
 #include "dialects/all/settings.hpp"
+#include "meter/node_meter.hpp"
 #include "node/files_in.hpp"
 #include "node/slurm_allocation.hpp"
 #include "os/files.hpp"
+#include "os/processes.hpp"
 #include "protocol/client.hpp"
 
 #include <unistd.h>
@@ -26,6 +29,18 @@ std::uint32_t own_rank(const Venue& venue) {
     const auto rank = lookup(venue.given, "rank").or_else([] { return os::variable("NODE_RANK"); });
     return rank == "any" ? Station::any_rank : rank.and_then(parse_number<std::uint32_t>).value_or(0);
 }
+
+int be_helper(const Words& arguments) {
+    if (arguments[1] == "meter") {
+        meter::run_node_meter(os::Fd(STDIN_FILENO));
+        return 0;
+    }
+    return protocol::Home::at(arguments[2], arguments[3], arguments[4]).and_then(agent::run_launcher) ? 0 : 1;
+}
+
+// On Slurm every task has its own, so loading them afresh would add much to a short one.
+// A meter of GPUs is loaded all the same, since the job's LD_LIBRARY_PATH may be what finds their library.
+Result<pid_t> fork_helper(const os::Command& command) { return os::fork_as(command, be_helper); }
 
 template <class T> std::vector<T> part_of(const std::vector<T>& all, std::size_t slot, std::size_t each) {
     const auto first = std::min(all.size(), slot * each);
@@ -63,7 +78,8 @@ Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, co
 Station::Station(protocol::Manifest manifest, const Venue& venue, protocol::Home home, std::string folder)
     : manifest_(std::move(manifest)), venue_(&venue), home_(std::move(home)), folder_(std::move(folder)),
       rank_(manifest_.job.spec.resources.nodes > 1 ? own_rank(venue) : 0),
-      engine_(home_, lookup(venue.given, "tools").value_or("")) {
+      engine_(home_, lookup(venue.given, "tools").value_or(""),
+              is_in_slurm() && manifest_.job.spec.resources.gpus == 0 ? fork_helper : os::spawn) {
     if (is_in_slurm()) engine_.configure(machine_ = allocated_machine());
     else size_up();
 }
@@ -159,7 +175,7 @@ void Station::launch(Job job, const Environment& extra) {
     if (rank_ == 0)
         std::tie(payload.script, payload.prolog, payload.epilog) =
             std::tie(manifest_.script, manifest_.prolog, manifest_.epilog);
-    else job.spec.owner = ProcessId{}; // it only holds steps
+    else job.spec.owner = os::own_process(); // it only holds steps, and must not outlive us
     engine_.launch(job, std::move(payload));
 }
 

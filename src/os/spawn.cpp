@@ -55,17 +55,24 @@ bool connect_streams(std::array<int, 3> streams) {
     return dup2(streams[0], 0) >= 0 && dup2(streams[1], 1) >= 0 && dup2(streams[2], 2) >= 0;
 }
 
+bool settle_in(const Command& command) {
+    if (command.own_session) setsid();
+    if (!connect_streams(command.streams) || chdir(command.directory.c_str()) != 0) return false;
+    if (command.own_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    umask(command.inheritance.umask);
+    apply_limits(command);
+    reset_signals();
+    return true;
+}
+
+bool close_all_but_streams() { return syscall(close_range_call, 3, ~0U, 0) == 0; }
+
 int become(void* argument) {
     auto& birth = *static_cast<Birth*>(argument);
     const auto& command = *birth.command;
-    if (command.own_session) setsid();
     if (birth.pid_text != nullptr) std::to_chars(birth.pid_text, birth.pid_text + pid_room - 1, getpid());
-    if (connect_streams(command.streams) && chdir(command.directory.c_str()) == 0) {
-        if (command.own_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-        syscall(close_range_call, 3, ~0U, 0); // on older kernels, close-on-exec does the work
-        umask(command.inheritance.umask);
-        apply_limits(command);
-        reset_signals();
+    if (settle_in(command)) {
+        close_all_but_streams(); // on older kernels, close-on-exec does the work
         execvpe(command.program.c_str(), birth.arguments, birth.environment); // a file without #! goes to sh
     }
     birth.error = errno;
@@ -111,6 +118,17 @@ Result<pid_t> spawn(const Command& command) {
     auto error = system_error("run", command.program);
     error.error().status = number;
     return error;
+}
+
+Result<pid_t> fork_as(const Command& command, int (*body)(const Words& arguments)) {
+    const pid_t pid = fork();
+    if (pid < 0) return system_error("start", command.program);
+    if (pid > 0) return pid;
+    if (!settle_in(command)) _exit(127);
+    if (!close_all_but_streams()) close_other_descriptors();
+    clearenv();
+    for (const auto& [name, value] : command.inheritance.environment) setenv(name.c_str(), value.c_str(), 1);
+    _exit(body(command.arguments));
 }
 
 std::optional<Reaped> reap() {

@@ -28,6 +28,10 @@ std::vector<char*> pointers_to(Words& words);
 
 // On failure, errno says why, and so does the error's status.
 Result<pid_t> spawn(const Command& command);
+// As `spawn`, but the child calls `body` in place of the program, which spares it loading one. The caller must have
+// only one thread.
+Result<pid_t> fork_as(const Command& command, int (*body)(const Words& arguments));
+using Starter = Result<pid_t> (*)(const Command&);
 
 struct Reaped {
     pid_t pid = 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace stint::lsf {
 namespace {
@@ -46,8 +47,8 @@ Result<> take_option(std::span<const Option> table, std::span<const std::string>
 } // namespace
 
 const GivenOption* Arguments::last_of(std::initializer_list<std::string_view> names) const {
-    for (auto given = options.rbegin(); given != options.rend(); ++given) {
-        if (std::ranges::contains(names, given->name)) return &*given;
+    for (const auto& given : std::views::reverse(options)) {
+        if (std::ranges::contains(names, given.name)) return &given;
     }
     return nullptr;
 }

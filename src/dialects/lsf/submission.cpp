@@ -232,7 +232,7 @@ private:
             shell && !std::ranges::contains(split("sh bash dash ksh zsh", ' '), os::base_name(*shell)))
             return refuse(*shell, "Not supported: a login shell that is not sh, bash, dash, ksh or zsh");
         if (warning_signal_.has_value() != warning_lead_.has_value()) return refuse("-wa", "It goes together with -wt");
-        if (warning_signal_ && warning_lead_) spec().warning = {*warning_signal_, *warning_lead_, true};
+        if (warning_signal_) spec().warning = {warning_signal_.value_or(0), warning_lead_.value_or(Seconds{}), true};
         submit_.names_time_limit = spec().time_limit.has_value();
         return {};
     }
@@ -269,7 +269,7 @@ private:
         const auto* const error = arguments_->last_of({"e", "eo"});
         const auto file_of = [&](const GivenOption& given, std::string_view ending) {
             const auto status = os::status_of(os::absolute_path(given.value, spec().work_dir));
-            if (!given.value.ends_with('/') && !(status && S_ISDIR(status->st_mode))) return given.value;
+            if (!given.value.ends_with('/') && (!status || !S_ISDIR(status->st_mode))) return given.value;
             return fmt("{}{}%J{}.{}", given.value, given.value.ends_with('/') ? "" : "/",
                        submit_.tasks.empty() ? "" : ".%I", ending);
         };

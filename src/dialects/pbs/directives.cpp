@@ -93,7 +93,8 @@ Result<Header> read_directives(std::string_view script, std::string_view prefix,
             directive.text.pop_back();
             directive.text += lines.next();
         }
-        if ((bytes += prefix.size() + directive.text.size()) > most::directive_bytes)
+        bytes += prefix.size() + directive.text.size();
+        if (bytes > most::directive_bytes)
             return fail(Fault::Input,
                         fmt("the directives are longer than the limit of {} MiB", most::directive_bytes >> 20U));
         auto split = dialects::split_directive(directive.text, dialects::Comments::BeginAWord);

@@ -62,14 +62,15 @@ std::string submit_line(const dialects::Caller& caller, const dialects::Argument
     auto words = caller.command_line;
     for (const auto& option : arguments.options) {
         if (option.name != "variables" || !option.value) continue;
+        const auto list = option.value.value_or("");
         Words entries;
-        for (const auto& [name, value] : parse_assignments(*option.value).value_or(std::vector<Assignment>{}))
+        for (const auto& [name, value] : parse_assignments(list).value_or(std::vector<Assignment>{}))
             entries.push_back(value ? name + "=..." : name);
         // The value ends the option's own word, or is the next; and the command's name comes before them all.
         const auto own = option.word + 1;
-        const bool is_next = own + 1 < words.size() && words[own + 1] == *option.value && !words[own].contains('=');
+        const bool is_next = own + 1 < words.size() && words[own + 1] == list && !words[own].contains('=');
         auto& word = words[is_next ? own + 1 : own];
-        word.replace(word.size() - std::min(word.size(), option.value->size()), std::string::npos, join(entries, ","));
+        word.replace(word.size() - std::min(word.size(), list.size()), std::string::npos, join(entries, ","));
     }
     return join(words, " ");
 }

@@ -7,6 +7,7 @@
 #include "os/host.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace stint::pbs {
 namespace {

@@ -41,7 +41,8 @@ Result<> add_kept_files(protocol::News& news, protocol::MemberNews& member, os::
     std::uint64_t bytes = 0;
     for (const auto& blob : TRY(store.list(folder))) {
         const auto name = blob.name.substr(folder.size());
-        if ((bytes += blob.size.count) > most_bytes && member.outcome) {
+        bytes += blob.size.count;
+        if (bytes > most_bytes && member.outcome) {
             member.outcome->note =
                 fmt("its files are over the limit of {} MiB, so {} did not come back", most_bytes >> 20U, name);
             bytes -= blob.size.count;

@@ -1,7 +1,6 @@
 #include "engines/local/launcher_link.hpp"
 
 #include "os/socket.hpp"
-#include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 #include "protocol/python_package.hpp"
 
@@ -18,10 +17,10 @@ Result<> LauncherLink::start_launcher() {
     if (makes_tools_) TRY(protocol::unpack_python_package(home_.python_folder()));
     auto [ours, theirs] = TRY(os::socket_pair());
     const auto program = protocol::stint_program();
-    TRY(os::spawn({.program = program,
-                   .arguments = {program, "launcher", home_.state(), home_.config(), home_.sockets()},
-                   .inheritance = {.umask = 077},
-                   .streams = {theirs.get(), STDERR_FILENO, STDERR_FILENO}}));
+    TRY(start_({.program = program,
+                .arguments = {program, "launcher", home_.state(), home_.config(), home_.sockets()},
+                .inheritance = {.umask = 077},
+                .streams = {theirs.get(), STDERR_FILENO, STDERR_FILENO}}));
     socket_ = std::move(ours);
     return {};
 }

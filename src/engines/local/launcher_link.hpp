@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/poller.hpp"
+#include "os/spawn.hpp"
 #include "protocol/home.hpp"
 
 namespace stint::engines::local {
@@ -8,7 +9,8 @@ namespace stint::engines::local {
 // The controller's end of the launcher (agent/launcher.hpp), which is started when first needed.
 class LauncherLink {
 public:
-    LauncherLink(protocol::Home home, bool makes_tools) : home_(std::move(home)), makes_tools_(makes_tools) {}
+    LauncherLink(protocol::Home home, bool makes_tools, os::Starter start)
+        : home_(std::move(home)), makes_tools_(makes_tools), start_(start) {}
     LauncherLink(const LauncherLink&) = delete;
     LauncherLink& operator=(const LauncherLink&) = delete;
     // Says that the controller leaves on purpose, and is not to be started again.
@@ -22,6 +24,7 @@ private:
 
     protocol::Home home_;
     bool makes_tools_;
+    os::Starter start_;
     os::Fd socket_;
 };
 

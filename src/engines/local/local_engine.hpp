@@ -12,8 +12,10 @@ namespace stint::engines::local {
 class LocalEngine final : public Engine {
 public:
     // `tools` is a folder that has bin/ and python/ for jobs already. With none, they are made in the home.
-    explicit LocalEngine(const protocol::Home& home, const std::string& tools = {})
-        : home_(home), tools_(tools.empty() ? home.state() : tools), launcher_(home, tools.empty()), meter_(home) {}
+    // `start` starts `stint launcher` and `stint meter`.
+    explicit LocalEngine(const protocol::Home& home, const std::string& tools = {}, os::Starter start = os::spawn)
+        : home_(home), tools_(tools.empty() ? home.state() : tools), launcher_(home, tools.empty(), start),
+          meter_(home, start) {}
 
     void configure(const MachineSettings& settings) { machine_ = discover_machine(settings); }
     void configure(Machine machine) { machine_ = std::move(machine); }

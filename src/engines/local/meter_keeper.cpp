@@ -4,7 +4,6 @@
 #include "meter/variables.hpp"
 #include "os/log.hpp"
 #include "os/socket.hpp"
-#include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 
 #include <sys/socket.h>
@@ -17,24 +16,24 @@ constexpr Duration restart_delay = Seconds(1);
 // One that is let go stays for as long as it has jobs.
 constexpr std::size_t most_kept = 8;
 
-Result<os::Fd> start_meter(const std::string& name, const Environment& variables) {
+Result<os::Fd> start_meter(const std::string& name, const Environment& variables, os::Starter start) {
     const auto listener = TRY(os::claim_name(name));
     auto link = TRY(os::connect_to(name));
     if (!listener) return link; // an earlier controller's is still there
     const auto program = protocol::stint_program();
-    TRY(os::spawn({.program = program,
-                   .arguments = {program, "meter"},
-                   .inheritance = {.environment = variables},
-                   .streams = {listener.get(), STDERR_FILENO, STDERR_FILENO}}));
+    TRY(start({.program = program,
+               .arguments = {program, "meter"},
+               .inheritance = {.environment = variables},
+               .streams = {listener.get(), STDERR_FILENO, STDERR_FILENO}}));
     return link;
 }
 
 } // namespace
 
-void MeterKeeper::reach(const std::string& name, Kept& meter) {
+void MeterKeeper::reach(const std::string& name, Kept& meter) const {
     if (meter.link || os::tick() < meter.next_start) return;
     meter.next_start = os::tick() + restart_delay;
-    if (auto link = start_meter(name, meter.variables)) meter.link = std::move(*link);
+    if (auto link = start_meter(name, meter.variables, start_)) meter.link = std::move(*link);
     else os::log("jobs get no energy figure: " + link.error().what);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/poller.hpp"
+#include "os/spawn.hpp"
 #include "protocol/home.hpp"
 
 namespace stint::engines::local {
@@ -9,7 +10,7 @@ namespace stint::engines::local {
 // An agent cannot do this, since all that it starts ends with its job.
 class MeterKeeper {
 public:
-    explicit MeterKeeper(const protocol::Home& home) : home_name_(home.controller_socket()) {}
+    MeterKeeper(const protocol::Home& home, os::Starter start) : home_name_(home.controller_socket()), start_(start) {}
 
     // Where the meter for a job with these variables listens. Jobs that agree on what to measure share one.
     std::string meter_for(const Environment& job);
@@ -22,9 +23,10 @@ private:
         os::Tick next_start;
     };
 
-    static void reach(const std::string& name, Kept& meter);
+    void reach(const std::string& name, Kept& meter) const;
 
     std::string home_name_;
+    os::Starter start_;
     std::map<std::string, Kept> meters_;
 };
 
