@@ -59,7 +59,7 @@ public:
     bool on_key_part(Text part, std::size_t /*size*/, Code& /*code*/) { return keep(part); }
     bool on_string_part(Text part, std::size_t /*size*/, Code& /*code*/) { return keep(part); }
     bool on_key(Text last, std::size_t /*size*/, Code& /*code*/) {
-        key_ = whole(last);
+        key_ = parts_.empty() ? last : Text(escaped_key_ = whole(last));
         return true;
     }
     bool on_string(Text last, std::size_t /*size*/, Code& /*code*/) {
@@ -141,7 +141,8 @@ private:
     int depth_ = 0;
     bool in_list_ = false;
     RunKind source_ = RunKind::Other; // older runs have their type only as a property
-    std::string key_;
+    std::string_view key_;            // in the page, unless it has escapes
+    std::string escaped_key_;
     std::string section_; // the key of the object that is open in a run
     std::string parts_;
     std::string joined_;

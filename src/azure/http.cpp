@@ -70,6 +70,38 @@ private:
     Words exempt_;
 };
 
+// The SDK would grow a buffer 8 KiB at a time, which we would then copy. As a policy, a body that breaks off is
+// retried.
+class BodyReader final : public http::Policies::HttpPolicy {
+public:
+    explicit BodyReader(std::string& body) : body_(&body) {}
+
+    [[nodiscard]] std::unique_ptr<HttpPolicy> Clone() const override { return std::make_unique<BodyReader>(*body_); }
+
+    std::unique_ptr<http::RawResponse> Send(http::Request& request, http::Policies::NextHttpPolicy next,
+                                            const core::Context& context) const override {
+        auto response = next.Send(request, context);
+        body_->assign(response->GetBody().begin(), response->GetBody().end()); // an error's has been read
+        if (const auto stream = response->ExtractBodyStream()) read(*stream, context);
+        return response;
+    }
+
+private:
+    void read(core::IO::BodyStream& stream, const core::Context& context) const {
+        constexpr std::int64_t least_room = 1 << 16;
+        constexpr std::int64_t most_room = 1 << 26;
+        auto room = static_cast<std::size_t>(std::clamp(stream.Length() + 1, least_room, most_room));
+        for (std::size_t filled = 0;; room *= 2) {
+            body_->resize_and_overwrite(room, [](char* /*bytes*/, std::size_t size) { return size; });
+            filled +=
+                stream.ReadToCount(reinterpret_cast<std::uint8_t*>(body_->data()) + filled, room - filled, context);
+            if (filled < room) return body_->resize(filled);
+        }
+    }
+
+    std::string* body_;
+};
+
 std::string reason_in(std::string_view body) {
     const auto json = parse_json(body);
     if (auto reason = describe_batch_error(json); !reason.empty()) return reason;
@@ -110,15 +142,14 @@ Result<Response> Http::exchange(const Request& request) const {
     TRY(guarded(request.url, [&](const core::Context& context) {
         core::_internal::ClientOptions options;
         configure(options);
+        options.PerRetryPolicies.push_back(std::make_unique<BodyReader>(answer.body));
         core::IO::MemoryBodyStream stream(reinterpret_cast<const std::uint8_t*>(request.body.c_str()),
                                           request.body.size());
-        http::Request sent(http::HttpMethod(std::string(request.method)), core::Url(request.url), &stream);
+        http::Request sent(http::HttpMethod(std::string(request.method)), core::Url(request.url), &stream, false);
         if (!request.body.empty()) sent.SetHeader("Content-Type", "application/json");
         for (const auto& [name, value] : request.headers) sent.SetHeader(name, value);
         const auto response = http::_internal::HttpPipeline(options, "stint", "1", {}, {}).Send(sent, context);
         status = std::to_underlying(response->GetStatusCode());
-        const auto& body = response->GetBody();
-        answer.body.assign(reinterpret_cast<const char*>(body.data()), body.size()); // iterators would go byte by byte
         const auto& headers = response->GetHeaders();
         if (const auto found = headers.find("Azure-AsyncOperation"); found != headers.end())
             answer.operation = found->second;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 #include <future>
+#include <malloc.h>
 #include <ranges>
 #include <thread>
 
@@ -20,6 +21,7 @@ constexpr std::size_t most_failures = 2 * most_readers;
 // A run may be listed some time after it was created, and after others that were created later.
 constexpr auto listing_lag = std::chrono::minutes(10);
 constexpr std::size_t names_at_once = 100;
+constexpr int page_room = 8 << 20;
 
 std::string about_experiments(const Words& names, std::string_view what) {
     return fmt("the experiment{} {}: {}", names.size() == 1 ? "" : "s", join(names, ", "), what);
@@ -192,6 +194,9 @@ Words update_catalog(azure::Workspace& workspace, Catalog& catalog) {
 } // namespace
 
 Result<Words> sync(azure::Workspace& workspace, Store& store, const SyncOptions& options) {
+    // Or else the kernel takes back, and clears again, the memory of every page of runs.
+    mallopt(M_MMAP_THRESHOLD, page_room);
+    mallopt(M_TRIM_THRESHOLD, 2 * page_room);
     auto catalog = TRY(store.catalog());
     auto updated = std::async(std::launch::async, [&] { return update_catalog(workspace, catalog); });
     auto problems = Sync(workspace, store, options).run();
