@@ -1,6 +1,8 @@
 #include "cli/lsf/job_search.hpp"
 #include "dialects/lsf/config.hpp"
 
+#include <set>
+
 namespace stint::cli {
 namespace {
 
@@ -94,7 +96,7 @@ Result<Found> find_rows(const Search& search, const std::function<Words(const ls
 }
 
 Result<Found> count_elements(lsf::Arguments arguments, Instant since) {
-    constexpr auto statuses =
+    static constexpr auto statuses =
         std::to_array<std::string_view>({"PEND", "DONE", "RUN", "EXIT", "SSUSP", "USUSP", "PSUSP"});
     struct Array {
         std::string lead;

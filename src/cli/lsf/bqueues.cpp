@@ -118,6 +118,7 @@ Result<int> show(const lsf::Arguments& arguments, const Style<Entry>& style, con
     const bool has_header = !arguments.has("noheader");
     if (const auto layout = TRY(layout_of(arguments, style.fields))) {
         std::vector<Words> rows;
+        rows.reserve(entries.size());
         for (const auto& entry : entries) rows.push_back(layout->values(style.fields, entry));
         if (arguments.has("json")) {
             lsf::write_json(style.command, style.counted, *layout, rows, {}, print);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace stint::cli::pbs_cli {
 namespace {
@@ -29,7 +30,7 @@ public:
     Result<> gather() {
         // The queue knows why a job waits, and is all that a rented node can ask.
         const auto listed = visit_jobs(*home_, {.jobs = refs_}, [&](Job& job) { add_live(job); }, Dialect::Pbs);
-        if (!listed && listed.error().fault != Fault::UnknownJob) return listed;
+        if (!listed && listed.error().fault != Fault::UnknownJob) return std::unexpected(listed.error());
         const bool lacks_some =
             std::ranges::any_of(refs_, [&](const JobRef& ref) { return !live_ids_.contains(ref.id); });
         protocol::History query{.with_steps = census_->with_usage};

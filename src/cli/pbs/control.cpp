@@ -93,7 +93,7 @@ private:
 };
 
 Result<std::string> hold_option(const Arguments& arguments) {
-    const auto letters = arguments.value("holds").value_or("u");
+    auto letters = arguments.value("holds").value_or("u");
     if (letters == "n") return "";
     if (letters.empty() || letters.find_first_not_of("uos") != std::string::npos)
         return pbs::illegal_option('h', letters, "it takes n, or letters of 'uos'");

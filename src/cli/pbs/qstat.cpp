@@ -6,6 +6,8 @@
 #include "dialects/pbs/limits.hpp"
 #include "protocol/spooled.hpp"
 
+#include <set>
+
 namespace stint::cli::pbs_cli {
 namespace {
 
