@@ -44,6 +44,8 @@ def slurm_engine(sizes: Sizes) -> list[Row]:
         def through_stint() -> float:
             took = time_array(stint, job, sizes.array_tasks)
             slurm.await_idle()
+            if "||" in stint.command("sacct", "-nPX", "-o", "JobID,EnergySource,State").output():
+                raise BenchError("a task has no energy figure")
             return took
 
         ours, theirs = medians(sizes.array_rounds, through_stint, partial(time_array, slurm, job, sizes.array_tasks))

@@ -73,7 +73,7 @@ Result<Json> Workspace::call(const std::string& origin, std::string_view method,
 }
 
 Result<Response> Workspace::exchange(const std::string& origin, std::string_view method, const std::string& url,
-                                     const std::string& body) {
+                                     const std::string& body) const {
     return session().exchange(origin, cloud_.scope, {method, url, body});
 }
 

@@ -61,7 +61,7 @@ private:
     friend class History;
 
     Result<Response> exchange(const std::string& origin, std::string_view method, const std::string& url,
-                              const std::string& body = {});
+                              const std::string& body = {}) const;
     Result<Json> call(const std::string& origin, std::string_view method, const std::string& url,
                       const std::string& body = {});
     Result<Json> arm(std::string_view method, const std::string& path, const std::string& body = {});

@@ -126,8 +126,10 @@ Result<pid_t> fork_as(const Command& command, int (*body)(const Words& arguments
     if (pid > 0) return pid;
     if (!settle_in(command)) _exit(127);
     if (!close_all_but_streams()) close_other_descriptors();
-    clearenv();
-    for (const auto& [name, value] : command.inheritance.environment) setenv(name.c_str(), value.c_str(), 1);
+    Words variables;
+    for (const auto& [name, value] : command.inheritance.environment) variables.push_back(fmt("{}={}", name, value));
+    auto pointers = pointers_to(variables);
+    environ = pointers.data();
     _exit(body(command.arguments));
 }
 

@@ -90,9 +90,9 @@ public:
     void finish() {
         for (const auto& [rental, runs] : on_instances_) share_instance(*rental, runs);
         for (const auto& [key, rental] : books_->catalog.computes) {
-            std::exchange(idle_[&rental], {}).visit_spells(rental, books_->catalog.listed, [&](const auto& spell) {
-                charge_idle_nodes(rental, spell);
-            });
+            auto nodes = std::move(idle_[&rental]); // so that its memory goes with this turn
+            nodes.visit_spells(rental, books_->catalog.listed,
+                               [&](const auto& spell) { charge_idle_nodes(rental, spell); });
         }
     }
 

@@ -163,11 +163,11 @@ RC_GTEST_PROP(LsfRequirement, IsReadOrRefusedWithAReason, ()) {
 }
 
 RC_GTEST_PROP(LsfGpus, AreForEachHostOrEachSlot, ()) {
-    const auto [gpus, slots] = std::pair(*rc::gen::inRange(0U, 9U), *rc::gen::inRange(1U, 100U));
+    const auto gpus = *rc::gen::inRange(0U, 9U);
+    const auto slots = *rc::gen::inRange(1U, 100U);
     const auto resources = [&](std::string_view scope) {
-        return submission({"-n", std::to_string(slots), "-gpu", fmt("mode=shared:num={}{}", gpus, scope)})
-            .value()
-            .spec.resources;
+        const auto made = submission({"-n", std::to_string(slots), "-gpu", fmt("mode=shared:num={}{}", gpus, scope)});
+        return made.value().spec.resources;
     };
     RC_ASSERT(resources("").gpus == gpus && !resources("/host").gpus_in_all);
     RC_ASSERT(resources("/task").gpus == gpus * slots && resources("/task").gpus_in_all);
