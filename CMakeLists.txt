@@ -3,6 +3,7 @@ project(stint VERSION 0.1.0 LANGUAGES CXX)
 
 option(STINT_BUILD_TESTS "Build the unit tests" OFF)
 option(STINT_FUZZ "Build the fuzz targets; needs clang and the flags of the preset fuzz" OFF)
+option(STINT_UNITY "Compile each folder as one file" ON)
 option(STINT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
@@ -26,6 +27,19 @@ find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
+
+# The files of a folder instantiate much the same templates, so together they take a fraction of the time.
+function(stint_compile_folders_whole target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${STINT_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source for a header, whose classes should not hold private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
 
 add_subdirectory(src)
 

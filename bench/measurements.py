@@ -87,19 +87,6 @@ def sbatch(sizes: Sizes) -> list[Row]:
     return [Row("sbatch", seconds, ours, "Slurm", theirs, Ratio(0.4))]
 
 
-def dialects(sizes: Sizes) -> list[Row]:
-    """The same script in each scheduler's words, to one controller."""
-    job = script(
-        "#SBATCH -J name -t 10 -o /dev/null\n#PBS -N name -l walltime=10:00 -o /dev/null\n"
-        "#BSUB -J name -W 10 -o /dev/null\ntrue"
-    )
-    with fresh_stint() as stint:
-        stint.occupy()
-        commands = (stint.command(*words, job) for words in (["sbatch", "--ignore-pbs"], ["qsub"], ["bsub"]))
-        slurm, pbs, lsf = medians(5 * sizes.command_rounds, *(command.time for command in commands))
-    return [Row(name, seconds, ours, "our sbatch", slurm, Ratio(1.05)) for name, ours in (("qsub", pbs), ("bsub", lsf))]
-
-
 def time_to_start(system: Scheduler, job: str, pipe: int) -> float:
     system.await_idle()
     time.sleep(random.uniform(0.1, 1.1))  # Slurm works in one-second ticks: arrive at any point of one
@@ -197,4 +184,4 @@ def history(sizes: Sizes) -> list[Row]:
     ]
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (sbatch, dialects, start, queue, array, history)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (sbatch, start, queue, array, history)}

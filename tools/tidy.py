@@ -21,6 +21,11 @@ def without_precompiled_header(command: str) -> list[str]:
     return shlex.split(re.sub(r" -Winvalid-pch| -include \S*cmake_pch\S*| -Werror\b", "", command))
 
 
+def is_ours(source: Path, build: Path) -> bool:
+    """Of what CMake writes, only the files that gather a folder's sources are."""
+    return source.parent.name == "Unity" or not source.is_relative_to(build)
+
+
 def own_files(source: Path) -> list[Path]:
     """The source, and the project's headers that it includes by any route."""
     found = [source]
@@ -34,7 +39,7 @@ def fingerprint(source: Path, arguments: list[str], setting: bytes) -> str:
     # The libraries' versions count too: their environment's path is among the arguments.
     digest = hashlib.sha256(setting + " ".join(arguments).replace(str(ROOT), "").encode())
     for file in own_files(source):
-        digest.update(file.read_bytes())
+        digest.update(file.read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
@@ -52,7 +57,7 @@ def main() -> int:
             "arguments": without_precompiled_header(entry["command"]),
         }
         for entry in json.loads((options.build / "compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(options.build.resolve())
+        if is_ours(Path(entry["file"]), options.build.resolve())
     ]
 
     with tempfile.TemporaryDirectory() as database:

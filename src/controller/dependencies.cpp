@@ -14,7 +14,9 @@ constexpr std::size_t most_rivals = 100;
 
 bool names_a_job(const Dependency& term) { return term.kind != Singleton && term.kind != Promised; }
 
-std::string name_of(const Dependency& term) { return to_string(term.job) + (term.task ? fmt("_{}", *term.task) : ""); }
+std::string awaited_name(const Dependency& term) {
+    return to_string(term.job) + (term.task ? fmt("_{}", *term.task) : "");
+}
 
 std::unexpected<Error> circular() { return fail(Fault::CircularDependency, "the job would wait for itself"); }
 
@@ -58,7 +60,7 @@ Result<> DependencyJudge::admit_target(const Job& job, Dependency& term) const {
     // Slurm takes a job that it does not know for one that is long over.
     const bool may_be_unknown = job.spec.dialect == Dialect::Slurm && (term.kind == Started || term.kind == Ended);
     if (may_be_unknown || term.whole_array || TRY(ledger_->standing(term.job, term.task)).exists) return {};
-    return fail(Fault::BadDependency, "there is no job " + name_of(term));
+    return fail(Fault::BadDependency, "there is no job " + awaited_name(term));
 }
 
 Result<> DependencyJudge::admit_reversed(const Job& job, const Dependency& term) const {
@@ -67,7 +69,7 @@ Result<> DependencyJudge::admit_reversed(const Job& job, const Dependency& term)
     if (std::ranges::none_of(queue_->find(target), [&](JobId id) {
             return place_for(*queue_->find(id), turned_round(job, term)).has_value();
         }))
-        return fail(Fault::BadDependency, fmt("job {} keeps no place for a job to wait for", name_of(term)));
+        return fail(Fault::BadDependency, fmt("job {} keeps no place for a job to wait for", awaited_name(term)));
     return {};
 }
 

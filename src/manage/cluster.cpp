@@ -14,7 +14,7 @@ namespace {
 using controller::Config;
 using dialects::Arguments;
 
-constexpr std::string_view usage =
+constexpr std::string_view cluster_usage =
     "stint cluster add NAME [OPTIONS] | list | use NAME | remove NAME\n"
     "A cluster is this machine (local), an Azure ML workspace, an Azure Batch account (--batch-account) or a Slurm\n"
     "cluster (--slurm). What add is not told of a workspace, it takes from SUBSCRIPTION, CI_RESOURCE_GROUP and\n"
@@ -147,7 +147,7 @@ Result<> list(const Config& config, std::string_view format) {
 
 Result<int> cluster(const Words& words) {
     const auto arguments = TRY(read_arguments(
-        usage,
+        cluster_usage,
         {{"subscription", 's', "ID", "the workspace's subscription"},
          {"resource-group", 'g', "NAME", "its resource group"},
          {"workspace", 'w', "NAME", "its name"},
@@ -164,7 +164,7 @@ Result<int> cluster(const Words& words) {
     const auto verb = operands.empty() ? "list" : operands[0];
     const bool names_one = verb == "add" || verb == "use" || verb == "remove";
     if (names_one ? operands.size() != 2 : verb != "list" || operands.size() > 1)
-        return fail(Fault::Usage, fmt("usage: {}", cut(usage, '\n').head));
+        return fail(Fault::Usage, fmt("usage: {}", cut(cluster_usage, '\n').head));
     auto edit = TRY(ConfigEdit::open(TRY(protocol::Home::from_environment()).config()));
     if (names_one && verb != "add" && !edit.before().has(operands[1]))
         return fail(Fault::System, fmt("there is no cluster '{}'", operands[1]), "see 'stint cluster list'");

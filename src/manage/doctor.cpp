@@ -17,8 +17,9 @@ namespace {
 
 namespace remote = engines::remote;
 
-constexpr std::string_view usage = "stint doctor [OPTIONS]\nChecks each thing that jobs need, and says how to mend "
-                                   "what is missing. Exits with 1 if anything is.";
+constexpr std::string_view doctor_usage =
+    "stint doctor [OPTIONS]\nChecks each thing that jobs need, and says how to mend "
+    "what is missing. Exits with 1 if anything is.";
 constexpr std::string_view role = "ask an owner of the workspace for the role AzureML Data Scientist";
 
 Result<std::string> describe_computes(const std::vector<Partition>& partitions) {
@@ -131,7 +132,7 @@ Result<> examine_slurm(const controller::ClusterConfig& settings, const std::str
 
 Result<int> doctor(const Words& words) {
     const auto arguments =
-        TRY(read_arguments(usage,
+        TRY(read_arguments(doctor_usage,
                            {{"clusters|cluster", 'M', "NAME", "the cluster to check"},
                             {"submit", 0, "", "also run one tiny job, which rents a node for a few minutes"},
                             {"partition", 'p', "NAME", "where to run it"},

@@ -7,7 +7,7 @@
 namespace stint::manage {
 namespace {
 
-constexpr std::size_t file_bytes = 1U << 20U;
+constexpr std::size_t workspace_file_bytes = 1U << 20U;
 
 std::string why_not_json(std::string_view text) {
     try {
@@ -18,9 +18,9 @@ std::string why_not_json(std::string_view text) {
 }
 
 Result<WorkspaceAddress> read_file(const std::string& path) {
-    const auto text = TRY(os::read_file(path, file_bytes));
+    const auto text = TRY(os::read_file(path, workspace_file_bytes));
     const auto wrong = [&](std::string_view why) { return fail(Fault::System, fmt("{} {}", path, why)); };
-    if (text.size() > file_bytes) return wrong("is larger than the limit of 1 MiB");
+    if (text.size() > workspace_file_bytes) return wrong("is larger than the limit of 1 MiB");
     if (looks_like_utf16(text)) return wrong("is saved as UTF-16; save it as UTF-8");
     const auto json = azure::parse_json(without_byte_order_mark(text));
     if (!json.is_object()) {

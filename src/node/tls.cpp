@@ -12,7 +12,7 @@
 namespace stint::node {
 namespace {
 
-constexpr timeval patience{.tv_sec = 120};
+constexpr timeval socket_patience{.tv_sec = 120};
 constexpr std::size_t record_bytes = 16U << 10U;
 
 struct Library {
@@ -58,7 +58,7 @@ Result<TlsConnection> TlsConnection::open(const std::string& host, const std::st
     // Such names are this machine's (RFC 6761), though not every resolver knows it.
     auto socket = TRY(os::connect_tcp(host.ends_with(".localhost") ? "127.0.0.1" : host, port));
     for (const int way : {SO_RCVTIMEO, SO_SNDTIMEO})
-        setsockopt(socket.get(), SOL_SOCKET, way, &patience, sizeof patience);
+        setsockopt(socket.get(), SOL_SOCKET, way, &socket_patience, sizeof socket_patience);
     Session session(OPENSSL(library, SSL_new)(library.context),
                     [](void* ended) { OPENSSL(*openssl(), SSL_free)(static_cast<SSL*>(ended)); });
     auto* const ssl = static_cast<SSL*>(session.get());

@@ -11,6 +11,7 @@ namespace stint::report {
 namespace {
 
 using namespace results;
+using results::Node; // not a cluster's
 using Json = nlohmann::json;
 
 // A result tree is about twenty deep.

@@ -85,15 +85,15 @@ void put(Node& node, Metric metric) {
 }
 
 // One metric of several nodes.
-struct Column {
+struct MetricColumn {
     Metric model;
     std::vector<double> amounts; // in the model's magnitude
 };
 
-std::vector<Column> columns_of(const std::vector<const Node*>& nodes) {
-    std::vector<Column> columns;
+std::vector<MetricColumn> columns_of(const std::vector<const Node*>& nodes) {
+    std::vector<MetricColumn> columns;
     const auto column_of = [&](const Metric& metric) {
-        return std::ranges::find_if(columns, [&](const Column& column) { return column.model.id == metric.id; });
+        return std::ranges::find_if(columns, [&](const MetricColumn& column) { return column.model.id == metric.id; });
     };
     const auto each_value = [&](const auto& visit) {
         for (const auto* node : nodes) {

@@ -8,7 +8,7 @@
 namespace stint::usage {
 namespace {
 
-Fate fate_of(State state) {
+Fate fate_of_job(State state) {
     if (!is_finished(state)) return Fate::Running;
     if (state == State::Cancelled || state == State::Requeued || state == State::Preempted) return Fate::Cancelled;
     return state == State::Completed ? Fate::Completed : Fate::Failed;
@@ -43,7 +43,7 @@ void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tari
     // Without a lease, as for others' jobs, the workspace's run says all that is known.
     if (!job.started || (is_run && !job.lease)) return;
     const auto& kind = job.lease ? job.lease->machine : machine;
-    const Member member{fate_of(job.state), *job.started, std::max(*job.started, job.ended.value_or(now_)),
+    const Member member{fate_of_job(job.state), *job.started, std::max(*job.started, job.ended.value_or(now_)),
                         nodes_paid_for(job, kind), energy_of(job.energy)};
     const auto describe = [&] {
         return Holding{{job.is_stranger() ? spec.cloud.stranger : os::current_user().name,

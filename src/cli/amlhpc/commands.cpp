@@ -79,7 +79,7 @@ constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::stri
     {"dask-down", "close the SLURMCluster, or use 'stint scancel --name dask-worker'"},
 });
 
-std::string usage() {
+std::string overview() {
     std::string text =
         "Usage: amlhpc COMMAND [ARGUMENTS]\n\namlhpc's commands, run by stint. Each takes --help.\n\ncommands:\n";
     for (const auto& verb : verbs) text += fmt("  {:<10}{}\n", verb.name, verb.summary);
@@ -102,11 +102,11 @@ std::string error_message(std::string_view command, const Error& error, bool /*f
 
 Result<int> run(const Words& words) {
     if (words.empty()) {
-        print_error(usage());
+        print_error(overview());
         return failed;
     }
     if (words[0] == "-h" || words[0] == "--help" || words[0] == "--version") {
-        print(words[0] == "--version" ? fmt("stint {}, as amlhpc 0.7.0\n", protocol::version) : usage());
+        print(words[0] == "--version" ? fmt("stint {}, as amlhpc 0.7.0\n", protocol::version) : overview());
         return 0;
     }
     const auto* const verb = std::ranges::find(verbs, words[0], &Verb::name);

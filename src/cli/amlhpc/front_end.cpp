@@ -13,9 +13,10 @@
 namespace stint::cli::amlhpc_command {
 namespace {
 
-constexpr Usage usage{"[SCRIPT | COMMAND] [ARGUMENTS]",
-                      "Submits a script, from a file or a pipe, or a command, and prints the job's name. The script's\n"
-                      "directives count, and so do the real command's other options."};
+constexpr Usage front_end_usage{
+    "[SCRIPT | COMMAND] [ARGUMENTS]",
+    "Submits a script, from a file or a pipe, or a command, and prints the job's name. The script's\n"
+    "directives count, and so do the real command's other options."};
 
 bool is_file(const std::string& path) {
     const auto status = os::status_of(path);
@@ -82,7 +83,7 @@ Result<int> submit_through(const FrontEnd& front_end, std::string_view command, 
     Order order{TRY(read_line(front_end, words))};
     const auto& own = order.line.own;
     if (own.has("help")) {
-        print_help(command, usage, front_end.options);
+        print_help(command, front_end_usage, front_end.options);
         return 0;
     }
     order.caller = TRY(describe_caller(fmt("amlhpc {}", command), words));

@@ -8,7 +8,7 @@
 namespace stint::cli::amlhpc_command {
 namespace {
 
-constexpr Usage usage{
+constexpr Usage sbatch_usage{
     "[SCRIPT [ARGUMENTS]]",
     "Submits a script, from a file or a pipe, and prints the job's name. Its #SBATCH lines count, and "
     "so do\nthe other options of 'stint sbatch', such as --time."};
@@ -33,7 +33,7 @@ bool names_cpus(const slurm::JobOptions& options) {
 Result<int> submit_script(std::string_view command, const Words& words, bool defaults_to_instance) {
     const auto arguments = TRY(amlhpc::read_sbatch_line(words));
     if (arguments.has("help")) {
-        print_help(command, usage, amlhpc::sbatch_options());
+        print_help(command, sbatch_usage, amlhpc::sbatch_options());
         return 0;
     }
     const bool has_file = !arguments.operands.empty();

@@ -12,10 +12,10 @@ namespace {
 using namespace lsf_shared;
 using Hosts = std::vector<lsf::HostSlots>;
 
-constexpr std::string_view usage =
+constexpr std::string_view blaunch_usage =
     "blaunch [OPTIONS] [HOST] COMMAND [ARGUMENTS]\n"
     "Inside a job, runs a command once for each time a host is named, or else for each slot.";
-constexpr auto options = std::to_array<lsf::Option>({
+constexpr auto blaunch_options = std::to_array<lsf::Option>({
     {"z", "\"HOST...\"", "the hosts"},
     {"u", "FILE", "a file of hosts"},
     {"n", "", "give it no input"},
@@ -89,7 +89,7 @@ void place_tasks(protocol::StartStep& step, const Hosts& hosts, const Words& com
 } // namespace
 
 Result<int> blaunch(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words, lsf::Operands::EndTheOptions));
+    const auto arguments = TRY(read_arguments(blaunch_usage, blaunch_options, words, lsf::Operands::EndTheOptions));
     if (!arguments) return 0;
     const auto job = enclosing_job();
     if (!job || hosts_of_job().empty()) return fail(Fault::System, "it runs only inside a job that bsub submitted");

@@ -10,7 +10,7 @@ namespace {
 
 using namespace lsf_shared;
 
-constexpr auto options = std::to_array<lsf::Option>({
+constexpr auto bpeek_options = std::to_array<lsf::Option>({
     {"f", "", "follow the output until the job ends"},
     {"J", "NAME", "the newest job of a name"},
     {"q", "QUEUE", "the newest in a queue"},
@@ -40,7 +40,7 @@ private:
 };
 
 // Of an array, the first element that runs.
-Result<Job> choose(const protocol::Home& home, const lsf::Arguments& arguments) {
+Result<Job> job_to_peek_at(const protocol::Home& home, const lsf::Arguments& arguments) {
     if (arguments.operands.size() > 1) return fail(Fault::Usage, "it takes one job");
     std::vector<Job> jobs;
     std::string label;
@@ -71,10 +71,10 @@ Result<Job> choose(const protocol::Home& home, const lsf::Arguments& arguments) 
 
 Result<int> bpeek(const Words& words) {
     const auto arguments = TRY(read_arguments(
-        "bpeek [OPTIONS] [JOB]\nShows the output so far of a running job, or of your newest.", options, words));
+        "bpeek [OPTIONS] [JOB]\nShows the output so far of a running job, or of your newest.", bpeek_options, words));
     if (!arguments) return 0;
     const auto home = TRY(home_for(*arguments));
-    const auto job = TRY(choose(home, *arguments));
+    const auto job = TRY(job_to_peek_at(home, *arguments));
     const auto paths = dialects::stream_paths(job);
     GrowingFile output(paths.output);
     GrowingFile errors(paths.error != paths.output ? paths.error : "");

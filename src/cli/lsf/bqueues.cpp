@@ -7,7 +7,7 @@ namespace {
 
 using namespace lsf_shared;
 
-constexpr auto options = std::to_array<lsf::Option>({
+constexpr auto bqueues_options = std::to_array<lsf::Option>({
     {"w", "", "cut nothing short"},
     {"l", "", "say more of each"},
     {"o", "FORMAT", "the fields to show"},
@@ -174,8 +174,8 @@ std::string host_details(const HostEntry& entry) {
 } // namespace
 
 Result<int> bqueues(const Words& words) {
-    const auto arguments =
-        TRY(read_arguments("bqueues [OPTIONS] [QUEUE...]\nCounts the slots of each queue's jobs.", options, words));
+    const auto arguments = TRY(
+        read_arguments("bqueues [OPTIONS] [QUEUE...]\nCounts the slots of each queue's jobs.", bqueues_options, words));
     if (!arguments) return 0;
     auto found = TRY(survey(*arguments));
     const auto& partitions = found.cluster.partitions;
@@ -195,7 +195,8 @@ Result<int> bqueues(const Words& words) {
 }
 
 Result<int> bhosts(const Words& words) {
-    const auto arguments = TRY(read_arguments("bhosts [OPTIONS] [HOST...]\nCounts each host's slots.", options, words));
+    const auto arguments =
+        TRY(read_arguments("bhosts [OPTIONS] [HOST...]\nCounts each host's slots.", bqueues_options, words));
     if (!arguments) return 0;
     auto found = TRY(survey(*arguments));
     std::vector<HostEntry> entries;

@@ -18,9 +18,10 @@ namespace {
 
 using namespace lsf_shared;
 
-constexpr std::string_view usage = "bsub [OPTIONS] [COMMAND [ARGUMENTS]]\n"
-                                   "Submits a command, a file that has #BSUB lines, or the script on standard input.\n"
-                                   "LSF's other options are recorded where they are harmless, and otherwise refused.";
+constexpr std::string_view bsub_usage =
+    "bsub [OPTIONS] [COMMAND [ARGUMENTS]]\n"
+    "Submits a command, a file that has #BSUB lines, or the script on standard input.\n"
+    "LSF's other options are recorded where they are harmless, and otherwise refused.";
 constexpr std::string_view waiting_notice = "<<Waiting for dispatch ...>>\n";
 constexpr int never_ran_status = 126;
 
@@ -171,7 +172,7 @@ Result<Prepared> prepare(lsf::Arguments arguments, const Words& words) {
 } // namespace
 
 Result<int> bsub(const Words& words) {
-    auto given = TRY(read_arguments(usage, lsf::submission_options(), words, lsf::Operands::EndTheOptions)
+    auto given = TRY(read_arguments(bsub_usage, lsf::submission_options(), words, lsf::Operands::EndTheOptions)
                          .transform_error(lsf::not_submitted));
     if (!given) return 0;
     auto [arguments, home, request, remarks] =

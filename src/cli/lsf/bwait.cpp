@@ -5,7 +5,7 @@ namespace {
 
 using namespace lsf_shared;
 
-constexpr auto options = std::to_array<lsf::Option>({
+constexpr auto bwait_options = std::to_array<lsf::Option>({
     {"w", "CONDITION", R"x(as in "ended(7) && done(mesh)")x"},
     {"t", "MINUTES", "give up after that long"},
     {"clusters", "NAME", "the cluster in which to look for names"},
@@ -36,7 +36,7 @@ Result<Dependency::Verdict> await(const protocol::Home& home, const protocol::Aw
 Result<int> bwait(const Words& words) {
     const auto arguments = TRY(read_arguments(
         "bwait -w CONDITION [-t MINUTES]\nExits with 0 once it holds, 2 if it never can, or 1 if time runs out.",
-        options, words));
+        bwait_options, words));
     if (!arguments) return 0;
     const auto text = arguments->value("w");
     if (!text || !arguments->operands.empty()) return fail(Fault::Usage, "it takes one condition, after -w");

@@ -8,10 +8,10 @@
 namespace stint::cli::pbs_cli {
 namespace {
 
-constexpr std::string_view usage = "pbsdsh [OPTIONS] [--] PROGRAM [ARGUMENTS]\n"
-                                   "In a job, runs a copy of the program for each line of $PBS_NODEFILE.";
+constexpr std::string_view pbsdsh_usage = "pbsdsh [OPTIONS] [--] PROGRAM [ARGUMENTS]\n"
+                                          "In a job, runs a copy of the program for each line of $PBS_NODEFILE.";
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto pbsdsh_options = std::to_array<Option>({
     {"copies", 'c', "N", "only for the first N lines, going round if there are fewer"},
     {"line", 'n', "INDEX", "only for that line, from 0"},
     {"unique", 'u', "", "once on each host"},
@@ -127,7 +127,8 @@ private:
 } // namespace
 
 Result<int> pbsdsh(const Words& words, Dialect flavour) {
-    const auto arguments = TRY(read_arguments(usage, options, words, flavour, dialects::Operands::EndTheOptions));
+    const auto arguments =
+        TRY(read_arguments(pbsdsh_usage, pbsdsh_options, words, flavour, dialects::Operands::EndTheOptions));
     if (!arguments) return 0;
     if (arguments->operands.empty()) return fail(Fault::Usage, "name a program to run");
     const auto job = enclosing_job();

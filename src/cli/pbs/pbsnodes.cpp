@@ -4,9 +4,10 @@
 namespace stint::cli::pbs_cli {
 namespace {
 
-constexpr std::string_view usage = "pbsnodes [OPTIONS] [HOST...]\nLists a cluster's nodes, and the jobs on them.";
+constexpr std::string_view pbsnodes_usage =
+    "pbsnodes [OPTIONS] [HOST...]\nLists a cluster's nodes, and the jobs on them.";
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto pbsnodes_options = std::to_array<Option>({
     {"all", 'a', "", "every node"},
     {"format", 'F', "json|dsv", "how to write them"},
     {"delimiter", 'D', "TEXT", "for dsv"},
@@ -69,9 +70,9 @@ Result<> show(const std::vector<pbs::NodeStatus>& nodes, const Arguments& argume
 } // namespace
 
 Result<int> pbsnodes(const Words& words, Dialect flavour) {
-    const auto arguments = TRY(read_arguments(usage, options, words, flavour));
+    const auto arguments = TRY(read_arguments(pbsnodes_usage, pbsnodes_options, words, flavour));
     if (!arguments) return 0;
-    for (const auto& option : options) {
+    for (const auto& option : pbsnodes_options) {
         if (std::string_view("orcC").contains(option.letter) && arguments->has(option.name()))
             return fail(Fault::Input, fmt("-{} is not supported: a node's state is its engine's", option.letter),
                         "hold jobs with qhold, or stop machines with 'stint compute'");

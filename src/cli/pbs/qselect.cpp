@@ -6,9 +6,10 @@
 namespace stint::cli::pbs_cli {
 namespace {
 
-constexpr std::string_view usage = "qselect [OPTIONS]\nPrints the ids of the jobs that all the options describe.";
+constexpr std::string_view qselect_usage =
+    "qselect [OPTIONS]\nPrints the ids of the jobs that all the options describe.";
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto qselect_options = std::to_array<Option>({
     {"name", 'N', "NAME", "with this name"},
     {"queue", 'q', "QUEUE[@SERVER]", "in this queue"},
     {"states", 's', "LETTERS", "in one of these states"},
@@ -24,7 +25,7 @@ constexpr auto options = std::to_array<Option>({
 } // namespace
 
 Result<int> qselect(const Words& words, Dialect flavour) {
-    const auto arguments = TRY(read_arguments(usage, options, words, flavour));
+    const auto arguments = TRY(read_arguments(qselect_usage, qselect_options, words, flavour));
     if (!arguments) return 0;
     if (!arguments->operands.empty())
         return fail(Fault::Usage, fmt("'{}' belongs to no option", arguments->operands[0]));

@@ -11,10 +11,10 @@
 namespace stint::cli::pbs_cli {
 namespace {
 
-constexpr std::string_view usage = "qstat [OPTIONS] [JOB | QUEUE | @SERVER]...\n"
-                                   "Lists jobs, whichever command submitted them; or queues, or the server.";
+constexpr std::string_view qstat_usage = "qstat [OPTIONS] [JOB | QUEUE | @SERVER]...\n"
+                                         "Lists jobs, whichever command submitted them; or queues, or the server.";
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto qstat_options = std::to_array<Option>({
     {"full", 'f', "", "show every attribute"},
     {"format", 'F', "json|dsv", "with -f"},
     {"delimiter", 'D', "TEXT", "for dsv"},
@@ -221,7 +221,7 @@ Result<int> list_jobs(const Arguments& arguments, pbs::RecordStyle style, Dialec
 } // namespace
 
 Result<int> qstat(const Words& words, Dialect flavour) {
-    const auto arguments = TRY(read_arguments(usage, options, words, flavour));
+    const auto arguments = TRY(read_arguments(qstat_usage, qstat_options, words, flavour));
     if (!arguments) return 0;
     using enum pbs::RecordStyle::Format;
     const auto usual = flavour == Dialect::Torque && arguments->has("history") ? Xml

@@ -14,7 +14,7 @@
 namespace stint::cli::pbs_cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view qsub_usage =
     "qsub [OPTIONS] [SCRIPT | - | -- PROGRAM [ARGUMENTS]]\n"
     "Submits a job script, from a file or standard input. Options may also be #PBS lines in it.\n"
     "The job starts in your home directory, without your variables. Set STINT_PBS=torque for Torque's habits.";
@@ -122,7 +122,7 @@ Result<int> run_batch(const protocol::Home& home, protocol::Submit request, cons
 
 Result<int> qsub(const Words& words, Dialect flavour) {
     const auto dashes = std::ranges::find(words, "--");
-    const auto arguments = TRY(read_arguments(usage, pbs::qsub_options(), {words.begin(), dashes}, flavour));
+    const auto arguments = TRY(read_arguments(qsub_usage, pbs::qsub_options(), {words.begin(), dashes}, flavour));
     if (!arguments) return 0;
     if (dashes != words.end() && dashes + 1 == words.end()) return fail(Fault::Usage, "a program must follow --");
     const auto work = TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()}));

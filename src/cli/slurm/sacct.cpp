@@ -7,9 +7,9 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view sacct_usage =
     "sacct [OPTIONS]\nReports on jobs and their steps: today's, unless jobs or times are given.";
-constexpr auto options = std::to_array<Option>({
+constexpr auto sacct_options = std::to_array<Option>({
     {"accounts", 'A', "NAMES", "only jobs of these accounts"},
     {"allocations", 'X', "", "leave out the steps"},
     {"array", 0, "", "one row for each pending array task"},
@@ -72,7 +72,7 @@ struct Bounds {
     [[nodiscard]] bool has(std::uint64_t value) const { return least <= value && value <= most; }
 };
 
-struct Selection {
+struct AccountSelection {
     std::vector<JobRef> jobs;
     std::optional<std::vector<State>> states;
     Instant from;
@@ -133,7 +133,7 @@ Result<Bounds> minute_bounds(const Arguments& arguments) {
     return bounds;
 }
 
-Result<> select_window(Selection& selection, const Arguments& arguments, Instant now) {
+Result<> select_window(AccountSelection& selection, const Arguments& arguments, Instant now) {
     const auto time = [&](std::string_view name) -> Result<std::optional<Instant>> {
         const auto text = arguments.value(name);
         const auto instant = text ? slurm::parse_instant(*text, now, slurm::Lean::Past) : std::nullopt;
@@ -152,12 +152,12 @@ Result<> select_window(Selection& selection, const Arguments& arguments, Instant
     return {};
 }
 
-Result<Selection> select(const protocol::Home& home, const Arguments& arguments, Instant now) {
-    Selection selection{.accounts = arguments.list("accounts"),
-                        .partitions = arguments.list("partition"),
-                        .qualities = arguments.list("qos"),
-                        .wckeys = arguments.list("wckeys"),
-                        .constraints = arguments.list("constraints")};
+Result<AccountSelection> select_accounts(const protocol::Home& home, const Arguments& arguments, Instant now) {
+    AccountSelection selection{.accounts = arguments.list("accounts"),
+                               .partitions = arguments.list("partition"),
+                               .qualities = arguments.list("qos"),
+                               .wckeys = arguments.list("wckeys"),
+                               .constraints = arguments.list("constraints")};
     for (const auto& option : arguments.options) {
         for (const auto& name : option.name == "jobs" ? slurm::split_job_list(option.value.value_or("")) : Words{}) {
             const auto ref = find_job(home, name);
@@ -193,7 +193,7 @@ Words chosen_fields(const Arguments& arguments) {
         os::variable("SACCT_FORMAT").value_or("JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"));
 }
 
-void truncate(protocol::Run& run, const Selection& window) {
+void truncate(protocol::Run& run, const AccountSelection& window) {
     const auto clamp = [&](Instant time) { return std::clamp(time, window.from, std::max(window.from, window.to)); };
     run.job.started = run.job.started.transform(clamp);
     run.job.ended = run.job.ended.transform(clamp);
@@ -203,7 +203,7 @@ void truncate(protocol::Run& run, const Selection& window) {
     }
 }
 
-Result<int> print_scripts(const protocol::Home& home, const Selection& selection) {
+Result<int> print_scripts(const protocol::Home& home, const AccountSelection& selection) {
     if (selection.jobs.empty())
         return fail(Fault::Input, slurm::fatal("Options --batch-script and --env-vars require --jobs"));
     std::vector<JobId> arrays;
@@ -220,7 +220,7 @@ Result<int> print_scripts(const protocol::Home& home, const Selection& selection
 } // namespace
 
 Result<int> sacct(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(sacct_usage, sacct_options, words));
     if (!arguments) return 0;
     if (arguments->has("helpformat")) {
         Words names;
@@ -231,7 +231,7 @@ Result<int> sacct(const Words& words) {
     if (!arguments->operands.empty()) return fail(Fault::Input, "Unknown arguments: " + join(arguments->operands, " "));
     const auto now = os::now();
     const auto home = TRY(home_for(*arguments));
-    const auto selection = TRY(select(home, *arguments, now));
+    const auto selection = TRY(select_accounts(home, *arguments, now));
     const auto table = TRY(slurm::ReportTable::make(chosen_fields(*arguments), slurm::account_fields(), *arguments));
     const auto unit = arguments->value("units").value_or("");
     const auto power = std::string_view("kmgtp").find(lowercase(unit.substr(0, 1)));

@@ -6,10 +6,10 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view sacctmgr_usage =
     "sacctmgr [OPTIONS] list|show user|account|association|cluster|qos [NAME] [KEY=VALUE...] [format=FIELDS]\n"
     "Lists accounts. They are only recorded, so there is nothing to add or change.";
-constexpr auto options = std::to_array<Option>({
+constexpr auto sacctmgr_options = std::to_array<Option>({
     {"associations", 's', "", "a row for each of a user's accounts"},
     {"noheader", 'n', "", "leave out the titles"},
     {"parsable", 'p', "", "end each field with |"},
@@ -93,7 +93,7 @@ Question read_question(const Entity& entity, std::span<const std::string> words)
 } // namespace
 
 Result<int> sacctmgr(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(sacctmgr_usage, sacctmgr_options, words));
     if (!arguments) return 0;
     const auto& operands = arguments->operands;
     if (operands.empty()) return fail(Fault::Usage, "no command given");

@@ -10,10 +10,10 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view salloc_usage =
     "salloc [OPTIONS] [COMMAND [ARGUMENTS]]\n"
     "Holds resources while a command, or your shell, runs. srun there starts steps in them.";
-constexpr std::string_view refusal = "Job submit/allocate failed";
+constexpr std::string_view salloc_refusal = "Job submit/allocate failed";
 
 // As Slurm does, a revoked allocation ends a command that has no terminal, and leaves a person's shell alone.
 std::optional<int> signal_on_revocation(const slurm::JobOptions& options) {
@@ -56,12 +56,12 @@ Result<int> salloc(const Words& words) {
     slurm::JobOptions options{.now = os::now()};
     TRY(table.apply_variables(options, caller.inheritance.environment));
     auto command = TRY(table.apply(options, words));
-    if (answered_about_itself([&](std::string_view name) { return options.has(name); }, usage, table.syntax()))
+    if (answered_about_itself([&](std::string_view name) { return options.has(name); }, salloc_usage, table.syntax()))
         return 0;
     if (command.empty()) command = {os::variable("SHELL").value_or(os::current_user().shell)};
 
     TRY(refuse_pasted_dash(command[0]));
-    auto request = TRY(prepare(options, caller, refusal));
+    auto request = TRY(prepare(options, caller, salloc_refusal));
     if (!options.has("job-name")) request.spec.name = options.has("no-shell") ? "no-shell" : "interactive";
     request.spec.command = command[0];
     const auto directory = request.spec.work_dir;
@@ -71,7 +71,7 @@ Result<int> salloc(const Words& words) {
     const auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}));
     auto allocation =
         TRY(allocate(TRY(home_for(options)), std::move(request), options, signals,
-                     {refusal,
+                     {salloc_refusal,
                       [&](JobId id) {
                           say("Pending job allocation " + to_string(id));
                           say(fmt("job {} queued and waiting for resources", to_string(id)));

@@ -12,11 +12,11 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view sattach_usage =
     "sattach [options] <jobid.stepid>\n"
     "Joins the streams of a running step. With JOB.batch, follows the script's output file.\n"
     "With JOB alone, prints that file as it is; with -f, follows it from before the job starts until it ends.";
-constexpr auto options = std::to_array<Option>({
+constexpr auto sattach_options = std::to_array<Option>({
     {"follow", 'f', "", "follow the job's output until it ends"},
     {"label", 'l', "", "put the task's number before each line"},
     {"layout", 0, "", "show the step's tasks, and return"},
@@ -61,7 +61,7 @@ Result<int> show_output(const protocol::Home& home, const JobRef& ref, bool foll
 }
 
 Result<int> sattach(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(sattach_usage, sattach_options, words));
     if (!arguments) return 0;
     const auto home = TRY(home_for(*arguments));
     const auto ref = arguments->operands.size() == 1 ? find_job(home, arguments->operands[0]) : std::nullopt;
@@ -71,7 +71,7 @@ Result<int> sattach(const Words& words) {
                     fmt("{}\n{}",
                         arguments->operands.size() == 1 ? "Failed to parse stepid from command line options"
                                                         : "too many parameters",
-                        slurm::bare(fmt("Usage: {}", cut(usage, '\n').head))));
+                        slurm::bare(fmt("Usage: {}", cut(sattach_usage, '\n').head))));
     }
     const auto no_step = [](const Error& error) {
         return error.fault == Fault::System

@@ -9,11 +9,11 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view sbatch_usage =
     "sbatch [OPTIONS] [SCRIPT [ARGUMENTS]]\n"
     "Submits a job script, from a file or standard input. Options may also be #SBATCH lines in it.\n"
     "Slurm's other options are accepted where they are harmless: see --test-only -v.";
-constexpr std::string_view refusal = "Batch job submission failed";
+constexpr std::string_view sbatch_refusal = "Batch job submission failed";
 constexpr std::string_view bash_line = "#!/bin/bash\n";
 
 Result<std::string> read_script(const Words& operands, const std::optional<std::string>& wrapped, UsualShell shell) {
@@ -101,7 +101,7 @@ Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::
     // The command line is read twice: first to find the script, and then to override its directives.
     slurm::JobOptions first{.now = os::now()};
     const auto operands = TRY(apply_shell(first));
-    if (answered_about_itself([&](std::string_view name) { return first.has(name); }, usage, table.syntax()))
+    if (answered_about_itself([&](std::string_view name) { return first.has(name); }, sbatch_usage, table.syntax()))
         return std::nullopt;
     const auto file = operands.empty() ? "standard input" : operands[0];
     const bool may_wrap = first.has("nodelist") && operands.empty() && !first.has("wrap");
@@ -119,7 +119,7 @@ Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::
         job.ignored =
             TRY(apply_directives(table, job.options, without_byte_order_mark(saved), file, first.has("ignore-pbs")));
     TRY(apply_shell(job.options));
-    job.request = TRY(prepare(job.options, caller, refusal));
+    job.request = TRY(prepare(job.options, caller, sbatch_refusal));
     job.request.script = std::move(script);
     auto& spec = job.request.spec;
     if (!job.options.has("job-name"))
@@ -134,13 +134,13 @@ Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::
 Result<int> submit_batch_job(BatchJob& job, std::string_view command, const Announcer& announce) {
     const auto& options = job.options;
     const auto home = TRY(home_for(options));
-    const auto accepted = TRY(submit(home, std::move(job.request), options, refusal));
+    const auto accepted = TRY(submit(home, std::move(job.request), options, sbatch_refusal));
     if (options.has("test-only")) {
         report_dry_run(command, options, accepted, job.ignored);
         return 0;
     }
     TRY(await_handover(home, accepted, command, options.has("quiet")).transform_error([](const Error& error) {
-        return error.fault == Fault::Refused ? Error{Fault::Input, fmt("{}: {}", refusal, error.what)} : error;
+        return error.fault == Fault::Refused ? Error{Fault::Input, fmt("{}: {}", sbatch_refusal, error.what)} : error;
     }));
     announce(home, accepted);
     if (!options.has("quiet")) advise_on(job, command, accepted);

@@ -9,9 +9,9 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view scancel_usage =
     "scancel [OPTIONS] [JOB[_TASK][.STEP]...]\nCancels jobs or steps, or sends them a signal.";
-constexpr auto options = std::to_array<Option>({
+constexpr auto scancel_options = std::to_array<Option>({
     {"account", 'A', "NAME", "only jobs of this account"},
     {"batch", 'b', "", "signal only the script"},
     {"full", 'f', "", "signal the script, its children and the steps"},
@@ -140,7 +140,7 @@ Result<bool> act(const protocol::Home& home, const Arguments& arguments, std::op
 } // namespace
 
 Result<int> scancel(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(scancel_usage, scancel_options, words));
     if (!arguments) return 0;
     const auto signal = arguments->value("signal").and_then(dialects::parse_signal);
     if (arguments->has("signal") && !signal)

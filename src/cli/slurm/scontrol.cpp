@@ -7,7 +7,7 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage =
+constexpr std::string_view scontrol_usage =
     "scontrol [OPTIONS] COMMAND\n"
     "  show job|step|partition|node|config [NAME]\n"
     "  show hostnames|hostlist|hostlistsorted [LIST]\n"
@@ -15,7 +15,7 @@ constexpr std::string_view usage =
     "  update JobId=JOBS KEY=VALUE...     as in TimeLimit=+30, Dependency=, StartTime=now\n"
     "  write batch_script JOB [FILE|-]\n"
     "  ping";
-constexpr auto options = std::to_array<Option>({
+constexpr auto scontrol_options = std::to_array<Option>({
     {"oneliner", 'o', "", "one line for each record"},
     {"all", 'a'},
     {"details", 'd'},
@@ -134,7 +134,7 @@ constexpr auto keywords = std::to_array<Keyword>({
 } // namespace
 
 Result<int> scontrol(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(scontrol_usage, scontrol_options, words));
     if (!arguments) return 0;
     const Operands operands = arguments->operands;
     if (operands.empty()) return fail(Fault::Usage, "no command given");

@@ -8,7 +8,7 @@
 namespace stint::cli {
 namespace {
 
-struct Question {
+struct ShowQuestion {
     std::optional<std::string> name;
     const Arguments* arguments = nullptr;
 
@@ -30,7 +30,7 @@ struct Question {
     }
 };
 
-Result<int> show_jobs(const Question& question) {
+Result<int> show_jobs(const ShowQuestion& question) {
     const auto refs = TRY(question.refs());
     auto jobs = list_jobs(TRY(question.home()), {refs, true});
     if (!jobs && jobs.error().fault != Fault::UnknownJob) return std::unexpected(jobs.error());
@@ -44,7 +44,7 @@ Result<int> show_jobs(const Question& question) {
     return jobs->empty() ? question.none_found("Job", "No jobs in the system") : 0;
 }
 
-Result<int> show_steps(const Question& question) {
+Result<int> show_steps(const ShowQuestion& question) {
     auto runs = TRY(running_steps(TRY(question.home()), TRY(question.refs())));
     for (auto& [job, steps] : runs) {
         std::ranges::sort(steps, {}, &Step::id);
@@ -53,7 +53,7 @@ Result<int> show_steps(const Question& question) {
     return runs.empty() ? question.none_found("Job step", "No job steps in the system") : 0;
 }
 
-Result<int> show_partitions(const Question& question) {
+Result<int> show_partitions(const ShowQuestion& question) {
     auto partitions = TRY(question.cluster()).partitions;
     std::erase_if(partitions,
                   [&](const Partition& partition) { return question.name.value_or(partition.name) != partition.name; });
@@ -61,7 +61,7 @@ Result<int> show_partitions(const Question& question) {
     return partitions.empty() ? question.none_found("Partition", "No partitions in the system") : 0;
 }
 
-Result<int> show_nodes(const Question& question) {
+Result<int> show_nodes(const ShowQuestion& question) {
     const auto cluster = TRY(question.cluster());
     const auto wanted = TRY(expand_hosts(question.name.value_or("")));
     bool any = false;
@@ -75,7 +75,7 @@ Result<int> show_nodes(const Question& question) {
     return any ? 0 : question.none_found("Node", "No nodes in the system");
 }
 
-Result<int> show_config(const Question& question) {
+Result<int> show_config(const ShowQuestion& question) {
     print(slurm::show_config(TRY(question.cluster()), os::now()));
     return 0;
 }
@@ -90,7 +90,7 @@ Result<Words> named_hosts(const std::optional<std::string>& list) {
         });
 }
 
-Result<int> show_host_names(const Question& question) {
+Result<int> show_host_names(const ShowQuestion& question) {
     const auto list = question.name.or_else([] { return os::variable("SLURM_JOB_NODELIST"); }).or_else([] {
         return os::variable("SLURM_NODELIST");
     });
@@ -98,19 +98,19 @@ Result<int> show_host_names(const Question& question) {
     return 0;
 }
 
-template <bool Sorted> Result<int> show_host_list(const Question& question) {
+template <bool Sorted> Result<int> show_host_list(const ShowQuestion& question) {
     const auto hosts = TRY(named_hosts(question.name));
     print(fold_hosts(Sorted ? sort_hosts(hosts) : hosts) + '\n');
     return 0;
 }
 
-struct Entity {
+struct Showable {
     std::string_view name;
     std::size_t shortest = 1;
-    Result<int> (*show)(const Question&) = nullptr;
+    Result<int> (*show)(const ShowQuestion&) = nullptr;
 };
 
-constexpr auto entities = std::to_array<Entity>({
+constexpr auto showables = std::to_array<Showable>({
     {"config", 1, show_config},
     {"hostnames", 5, show_host_names},
     {"hostlist", 5, show_host_list<false>},
@@ -118,7 +118,7 @@ constexpr auto entities = std::to_array<Entity>({
     {"jobs", 1, show_jobs},
     {"jobid", 4, show_jobs},
     {"licenses", 1,
-     [](const Question& question) -> Result<int> {
+     [](const ShowQuestion& question) -> Result<int> {
          return question.none_found("License", "No licenses configured in Slurm.");
      }},
     {"nodes", 1, show_nodes},
@@ -126,7 +126,7 @@ constexpr auto entities = std::to_array<Entity>({
     {"partitions", 1, show_partitions},
     {"partitionname", 10, show_partitions},
     {"reservations", 1,
-     [](const Question& question) -> Result<int> {
+     [](const ShowQuestion& question) -> Result<int> {
          return question.none_found("Reservation", "No reservations in the system");
      }},
     {"steps", 1, show_steps},
@@ -137,8 +137,8 @@ constexpr auto entities = std::to_array<Entity>({
 Result<int> scontrol_show(std::span<const std::string> words, const Arguments& arguments) {
     const auto [word, joined] = cut(words[0], '=');
     const auto* const entity = std::ranges::find_if(
-        entities, [&](const Entity& known) { return abbreviates(word, known.name, known.shortest); });
-    if (entity == entities.end()) return fail(Fault::Verbatim, fmt("invalid entity:{} for keyword:show ", word));
+        showables, [&](const Showable& known) { return abbreviates(word, known.name, known.shortest); });
+    if (entity == showables.end()) return fail(Fault::Verbatim, fmt("invalid entity:{} for keyword:show ", word));
     if (words.size() > 2) return fail(Fault::Verbatim, "too many arguments for keyword:show");
     return entity->show({words.size() > 1 ? words[1] : std::optional<std::string>(joined), &arguments});
 }

@@ -6,8 +6,8 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "sinfo [OPTIONS]\nLists partitions and nodes.";
-constexpr auto options = std::to_array<Option>({
+constexpr std::string_view sinfo_usage = "sinfo [OPTIONS]\nLists partitions and nodes.";
+constexpr auto sinfo_options = std::to_array<Option>({
     {"format", 'o', "FORMAT", "fields by letter, as in '%P %c %m %G'"},
     {"Format", 'O', "FIELDS", "fields by name, as in Partition,CPUs:6"},
     {"helpFormat|helpformat", 0, "", "list the names for -O"},
@@ -36,7 +36,7 @@ constexpr auto options = std::to_array<Option>({
 });
 
 // The standard layouts are as wide as the longest names.
-std::string default_format(const Arguments& arguments, const Cluster& cluster) {
+std::string sinfo_default_format(const Arguments& arguments, const Cluster& cluster) {
     std::size_t partitions = std::string_view("PARTITION").size();
     std::size_t nodes = std::string_view("NODELIST").size();
     for (const auto& partition : cluster.partitions) {
@@ -54,11 +54,11 @@ std::string default_format(const Arguments& arguments, const Cluster& cluster) {
                arguments.has("long") ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
 }
 
-Result<slurm::Layout> choose_layout(const Arguments& arguments, const Cluster& cluster) {
+Result<slurm::Layout> sinfo_layout(const Arguments& arguments, const Cluster& cluster) {
     const auto fields = slurm::names_of(slurm::node_fields());
     if (const auto names = arguments.value("Format")) return slurm::Layout::from_names(*names, fields, "node");
     const auto letters = arguments.value("format").or_else([] { return os::variable("SINFO_FORMAT"); });
-    return slurm::Layout::from_letters(letters.value_or(default_format(arguments, cluster)), fields, "node");
+    return slurm::Layout::from_letters(letters.value_or(sinfo_default_format(arguments, cluster)), fields, "node");
 }
 
 // Nodes that have the same share a line.
@@ -82,7 +82,7 @@ bool is_in_states(const Node& node, const Words& states) {
 } // namespace
 
 Result<int> sinfo(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(sinfo_usage, sinfo_options, words));
     if (!arguments) return 0;
     if (arguments->has("helpFormat") || arguments->has("reservation")) {
         Words names;
@@ -96,7 +96,7 @@ Result<int> sinfo(const Words& words) {
     const bool only_down = arguments->has("dead") || arguments->has("list-reasons");
     return iterate(*arguments, [&]() -> Result<> {
         const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-        const auto layout = TRY(choose_layout(*arguments, cluster));
+        const auto layout = TRY(sinfo_layout(*arguments, cluster));
         slurm::Listing listing(slurm::node_fields(), layout, arguments->value("sort").value_or(""));
         std::vector<slurm::NodeEntry> lines;
         std::map<std::string, std::size_t> line_with; // by what it shows

@@ -6,9 +6,10 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "squeue [OPTIONS]\nLists the jobs that are pending or running; with -t all, also "
-                                   "those that ended in the last five minutes.";
-constexpr auto options = std::to_array<Option>({
+constexpr std::string_view squeue_usage =
+    "squeue [OPTIONS]\nLists the jobs that are pending or running; with -t all, also "
+    "those that ended in the last five minutes.";
+constexpr auto squeue_options = std::to_array<Option>({
     {"account", 'A', "NAMES", "only jobs of these accounts"},
     {"array", 'r', "", "one line for each array task"},
     {"format", 'o', "FORMAT", "fields by letter, as in '%.8i %j %T'"},
@@ -46,7 +47,7 @@ constexpr auto options = std::to_array<Option>({
     {"yaml", 0, "[PARSER]"},
 });
 
-struct Selection {
+struct QueueSelection {
     std::vector<JobRef> jobs;
     std::vector<State> states{State::Pending, State::Running, State::Suspended, State::Completing};
     bool any_state = false;
@@ -65,7 +66,7 @@ struct Selection {
     }
 };
 
-Result<> select_states(Selection& selection, const Words& names) {
+Result<> select_states(QueueSelection& selection, const Words& names) {
     if (!names.empty()) selection.states.clear();
     for (const auto& name : names) {
         const auto states = slurm::parse_state(name);
@@ -78,14 +79,14 @@ Result<> select_states(Selection& selection, const Words& names) {
     return {};
 }
 
-Result<Selection> select(const protocol::Home& home, const Arguments& arguments) {
-    Selection selection{.accounts = list_or_variable(arguments, "account", "SQUEUE_ACCOUNT"),
-                        .names = list_or_variable(arguments, "name", "SQUEUE_NAMES"),
-                        .partitions = list_or_variable(arguments, "partition", "SQUEUE_PARTITION"),
-                        .qualities = list_or_variable(arguments, "qos", "SQUEUE_QOS"),
-                        .reservations = arguments.list("reservation"),
-                        .licenses = arguments.list("licenses"),
-                        .nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")))};
+Result<QueueSelection> select_queued(const protocol::Home& home, const Arguments& arguments) {
+    QueueSelection selection{.accounts = list_or_variable(arguments, "account", "SQUEUE_ACCOUNT"),
+                             .names = list_or_variable(arguments, "name", "SQUEUE_NAMES"),
+                             .partitions = list_or_variable(arguments, "partition", "SQUEUE_PARTITION"),
+                             .qualities = list_or_variable(arguments, "qos", "SQUEUE_QOS"),
+                             .reservations = arguments.list("reservation"),
+                             .licenses = arguments.list("licenses"),
+                             .nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")))};
     if (std::ranges::contains(selection.nodes, "localhost")) selection.nodes.push_back(os::host_name());
     // -j and -s take their list either joined or as the next word.
     const std::size_t listed = arguments.has("jobs") || arguments.has("steps") ? 1 : 0;
@@ -111,7 +112,7 @@ Result<Selection> select(const protocol::Home& home, const Arguments& arguments)
     return selection;
 }
 
-std::string_view default_format(const Arguments& arguments) {
+std::string_view squeue_default_format(const Arguments& arguments) {
     if (arguments.has("steps")) return "%.15i %.8j %.9P %.8u %.9M %N";
     if (arguments.has("start")) return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
     if (arguments.has("only-job-state")) return "%.18i %.2t";
@@ -119,7 +120,7 @@ std::string_view default_format(const Arguments& arguments) {
                                  : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 }
 
-Result<slurm::Layout> choose_layout(const Arguments& arguments, std::span<const slurm::FieldName> fields) {
+Result<slurm::Layout> squeue_layout(const Arguments& arguments, std::span<const slurm::FieldName> fields) {
     auto letters = arguments.value("format");
     auto names = arguments.value("Format");
     if (!letters && !names && !arguments.has("long") && !arguments.has("steps")) {
@@ -127,7 +128,7 @@ Result<slurm::Layout> choose_layout(const Arguments& arguments, std::span<const 
         names = os::variable("SQUEUE_FORMAT2");
     }
     if (names && !letters) return slurm::Layout::from_names(*names, fields, "job");
-    return slurm::Layout::from_letters(letters.value_or(std::string(default_format(arguments))), fields, "job");
+    return slurm::Layout::from_letters(letters.value_or(std::string(squeue_default_format(arguments))), fields, "job");
 }
 
 bool answered_about_fields(const Arguments& arguments, std::span<const slurm::FieldName> fields) {
@@ -142,7 +143,7 @@ bool answered_about_fields(const Arguments& arguments, std::span<const slurm::Fi
     return !entries.empty();
 }
 
-Result<> list_steps(const protocol::Home& home, const Selection& selection,
+Result<> list_steps(const protocol::Home& home, const QueueSelection& selection,
                     slurm::Listing<slurm::QueueEntry>& listing) {
     for (const auto& [job, steps] : TRY(running_steps(home, selection.jobs))) {
         for (const auto& step : steps) {
@@ -152,7 +153,7 @@ Result<> list_steps(const protocol::Home& home, const Selection& selection,
     return {};
 }
 
-Result<> list_queue(const protocol::Home& home, const Selection& selection, const Arguments& arguments,
+Result<> list_queue(const protocol::Home& home, const QueueSelection& selection, const Arguments& arguments,
                     slurm::Listing<slurm::QueueEntry>& listing) {
     const auto now = os::now();
     const slurm::SizeStyle sizes{.convert = !arguments.has("noconvert")};
@@ -174,15 +175,15 @@ Result<> list_queue(const protocol::Home& home, const Selection& selection, cons
 } // namespace
 
 Result<int> squeue(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(squeue_usage, squeue_options, words));
     if (!arguments) return 0;
     const bool of_steps = arguments->has("steps");
     const auto fields = of_steps ? slurm::step_fields() : slurm::queue_fields();
     const auto names = slurm::names_of(fields);
     if (answered_about_fields(*arguments, names)) return 0;
     const auto home = TRY(home_for(*arguments));
-    const auto selection = TRY(select(home, *arguments));
-    const auto layout = TRY(choose_layout(*arguments, names));
+    const auto selection = TRY(select_queued(home, *arguments));
+    const auto layout = TRY(squeue_layout(*arguments, names));
     const auto sort = arguments->value("sort").or_else([] { return os::variable("SQUEUE_SORT"); });
 
     return iterate(*arguments, [&]() -> Result<> {

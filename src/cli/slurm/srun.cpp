@@ -10,9 +10,10 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "srun [OPTIONS] COMMAND [ARGUMENTS]\n"
-                                   "Runs tasks as a step of the enclosing job, or outside one, as a job of their own.";
-constexpr std::string_view refusal = "Unable to allocate resources";
+constexpr std::string_view srun_usage =
+    "srun [OPTIONS] COMMAND [ARGUMENTS]\n"
+    "Runs tasks as a step of the enclosing job, or outside one, as a job of their own.";
+constexpr std::string_view srun_refusal = "Unable to allocate resources";
 
 Result<std::vector<Words>> task_commands(const slurm::JobOptions& options, const Words& operands) {
     if (!options.has("multi-prog")) return std::vector<Words>(1, operands);
@@ -93,12 +94,12 @@ Result<Enclosing> find_enclosing_job(const std::string& name, const slurm::JobOp
 Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& caller, protocol::StartStep step,
                        const os::Signals& signals) {
     const auto home = TRY(home_for(options));
-    auto request = TRY(prepare(options, caller, refusal));
+    auto request = TRY(prepare(options, caller, srun_refusal));
     request.spec.name = step.name;
     request.spec.command = step.commands.front().front();
     request.spec.streams = {};
     if (request.dry_run) {
-        report_dry_run("srun", options, TRY(submit(home, std::move(request), options, refusal)));
+        report_dry_run("srun", options, TRY(submit(home, std::move(request), options, srun_refusal)));
         return 0;
     }
     const auto saying = [&](std::string_view news) {
@@ -106,9 +107,9 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
             if (!options.has("quiet")) print_error(fmt("srun: job {} {}\n", to_string(id), news));
         };
     };
-    auto allocation =
-        TRY(allocate(home, std::move(request), options, signals,
-                     {refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
+    auto allocation = TRY(
+        allocate(home, std::move(request), options, signals,
+                 {srun_refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
     step.resources.memory.reset(); // it has all of the job's
     const auto exit =
         run_step(home.agent_socket(allocation.id), allocation.id, std::move(step), options, caller, signals);
@@ -123,7 +124,8 @@ Result<int> srun(const Words& words) {
     const auto caller = TRY(describe_caller("srun", words));
     slurm::JobOptions first{.now = os::now()};
     const auto operands = TRY(table.apply(first, words));
-    if (answered_about_itself([&](std::string_view name) { return first.has(name); }, usage, table.syntax())) return 0;
+    if (answered_about_itself([&](std::string_view name) { return first.has(name); }, srun_usage, table.syntax()))
+        return 0;
     if (first.value("mpi") == "list") {
         print("MPI plugin types are...\n\tnone\n");
         return 0;

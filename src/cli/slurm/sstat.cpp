@@ -5,8 +5,9 @@
 namespace stint::cli {
 namespace {
 
-constexpr std::string_view usage = "sstat [OPTIONS] -j JOB[.STEP],...\nReports what running steps have used so far.";
-constexpr auto options = std::to_array<Option>({
+constexpr std::string_view sstat_usage =
+    "sstat [OPTIONS] -j JOB[.STEP],...\nReports what running steps have used so far.";
+constexpr auto sstat_options = std::to_array<Option>({
     {"allsteps", 'a', "", "every step of the jobs, the script included"},
     {"format|fields", 'o', "FIELDS", "as in JobID,MaxRSS,AveCPU"},
     {"helpformat", 'e', "", "list the fields"},
@@ -18,17 +19,18 @@ constexpr auto options = std::to_array<Option>({
     {"pidformat", 'i', "", "list the steps' processes"},
 });
 
-constexpr std::string_view default_format = "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,"
-                                            "MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,"
-                                            "AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,"
-                                            "ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,"
-                                            "MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,"
-                                            "MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,"
-                                            "TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,"
-                                            "TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,"
-                                            "TRESUsageInTot,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,"
-                                            "TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,"
-                                            "TRESUsageOutMinTask,TRESUsageOutTot";
+constexpr std::string_view sstat_default_format =
+    "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,"
+    "MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,"
+    "AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,"
+    "ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,"
+    "MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,"
+    "MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,"
+    "TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,"
+    "TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,"
+    "TRESUsageInTot,TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,"
+    "TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,"
+    "TRESUsageOutMinTask,TRESUsageOutTot";
 
 // sstat's fields are those of sacct that a running step has, and Pids, which comes last.
 struct Fields {
@@ -36,7 +38,7 @@ struct Fields {
     std::vector<std::size_t> account_index;
 
     Fields() {
-        const auto names = split(default_format, ',');
+        const auto names = split(sstat_default_format, ',');
         const auto& all = slurm::account_fields();
         for (std::size_t index = 0; index < all.size(); ++index) {
             const auto name = all[index].name;
@@ -91,7 +93,7 @@ Result<> report(const protocol::Home& home, const JobRef& ref, const Arguments& 
 } // namespace
 
 Result<int> sstat(const Words& words) {
-    const auto arguments = TRY(read_arguments(usage, options, words));
+    const auto arguments = TRY(read_arguments(sstat_usage, sstat_options, words));
     if (!arguments) return 0;
     const Fields fields;
     if (arguments->has("helpformat")) {
@@ -101,7 +103,7 @@ Result<int> sstat(const Words& words) {
         return 0;
     }
     auto format = arguments->list("format");
-    if (format.empty()) format = split_list(arguments->has("pidformat") ? "JobID,Nodelist,Pids" : default_format);
+    if (format.empty()) format = split_list(arguments->has("pidformat") ? "JobID,Nodelist,Pids" : sstat_default_format);
     const auto table = TRY(slurm::ReportTable::make(format, fields.shown, *arguments));
     const auto names = split_list(join(arguments->list("jobs"), ",") + ',' + join(arguments->operands, ","));
     if (names.empty()) return fail(Fault::Input, "You didn't give me any jobs to stat.");

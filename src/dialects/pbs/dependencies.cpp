@@ -33,7 +33,7 @@ constexpr auto types = std::to_array<Type>({
     {"runone", Rival},
 });
 
-std::unexpected<Error> illegal(std::string_view part, std::string_view why) {
+std::unexpected<Error> illegal_dependency(std::string_view part, std::string_view why) {
     return illegal_option('W', part, fmt("in depend, '{}' {}", part, why));
 }
 
@@ -47,7 +47,7 @@ Result<Dependency> parse_term(const Type& type, std::string target) {
     if (const auto open = target.find("[]["); open != std::string::npos) {
         const auto [number, rest] = cut(std::string_view(target).substr(open + 3), ']');
         const auto count = parse_number<std::uint32_t>(number);
-        if (!count || !rest) return illegal(target, "has no count between its second brackets");
+        if (!count || !rest) return illegal_dependency(target, "has no count between its second brackets");
         term.count = {Comparison::Is::AtLeast, *count};
         target.erase(open + 2, number.size() + 2);
     }
@@ -55,7 +55,7 @@ Result<Dependency> parse_term(const Type& type, std::string target) {
     const auto ref = cut(cut(target, '[').tail.value_or(""), ']').head.find_first_not_of(digits) == std::string::npos
                          ? parse_job_id(target)
                          : std::nullopt;
-    if (!ref) return illegal(target, "is not the id of a job, an array or one subjob");
+    if (!ref) return illegal_dependency(target, "is not the id of a job, an array or one subjob");
     term.job = ref->id;
     if (!ref->tasks.empty()) term.task = ref->tasks.front();
     return term;
@@ -65,15 +65,16 @@ Result<> add_part(std::vector<Dependency>& terms, std::string_view part) {
     auto [name, targets] = cut(part, ':');
     if (name == "on") {
         const auto count = parse_number<std::uint32_t>(targets.value_or(""));
-        if (!count) return illegal(part, "needs a count, as in on:2");
+        if (!count) return illegal_dependency(part, "needs a count, as in on:2");
         if (terms.size() + *count > limits::dependencies) return too_many();
         terms.insert(terms.end(), *count, {.kind = Promised});
         return {};
     }
     if (constexpr std::string_view suffix = "array"; name.ends_with(suffix)) name.remove_suffix(suffix.size());
     const auto* const type = std::ranges::find(types, name, &Type::name);
-    if (type == types.end()) return illegal(part, "has no known type, such as afterok");
-    if (!targets || targets->find_first_not_of(':') == std::string_view::npos) return illegal(part, "names no job");
+    if (type == types.end()) return illegal_dependency(part, "has no known type, such as afterok");
+    if (!targets || targets->find_first_not_of(':') == std::string_view::npos)
+        return illegal_dependency(part, "names no job");
     for (auto& target : split_list(*targets, ":")) {
         if (terms.size() == limits::dependencies) return too_many();
         terms.push_back(TRY(parse_term(*type, std::move(target))));

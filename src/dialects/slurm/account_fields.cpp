@@ -13,30 +13,32 @@
 namespace stint::slurm {
 namespace {
 
-using Entry = const AccountEntry&;
-using Text = std::string (*)(Entry);
+using AccountRef = const AccountEntry&;
+using Text = std::string (*)(AccountRef);
 using std::to_string;
 using stint::to_string;
 
-const Job& job(Entry e) { return e.run->job; }
-const Resources& wanted(Entry e) { return job(e).spec.resources; }
+const Job& job(AccountRef e) { return e.run->job; }
+const Resources& wanted(AccountRef e) { return job(e).spec.resources; }
 
 // A field that only the job's row has, or only a step's.
-template <auto Inner> std::string of_job(Entry e) { return e.step == nullptr ? std::string(Inner(e)) : ""; }
-template <auto Inner> std::string of_step(Entry e) { return e.step != nullptr ? std::string(Inner(e)) : ""; }
-template <auto Member> std::string spec(Entry e) { return e.step == nullptr ? job(e).spec.*Member : ""; }
+template <auto Inner> std::string of_job(AccountRef e) { return e.step == nullptr ? std::string(Inner(e)) : ""; }
+template <auto Inner> std::string of_step(AccountRef e) { return e.step != nullptr ? std::string(Inner(e)) : ""; }
+template <auto Member> std::string spec(AccountRef e) { return e.step == nullptr ? job(e).spec.*Member : ""; }
 
-std::uint32_t allocated_cpus(Entry e) { return e.step != nullptr ? e.step->cpus : job(e).started ? job(e).cpus() : 0; }
-std::string with_step(Entry e, const std::string& id) {
+std::uint32_t allocated_cpus(AccountRef e) {
+    return e.step != nullptr ? e.step->cpus : job(e).started ? job(e).cpus() : 0;
+}
+std::string with_step(AccountRef e, const std::string& id) {
     return e.step != nullptr ? id + '.' + step_label(e.step->id) : id;
 }
 
-Seconds elapsed(Entry e) {
+Seconds elapsed(AccountRef e) {
     if (e.step == nullptr) return whole_seconds(job(e).run_time(e.now));
     return whole_seconds(std::min(e.step->ended.value_or(e.now) - e.step->started, job(e).run_time(e.now)));
 }
 
-Seconds planned(Entry e) {
+Seconds planned(AccountRef e) {
     const auto until = job(e).started.value_or(job(e).ended.value_or(e.now));
     return whole_seconds(until - job(e).eligible.value_or(until));
 }
@@ -48,11 +50,11 @@ Duration cpu_of(std::span<const Step> steps, Duration TaskUsage::* kind) {
     }
     return total;
 }
-Duration cpu_of(Entry e, Duration TaskUsage::* kind) {
+Duration cpu_of(AccountRef e, Duration TaskUsage::* kind) {
     return cpu_of(e.step != nullptr ? std::span(e.step, 1) : e.run->steps, kind);
 }
 
-std::string state(Entry e) {
+std::string state(AccountRef e) {
     const auto value = e.step != nullptr ? e.step->state : job(e).state;
     const bool by_user = e.step != nullptr ? e.step->cancelled_by_user : job(e).reason != Reason::DependencyImpossible;
     const bool by_another = job(e).spec.is_remote() && !job(e).stop && (job(e).is_stranger() || !job(e).note.empty());
@@ -61,13 +63,13 @@ std::string state(Entry e) {
     return std::string(state_name(value == State::Completing ? State::Running : value)); // accounting has no COMPLETING
 }
 
-std::string reason(Entry e) {
+std::string reason(AccountRef e) {
     auto waiting = job(e); // accounting keeps why a job waited, not why it failed
     waiting.state = State::Pending;
     return reason_text(waiting);
 }
 
-template <auto Member> std::string stream(Entry e) {
+template <auto Member> std::string stream(AccountRef e) {
     if (e.step != nullptr || !job(e).spec.is_batch()) return "";
     if (e.expand_patterns) return stream_path(job(e), Member);
     if (Member == &Streams::error && job(e).spec.streams.error.empty()) return "";
@@ -88,7 +90,7 @@ std::optional<std::uint64_t> address_space(const TaskUsage& task) {
 enum class Summary : std::uint8_t { Average, Most, Least, Total };
 enum class Part : std::uint8_t { Value, Node, Task };
 
-std::string node_of_task(Entry e, std::uint32_t task) {
+std::string node_of_task(AccountRef e, std::uint32_t task) {
     const auto& hosts = e.step->hosts;
     const auto counts = spread_evenly(e.step->tasks, std::max(1U, static_cast<std::uint32_t>(hosts.size())));
     for (std::size_t node = 0; node < hosts.size(); task -= counts[node++]) {
@@ -97,7 +99,7 @@ std::string node_of_task(Entry e, std::uint32_t task) {
     return job(e).placement.node;
 }
 
-std::string summarise(Entry e, Quantity quantity, Summary summary, Part part) {
+std::string summarise(AccountRef e, Quantity quantity, Summary summary, Part part) {
     if (e.step == nullptr || e.step->usage.empty()) return "";
     std::vector<std::uint64_t> values;
     for (const auto& task : e.step->usage) {
@@ -117,11 +119,11 @@ std::string summarise(Entry e, Quantity quantity, Summary summary, Part part) {
     return quantity == pages ? to_string(value) : size_text(Bytes{value}, e.sizes);
 }
 
-template <Quantity Of, Summary How, Part Which = Part::Value> std::string usage(Entry e) {
+template <Quantity Of, Summary How, Part Which = Part::Value> std::string usage(AccountRef e) {
     return summarise(e, Of, How, Which);
 }
 
-template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres_usage(Entry e) {
+template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres_usage(AccountRef e) {
     using Named = std::vector<std::pair<std::string_view, Quantity>>;
     Words parts;
     for (const auto& [name, quantity] :
@@ -133,10 +135,10 @@ template <bool Incoming, Summary How, Part Which = Part::Value> std::string tres
     return join(parts, ",");
 }
 
-const std::optional<Energy>& energy(Entry e) { return e.step != nullptr ? e.step->energy : job(e).energy; }
+const std::optional<Energy>& energy(AccountRef e) { return e.step != nullptr ? e.step->energy : job(e).energy; }
 
 // Rounded down, so that many short jobs never add up to more than their node used.
-std::string joules(Entry e, bool convert) {
+std::string joules(AccountRef e, bool convert) {
     const auto& used = energy(e);
     if (!used) return "";
     const auto whole = used->total().count / 1'000'000;
@@ -161,12 +163,12 @@ constexpr Text blank = always<"">;
 
 // In Slurm's order, which decides what an abbreviation means.
 // clang-format off
-const auto rows = std::to_array<std::pair<ReportField, Text>>({
-    {{"Account", 10}, [](Entry e) { return job(e).spec.account; }},
-    {{"AdminComment", 15}, of_job<[](Entry e) { return job(e).handover.name; }>},
-    {{"AllocCPUS", 10}, [](Entry e) { return to_string(allocated_cpus(e)); }},
-    {{"AllocNodes", 10}, [](Entry e) { return to_string(job(e).started ? wanted(e).nodes : 0); }},
-    {{"AllocTRES", 10}, [](Entry e) { return e.step != nullptr ? step_tres(job(e), *e.step, e.sizes) : job(e).started ? tres_text(job(e), allocated_cpus(e), TresStyle::JobAccount, e.sizes) : ""; }},
+const auto account_rows = std::to_array<std::pair<ReportField, Text>>({
+    {{"Account", 10}, [](AccountRef e) { return job(e).spec.account; }},
+    {{"AdminComment", 15}, of_job<[](AccountRef e) { return job(e).handover.name; }>},
+    {{"AllocCPUS", 10}, [](AccountRef e) { return to_string(allocated_cpus(e)); }},
+    {{"AllocNodes", 10}, [](AccountRef e) { return to_string(job(e).started ? wanted(e).nodes : 0); }},
+    {{"AllocTRES", 10}, [](AccountRef e) { return e.step != nullptr ? step_tres(job(e), *e.step, e.sizes) : job(e).started ? tres_text(job(e), allocated_cpus(e), TresStyle::JobAccount, e.sizes) : ""; }},
     {{"AssocID", 7}, blank},
     {{"AveCPU", 10}, usage<cpu, Average>},
     {{"AveCPUFreq", 10}, blank},
@@ -176,30 +178,30 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"AveRSS", 10}, usage<memory, Average>},
     {{"AveVMSize", 10}, usage<address_space, Average>},
     {{"BlockID", 16}, blank},
-    {{"Cluster", 10}, [](Entry e) { return job(e).spec.cluster; }},
+    {{"Cluster", 10}, [](AccountRef e) { return job(e).spec.cluster; }},
     {{"Comment", 14}, spec<&JobSpec::comment>},
     {{"Constraints", 19}, spec<&JobSpec::constraint>},
-    {{"ConsumedEnergy", 14}, [](Entry e) { return joules(e, e.sizes.convert); }},
-    {{"ConsumedEnergyRaw", 17}, [](Entry e) { return joules(e, false); }},
+    {{"ConsumedEnergy", 14}, [](AccountRef e) { return joules(e, e.sizes.convert); }},
+    {{"ConsumedEnergyRaw", 17}, [](AccountRef e) { return joules(e, false); }},
     {{"Container", 19}, blank},
-    {{"CPUTime", 10}, [](Entry e) { return long_duration(elapsed(e) * allocated_cpus(e)); }},
-    {{"CPUTimeRAW", 10}, [](Entry e) { return to_string(elapsed(e).count() * allocated_cpus(e)); }},
-    {{"DBIndex", 21}, [](Entry e) { return to_string(job(e).id); }},
-    {{"DerivedExitCode", 15}, of_job<[](Entry e) { return exit_text(job(e).worst_step); }>},
-    {{"Elapsed", 10}, [](Entry e) { return long_duration(elapsed(e)); }},
-    {{"ElapsedRaw", 10}, [](Entry e) { return to_string(elapsed(e).count()); }},
-    {{"Eligible", 19}, [](Entry e) { return instant_text(e.step != nullptr ? e.step->started : job(e).eligible ? job(e).eligible : job(e).spec.begin, "Unknown"); }},
-    {{"End", 19}, [](Entry e) { return instant_text(e.step != nullptr ? e.step->ended : job(e).ended, "Unknown"); }},
-    {{"ExitCode", 8}, [](Entry e) { return exit_text(e.step != nullptr ? e.step->exit : job(e).exit); }},
+    {{"CPUTime", 10}, [](AccountRef e) { return long_duration(elapsed(e) * allocated_cpus(e)); }},
+    {{"CPUTimeRAW", 10}, [](AccountRef e) { return to_string(elapsed(e).count() * allocated_cpus(e)); }},
+    {{"DBIndex", 21}, [](AccountRef e) { return to_string(job(e).id); }},
+    {{"DerivedExitCode", 15}, of_job<[](AccountRef e) { return exit_text(job(e).worst_step); }>},
+    {{"Elapsed", 10}, [](AccountRef e) { return long_duration(elapsed(e)); }},
+    {{"ElapsedRaw", 10}, [](AccountRef e) { return to_string(elapsed(e).count()); }},
+    {{"Eligible", 19}, [](AccountRef e) { return instant_text(e.step != nullptr ? e.step->started : job(e).eligible ? job(e).eligible : job(e).spec.begin, "Unknown"); }},
+    {{"End", 19}, [](AccountRef e) { return instant_text(e.step != nullptr ? e.step->ended : job(e).ended, "Unknown"); }},
+    {{"ExitCode", 8}, [](AccountRef e) { return exit_text(e.step != nullptr ? e.step->exit : job(e).exit); }},
     {{"Extra", 14}, blank},
-    {{"FailedNode", 8}, of_job<[](Entry e) { return job(e).state == State::NodeFailed ? job(e).placement.node : ""; }>},
+    {{"FailedNode", 8}, of_job<[](AccountRef e) { return job(e).state == State::NodeFailed ? job(e).placement.node : ""; }>},
     {{"Flags", 19}, blank},
-    {{"GID", 6}, of_job<[](Entry) { return to_string(os::current_user().gid); }>},
-    {{"Group", 9}, of_job<[](Entry) { return os::current_group(); }>},
-    {{"JobID", -12}, [](Entry e) { return with_step(e, job_label(job(e))); }},
-    {{"JobIDRaw", -12}, [](Entry e) { return with_step(e, to_string(job(e).id)); }},
-    {{"JobName", 10}, [](Entry e) { return e.step != nullptr ? e.step->name : job(e).spec.name; }},
-    {{"Layout", 9}, of_step<[](Entry e) { return e.step->id == StepId::Batch ? "Unknown" : "Block"; }>},
+    {{"GID", 6}, of_job<[](AccountRef) { return to_string(os::current_user().gid); }>},
+    {{"Group", 9}, of_job<[](AccountRef) { return os::current_group(); }>},
+    {{"JobID", -12}, [](AccountRef e) { return with_step(e, job_label(job(e))); }},
+    {{"JobIDRaw", -12}, [](AccountRef e) { return with_step(e, to_string(job(e).id)); }},
+    {{"JobName", 10}, [](AccountRef e) { return e.step != nullptr ? e.step->name : job(e).spec.name; }},
+    {{"Layout", 9}, of_step<[](AccountRef e) { return e.step->id == StepId::Batch ? "Unknown" : "Block"; }>},
     {{"Licenses", 10}, spec<&JobSpec::licenses>},
     {{"MaxDiskRead", 12}, usage<read, Most>},
     {{"MaxDiskReadNode", 15}, usage<read, Most, node>},
@@ -220,15 +222,15 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"MinCPU", 10}, usage<cpu, Least>},
     {{"MinCPUNode", 10}, usage<cpu, Least, node>},
     {{"MinCPUTask", 10}, usage<cpu, Least, task>},
-    {{"NCPUS", 10}, [](Entry e) { return to_string(allocated_cpus(e)); }},
-    {{"NNodes", 8}, [](Entry e) { return to_string(e.step != nullptr ? std::max<std::size_t>(1, e.step->hosts.size()) : wanted(e).nodes); }},
-    {{"NodeList", 15}, [](Entry e) { return job(e).started ? step_nodes(job(e), e.step) : "None assigned"; }},
-    {{"NTasks", 8}, of_step<[](Entry e) { return to_string(e.step->tasks); }>},
+    {{"NCPUS", 10}, [](AccountRef e) { return to_string(allocated_cpus(e)); }},
+    {{"NNodes", 8}, [](AccountRef e) { return to_string(e.step != nullptr ? std::max<std::size_t>(1, e.step->hosts.size()) : wanted(e).nodes); }},
+    {{"NodeList", 15}, [](AccountRef e) { return job(e).started ? step_nodes(job(e), e.step) : "None assigned"; }},
+    {{"NTasks", 8}, of_step<[](AccountRef e) { return to_string(e.step->tasks); }>},
     {{"Partition", 10}, spec<&JobSpec::partition>},
-    {{"Planned", 10}, of_job<[](Entry e) { return long_duration(planned(e)); }>},
-    {{"PlannedCPU", 10}, of_job<[](Entry e) { return long_duration(planned(e) * wanted(e).cpu_count()); }>},
-    {{"PlannedCPURAW", 13}, of_job<[](Entry e) { return to_string(planned(e).count() * wanted(e).cpu_count()); }>},
-    {{"Priority", 10}, of_job<[](Entry e) { return to_string(priority(job(e))); }>},
+    {{"Planned", 10}, of_job<[](AccountRef e) { return long_duration(planned(e)); }>},
+    {{"PlannedCPU", 10}, of_job<[](AccountRef e) { return long_duration(planned(e) * wanted(e).cpu_count()); }>},
+    {{"PlannedCPURAW", 13}, of_job<[](AccountRef e) { return to_string(planned(e).count() * wanted(e).cpu_count()); }>},
+    {{"Priority", 10}, of_job<[](AccountRef e) { return to_string(priority(job(e))); }>},
     {{"QOS", 10}, spec<&JobSpec::qos>},
     {{"QOSRAW", 6}, blank},
     {{"QOSREQ", 10}, blank},
@@ -237,27 +239,27 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"ReqCPUFreqGov", 13}, always<"Unknown">},
     {{"ReqCPUFreqMax", 13}, always<"Unknown">},
     {{"ReqCPUFreqMin", 13}, always<"Unknown">},
-    {{"ReqCPUS", 8}, [](Entry e) { return to_string(e.step != nullptr ? e.step->cpus : wanted(e).cpu_count()); }},
-    {{"ReqMem", 10}, of_job<[](Entry e) { return size_text(job(e).memory(), e.sizes); }>},
-    {{"ReqNodes", 8}, [](Entry e) { return to_string(wanted(e).nodes); }},
-    {{"ReqTRES", 10}, of_job<[](Entry e) { return tres_text(job(e), wanted(e).cpu_count(), TresStyle::JobAccount, e.sizes); }>},
+    {{"ReqCPUS", 8}, [](AccountRef e) { return to_string(e.step != nullptr ? e.step->cpus : wanted(e).cpu_count()); }},
+    {{"ReqMem", 10}, of_job<[](AccountRef e) { return size_text(job(e).memory(), e.sizes); }>},
+    {{"ReqNodes", 8}, [](AccountRef e) { return to_string(wanted(e).nodes); }},
+    {{"ReqTRES", 10}, of_job<[](AccountRef e) { return tres_text(job(e), wanted(e).cpu_count(), TresStyle::JobAccount, e.sizes); }>},
     {{"Reservation", 20}, spec<&JobSpec::reservation>},
     {{"ReservationId", 8}, blank},
-    {{"Restarts", 8}, of_job<[](Entry e) { return to_string(job(e).restarts); }>},
+    {{"Restarts", 8}, of_job<[](AccountRef e) { return to_string(job(e).restarts); }>},
     {{"SLUID", 14}, blank},
-    {{"Start", 19}, [](Entry e) { return instant_text(e.step != nullptr ? e.step->started : job(e).started, job(e).ended ? "None" : "Unknown"); }},
+    {{"Start", 19}, [](AccountRef e) { return instant_text(e.step != nullptr ? e.step->started : job(e).started, job(e).ended ? "None" : "Unknown"); }},
     {{"State", 10}, state},
     {{"StdErr", 20}, stream<&Streams::error>},
     {{"StdIn", 20}, stream<&Streams::input>},
     {{"StdOut", 20}, stream<&Streams::output>},
-    {{"Submit", 19}, [](Entry e) { return instant_text(e.step != nullptr ? e.step->started : job(e).submitted, ""); }},
+    {{"Submit", 19}, [](AccountRef e) { return instant_text(e.step != nullptr ? e.step->started : job(e).submitted, ""); }},
     {{"SubmitLine", 20}, spec<&JobSpec::submit_line>},
-    {{"Suspended", 10}, [](Entry e) { return long_duration(job(e).suspended_for + (e.now - job(e).suspended_since.value_or(e.now))); }},
-    {{"SystemComment", 15}, of_job<[](Entry e) { return job(e).note; }>},
-    {{"SystemCPU", 10}, [](Entry e) { return cpu_duration(cpu_of(e, &TaskUsage::system_cpu)); }},
-    {{"Timelimit", 10}, of_job<[](Entry e) { return job(e).spec.time_limit.transform(long_duration).value_or("UNLIMITED"); }>},
-    {{"TimelimitRaw", 10}, of_job<[](Entry e) { return job(e).spec.time_limit.transform([](Seconds limit) { return to_string(limit.count() / 60); }).value_or("UNLIMITED"); }>},
-    {{"TotalCPU", 10}, [](Entry e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu) + cpu_of(e, &TaskUsage::system_cpu)); }},
+    {{"Suspended", 10}, [](AccountRef e) { return long_duration(job(e).suspended_for + (e.now - job(e).suspended_since.value_or(e.now))); }},
+    {{"SystemComment", 15}, of_job<[](AccountRef e) { return job(e).note; }>},
+    {{"SystemCPU", 10}, [](AccountRef e) { return cpu_duration(cpu_of(e, &TaskUsage::system_cpu)); }},
+    {{"Timelimit", 10}, of_job<[](AccountRef e) { return job(e).spec.time_limit.transform(long_duration).value_or("UNLIMITED"); }>},
+    {{"TimelimitRaw", 10}, of_job<[](AccountRef e) { return job(e).spec.time_limit.transform([](Seconds limit) { return to_string(limit.count() / 60); }).value_or("UNLIMITED"); }>},
+    {{"TotalCPU", 10}, [](AccountRef e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu) + cpu_of(e, &TaskUsage::system_cpu)); }},
     {{"TRESUsageInAve", 14}, tres_usage<true, Average>},
     {{"TRESUsageInMax", 14}, tres_usage<true, Most>},
     {{"TRESUsageInMaxNode", 18}, tres_usage<true, Most, node>},
@@ -274,17 +276,17 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
     {{"TRESUsageOutMinNode", 19}, tres_usage<false, Least, node>},
     {{"TRESUsageOutMinTask", 19}, tres_usage<false, Least, task>},
     {{"TRESUsageOutTot", 15}, tres_usage<false, Total>},
-    {{"UID", 6}, of_job<[](Entry) { return to_string(os::current_user().uid); }>},
-    {{"User", 9}, of_job<[](Entry e) { return user_name(job(e)); }>},
-    {{"UserCPU", 10}, [](Entry e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu)); }},
+    {{"UID", 6}, of_job<[](AccountRef) { return to_string(os::current_user().uid); }>},
+    {{"User", 9}, of_job<[](AccountRef e) { return user_name(job(e)); }>},
+    {{"UserCPU", 10}, [](AccountRef e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu)); }},
     {{"WCKey", 10}, spec<&JobSpec::wckey>},
     {{"WCKeyID", 10}, blank},
     {{"WorkDir", 20}, spec<&JobSpec::work_dir>},
     // Our own, which come last so that they change no abbreviation.
-    {{"EnergySource", 12}, [](Entry e) { return std::string(energy(e).transform(&Energy::source).value_or("")); }},
-    {{"Cost", 10}, of_job<[](Entry e) { return job(e).cost ? estimate_text(job(e).cost->amount) : ""; }>},
-    {{"CostBasis", 20}, of_job<[](Entry e) { return job(e).cost ? job(e).cost->basis : ""; }>},
-    {{"CostRaw", 12}, of_job<[](Entry e) { return job(e).cost ? fmt("{:.6f}", in_dollars(job(e).cost->amount)) : ""; }>},
+    {{"EnergySource", 12}, [](AccountRef e) { return std::string(energy(e).transform(&Energy::source).value_or("")); }},
+    {{"Cost", 10}, of_job<[](AccountRef e) { return job(e).cost ? estimate_text(job(e).cost->amount) : ""; }>},
+    {{"CostBasis", 20}, of_job<[](AccountRef e) { return job(e).cost ? job(e).cost->basis : ""; }>},
+    {{"CostRaw", 12}, of_job<[](AccountRef e) { return job(e).cost ? fmt("{:.6f}", in_dollars(job(e).cost->amount)) : ""; }>},
 });
 // clang-format on
 
@@ -293,14 +295,14 @@ const auto rows = std::to_array<std::pair<ReportField, Text>>({
 const std::vector<ReportField>& account_fields() {
     static const auto fields = [] {
         std::vector<ReportField> all;
-        all.reserve(rows.size());
-        for (const auto& row : rows) all.push_back(row.first);
+        all.reserve(account_rows.size());
+        for (const auto& row : account_rows) all.push_back(row.first);
         return all;
     }();
     return fields;
 }
 
-std::string account_text(std::size_t field, const AccountEntry& entry) { return rows.at(field).second(entry); }
+std::string account_text(std::size_t field, const AccountEntry& entry) { return account_rows.at(field).second(entry); }
 
 Duration total_cpu(const protocol::Run& run) {
     return cpu_of(run.steps, &TaskUsage::user_cpu) + cpu_of(run.steps, &TaskUsage::system_cpu);

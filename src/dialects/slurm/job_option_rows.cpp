@@ -14,7 +14,6 @@ namespace {
 using Name = std::string_view;
 using Value = const std::string&;
 using Per = MemoryRequest::Per;
-constexpr int bad_option = 255;
 
 template <auto Field> Result<> text(JobOptions& options, Name, Value value) {
     options.spec.*Field = value;
@@ -154,7 +153,7 @@ constexpr std::string_view fabric = "stint has no say in how nodes are chosen or
 constexpr std::string_view site = "it needs a site's plugins or privileges";
 
 // clang-format off
-constexpr auto rows = std::to_array<JobOptionRow>({
+constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"account", 'A', "NAME", "the account to record"}, all, Recorded, text<&JobSpec::account>, "ACCOUNT"},
     {{"array", 'a', "INDICES", "run once for each index, as in 1-9:2 or 0-99%4"}, Sbatch, Honoured, nullptr, "ARRAY_INX"},
     {{"begin", 'b', "TIME", "start no sooner than this"}, all, Honoured, instant<&JobSpec::begin>},
@@ -314,7 +313,7 @@ constexpr auto rows = std::to_array<JobOptionRow>({
 
 } // namespace
 
-std::span<const JobOptionRow> job_option_rows() { return rows; }
+std::span<const JobOptionRow> job_option_rows() { return option_rows; }
 
 std::unexpected<Error> invalid_option(std::string_view name, std::string advice) {
     return fail(Fault::Input, fmt("Invalid --{} specification", name), std::move(advice), bad_option);

@@ -4,6 +4,8 @@
 
 namespace stint::slurm {
 
+inline constexpr int bad_option = 255; // the exit status
+
 struct JobOptionRow {
     // Checks the value and stores it. `name` is the option's.
     using Setter = Result<> (*)(JobOptions& options, std::string_view name, const std::string& value);

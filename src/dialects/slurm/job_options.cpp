@@ -10,8 +10,6 @@
 namespace stint::slurm {
 namespace {
 
-constexpr int bad_option = 255;
-
 // Slurm's message cannot show a character that looks right, so that is named wherever the error goes.
 std::unexpected<Error> located(Error error, std::string_view word, const std::string& origin) {
     if (const auto character = name_typographic_character(word)) {

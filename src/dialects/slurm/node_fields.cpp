@@ -7,22 +7,22 @@
 namespace stint::slurm {
 namespace {
 
-using Entry = const NodeEntry&;
+using NodeRef = const NodeEntry&;
 
-std::string name(Entry e) { return e.node->name; }
-std::string features(Entry e) { return node_features(*e.node); }
-std::string power_mark(Entry e) {
+std::string name(NodeRef e) { return e.node->name; }
+std::string features(NodeRef e) { return node_features(*e.node); }
+std::string power_mark(NodeRef e) {
     return e.node->power == Node::Power::Off ? "~" : e.node->power == Node::Power::Starting ? "#" : "";
 }
-std::string state(Entry e) { return std::string(node_state(*e.node)) + power_mark(e); }
+std::string state(NodeRef e) { return std::string(node_state(*e.node)) + power_mark(e); }
 
-std::string short_state(Entry e) {
+std::string short_state(NodeRef e) {
     const auto word = node_state(*e.node);
     return std::string(word == "mixed" ? "mix" : word.substr(0, 5)) + power_mark(e);
 }
 
 // Allocated/idle/other/total
-std::string tally(Entry e, bool of_cpus) {
+std::string tally(NodeRef e, bool of_cpus) {
     std::uint64_t busy = 0;
     std::uint64_t down = 0;
     std::uint64_t all = 0;
@@ -35,47 +35,47 @@ std::string tally(Entry e, bool of_cpus) {
     return fmt("{}/{}/{}/{}", busy, all - busy - down, down, all);
 }
 
-std::string busy_and_idle(Entry e) {
+std::string busy_and_idle(NodeRef e) {
     const auto text = tally(e, false);
     return text.substr(0, text.find('/', text.find('/') + 1));
 }
 
-std::string node_list(Entry e) {
+std::string node_list(NodeRef e) {
     Words names;
     for (const auto* node : e.nodes) names.push_back(node->name);
     return fold_hosts(names);
 }
 
 // clang-format off
-const auto rows = std::to_array<Field<NodeEntry>>({
-    {{"AllocMem", 0, "ALLOCMEM"}, [](Entry e) { return std::to_string(e.node->memory_in_use.count); }},
+const auto node_rows = std::to_array<Field<NodeEntry>>({
+    {{"AllocMem", 0, "ALLOCMEM"}, [](NodeRef e) { return std::to_string(e.node->memory_in_use.count); }},
     {{"AllocNodes", 'S', "ALLOCNODES"}, always<"all">},
-    {{"Available", 'a', "AVAIL"}, [](Entry e) { return std::string(e.partition->is_up ? "up" : "down"); }},
-    {{"Cluster", 'V', "CLUSTER"}, [](Entry e) { return e.cluster->name; }},
+    {{"Available", 'a', "AVAIL"}, [](NodeRef e) { return std::string(e.partition->is_up ? "up" : "down"); }},
+    {{"Cluster", 'V', "CLUSTER"}, [](NodeRef e) { return e.cluster->name; }},
     {{"Comment", 0, "COMMENT"}, always<"(null)">},
-    {{"Cores", 'Y', "CORES"}, [](Entry e) { return std::to_string(e.node->cpus); }},
-    {{"CPUs", 'c', "CPUS"}, [](Entry e) { return std::to_string(e.node->cpus); }},
-    {{"CPUsLoad", 'O', "CPU_LOAD"}, [](Entry e) { return e.partition->machine.name.empty() ? fmt("{:.2f}", e.node->load_percent / 100.0) : "N/A"; }},
-    {{"CPUsState", 'C', "CPUS(A/I/O/T)"}, [](Entry e) { return tally(e, true); }},
-    {{"DefaultTime", 'L', "DEFAULTTIME"}, [](Entry e) { return e.partition->default_time.transform(short_duration).value_or("n/a"); }},
+    {{"Cores", 'Y', "CORES"}, [](NodeRef e) { return std::to_string(e.node->cpus); }},
+    {{"CPUs", 'c', "CPUS"}, [](NodeRef e) { return std::to_string(e.node->cpus); }},
+    {{"CPUsLoad", 'O', "CPU_LOAD"}, [](NodeRef e) { return e.partition->machine.name.empty() ? fmt("{:.2f}", e.node->load_percent / 100.0) : "N/A"; }},
+    {{"CPUsState", 'C', "CPUS(A/I/O/T)"}, [](NodeRef e) { return tally(e, true); }},
+    {{"DefaultTime", 'L', "DEFAULTTIME"}, [](NodeRef e) { return e.partition->default_time.transform(short_duration).value_or("n/a"); }},
     {{"Disk", 'd', "TMP_DISK"}, always<"0">},
     {{"Features", 'f', "AVAIL_FEATURES"}, features},
     {{"features_act", 'b', "ACTIVE_FEATURES"}, features},
-    {{"FreeMem", 'e', "FREE_MEM"}, [](Entry e) { return e.partition->machine.name.empty() ? std::to_string(e.node->memory_free.count) : "N/A"; }},
-    {{"Gres", 'G', "GRES"}, [](Entry e) { return node_gres(*e.node); }},
-    {{"GresUsed", 0, "GRES_USED"}, [](Entry e) { return e.node->gpus != 0 ? fmt("gpu:{}", e.node->gpus_in_use) : "(null)"; }},
+    {{"FreeMem", 'e', "FREE_MEM"}, [](NodeRef e) { return e.partition->machine.name.empty() ? std::to_string(e.node->memory_free.count) : "N/A"; }},
+    {{"Gres", 'G', "GRES"}, [](NodeRef e) { return node_gres(*e.node); }},
+    {{"GresUsed", 0, "GRES_USED"}, [](NodeRef e) { return e.node->gpus != 0 ? fmt("gpu:{}", e.node->gpus_in_use) : "(null)"; }},
     {{"Groups", 'g', "GROUPS"}, always<"all">},
     {{"MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE"}, always<"UNLIMITED">},
-    {{"Memory", 'm', "MEMORY"}, [](Entry e) { return std::to_string(e.node->memory.count); }},
+    {{"Memory", 'm', "MEMORY"}, [](NodeRef e) { return std::to_string(e.node->memory.count); }},
     {{"NodeAddr", 'o', "NODE_ADDR"}, name},
     {{"NodeAI", 'A', "NODES(A/I)"}, busy_and_idle},
-    {{"NodeAIOT", 'F', "NODES(A/I/O/T)"}, [](Entry e) { return tally(e, false); }},
+    {{"NodeAIOT", 'F', "NODES(A/I/O/T)"}, [](NodeRef e) { return tally(e, false); }},
     {{"NodeHost", 'n', "HOSTNAMES"}, name},
     {{"NodeList", 'N', "NODELIST"}, node_list},
-    {{"Nodes", 'D', "NODES"}, [](Entry e) { return std::to_string(e.nodes.size()); }},
+    {{"Nodes", 'D', "NODES"}, [](NodeRef e) { return std::to_string(e.nodes.size()); }},
     {{"OverSubscribe", 'h', "OVERSUBSCRIBE"}, always<"NO">},
-    {{"Partition", 'P', "PARTITION"}, [](Entry e) { return e.partition->name + (e.partition->is_default ? "*" : ""); }},
-    {{"PartitionName", 'R', "PARTITION"}, [](Entry e) { return e.partition->name; }},
+    {{"Partition", 'P', "PARTITION"}, [](NodeRef e) { return e.partition->name + (e.partition->is_default ? "*" : ""); }},
+    {{"PartitionName", 'R', "PARTITION"}, [](NodeRef e) { return e.partition->name; }},
     {{"PreemptMode", 'M', "PREEMPT_MODE"}, always<"OFF">},
     {{"PriorityJobFactor", 'I', "PRIO_JOB_FACTOR"}, always<"1">},
     {{"PriorityTier", 'p', "PRIO_TIER"}, always<"1">},
@@ -84,7 +84,7 @@ const auto rows = std::to_array<Field<NodeEntry>>({
     {{"Root", 'r', "ROOT"}, always<"no">},
     {{"Size", 's', "JOB_SIZE"}, always<"1-infinite">},
     {{"Sockets", 'X', "SOCKETS"}, always<"1">},
-    {{"SocketCoreThread", 'z', "S:C:T"}, [](Entry e) { return fmt("1:{}:1", e.node->cpus); }},
+    {{"SocketCoreThread", 'z', "S:C:T"}, [](NodeRef e) { return fmt("1:{}:1", e.node->cpus); }},
     {{"StateCompact", 't', "STATE"}, short_state},
     {{"StateComplete", 0, "STATECOMPLETE"}, state},
     {{"StateLong", 'T', "STATE"}, state},
@@ -93,14 +93,14 @@ const auto rows = std::to_array<Field<NodeEntry>>({
     {{"TimeStamp", 'H', "TIMESTAMP"}, always<"Unknown">},
     {{"User", 'u', "USER"}, always<"Unknown">},
     {{"UserLong", 'U', "USER"}, always<"Unknown">},
-    {{"Version", 'v', "VERSION"}, [](Entry) { return std::string(slurm_release); }},
+    {{"Version", 'v', "VERSION"}, [](NodeRef) { return std::string(slurm_release); }},
     {{"Weight", 'w', "WEIGHT"}, always<"1">},
 });
 // clang-format on
 
 } // namespace
 
-std::span<const Field<NodeEntry>> node_fields() { return rows; }
+std::span<const Field<NodeEntry>> node_fields() { return node_rows; }
 
 bool is_summary(const FieldName& field) {
     return field.letter != 0 && std::string_view("ACDFN").contains(field.letter);
