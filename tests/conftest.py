@@ -12,6 +12,7 @@ from harness import STINT, Site
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that need system packages")
+    parser.addoption("--soak", action="store_true", help="run the soak test at its full size")
 
 
 def pytest_collection_modifyitems(config, items):

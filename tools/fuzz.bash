@@ -36,7 +36,7 @@ run_fuzzer() { # NAME [SECONDS]
     fi
     sow "$1" "$corpus"
     if TZ=UTC ASAN_OPTIONS=allow_addr2line=1:handle_abort=1 UBSAN_OPTIONS=print_stacktrace=1 \
-        "build-fuzz/bin/fuzz-$1" "${effort[@]}" -max_len=1024 -timeout=60 -use_value_profile=1 -print_funcs=0 \
+        "build-fuzz/bin/fuzz-$1" "${effort[@]}" -max_len=4096 -timeout=60 -use_value_profile=1 -print_funcs=0 \
         -artifact_prefix="$folder/" "$corpus" 2>"$folder/log"; then
         echo "$1: $(tail -n 1 "$folder/log")"
     else

@@ -13,6 +13,7 @@ constexpr std::string_view format_name = "stint samples ";
 constexpr std::string_view first_line = "stint samples 1\n";
 constexpr char entry_end = '\n';
 constexpr std::size_t most_unwritten = 2U << 20U;
+constexpr Nanoseconds longest_uptime = std::chrono::years(100);
 
 // A sample's tokens.
 constexpr std::uint64_t skipped = 0;
@@ -26,6 +27,14 @@ std::uint64_t unzigzag(std::uint64_t token) { return (token >> 1U) ^ (0 - (token
 class Reader {
 public:
     Reader(Journal& journal, Reach reach) : journal_(&journal), reach_(reach), last_(journal.header.sensors.size()) {}
+
+    // Its time is one that no clock gave.
+    [[nodiscard]] bool is_damaged(const JournalEntry& entry) const {
+        if (const auto* began = std::get_if<RoundBegan>(&entry))
+            return began->at < Nanoseconds::zero() || began->at > longest_uptime;
+        const auto* sample = std::get_if<Sample>(&entry);
+        return sample != nullptr && (sample->after < Nanoseconds::zero() || sample->after > longest_uptime - now_);
+    }
 
     void operator()(const JournalHeader& /*header*/) const {}
     void operator()(const RankJoined& joined) const { journal_->ranks.push_back(joined.rank); }
@@ -143,7 +152,7 @@ Result<Journal> read_journal(const std::string& path, Reach reach) {
         return fail(Fault::System, path + " is not a journal of samples, or its beginning is damaged");
     Journal journal{.header = std::get<JournalHeader>(entry)};
     Reader reader(journal, reach);
-    while (take_entry(rest, entry)) std::visit(reader, entry);
+    while (take_entry(rest, entry) && !reader.is_damaged(entry)) std::visit(reader, entry);
     reader.close_round();
     return journal;
 }

@@ -129,7 +129,8 @@ Result<protocol::Channel> join_crew(const Station& station) {
     for (const auto deadline = os::tick() + patience; !socket && os::tick() < deadline;
          socket = os::connect_tcp(host, port))
         os::pause_for(std::chrono::milliseconds(50));
-    protocol::Channel link(TRY(std::move(socket)));
+    if (!socket) return std::unexpected(socket.error());
+    protocol::Channel link(std::move(*socket));
     link.send(protocol::Upward(protocol::Greeting{manifest.call, station.rank(), station.name()}));
     if (!greeting_in(link.receive<protocol::Downward>(), manifest.response))
         return fail(Fault::System, fmt("what answers at {}:{} is not the job's first node", host, port));

@@ -1,15 +1,14 @@
 """A ledger that cannot be used gets a clear error, and nothing in it is lost."""
 
 import contextlib
-import errno
 import shutil
 import socket
 import sqlite3
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import GATE, STINT, alive, kill, wait_for, with_mount
+from disks import full, private_disk
+from harness import GATE, STINT, alive, kill, wait_for
 
 HOST = socket.gethostname().partition(".")[0]
 COMMANDS = [("sbatch", "--wrap", "true"), ("squeue",), ("sacct",)]
@@ -126,29 +125,13 @@ def test_a_controller_of_another_version_is_named_and_can_be_stopped(site, tmp_p
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A tmpfs in a mount namespace of its own, reached through the process that keeps it."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    command = [*with_mount("-t", "tmpfs", "-o", "size=4m", "none", folder), "sh", "-c", "echo mounted; exec cat"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        assert keeper.stdout.readline() == b"mounted\n"
-        yield Path(f"/proc/{keeper.pid}/root{folder}")
+    with private_disk(tmp_path / "disk", 4) as disk:
+        yield disk
 
 
 @pytest.fixture
 def cramped(small_disk, make_site):
     return make_site(small_disk / "state")
-
-
-@contextlib.contextmanager
-def full(disk):
-    ballast = disk / "ballast"
-    with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
-        ballast.write_bytes(bytes(8 << 20))
-    try:
-        yield
-    finally:
-        ballast.unlink()
 
 
 def assert_says_disk_is_full(site, *command):

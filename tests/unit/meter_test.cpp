@@ -125,6 +125,20 @@ TEST(SampleJournal, EveryCutLeavesWhatCameBefore) {
     EXPECT_EQ(lengths.size(), values.size() + 1);
 }
 
+TEST(SampleJournal, EndsAtATimeThatNoClockGave) {
+    for (const auto damaged : {Nanoseconds(-1), Nanoseconds::max()}) {
+        const TemporaryFolder folder;
+        const auto path = folder.path() + "/journal";
+        JournalWriter writer(os::open_file(path, O_WRONLY | O_CREAT).value(), {.sensors = {{"a"}}});
+        writer.add(RoundBegan{Seconds(5)});
+        for (const auto after : {Nanoseconds(Seconds(1)), damaged, Nanoseconds(Seconds(1))})
+            writer.add_sample(after, true, std::array{Reading::of(7)});
+        ASSERT_TRUE(writer.flush());
+        EXPECT_EQ(read_journal(path, Reach::Everything).value().rounds.at(0).rows,
+                  std::vector{Nanoseconds(Seconds(6))});
+    }
+}
+
 TEST(SampleJournal, ANewerFormatIsNamed) {
     const TemporaryFolder folder;
     ASSERT_TRUE(os::write_file(folder.path() + "/journal", "stint samples 2\n..."));
