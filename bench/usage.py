@@ -2,15 +2,18 @@
 
 import csv
 import json
+import math
 import os
 import shutil
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from bench.measurements import Sizes
@@ -111,27 +114,39 @@ def usage(sizes: Sizes) -> list[Row]:
     ]
 
 
+def first_lines(command: Command, most: int) -> list[tuple[float, str]]:
+    """Each with the seconds until it came. The program is then ended."""
+    began = time.perf_counter()
+    with subprocess.Popen(command.argv, env=command.env, stdout=subprocess.PIPE, text=True) as process:
+        lines = [(time.perf_counter() - began, line) for line in islice(process.stdout or (), most)]
+        process.kill()
+    if len(lines) < most:
+        raise BenchError(f"{command.argv[-2]} gave only {len(lines)} lines")
+    return lines
+
+
 def usage_loop(sizes: Sizes) -> list[Row]:
-    """The loop is timed once, and must give the same rows."""
+    """The whole loop takes about an hour, so its pace is taken from the first tenth of the experiments."""
+    sweeps = sizes.usage_experiments * SWEEPS_IN_EXPERIMENT
+    timed = math.ceil(sizes.usage_experiments / 10) * SWEEPS_IN_EXPERIMENT
     with used_workspace(sizes) as space:
         ours = report_sweeps(space)
-        program = (f"{os.environ['STINT_AZURE_V1_PREFIX']}/bin/python", f"{ROOT}/tests/usage/programs/sweep_loop.py")
+        python, loop = f"{os.environ['STINT_AZURE_V1_PREFIX']}/bin/python", f"{ROOT}/tests/usage/programs/sweep_loop.py"
         env = space.azure.sdk_environment("secret") | {"HOME": str(Path.cwd()), "AZURE_CORE_COLLECT_TELEMETRY": "false"}
-        mark, began = space.mark(), time.perf_counter()
-        lines = Command((*program, space.azure.origins["history"]), env).output().splitlines()
-        theirs, requests = time.perf_counter() - began, space.mark() - mark
+        lines = first_lines(Command((python, "-u", loop, space.azure.origins["history"]), env), timed + 1)
+    first, last = lines[0][0], lines[-1][0]
+    theirs = first + (last - first) * (sweeps - 1) / timed
 
     def typed(start: str, experiment: str, run: str, duration: str, children: str) -> tuple[object, ...]:
         return datetime.fromisoformat(start), experiment, run, float(duration), int(children)
 
-    rows = list(csv.reader(Path("sweeps.csv").read_text().splitlines()))[1:]
-    if sorted(typed(*row) for row in rows) != sorted(typed(*json.loads(line)) for line in lines):
+    rows = {typed(*row) for row in list(csv.reader(Path("sweeps.csv").read_text().splitlines()))[1:]}
+    if len(rows) != sweeps or not rows.issuperset(typed(*json.loads(line)) for _, line in lines):
         raise BenchError("the loop's rows differ")
     name = f"{title(sizes)}, first"
     return [
-        Row(name, seconds, ours.wall, "loop", theirs, Ratio(0.03)),
+        Row(name, seconds, ours.wall, "loop, extrapolated", theirs, Ratio(0.03)),
         Row(f"{name}, the emulator's CPU meanwhile", seconds, ours.emulator_cpu),
-        Row(f"{name}, requests", count, ours.requests, "loop", requests),
     ]
 
 
@@ -141,9 +156,8 @@ def usage_growth(sizes: Sizes) -> list[Row]:
     def first_and_stored() -> tuple[Cost, Cost]:
         shutil.rmtree(space.stint.home / "usage", ignore_errors=True)
         first = report_sweeps(space, "--long")
-        return first, sorted((report_sweeps(space, "--long", "--offline") for _ in range(5)), key=lambda one: one.wall)[
-            2
-        ]
+        stored = [report_sweeps(space, "--long", "--offline") for _ in range(5)]
+        return first, sorted(stored, key=lambda one: one.wall)[2]
 
     with used_workspace(sizes) as space:
         small, small_stored = first_and_stored()
