@@ -26,7 +26,8 @@ requeue_delay = 0
 """
 KEPT = (
     "state/config.toml state/modules.sh state/prices.csv state/ledger.db* state/spool/* state/runs/* state/usage/*.db"
-    " work/cloud-url work/perun_results/*.hdf5 work/perun_results/.stint/*/journal work/perun_results/.stint/*/regions/*"
+    " work/cloud-url work/perun_results/*.hdf5 work/perun_results/.stint/*/journal"
+    " work/perun_results/.stint/*/regions/*"
 )
 
 
