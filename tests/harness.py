@@ -132,6 +132,10 @@ class Site:
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN) and k not in AZURE}
         self.env |= {"STINT_HOME": str(self.home), "PATH": f"{self.bin}:{STINT.parent}:{os.environ['PATH']}"}
         self.env["STINT_AMLHPC_CONFIG"] = os.devnull  # a developer's own profile would send the jobs to Azure
+        # Login shells and tools must neither read the developer's profile nor write beside it.
+        self.user_home = folder / "user"
+        self.user_home.mkdir(exist_ok=True)
+        self.env["HOME"] = str(self.user_home)
         self.configure()
         self.run(STINT, "link", "--force", self.bin)
 

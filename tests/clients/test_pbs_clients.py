@@ -9,14 +9,6 @@ from harness import GATE, require, succeeds, wait_for
 from test_mpirun import LOOPBACK_ONLY, OPEN_MPI
 
 
-@pytest.fixture
-def site(site, tmp_path):
-    """PBS starts a job in the home directory, and reads the profile there."""
-    (tmp_path / "home").mkdir()
-    site.env["HOME"] = str(tmp_path / "home")
-    return site
-
-
 def test_dask_shares_a_sum_between_two_workers(site):
     seen = drive(site, "use_dask.py", "pbs")
     assert sum(result["sum"] for result in seen["results"]) == 333_833_500

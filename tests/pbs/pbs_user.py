@@ -15,9 +15,6 @@ class PbsUser:
 
     def __init__(self, site):
         self.site = site
-        self.user_home = site.bin.parent / "home"
-        self.user_home.mkdir(exist_ok=True)
-        site.env["HOME"] = str(self.user_home)
 
     def __getattr__(self, name):
         return getattr(self.site, name)
