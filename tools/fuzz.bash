@@ -13,7 +13,7 @@ build_fuzzers() { # NAME...
     if ! grep -qsF -- "$CXXFLAGS" build-fuzz/CMakeCache.txt || ! grep -qsF "$prefix/" build-fuzz/CMakeFiles/rules.ninja; then
         rm -rf build-fuzz/CMakeCache.txt build-fuzz/CMakeFiles
     fi
-    cmake --preset fuzz --log-level=WARNING >/dev/null
+    cmake --preset fuzz -DCMAKE_BUILD_RPATH="$build_prefix/lib" --log-level=WARNING >/dev/null
     cmake --build build-fuzz --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@/#/fuzz-}"
 }
 

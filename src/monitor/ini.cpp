@@ -48,6 +48,8 @@ Result<std::vector<IniEntry>> parse_ini(std::string_view text, const std::string
             key_indent = std::string::npos;
         } else if (!section) {
             return wrong("a setting must come after its section's name, such as [monitor]");
+        } else if (divider == 0) {
+            return wrong("this value has no setting's name before it");
         } else {
             entries.push_back({*section, lowercase(trim(line.substr(0, divider))),
                                without_doubled_percents(trim(line.substr(std::min(divider + 1, line.size())))),

@@ -5,7 +5,7 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "^[a-z]+" room ${name})
   if(STINT_FUZZ)
     add_executable(fuzz-${name} ${source})
-    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer -static-libstdc++ -static-libgcc)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
     target_precompile_headers(fuzz-${name} REUSE_FROM stint_core)
   else()
     add_library(fuzz-${name} OBJECT EXCLUDE_FROM_ALL ${source}) # so that clang-tidy knows of it
