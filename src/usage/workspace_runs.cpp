@@ -5,6 +5,7 @@
 #include "usage/job_cost.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 namespace stint::usage {
@@ -89,7 +90,7 @@ public:
 
     void finish() {
         for (const auto& [rental, runs] : on_instances_) share_instance(*rental, runs);
-        for (const auto& [key, rental] : books_->catalog.computes) {
+        for (const auto& rental : books_->catalog.computes | std::views::values) {
             auto nodes = std::move(idle_[&rental]); // so that its memory goes with this turn
             nodes.visit_spells(rental, books_->catalog.listed,
                                [&](const auto& spell) { charge_idle_nodes(rental, spell); });

@@ -66,10 +66,10 @@ std::string queue_limits_table(const std::vector<QueueStatus>& queues, std::stri
     std::uint64_t waiting = 0;
     for (const auto& [partition, jobs] : queues) {
         const auto memory = memory_text(*partition);
-        text += fmt("{:<16} {:>6}    --    {:>8} {:>4} {:>5} {:>5}   --   E {}\n", partition->name,
-                    memory.empty() ? "--  " : memory,
-                    partition->longest_time ? duration_text(*partition->longest_time) : "--   ",
-                    partition->nodes.size(), jobs.in(running_states), jobs.in("QHW"), partition->is_up ? 'R' : 'S');
+        text +=
+            fmt("{:<16} {:>6}    --    {:>8} {:>4} {:>5} {:>5}   --   E {}\n", partition->name,
+                memory.empty() ? "--  " : memory, partition->longest_time.transform(duration_text).value_or("--   "),
+                partition->nodes.size(), jobs.in(running_states), jobs.in("QHW"), partition->is_up ? 'R' : 'S');
         running += jobs.in(running_states);
         waiting += jobs.in("QHW");
     }
