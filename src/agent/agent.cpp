@@ -32,8 +32,12 @@ public:
     }
 
     Result<> run() {
-        // If this cannot be written, the job has not begun, and the controller will launch it again.
-        TRY(protocol::append_entry(journal_, journal_end_, protocol::RunBegan{}));
+        auto began = supervisor_.prepare();
+        if (began) began = protocol::append_entry(journal_, journal_end_, protocol::RunBegan{});
+        if (!began) { // the journal is empty, so the controller will launch the job again
+            supervisor_.withdraw();
+            return began;
+        }
         supervisor_.begin();
         while (true) {
             for (auto& peer : peers_) serve(peer);

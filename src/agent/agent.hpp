@@ -8,7 +8,7 @@ namespace stint::agent {
 //
 // `link` leads to the controller, which sends the Launch. After that the agent needs no controller:
 // it keeps the time limit itself, serves srun, sstat and sattach at `listener`, and writes what
-// happens to `journal`, whose lock it holds for as long as it lives.
+// happens to `journal`, whose lock it holds until it returns.
 Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link);
 
 } // namespace stint::agent

@@ -59,18 +59,24 @@ Duration Supervisor::clock() const {
 
 std::optional<Duration> Supervisor::warning_time() const { return ahead_of(time_limit_, warning_); }
 
-void Supervisor::begin() {
+Result<> Supervisor::prepare() {
     const auto& job = launch_->job;
     auto ready = setting_->furnish(*launch_).transform([&](Environment own) { variables_ = std::move(own); });
     if (slurm::has_slurm_variables(job.spec)) variables_.merge(slurm::job_variables(job));
     if (ready && job.spec.is_batch()) ready = os::write_file(launch_->script_path, launch_->script, 0700);
-    if (!ready) {
-        note_ = ready.error().what;
-        exit_ = {.code = 1};
-    } else if (job.spec.is_batch()) {
-        start_script();
-    }
+    if (ready) return {};
+    // A node is paid for by the hour, and nobody frees space on it.
+    if (os::is_full_disk(ready.error()) && !job.spec.is_remote()) return ready;
+    note_ = ready.error().what;
+    exit_ = {.code = 1};
+    return {};
 }
+
+void Supervisor::begin() {
+    if (!exit_ && launch_->job.spec.is_batch()) start_script();
+}
+
+void Supervisor::withdraw() { setting_->clear_away(*launch_, variables_); }
 
 void Supervisor::start_script() {
     const auto& job = launch_->job;
@@ -190,12 +196,14 @@ void Supervisor::relinquish(ExitStatus exit) { exit_ = exit_.value_or(exit); }
 
 protocol::Measurements Supervisor::measure() { return measure(os::descendants(getpid())); }
 
+Duration Supervisor::reaped_cpu_time() const { return os::children_cpu_time() - earlier_jobs_cpu_time_; }
+
 void Supervisor::sample() {
     const auto all = os::descendants(getpid());
     measure(all);
     if (!meter_) return;
     if (launch_->job.spec.cloud.service == Service::Slurm) outsiders_.look(launch_->inheritance.environment, all);
-    auto cpu_time = os::children_cpu_time() + outsiders_.cpu_time();
+    auto cpu_time = reaped_cpu_time() + outsiders_.cpu_time();
     for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
     auto memory = script_ ? script_->memory_in_use() : Bytes{};
     for (const auto& timed : steps_) memory.count += timed.step.memory_in_use().count;
@@ -337,14 +345,14 @@ std::optional<Outcome> Supervisor::advance() {
 }
 
 Outcome Supervisor::conclude() {
-    if (meter_) record_(meter_->finish(os::children_cpu_time() + outsiders_.cpu_time()));
+    if (meter_) record_(meter_->finish(reaped_cpu_time() + outsiders_.cpu_time()));
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
     Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
     if (script_) {
         auto record = script_->finish();
         if (meter_) record.energy = meter_->energy_of(StepId::Batch);
         const auto [output, error] = script_->output_files();
-        setting_->wind_up({launch_, &variables_, &record, &outcome, output, error});
+        setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, reaped_cpu_time()});
         record_(record);
     }
     setting_->clear_away(*launch_, variables_);

@@ -17,7 +17,12 @@ public:
 
     Supervisor(const protocol::Launch& launch, Recorder record, Listener tell);
 
-    // Furnishes the job, and starts its script if it has one.
+    // Writes what the job needs. Fails only if that should be tried again later; other trouble is the job's own
+    // failure.
+    Result<> prepare();
+    // Removes that again, in place of beginning.
+    void withdraw();
+    // Starts its script, if it has one.
     void begin();
     [[nodiscard]] const Environment& variables() const { return variables_; }
     // The id that the step will have, or none if it must wait. `begin_step` must follow at once.
@@ -59,6 +64,7 @@ private:
     bool start_epilog();
     void start_meter();
     protocol::Measurements measure(const std::vector<os::Process>& all);
+    [[nodiscard]] Duration reaped_cpu_time() const;
     void sample();
     Outcome conclude();
 
@@ -73,6 +79,7 @@ private:
     std::list<Timed> steps_;
     std::int32_t next_step_ = 0;
 
+    Duration earlier_jobs_cpu_time_ = os::children_cpu_time();
     os::Tick began_ = os::tick();
     std::optional<os::Tick> suspended_since_;
     std::optional<Seconds> time_limit_;

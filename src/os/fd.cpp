@@ -20,12 +20,16 @@ std::string describe_errno(int number) {
     return strerror_r(number, buffer.data(), buffer.size());
 }
 
+constexpr auto full_disk_advice = "the disk is full: free some space and try again";
+
+bool is_full_disk(const Error& error) { return error.advice == full_disk_advice; }
+
 std::unexpected<Error> system_error(std::string_view verb, std::string_view object) {
     const int number = errno;
     const bool full = number == ENOSPC || number == EDQUOT;
     auto error =
         fail(Fault::System, fmt("cannot {}{}{}: {}", verb, object.empty() ? "" : " ", object, describe_errno(number)),
-             full ? "the disk is full: free some space and try again" : "");
+             full ? full_disk_advice : "");
     errno = number;
     return error;
 }

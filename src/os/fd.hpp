@@ -39,6 +39,7 @@ struct Pipe {
 std::string describe_errno(int number);
 // "cannot VERB OBJECT: REASON", from errno.
 std::unexpected<Error> system_error(std::string_view verb, std::string_view object = {});
+bool is_full_disk(const Error& error);
 
 Result<Pipe> make_pipe();
 Result<Fd> duplicate(int descriptor);

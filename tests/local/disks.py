@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import subprocess
 from pathlib import Path
 
@@ -27,10 +28,11 @@ def write_for_ever(path):
 
 
 @contextlib.contextmanager
-def full(disk):
+def full(disk, but_for=0):
     ballast = disk / "ballast"
     with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
         write_for_ever(ballast)
+    os.truncate(ballast, ballast.stat().st_size - but_for)
     try:
         yield
     finally:

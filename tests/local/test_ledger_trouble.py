@@ -168,6 +168,15 @@ def test_a_job_that_ends_on_a_full_disk_is_accounted_once_there_is_room(small_di
     assert (cramped.read("pid"), cramped.read("after")) == (f"{script}\n", "ran\n")
 
 
+def test_a_job_whose_script_finds_no_room_waits_for_it(small_disk, cramped):
+    job = cramped.submit("--hold", cramped.script("job.sh", "echo ran >>runs", "#" * 400_000))
+    with full(small_disk, but_for=200_000):
+        cramped.run("scontrol", "release", job)
+        wait_for(lambda: "No space left on device" in (cramped.home / "controller.log").read_text())
+    cramped.await_state(job, "COMPLETED")
+    assert cramped.read("runs") == "ran\n"
+
+
 def test_a_disk_that_is_full_from_the_start_works_once_there_is_room(small_disk, cramped):
     with full(small_disk):
         assert_says_disk_is_full(cramped, "sbatch", "--wrap", "true")

@@ -13,6 +13,7 @@ struct Finale {
     const Outcome* outcome;
     int output = -1; // the script's files, still open; negative if they could not be opened
     int error = -1;
+    Duration cpu_time{}; // of all the job's processes on this node
 };
 
 // The agent, the nodes and the controller know a dialect only through this.

@@ -4,7 +4,6 @@
 #include "dialects/lsf/job_words.hpp"
 #include "dialects/lsf/values.hpp"
 #include "os/host.hpp"
-#include "os/spawn.hpp"
 #include "results/utf8.hpp"
 
 namespace stint::lsf {
@@ -54,7 +53,7 @@ std::string usage_summary(const dialects::Finale& finale) {
     const auto add = [&](std::string_view name, bool is_known, const std::string& value) {
         text += fmt("    {:<45}{}\n", fmt("{} :", name), is_known ? value : "-");
     };
-    add("CPU time", true, fmt("{:.2f} sec.", std::chrono::duration<double>(os::children_cpu_time()).count()));
+    add("CPU time", true, fmt("{:.2f} sec.", std::chrono::duration<double>(finale.cpu_time).count()));
     add("Max Memory", peak > 0, fmt("{:.0f} MB", peak));
     add("Average Memory", false, "");
     add("Total Requested Memory", asked, fmt("{:.2f} MB", requested));

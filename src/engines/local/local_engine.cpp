@@ -101,11 +101,11 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
 }
 
 void LocalEngine::launch(const Job& job, Payload payload) {
-    auto& run = runs_[RunId::of(job)] = Run{.directive = protocol::Directive::of(job)};
+    auto& run = runs_[RunId::of(job)] =
+        Run{.directive = protocol::Directive::of(job), .earliest_relaunch = os::tick() + relaunch_delay};
     if (const auto started = start_agent(job, std::move(payload), run); !started) {
         os::log(fmt("job {} has to wait: {}", to_string(job.id), started.error().what));
         run.agent.close();
-        run.next_look = os::tick() + relaunch_delay;
     }
 }
 
@@ -182,6 +182,8 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
     }
     if (!report.outcome && abandoned) {
         if (run.journal_offset == 0 && run.same_boot) {
+            run.next_look = run.earliest_relaunch;
+            if (os::tick() < run.next_look) return report;
             report.never_began = true;
         } else {
             if (run.same_boot) kill_abandoned(home_.agent_socket(id.job));

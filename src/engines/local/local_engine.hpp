@@ -41,6 +41,7 @@ private:
         bool same_boot = true;
         bool reported = false; // its last report is made
         os::Tick next_look;    // while no agent is connected
+        os::Tick earliest_relaunch;
     };
 
     [[nodiscard]] std::string journal_path(RunId run) const;
