@@ -5,6 +5,7 @@ import random
 import select
 import shutil
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from pathlib import Path
 from bench.ledger import multiply_jobs
 from bench.process import BenchError, Command, wait_for
 from bench.report import Ceiling, Ratio, Row, megabytes, seconds
-from bench.systems import CPUS, Scheduler, environment, fresh_slurm, fresh_stint
+from bench.systems import CPUS, ROOT, Scheduler, environment, fresh_slurm, fresh_stint
+from tests.azure_harness import loopback_only
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,12 @@ def time_array(system: Scheduler, job: str, tasks: int) -> float:
     return time.perf_counter() - began
 
 
+def time_hyperqueue(job: str, tasks: int) -> float:
+    """Its server listens on every address, so it gets a network of its own."""
+    argv = loopback_only([sys.executable, ROOT / "bench/programs/hyperqueue_array.py", CPUS, tasks, job])
+    return float(Command(tuple(argv), environment()).output().split()[-1])
+
+
 def array(sizes: Sizes) -> list[Row]:
     """From launching sbatch until sacct has every task as COMPLETED."""
     job = script("true")
@@ -159,9 +167,14 @@ def array(sizes: Sizes) -> list[Row]:
     xargs = Command((shutil.which("xargs") or "xargs", "-a", "tasks", "-n1", f"-P{CPUS}", job), environment())
     with fresh_stint() as stint, fresh_slurm() as slurm:
         contenders = (partial(time_array, system, job, sizes.array_tasks) for system in (stint, slurm))
-        ours, theirs, bare = medians(sizes.array_rounds, *contenders, xargs.time)
+        hyperqueue = partial(time_hyperqueue, job, sizes.array_tasks)
+        ours, theirs, bare, fastest = medians(sizes.array_rounds, *contenders, xargs.time, hyperqueue)
     name = f"array of {sizes.array_tasks}, accounted"
-    return [Row(name, seconds, ours, f"xargs -P{CPUS}", bare, Ratio(3)), Row(name, seconds, ours, "Slurm", theirs)]
+    return [
+        Row(name, seconds, ours, f"xargs -P{CPUS}", bare, Ratio(2)),
+        Row(name, seconds, ours, "HyperQueue", fastest),
+        Row(name, seconds, ours, "Slurm", theirs),
+    ]
 
 
 def history(sizes: Sizes) -> list[Row]:

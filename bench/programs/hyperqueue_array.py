@@ -1,0 +1,28 @@
+"""usage: hyperqueue_array.py CPUS TASKS SCRIPT. Prints the seconds that a warm HyperQueue takes to run them all."""
+
+import sys
+import time
+from pathlib import Path
+
+from hyperqueue import Client, Job  # type: ignore[import-not-found]
+from hyperqueue.cluster import LocalCluster, WorkerConfig  # type: ignore[import-not-found]
+
+
+def time_array(client: Client, script: str, tasks: int) -> float:
+    job = Job()
+    for _ in range(tasks):
+        job.program([script], stdout=None, stderr=None)
+    began = time.perf_counter()
+    client.wait_for_jobs([client.submit(job)])
+    return time.perf_counter() - began
+
+
+def main(cpus: str, tasks: str, script: str) -> None:
+    with LocalCluster(Path("hyperqueue").resolve(), WorkerConfig(int(cpus))) as cluster:
+        client = cluster.client()
+        time_array(client, script, 1)
+        print(time_array(client, script, int(tasks)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
