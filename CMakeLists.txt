@@ -3,6 +3,7 @@ project(stint VERSION 0.1.0 LANGUAGES CXX)
 
 option(STINT_BUILD_TESTS "Build the unit tests" OFF)
 option(STINT_FUZZ "Build the fuzz targets; needs clang and the flags of the preset fuzz" OFF)
+set(STINT_SANITIZE "" CACHE STRING "GCC's sanitizers to build with, as for -fsanitize")
 option(STINT_UNITY "Compile each folder as one file" ON)
 option(STINT_WERROR "Treat warnings as errors" OFF)
 
@@ -41,6 +42,10 @@ function(stint_compile_folders_whole target)
   endforeach()
 endfunction()
 
+if(STINT_SANITIZE)
+  add_subdirectory(tests/sanitizers)
+  link_libraries(sanitizer_defaults)
+endif()
 add_subdirectory(src)
 
 # Only `stint` goes on PATH, so that no real scheduler is hidden. src/protocol/command_links.cpp knows this layout.
