@@ -100,12 +100,13 @@ private:
     void fork_agent(Assignment assignment) {
         auto [ours, theirs] = os::socket_pair().value_or(std::pair<os::Fd, os::Fd>{}); // with none, it runs one job
         const pid_t pid = fork();
+        if (pid == 0) {
+            ours.close();
+            busy_.clear();
+            spares_.clear();
+            become_agent(std::move(assignment), theirs);
+        }
         if (pid > 0) busy_[pid] = std::move(ours);
-        if (pid != 0) return;
-        ours.close();
-        busy_.clear();
-        spares_.clear();
-        become_agent(std::move(assignment), theirs);
     }
 
     std::map<pid_t, os::Fd> busy_;

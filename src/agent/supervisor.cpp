@@ -76,7 +76,10 @@ void Supervisor::begin() {
     if (!exit_ && launch_->job.spec.is_batch()) start_script();
 }
 
-void Supervisor::withdraw() { setting_->clear_away(*launch_, variables_); }
+void Supervisor::withdraw() {
+    os::remove_file(launch_->script_path);
+    setting_->clear_away(*launch_, variables_);
+}
 
 void Supervisor::start_script() {
     const auto& job = launch_->job;

@@ -65,6 +65,18 @@ bool is_repeatable(const Request& request) {
     return update == nullptr || !update->extra_time;
 }
 
+// The controller that went away may have done it already, and the job be over since.
+void excuse_repetition(const Request& request, Reply& reply) {
+    const auto* control = std::get_if<Control>(&request);
+    const auto* event = control != nullptr ? std::get_if<Event>(&control->action) : nullptr;
+    auto* refusals = std::get_if<Refusals>(&reply);
+    if (event == nullptr || refusals == nullptr) return;
+    if (!std::holds_alternative<event::Release>(*event) && !std::holds_alternative<event::Cancel>(*event)) return;
+    for (auto& refusal : refusals->by_job) {
+        if (refusal && refusal->fault == Fault::AlreadyFinished) refusal.reset();
+    }
+}
+
 } // namespace
 
 Shell current_shell(Words clusters) {
@@ -142,6 +154,7 @@ Result<Reply> converse(const Home& home, const Request& request, const InterimHa
         const auto asked = os::tick();
         auto channel = TRY(send_request(home, request));
         while (auto reply = channel.receive<Reply>()) {
+            if (tries > 0) excuse_repetition(request, *reply);
             if (!is_interim(*reply)) return std::move(*reply);
             if (const auto* notice = std::get_if<Notice>(&*reply)) show(*notice);
             else if (on_interim) on_interim(*reply);

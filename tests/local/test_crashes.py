@@ -2,6 +2,8 @@
 
 import os
 import random
+import socket
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -173,3 +175,20 @@ def test_fifty_racing_commands_get_one_controller(site, after_a_crash):
     jobs, _, pids = zip(*(output.split() for output, _ in results), strict=True)
     assert sorted(map(int, jobs)) == list(range(1, 51))
     assert list(map(int, set(pids))) == controllers_of(site)
+
+
+@pytest.mark.parametrize("command", [("scontrol", "release"), ("qdel",)])
+def test_an_order_whose_answer_was_lost_does_not_fail_for_having_worked(site, command):
+    with tempfile.TemporaryDirectory() as sockets, socket.socket(socket.AF_UNIX) as dying:
+        site.env["STINT_SOCKET_DIR"] = sockets
+        site.finish(site.submit("--wrap", "true"))
+        site.refusal(*command, 1)
+        path = min(Path(sockets).iterdir())
+        aside = path.rename(path.with_name("aside"))
+        dying.bind(str(path))
+        dying.listen()
+        order = site.start(*command, 1)
+        with dying.accept()[0]:
+            aside.rename(path)
+        assert order.wait(30) == 0
+        site.run("stint", "controller", "stop")
