@@ -18,7 +18,7 @@ def time_array(client: Client, script: str, tasks: int) -> float:
 
 
 def main(cpus: str, tasks: str, script: str) -> None:
-    with LocalCluster(Path("hyperqueue").resolve(), WorkerConfig(int(cpus))) as cluster:
+    with LocalCluster(str(Path("hyperqueue").resolve()), WorkerConfig(int(cpus))) as cluster:
         client = cluster.client()
         time_array(client, script, 1)
         print(time_array(client, script, int(tasks)))
