@@ -4,4 +4,3 @@ target_compile_definitions(sanitizer_defaults PRIVATE FINDINGS="${PROJECT_BINARY
 target_compile_options(sanitizer_defaults INTERFACE -fsanitize=${STINT_SANITIZE} -fno-omit-frame-pointer)
 target_link_options(sanitizer_defaults INTERFACE -fsanitize=${STINT_SANITIZE} -static-libasan -static-libubsan
                     -static-libtsan LINKER:--wrap=clone)
-target_link_libraries(sanitizer_defaults INTERFACE $<TARGET_OBJECTS:sanitizer_defaults>)
