@@ -12,7 +12,7 @@ import h5py
 import pytest
 from harness import ROOT, require
 
-pytestmark = [pytest.mark.system, pytest.mark.timeout(3000)]
+pytestmark = [pytest.mark.system, pytest.mark.release_build, pytest.mark.timeout(3000)]
 
 NOBODY = 65534
 USE = """

@@ -62,6 +62,7 @@ private:
         options.CAInfo = trusted_certificates(variables);
         options.ConnectionTimeout = connection_limit;
         options.NoSignal = true;
+        options.EnableCurlSslCaching = false; // the SDK gives each connection a cache of its own, and never frees it
         return options;
     }
 

@@ -9,7 +9,7 @@ def test_a_long_queue_is_listed_whole_and_runs_to_its_end(site):
     site.submit("--exclusive", "-o", "/dev/null", "--wrap", GATE)
     site.await_file("started")
     submit = f'for i in $(seq {COUNT}); do sbatch --parsable -J n$i -o /dev/null --wrap "echo $i >>ran"; done'
-    jobs = site.out("bash", "-c", submit).split()
+    jobs = site.out("bash", "-c", submit, timeout=240).split()
     site.run("scancel", jobs[-1])
     site.run("scontrol", "uhold", jobs[-2])
 

@@ -166,6 +166,7 @@ def sockets():
         yield Path(folder)
 
 
+@pytest.mark.release_build
 @pytest.mark.timeout(7200)
 def test_nothing_is_lost_doubled_or_left_behind(request, disk, sockets, make_site, jobs):
     site = make_site(disk / "state")

@@ -29,6 +29,7 @@ def test_the_largest_script_runs(site):
     assert site.play(write_script(site, 16 * MEBIBYTE)) == f"{16 * MEBIBYTE}\n"
 
 
+@pytest.mark.release_build
 def test_a_larger_script_is_refused(site):
     for script in (write_script(site, 16 * MEBIBYTE + 1), "/dev/zero"):
         assert refusal(site, "sbatch", script) == "sbatch: error: Batch script is larger than the limit of 16 MiB\n"
@@ -42,6 +43,7 @@ def test_the_largest_array_is_one_record(site):
 
 
 @pytest.mark.parametrize("indices", ["4000001", "0-4000001", "1-99999999999", "0-3000000," * 999 + "1"], ids=len)
+@pytest.mark.release_build
 def test_a_larger_array_is_refused(site, indices):
     command = ("sbatch", f"--array={indices}", "--wrap", "true")
     assert refusal(site, *command) == "sbatch: error: Batch job submission failed: Invalid job array specification\n"
@@ -56,16 +58,19 @@ def test_the_largest_host_list_is_expanded(site):
 @pytest.mark.parametrize(
     "hosts", ["n[0-1048576]", "n[0-18446744073709551615]", "a[1-9999]b[1-9999]c[1-9999]", "a[1-1048576],b"]
 )
+@pytest.mark.release_build
 def test_a_larger_host_list_is_refused(site, hosts):
     assert "limit of 1048576 hosts" in refusal(site, "scontrol", "show", "hostnames", hosts)
 
 
+@pytest.mark.release_build
 def test_a_huge_node_list_does_not_harm_the_controller(site):
     pid = site.controller_pid()
     assert "Invalid node name" in refusal(site, "sbatch", "-x", "a[1-99999]b[1-99999]", "--wrap", "true")
     assert site.controller_pid() == pid
 
 
+@pytest.mark.release_build
 def test_job_names_have_a_limit(site):
     job = site.submit("--hold", "-J", "n" * 1024, "--wrap", "true")
     assert site.queue(job, "%j") == "n" * 1024
