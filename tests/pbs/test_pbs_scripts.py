@@ -170,7 +170,7 @@ def test_chunks_become_what_every_dialect_sees(pbs):
 def test_joined_values(pbs):
     job = pbs.held("#PBS -me -lselect=1 -k doe")
     assert (job["Mail_Points"], job["Resource_List"]["select"], job["Keep_Files"]) == ("e", "1", "doe")
-    assert job["Output_Path"].endswith("/work/job.sh.o1")
+    assert job["Output_Path"].partition(":")[2] == str(pbs.work / "job.sh.o1")
 
 
 def test_a_sites_own_resources_need_defining_or_the_catch_all(pbs):
