@@ -48,7 +48,6 @@ public:
 
     [[nodiscard]] bool tasks_have_ended() const;
     [[nodiscard]] bool any_task_has_ended() const;
-    [[nodiscard]] bool is_stopping() const { return stopping_; }
     // When it was last measured.
     [[nodiscard]] Bytes memory_in_use() const { return memory_in_use_; }
     [[nodiscard]] const Step& record() const { return record_; }

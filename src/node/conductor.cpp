@@ -1,7 +1,6 @@
 #include "node/conductor.hpp"
 
 #include "agent/task_command.hpp"
-#include "core/host_list.hpp"
 #include "core/overloaded.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "os/socket.hpp"
