@@ -37,8 +37,7 @@ Result<Captured> capture(Command command, Duration limit) {
     }
     const bool overran = output.read || errors.read;
     if (overran) kill(-pid, SIGKILL);
-    if (int status = 0; waitpid(pid, &status, 0) == pid)
-        captured.exit = WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status)};
+    if (int status = 0; waitpid(pid, &status, 0) == pid) captured.exit = exit_status_of(status);
     if (overran)
         return fail(Fault::System, fmt("{} took more than {} s", command.program, whole_seconds(limit).count()));
     return captured;

@@ -29,8 +29,7 @@ Foreground::Foreground() {
 }
 
 Result<Reaped> Foreground::run(const std::string& program, Words arguments, const Environment& environment, int kept) {
-    Words variables;
-    for (const auto& [name, value] : environment) variables.emplace_back(name).append("=").append(value);
+    auto variables = assignments_of(environment);
     const auto argument_pointers = pointers_to(arguments);
     const auto variable_pointers = pointers_to(variables);
     auto failure = TRY(make_pipe());

@@ -83,6 +83,12 @@ Duration to_duration(timeval time) { return Seconds(time.tv_sec) + Duration(time
 
 } // namespace
 
+Words assignments_of(const Environment& environment) {
+    Words variables;
+    for (const auto& [name, value] : environment) variables.emplace_back(name).append("=").append(value);
+    return variables;
+}
+
 std::vector<char*> pointers_to(Words& words) {
     std::vector<char*> pointers;
     pointers.reserve(words.size() + 1);
@@ -126,11 +132,14 @@ Result<pid_t> fork_as(const Command& command, int (*body)(const Words& arguments
     if (pid > 0) return pid;
     if (!settle_in(command)) _exit(127);
     if (!close_all_but_streams()) close_other_descriptors();
-    Words variables;
-    for (const auto& [name, value] : command.inheritance.environment) variables.push_back(fmt("{}={}", name, value));
+    auto variables = assignments_of(command.inheritance.environment);
     auto pointers = pointers_to(variables);
     environ = pointers.data();
     _exit(body(command.arguments));
+}
+
+ExitStatus exit_status_of(int status) {
+    return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)};
 }
 
 std::optional<Reaped> reap() {
@@ -141,8 +150,7 @@ std::optional<Reaped> reap() {
     const auto count = [](long value) { return static_cast<std::uint64_t>(value); };
     constexpr std::uint64_t block = 512;
     return Reaped{pid,
-                  WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
-                                      : ExitStatus{.code = WEXITSTATUS(status)},
+                  exit_status_of(status),
                   {.user_cpu = to_duration(used.ru_utime),
                    .system_cpu = to_duration(used.ru_stime),
                    .peak_memory = {count(used.ru_maxrss) * 1024},

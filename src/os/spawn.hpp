@@ -23,6 +23,8 @@ struct Command {
     std::string pid_variable;        // set to its own process id, if named
 };
 
+// Each as NAME=VALUE.
+Words assignments_of(const Environment& environment);
 // As exec takes them. They point into `words`.
 std::vector<char*> pointers_to(Words& words);
 
@@ -32,6 +34,9 @@ Result<pid_t> spawn(const Command& command);
 // only one thread.
 Result<pid_t> fork_as(const Command& command, int (*body)(const Words& arguments));
 using Starter = Result<pid_t> (*)(const Command&);
+
+// `status` is what wait(2) says of a child that has ended.
+ExitStatus exit_status_of(int status);
 
 struct Reaped {
     pid_t pid = 0;
