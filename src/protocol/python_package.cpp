@@ -19,8 +19,7 @@ Result<> unpack_python_package(const std::string& folder) {
         TRY(os::write_file(draft, text, 0644));
         if (std::rename(draft.c_str(), path.c_str()) != 0) return os::system_error("write", path);
     }
-    const auto link = folder + "/stint/_program";
-    return os::read_link(link) == stint_program() ? Result<>() : os::replace_link(stint_program(), link);
+    return os::replace_link(stint_program(), folder + "/stint/_program");
 }
 
 void add_python_path(Environment& environment, const std::string& folder) {
