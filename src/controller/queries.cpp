@@ -190,9 +190,7 @@ Queries::Answer Queries::operator()(const protocol::ListAccounts& /*request*/) c
 Queries::Answer Queries::operator()(const protocol::Status& /*request*/) const {
     protocol::Health health{.pid = getpid(), .started = sources_->started};
     book_->queue().visit(
-        [&](const Job& job) {
-            (is_active(job.state) ? health.running : health.pending) += std::max(1U, job.folded.size());
-        },
+        [&](const Job& job) { (is_active(job.state) ? health.running : health.pending) += job.job_count(); },
         [&](JobId, std::string_view, Reason) { ++health.pending; });
     return health;
 }

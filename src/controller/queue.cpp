@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t most_unpacked = 1100; // more than one pass of backfilling looks at
 
-std::uint32_t tasks_in(const Job& job) { return std::max(1U, job.folded.size()); }
-
 std::vector<JobId> filed_under(const std::set<std::pair<JobId, JobId>>& index, JobId id) {
     std::vector<JobId> ids;
     for (auto entry = index.lower_bound({id, JobId{}}); entry != index.end() && entry->first == id; ++entry)
@@ -22,7 +20,7 @@ std::vector<JobId> filed_under(const std::set<std::pair<JobId, JobId>>& index, J
 } // namespace
 
 void Queue::Tally::add(const Job& job) {
-    all += tasks_in(job);
+    all += job.job_count();
     started += job.started ? 1 : 0;
     succeeded += job.state == State::Completed ? 1 : 0;
 }
@@ -41,7 +39,7 @@ void Queue::index(const Job& job, bool present) {
         if (present) set.insert(entry);
         else set.erase(entry);
     };
-    const auto count = [&](std::uint32_t& tasks) { tasks = present ? tasks + tasks_in(job) : tasks - tasks_in(job); };
+    const auto count = [&](std::uint32_t& sum) { sum = present ? sum + job.job_count() : sum - job.job_count(); };
     auto& family = families_[job.array_id];
     family.is_array = job.array.has_value();
     mark(family.members, job.id);

@@ -4,6 +4,8 @@
 
 namespace stint {
 
+std::uint32_t Job::job_count() const { return std::max(1U, folded.size()); }
+
 std::uint32_t Job::cpus() const {
     return !placement.cpus.empty() ? static_cast<std::uint32_t>(placement.cpus.size()) : spec.resources.cpu_count();
 }

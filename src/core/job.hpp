@@ -112,6 +112,8 @@ struct Job {
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }
     [[nodiscard]] bool is_stranger() const { return !spec.cloud.stranger.empty(); }
+    // How many jobs the record stands for: its folded tasks, or else itself.
+    [[nodiscard]] std::uint32_t job_count() const;
     [[nodiscard]] std::uint32_t cpus() const;
     [[nodiscard]] Mebibytes memory() const;
     // Time spent running, not suspended.
