@@ -104,17 +104,18 @@ Result<> Courier::resume() {
 bool Courier::has_room_for(const Job& job) const {
     if (!job.array || (job.array->throttle == 0 && job.folded.empty())) return true;
     std::set<std::string_view> flights;
+    std::uint32_t sent = 0;
     bool has_sweep = false;
     for (const auto id : book_->queue().family(job.array_id)->members) {
         const auto& other = *book_->queue().find(id);
-        if (other.is_sent()) flights.insert(other.handover.name);
-        has_sweep = has_sweep || (other.is_sent() && !other.folded.empty());
+        if (!other.is_sent()) continue;
+        flights.insert(other.handover.name);
+        ++sent;
+        has_sweep = has_sweep || !other.folded.empty();
     }
     if (job.array->throttle == 0) return flights.size() < most_sweeps_of_an_array;
     if (!job.folded.empty()) return flights.empty();
-    return !has_sweep && std::ranges::count_if(book_->queue().family(job.array_id)->members, [&](JobId id) {
-                             return book_->queue().find(id)->is_sent();
-                         }) < job.array->throttle;
+    return !has_sweep && sent < job.array->throttle;
 }
 
 void Courier::send(Job job, RemoteEngine& engine, const Partition& partition, Instant now) {

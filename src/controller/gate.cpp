@@ -137,15 +137,14 @@ bool Gate::await_host(const Passage& passage) {
 Freshness Gate::needs_of(const Passage& passage, const protocol::Request& request) const {
     const auto asked = passage.asked;
     if (const auto* submit = std::get_if<protocol::Submit>(&request)) {
+        const auto& settings = config_->settings().of(passage.target.cluster);
         const auto& known = passage.target.engine->site().partitions;
         const auto partition = std::ranges::find(known, submit->spec.partition, &Partition::name);
         // It may have been made, started or enlarged a moment ago.
-        const bool in_doubt =
-            partition == known.end()
-                ? !submit->spec.partition.empty() && config_->settings().of(passage.target.cluster).aliases.empty()
-                : !partition->is_up || submit->spec.resources.nodes > partition->nodes.size();
+        const bool in_doubt = partition == known.end()
+                                  ? !submit->spec.partition.empty() && settings.aliases.empty()
+                                  : !partition->is_up || submit->spec.resources.nodes > partition->nodes.size();
         // An instance's schedules may have changed too.
-        const auto& settings = config_->settings().of(passage.target.cluster);
         const auto partitions = partitions_of(passage.target.engine->site(), settings);
         const auto meant = resolve_partition(submit->spec.partition, settings, partitions);
         return {.catalog = in_doubt || (meant && (*meant)->is_instance) ? asked : asked - catalog_age};

@@ -120,9 +120,10 @@ Queries::Answer Queries::operator()(const protocol::AwaitStart& request) const {
 Queries::Answer Queries::operator()(const protocol::AwaitHandover& request) const {
     auto job = explained(TRY(job_with_id(request.id)));
     if (job.state != State::Pending || job.reason != Reason::Resources || !job.is_sent()) return job;
-    const auto* const flight = sources_->clouds->engine_of(job.spec.cloud)->find_flight(job.handover.name);
+    const auto* const engine = sources_->clouds->engine_of(job.spec.cloud);
+    const auto* const flight = engine->find_flight(job.handover.name);
     if (flight == nullptr || flight->accepted) return job;
-    const bool is_put_off = sources_->clouds->engine_of(job.spec.cloud)->delay_of(job).fault == Fault::Busy;
+    const bool is_put_off = engine->delay_of(job).fault == Fault::Busy;
     // An instance that is stopping soon has, but a quota may stay full for days.
     if (os::tick() < passage_->asked + handover_patience && !(is_put_off && flight->pool)) return std::nullopt;
     job.reason = Reason::EngineUnreachable;
