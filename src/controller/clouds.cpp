@@ -48,8 +48,6 @@ bool Clouds::has_work() const {
                                [](const auto* engine) { return engine->flight_count() != 0 && engine->has_login(); });
 }
 
-std::string_view name_of(Service service) { return service == Service::Slurm ? "Slurm" : "Azure"; }
-
 std::vector<Partition> partitions_of(const protocol::Site& site, const ClusterConfig& settings) {
     auto partitions = site.partitions;
     // Slurm's own, or the smallest cluster, so that a job which names none costs least.

@@ -51,9 +51,6 @@ private:
     std::map<std::pair<std::string, std::string>, std::unique_ptr<RemoteEngine>> engines_;
 };
 
-// As messages name it.
-std::string_view name_of(Service service);
-
 // With the default partition marked, and the cluster's default time limit.
 std::vector<Partition> partitions_of(const protocol::Site& site, const ClusterConfig& settings);
 

@@ -11,6 +11,9 @@ inline constexpr std::string_view local_cluster = "local";
 // Who finds the nodes of a cluster that is not this machine.
 enum class Service : std::uint8_t { AzureMl, Batch, Slurm };
 
+// As messages name it.
+constexpr std::string_view name_of(Service service) { return service == Service::Slurm ? "Slurm" : "Azure"; }
+
 struct Node {
     enum class Power : std::uint8_t { On, Off, Starting, Down, Absent };
     std::string name;

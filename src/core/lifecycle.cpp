@@ -136,7 +136,7 @@ Result<> on(Job& job, const event::Update& update, Instant) {
         longest && is_active(job.state) && spec.time_limit.value_or(Seconds::max()) > *longest) {
         return fail(Fault::BadTimeLimit,
                     fmt("{} fixed the job's limit when it was sent; it can be raised to {} minutes",
-                        spec.cloud.service == Service::Slurm ? "Slurm" : "Azure", longest->count() / 60));
+                        name_of(spec.cloud.service), longest->count() / 60));
     }
     return {};
 }
