@@ -52,6 +52,13 @@ Result<> await_handover(const protocol::Home& home, const protocol::Accepted& ac
     return {};
 }
 
+void advise_on_submission(std::string_view command, const Words& ignored, const protocol::Accepted& accepted) {
+    for (const auto& line : ignored) advise(command, "ignored: " + line);
+    for (const auto& error : accepted.set_aside) {
+        if (error.fault >= Fault::TooManyNodes) advise(command, "the job cannot start as it is: " + error.what);
+    }
+}
+
 void Allocation::relinquish(ExitStatus exit) {
     agent.send(protocol::ToAgent(protocol::Relinquish{exit}));
     while (agent.receive<protocol::FromAgent>()) {}

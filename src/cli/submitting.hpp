@@ -12,6 +12,8 @@ Result<dialects::Caller> describe_caller(std::string_view command, const Words& 
 // have yet must not pass for one that it has: that gives a warning.
 Result<> await_handover(const protocol::Home& home, const protocol::Accepted& accepted, std::string_view command,
                         bool quiet);
+// Tells a person of the script's `ignored` lines, and of what keeps the job from starting.
+void advise_on_submission(std::string_view command, const Words& ignored, const protocol::Accepted& accepted);
 
 // An interactive job, which ends when this does.
 struct Allocation {

@@ -140,10 +140,7 @@ Result<JobId> submit(const protocol::Home& home, protocol::Submit request, bool 
     TRY(await_handover(home, accepted, "bsub", false).transform_error(lsf::not_submitted));
     print(fmt("Job <{}> is submitted to {}queue <{}>.\n", to_string(accepted.id), names_queue ? "" : "default ",
               accepted.partition));
-    for (const auto& remark : remarks) advise("bsub", "ignored: " + remark);
-    for (const auto& error : accepted.set_aside) {
-        if (error.fault >= Fault::TooManyNodes) advise("bsub", "the job cannot start as it is: " + error.what);
-    }
+    advise_on_submission("bsub", remarks, accepted);
     return flush().transform([&] { return accepted.id; });
 }
 

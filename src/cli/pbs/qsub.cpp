@@ -62,10 +62,7 @@ Result<std::string> take_script(pbs::JobOptions& options, const Work& work) {
 }
 
 void give_advice(const pbs::JobOptions& options, const protocol::Accepted& accepted) {
-    for (const auto& line : options.ignored) advise("qsub", "ignored: " + line);
-    for (const auto& error : accepted.set_aside) {
-        if (error.fault >= Fault::TooManyNodes) advise("qsub", "the job cannot start as it is: " + error.what);
-    }
+    advise_on_submission("qsub", options.ignored, accepted);
     const auto paths = options.value("output").value_or("") + options.value("error").value_or("");
     if (paths.contains('$') && options.flavour != Dialect::Torque)
         advise("qsub",

@@ -83,13 +83,6 @@ void announce(const slurm::JobOptions& options, const protocol::Accepted& accept
         print(fmt("Submitted batch job {}{}\n", id, names_cluster ? fmt(" on cluster {}", accepted.cluster) : ""));
 }
 
-void advise_on(const BatchJob& job, std::string_view command, const protocol::Accepted& accepted) {
-    for (const auto& line : job.ignored) advise(command, "ignored: " + line);
-    for (const auto& error : accepted.set_aside) {
-        if (error.fault >= Fault::TooManyNodes) advise(command, "the job cannot start as it is: " + error.what);
-    }
-}
-
 } // namespace
 
 Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::Caller& caller, UsualShell shell) {
@@ -143,7 +136,7 @@ Result<int> submit_batch_job(BatchJob& job, std::string_view command, const Anno
         return error.fault == Fault::Refused ? Error{Fault::Input, fmt("{}: {}", sbatch_refusal, error.what)} : error;
     }));
     announce(home, accepted);
-    if (!options.has("quiet")) advise_on(job, command, accepted);
+    if (!options.has("quiet")) advise_on_submission(command, job.ignored, accepted);
     if (!options.has("wait")) return 0;
     TRY(flush());
     const auto verdict = TRY(protocol::ask(home, protocol::AwaitEnd{accepted.id}));
