@@ -100,6 +100,11 @@ Result<Job> running_job(const protocol::Home& home, const JobRef& ref) {
     return std::move(jobs[0]);
 }
 
+Result<protocol::Measurements> measure_steps(const protocol::Home& home, JobId id) {
+    auto agent = TRY(protocol::call_agent(home.agent_socket(id), protocol::Measure{}));
+    return protocol::hear_agent<protocol::Measurements>(agent);
+}
+
 std::optional<Enclosing> enclosing_job() {
     const auto socket = os::variable(protocol::agent_variable);
     const auto id = socket ? parse_number<std::uint32_t>(socket->substr(socket->rfind('.') + 1)) : std::nullopt;

@@ -93,10 +93,7 @@ private:
     // The ledger has the steps that have ended, and a running job's agent the others.
     [[nodiscard]] JobStatus status_of(Job job, std::vector<Step> steps) const {
         if (census_->with_usage && is_active(job.state) && !job.spec.is_remote()) {
-            auto agent = protocol::call_agent(home_->agent_socket(job.id), protocol::Measure{});
-            const auto measured =
-                agent ? protocol::hear_agent<protocol::Measurements>(*agent) : std::unexpected(agent.error());
-            if (measured) {
+            if (const auto measured = measure_steps(*home_, job.id)) {
                 std::erase_if(steps, [](const Step& step) { return !step.ended; });
                 std::ranges::copy(measured->steps, std::back_inserter(steps));
             }

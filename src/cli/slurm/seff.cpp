@@ -21,9 +21,8 @@ Result<int> seff(const Words& words) {
     if (!found) return not_found;
     narrow_to(found->job, {*ref});
     // The ledger has a step's usage once it has ended; until then its agent does.
-    if (auto agent = protocol::call_agent(home.agent_socket(found->job.id), protocol::Measure{})) {
-        for (auto& live :
-             protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{}).steps) {
+    if (auto measured = measure_steps(home, found->job.id)) {
+        for (auto& live : measured->steps) {
             if (const auto step = std::ranges::find(found->steps, live.id, &Step::id); step != found->steps.end())
                 *step = std::move(live);
         }

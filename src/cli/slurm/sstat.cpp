@@ -54,10 +54,7 @@ struct Fields {
 
 // A rented node cannot be asked, but sends its figures every minute.
 Result<protocol::Measurements> measure(const protocol::Home& home, const Job& job) {
-    if (!job.spec.is_remote()) {
-        auto agent = TRY(protocol::call_agent(home.agent_socket(job.id), protocol::Measure{}));
-        return protocol::hear_agent<protocol::Measurements>(agent);
-    }
+    if (!job.spec.is_remote()) return measure_steps(home, job.id);
     protocol::Measurements latest;
     for (auto& run : TRY(running_steps(home, {{.id = job.id}}))) {
         if (run.job.id == job.id) latest.steps = std::move(run.steps);
