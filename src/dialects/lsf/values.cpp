@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "dialects/common/indices.hpp"
+#include "dialects/common/local_time.hpp"
 #include "dialects/lsf/wording.hpp"
 
 #include <array>
@@ -9,17 +10,6 @@
 #include <limits>
 
 namespace stint::lsf {
-namespace {
-
-std::optional<Instant> to_instant(std::tm wanted) {
-    auto parts = wanted;
-    parts.tm_isdst = -1;
-    const auto time = std::mktime(&parts);
-    const bool is_real_day = parts.tm_mday == wanted.tm_mday && parts.tm_mon == wanted.tm_mon;
-    return is_real_day ? std::optional(Instant(Seconds(time))) : std::nullopt;
-}
-
-} // namespace
 
 std::optional<Bytes> parse_unit(std::string_view text) {
     const auto unit = uppercase(text);
@@ -79,13 +69,14 @@ std::optional<Instant> parse_moment(std::string_view text, Instant now) {
         if (!number || *number < part.least || *number > part.most) return std::nullopt;
         wanted.*part.field = *number - part.origin;
     }
-    if (given.size() == parts.size()) return to_instant(wanted);
+    if (given.size() == parts.size()) return dialects::local_instant(wanted);
     constexpr int most_turns = 9; // of years, for a 29th of February
     for (int turn = 0; turn < most_turns; ++turn) {
         // The present minute has not passed yet.
-        if (const auto moment = to_instant(wanted); moment && *moment + std::chrono::minutes(1) > now) return moment;
+        const auto moment = dialects::local_instant(wanted);
+        if (moment && *moment + std::chrono::minutes(1) > now) return moment;
         ++(wanted.*parts.at(given.size()).field);
-        if (given.size() == 2 && !to_instant(wanted)) wanted.tm_mday = 1, ++wanted.tm_mon;
+        if (given.size() == 2 && !dialects::local_instant(wanted)) wanted.tm_mday = 1, ++wanted.tm_mon;
         if (wanted.tm_mon == 12) wanted.tm_mon = 0, ++wanted.tm_year;
     }
     return std::nullopt;

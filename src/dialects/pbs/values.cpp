@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "dialects/common/indices.hpp"
+#include "dialects/common/local_time.hpp"
 #include "dialects/pbs/wording.hpp"
 #include "os/host.hpp"
 
@@ -21,15 +22,6 @@ bool is_digits(std::string_view text) {
 
 std::string with_unit(std::uint64_t count, std::size_t unit) {
     return fmt("{}{}b", count, unit == 0 ? "" : size_units.substr(unit - 1, 1));
-}
-
-// Absent if the calendar has no such day.
-std::optional<Instant> local_instant(std::tm wanted) {
-    auto found = wanted;
-    found.tm_isdst = -1;
-    const auto seconds = std::mktime(&found);
-    if (found.tm_mday != wanted.tm_mday || found.tm_mon != wanted.tm_mon) return std::nullopt;
-    return Instant(Seconds(seconds));
 }
 
 // Moves on by one of the smallest field that a date of that many pairs of digits leaves out.
@@ -151,10 +143,11 @@ std::optional<Instant> parse_date(std::string_view text, Instant now) {
     if (pairs == 6) date.tm_year = (pair(6) * 100) + pair(5) - 1900;
     if (date.tm_sec > 59 || date.tm_min > 59 || date.tm_hour > 23 || date.tm_mon < 0 || date.tm_mon > 11)
         return std::nullopt;
-    if (pairs >= 5) return local_instant(date);
+    if (pairs >= 5) return dialects::local_instant(date);
     constexpr int most_tries = 9; // the 29th of February can be eight years away
     for (int tries = 0; tries < most_tries; ++tries, roll_over(date, pairs)) {
-        if (const auto instant = local_instant(date); instant >= std::chrono::floor<Seconds>(now)) return instant;
+        const auto instant = dialects::local_instant(date);
+        if (instant >= std::chrono::floor<Seconds>(now)) return instant;
     }
     return std::nullopt;
 }
