@@ -35,7 +35,7 @@ Result<int> list(std::string_view command, const Words& words, std::string_view 
 
     std::vector<amlhpc::Entry> entries;
     const auto take = [&](const protocol::Run& run) {
-        if (!passes_partitions(partitions, run.job.spec) || !passes(users, slurm::user_name(run.job))) return;
+        if (!passes_partitions(partitions, run.job.spec) || !passes(users, slurm::owner_name(run.job))) return;
         if (entries.empty() || entries.back().array_id != run.job.array_id) entries.emplace_back();
         entries.back().add(run.job);
     };

@@ -1,5 +1,6 @@
 #include "cli/lsf/shared.hpp"
 
+#include "dialects/common/owner.hpp"
 #include "dialects/lsf/attributes.hpp"
 #include "dialects/lsf/job_words.hpp"
 
@@ -80,7 +81,7 @@ Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
 
 bool JobFilter::admits(Job& job) const {
     const auto& spec = job.spec;
-    const auto& owner = job.is_stranger() ? spec.cloud.stranger : os::current_user().name;
+    const auto owner = dialects::owner_name(job);
     if ((user_ != "all" && user_ != owner) || !passes_partitions(queues_, spec)) return false;
     if ((project_ && project_ != lsf::project_name(job)) ||
         (description_ && !lsf::matches(*description_, spec.comment)))

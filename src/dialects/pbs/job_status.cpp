@@ -182,6 +182,4 @@ std::string exec_vnode(const Job& job) {
     });
 }
 
-std::string owner_name(const Job& job) { return job.is_stranger() ? job.spec.cloud.stranger : os::current_user().name; }
-
 } // namespace stint::pbs

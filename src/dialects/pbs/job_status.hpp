@@ -2,8 +2,11 @@
 #pragma once
 
 #include "core/job.hpp"
+#include "dialects/common/owner.hpp"
 
 namespace stint::pbs {
+
+using dialects::owner_name;
 
 struct Usage {
     Duration cpu_time{};
@@ -43,6 +46,5 @@ std::string comment(const JobStatus& status);
 // n1/0*8+n2/0*8; empty before the start.
 std::string exec_host(const Job& job);
 std::string exec_vnode(const Job& job);
-std::string owner_name(const Job& job);
 
 } // namespace stint::pbs

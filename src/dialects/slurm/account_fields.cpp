@@ -277,7 +277,7 @@ const auto account_rows = std::to_array<std::pair<ReportField, Text>>({
     {{"TRESUsageOutMinTask", 19}, tres_usage<false, Least, task>},
     {{"TRESUsageOutTot", 15}, tres_usage<false, Total>},
     {{"UID", 6}, of_job<[](AccountRef) { return to_string(os::current_user().uid); }>},
-    {{"User", 9}, of_job<[](AccountRef e) { return user_name(job(e)); }>},
+    {{"User", 9}, of_job<[](AccountRef e) { return owner_name(job(e)); }>},
     {{"UserCPU", 10}, [](AccountRef e) { return cpu_duration(cpu_of(e, &TaskUsage::user_cpu)); }},
     {{"WCKey", 10}, spec<&JobSpec::wckey>},
     {{"WCKeyID", 10}, blank},

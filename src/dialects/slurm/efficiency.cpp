@@ -53,7 +53,7 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
     const auto& job = run.job;
     auto text = fmt("Job ID: {}\n", to_string(job.id));
     if (job.array) text += fmt("Array Job ID: {}\n", job_label(job));
-    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, user_name(job), os::current_group(),
+    text += fmt("Cluster: {}\nUser/Group: {}/{}\nState: {}{}\n", job.spec.cluster, owner_name(job), os::current_group(),
                 state_name(job.state), is_finished(job.state) ? fmt(" (exit code {})", job.exit.code) : "");
     text += job.cpus() == 1 ? "Cores: 1\n"
                             : fmt("Nodes: {}\nCores per node: {}\n", job.spec.resources.nodes,

@@ -65,7 +65,7 @@ std::string gres(QueueRef e) {
     return e.job->spec.resources.gpus != 0 ? fmt("gres/gpu:{}", e.job->spec.resources.gpus) : "N/A";
 }
 Mebibytes least_memory(QueueRef e) { return e.job->spec.resources.memory.value_or(MemoryRequest{}).amount; }
-std::string user(QueueRef e) { return user_name(*e.job); }
+std::string user(QueueRef e) { return owner_name(*e.job); }
 
 // clang-format off
 const auto job_rows = std::to_array<Field<QueueEntry>>({

@@ -44,7 +44,7 @@ Words show_job(const Job& job, Instant now) {
     std::ranges::replace(reason, ' ', '_');
     Words lines{
         job_heading(job),
-        fmt("UserId={}({}) GroupId={}({}) MCS_label=N/A", user_name(job), user.uid, os::current_group(), user.gid),
+        fmt("UserId={}({}) GroupId={}({}) MCS_label=N/A", owner_name(job), user.uid, os::current_group(), user.gid),
         fmt("Priority={} Nice={} Account={} QOS={}{}", priority(job), spec.nice, spec.account, spec.qos,
             spec.wckey.empty() ? "" : " WCKey=" + spec.wckey),
         fmt("JobState={} Reason={} Dependency={}", state_name(job.state), reason, dependencies_text(spec.dependencies)),

@@ -303,8 +303,6 @@ std::string job_label(const Job& job) {
     return job.folded.empty() ? to_string(job.id) : fmt("{}_[{}]", to_string(job.array_id), folded_text(job));
 }
 
-std::string user_name(const Job& job) { return job.is_stranger() ? job.spec.cloud.stranger : os::current_user().name; }
-
 std::string step_nodes(const Job& job, const Step* step) {
     return step == nullptr || step->hosts.empty() ? job.placement.node : fold_hosts(step->hosts);
 }

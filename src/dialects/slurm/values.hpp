@@ -3,8 +3,11 @@
 
 #include "core/error.hpp"
 #include "core/job.hpp"
+#include "dialects/common/owner.hpp"
 
 namespace stint::slurm {
+
+using dialects::owner_name;
 
 // The release whose behaviour we follow, as tools that ask for it expect to read it.
 inline constexpr std::string_view slurm_release = "24.11.5";
@@ -45,7 +48,6 @@ Words split_job_list(std::string_view text);
 // 7, 7_2 or 7_[3-9%2]
 std::string job_label(const Job& job);
 std::string step_label(StepId step);
-std::string user_name(const Job& job);
 // The job's, if there is no step.
 std::string step_nodes(const Job& job, const Step* step);
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/job.hpp"
+#include "os/host.hpp"
+
+namespace stint::dialects {
+
+// Our own user, unless the job is a colleague's.
+inline std::string owner_name(const Job& job) {
+    return job.is_stranger() ? job.spec.cloud.stranger : os::current_user().name;
+}
+
+} // namespace stint::dialects
