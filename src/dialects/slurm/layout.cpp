@@ -1,5 +1,7 @@
 #include "dialects/slurm/layout.hpp"
 
+#include "results/utf8.hpp"
+
 #include <algorithm>
 
 namespace stint::slurm {
@@ -88,8 +90,7 @@ std::vector<SortKey> parse_sort(std::string_view list, std::span<const FieldName
 }
 
 std::string_view clipped(std::string_view text, std::size_t bytes) {
-    const auto continues = [&](std::size_t at) { return (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U; };
-    while (bytes > 0 && bytes < text.size() && continues(bytes)) --bytes;
+    while (bytes > 0 && bytes < text.size() && results::continues_character(text[bytes])) --bytes;
     return text.substr(0, bytes);
 }
 

@@ -134,8 +134,7 @@ Words show_node(const Cluster& cluster, const Node& node) {
     for (const auto& partition : cluster.partitions) {
         if (std::ranges::contains(partition.nodes, node.name, &Node::name)) partitions.push_back(partition.name);
     }
-    std::string state(node_state(node));
-    std::ranges::transform(state, state.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    auto state = uppercase(node_state(node));
     if (node.power == Node::Power::Off) state += "+CLOUD+POWERED_DOWN";
     if (node.power == Node::Power::Starting) state += "+CLOUD+POWERING_UP";
     return {fmt("NodeName={} Arch={} CoresPerSocket={} ", node.name, node.architecture, node.cpus),
