@@ -18,8 +18,7 @@ class InstantReader {
 public:
     InstantReader(std::string_view text, Instant now) : text_(lowercase(text)), rest_(text_), now_(now) {
         const std::time_t seconds = epoch_seconds(now);
-        localtime_r(&seconds, &today_);
-        parts_ = today_;
+        localtime_r(&seconds, &parts_);
         parts_.tm_hour = parts_.tm_min = parts_.tm_sec = 0;
     }
 
@@ -134,7 +133,6 @@ private:
     std::string text_;
     std::string_view rest_;
     Instant now_;
-    std::tm today_{};
     std::tm parts_{};
     bool has_date_ = false;
     bool has_year_ = false;
