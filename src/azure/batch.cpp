@@ -5,7 +5,6 @@
 #include "os/poller.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <set>
 
 namespace stint::azure {
@@ -16,14 +15,6 @@ constexpr std::string_view account_version = "2024-07-01";
 constexpr std::string_view storage_version = "2023-05-01";
 constexpr std::string_view sizes_version = "2024-10-01";
 constexpr std::uint64_t piece_bytes = 4U << 20U;
-
-std::string utc_text(Instant instant, const char* pattern) {
-    const std::time_t seconds = epoch_seconds(instant);
-    std::tm parts{};
-    std::string text(64, '\0');
-    text.resize(std::strftime(text.data(), text.size(), pattern, gmtime_r(&seconds, &parts)));
-    return text;
-}
 
 std::string path_of(const Batch::JobName& job) { return "/jobs/" + url_encoded(job.id); }
 
@@ -66,7 +57,7 @@ Result<BatchAccount> Batch::account(const std::string& id) {
 Result<std::string> Batch::call(const std::string& account, std::string_view method, const std::string& target,
                                 const std::string& body, Environment headers) {
     const auto origin = TRY(this->account(account)).endpoint;
-    headers["ocp-date"] = utc_text(os::now(), "%a, %d %b %Y %T GMT");
+    headers["ocp-date"] = format_timestamp(os::now(), "%a, %d %b %Y %T GMT");
     if (!body.empty()) headers["Content-Type"] = "application/json; odata=minimalmetadata";
     const auto url = target.starts_with('/')
                          ? fmt("{}{}{}api-version={}", origin, target, target.contains('?') ? '&' : '?', batch_version)
@@ -197,7 +188,7 @@ Result<Phase> Batch::phase_of(const JobName& job) {
 
 Result<std::vector<BatchTask>> Batch::tasks(const JobName& job, std::optional<Instant> since) {
     const auto filter =
-        since ? "&$filter=" + url_encoded(utc_text(*since, "stateTransitionTime ge DateTime'%FT%TZ'")) : "";
+        since ? "&$filter=" + url_encoded(format_timestamp(*since, "stateTransitionTime ge DateTime'%FT%TZ'")) : "";
     const auto records =
         list(job.account, fmt("{}/tasks?$select=id,state,executionInfo,nodeInfo{}", path_of(job), filter));
     std::vector<BatchTask> found;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <azure/core/datetime.hpp>
+#include <ctime>
 
 namespace stint::azure {
 
@@ -54,6 +55,14 @@ std::optional<Instant> parse_timestamp(std::string_view text) {
     } catch (const std::invalid_argument&) {
         return std::nullopt;
     }
+}
+
+std::string format_timestamp(Instant instant, const char* pattern) {
+    const std::time_t seconds = epoch_seconds(instant);
+    std::tm parts{};
+    std::string text(64, '\0');
+    text.resize(std::strftime(text.data(), text.size(), pattern, gmtime_r(&seconds, &parts)));
+    return text;
 }
 
 } // namespace stint::azure

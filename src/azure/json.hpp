@@ -25,5 +25,7 @@ const Json::array_t& list_at(const Json& value, std::string_view path);
 
 // With any number of decimals, and a zone or none. .NET's year 1 means no time.
 std::optional<Instant> parse_timestamp(std::string_view text);
+// In UTC. `pattern` is strftime's.
+std::string format_timestamp(Instant instant, const char* pattern);
 
 } // namespace stint::azure

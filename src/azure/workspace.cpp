@@ -4,8 +4,6 @@
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
 
-#include <ctime>
-
 namespace stint::azure {
 namespace {
 
@@ -20,13 +18,7 @@ std::string arm_id(const WorkspaceAddress& address) {
 
 } // namespace
 
-std::string created_filter(Instant since) {
-    const std::time_t seconds = epoch_seconds(since);
-    std::tm parts{};
-    std::string text(32, '\0');
-    text.resize(std::strftime(text.data(), text.size(), "%F %T", gmtime_r(&seconds, &parts)));
-    return fmt("(CreatedUtc ge {})", text);
-}
+std::string created_filter(Instant since) { return format_timestamp(since, "(CreatedUtc ge %F %T)"); }
 
 std::string workspace_key(const WorkspaceAddress& address, const Environment& variables) {
     const auto cloud =

@@ -1,11 +1,11 @@
 #include "compute/zone.hpp"
 
+#include "azure/json.hpp"
 #include "compute/windows_zones.hpp"
 #include "core/saved_text.hpp"
 #include "core/text.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 namespace stint::compute {
 namespace {
@@ -100,11 +100,7 @@ Result<WrittenTime> read_time(std::string_view text) {
 }
 
 std::string formatted(LocalTime time, const char* pattern) {
-    const std::time_t seconds = time.time_since_epoch().count();
-    std::tm parts{};
-    std::string text(32, '\0');
-    text.resize(std::strftime(text.data(), text.size(), pattern, gmtime_r(&seconds, &parts)));
-    return text;
+    return azure::format_timestamp(Moment(time.time_since_epoch()), pattern);
 }
 
 } // namespace
