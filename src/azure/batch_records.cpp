@@ -10,7 +10,7 @@ std::string with_values(const std::string& code, const std::string& message, con
                         const char* key) {
     auto text = fmt("{}: {}", code, cut(message, '\n').head);
     for (const auto& value : values) text += fmt(" ({}: {})", text_at(value, key), text_at(value, "value"));
-    return join(split_list(without_secrets(text), "\r\n"), " ");
+    return safe_line(text);
 }
 
 void add_pool_nodes(Partition& partition, const Json& record, const Json& counts) {

@@ -203,6 +203,8 @@ std::string without_secrets(std::string text) {
     return text;
 }
 
+std::string safe_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
+
 std::string url_encoded(std::string_view text) { return core::Url::Encode(std::string(text)); }
 
 std::string origin_of(const std::string& url) {

@@ -60,6 +60,8 @@ Result<> guarded(const std::string& url, const std::function<void(const Azure::C
 Error failure(int status, std::string_view body);
 // Blanks the signatures of SAS links and anything that looks like a token.
 std::string without_secrets(std::string text);
+// Likewise, and with spaces for its line breaks.
+std::string safe_line(const std::string& text);
 
 // For one segment of a path, or one value of a query.
 std::string url_encoded(std::string_view text);

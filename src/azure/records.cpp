@@ -11,8 +11,6 @@ namespace {
 // More than any quota, and few enough to list.
 constexpr std::uint32_t most_nodes = 65'000;
 
-std::string one_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
-
 // A role that covers only the workspace may not list sizes, but their names tell the CPUs: F16s_v2, HB120-64rs_v3.
 std::uint32_t cpus_in_name(std::string_view size) {
     auto model = cut(cut(size, '_').tail.value_or(size), '_').head;
@@ -87,7 +85,7 @@ Run parse_run(const Json& record) {
     const auto source = properties.is_object() ? properties.value("azureml.runsource", Json()) : Json();
     run.is_container = is_among(text_at(record, "runType"), "hyperdrive azureml.PipelineRun") || source == "hyperdrive";
     run.remark =
-        one_line(text_at(record, run.phase == Phase::Waiting ? "queueingInfo.message" : "error.error.message"));
+        safe_line(text_at(record, run.phase == Phase::Waiting ? "queueingInfo.message" : "error.error.message"));
     return run;
 }
 

@@ -21,7 +21,7 @@ void collect_messages(const Json& error, Words& messages) {
     }
     if (!error.is_object()) return;
     const auto code = text_at(error, "code");
-    const auto message = join(split_list(azure::without_secrets(text_at(error, "message")), "\r\n"), " ");
+    const auto message = azure::safe_line(text_at(error, "message"));
     const auto text = code.empty() || code == "UserError" ? message
                       : message.empty()                   ? code
                                                           : fmt("{}: {}", code, message);

@@ -54,9 +54,7 @@ Result<remote::Findings> TaskCarrier::look_at(const protocol::Flight& flight, bo
         if (task.phase != Phase::Failed || !task.exit_code || flight.trials.contains(trial) || !has_agent(flight))
             continue;
         const auto log = TRY(store())->get(fmt("{}{}/log-{}", mailbox().news(), flight.name(), trial)).value_or("");
-        const auto tail = join(
-            split_list(azure::without_secrets(log.substr(log.size() - std::min(log.size(), log_tail_bytes))), "\r\n"),
-            " ");
+        const auto tail = azure::safe_line(log.substr(log.size() - std::min(log.size(), log_tail_bytes)));
         if (!tail.empty()) sighting.remark += " Its log ends: " + tail;
     }
     if (is_final(phase)) found.sightings.push_back({.name = flight.name(), .status = "completed", .phase = phase});
