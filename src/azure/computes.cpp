@@ -28,13 +28,13 @@ Result<Response> Computes::send(std::string_view method, const std::string& name
     // Encoding leaves dots alone, and "computes/.." is the workspace itself.
     if (name.find_first_not_of('.') == std::string::npos)
         return fail(Fault::Input, fmt("'{}' cannot name a compute", name));
-    const auto& arm = workspace_->cloud_.arm;
+    const auto& arm = workspace_->session_.cloud.arm;
     return workspace_->exchange(
         arm, method, fmt("{}{}{}api-version={}", arm, workspace_->compute_id(url_encoded(name)), rest, version), body);
 }
 
 Result<std::vector<Json>> Computes::list() const {
-    const auto& arm = workspace_->cloud_.arm;
+    const auto& arm = workspace_->session_.cloud.arm;
     return workspace_->pages(arm, fmt("{}{}/computes?api-version={}", arm, workspace_->id(), compute_api_version));
 }
 
@@ -85,7 +85,7 @@ Result<> Computes::set_idle_shutdown(const std::string& name, const Json& durati
 }
 
 Result<Json> Computes::status(const Operation& operation) const {
-    return workspace_->call(workspace_->cloud_.arm, "GET", operation.url);
+    return workspace_->call(workspace_->session_.cloud.arm, "GET", operation.url);
 }
 
 } // namespace stint::azure

@@ -28,8 +28,7 @@ std::string workspace_key(const WorkspaceAddress& address, const Environment& va
 }
 
 Workspace::Workspace(const WorkspaceAddress& address, Session session)
-    : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), cloud_(std::move(session.cloud)),
-      http_(std::move(session.http)), login_(std::move(session.login)) {}
+    : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), session_(std::move(session)) {}
 
 Result<std::shared_ptr<Workspace>> Workspace::address(const WorkspaceAddress& address, const Identity& identity) {
     if (address.service != Service::AzureMl)
@@ -49,12 +48,12 @@ Result<> Workspace::discover() {
     const auto record = TRY(arm("GET", id_));
     location_ = text_at(record, "location");
     const auto trusted = [&](const std::string& url) -> Result<std::string> {
-        if (cloud_.trusts(url)) return url;
+        if (session_.cloud.trusts(url)) return url;
         return fail(Fault::Refused,
                     fmt("the workspace names '{}' as its service, which is not Azure ML's", host_of(url)));
     };
     const auto services =
-        parse_json(TRY(http_.send({.url = TRY(trusted(text_at(record, "properties.discoveryUrl")))})));
+        parse_json(TRY(session_.http.send({.url = TRY(trusted(text_at(record, "properties.discoveryUrl")))})));
     history_ = fmt("{}/history/v1.0{}", origin_of(TRY(trusted(text_at(services, "api")))), id_);
     return {};
 }
@@ -66,15 +65,15 @@ Result<Json> Workspace::call(const std::string& origin, std::string_view method,
 
 Result<Response> Workspace::exchange(const std::string& origin, std::string_view method, const std::string& url,
                                      const std::string& body) const {
-    return session().exchange(origin, cloud_.scope, {method, url, body});
+    return session_.exchange(origin, session_.cloud.scope, {method, url, body});
 }
 
 std::string Workspace::arm_url(const std::string& path) const {
-    return fmt("{}{}{}api-version={}", cloud_.arm, path, path.contains('?') ? '&' : '?', api_version);
+    return fmt("{}{}{}api-version={}", session_.cloud.arm, path, path.contains('?') ? '&' : '?', api_version);
 }
 
 Result<Json> Workspace::arm(std::string_view method, const std::string& path, const std::string& body) {
-    return call(cloud_.arm, method, arm_url(path), body);
+    return call(session_.cloud.arm, method, arm_url(path), body);
 }
 
 Result<std::vector<Json>> Workspace::pages(const std::string& origin, std::string url) {
@@ -114,7 +113,7 @@ Result<std::vector<Partition>> Workspace::partitions(const std::vector<Json>& co
 
 Result<std::vector<Datastore>> Workspace::datastores() {
     std::vector<Datastore> stores;
-    for (const auto& record : TRY(pages(cloud_.arm, arm_url(id_ + "/datastores"))))
+    for (const auto& record : TRY(pages(session_.cloud.arm, arm_url(id_ + "/datastores"))))
         stores.push_back(parse_datastore(record));
     return stores;
 }
@@ -140,7 +139,8 @@ Result<std::unique_ptr<Storage>> Workspace::open_storage(std::string_view datast
     if (text_at(record, "properties.containerName").empty())
         return fail(Fault::Refused, fmt("{} is not a datastore of blobs", datastore));
     const auto store = parse_datastore(record);
-    return std::make_unique<Storage>(store, http_, *login_, [this, store] { return storage_secret(store); });
+    return std::make_unique<Storage>(store, session_.http, *session_.login,
+                                     [this, store] { return storage_secret(store); });
 }
 
 Result<StorageAccount> Workspace::storage_account() {
@@ -227,7 +227,7 @@ Result<std::string> Workspace::log_tail(const std::string& name) {
                                    own_experiment, url_encoded(name))));
     if (list_at(logs, "value").empty()) return "";
     const auto link = text_at(list_at(logs, "value").front(), "contentUri");
-    const auto text = link.starts_with("https://") ? without_secrets(TRY(http_.send({.url = link}))) : "";
+    const auto text = link.starts_with("https://") ? without_secrets(TRY(session_.http.send({.url = link}))) : "";
     return join(split_list(text.substr(text.size() - std::min(text.size(), log_tail_bytes)), "\r\n"), " ");
 }
 

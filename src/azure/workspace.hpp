@@ -38,7 +38,7 @@ public:
     Result<std::unique_ptr<Storage>> open_storage(std::string_view datastore);
     // The account that has the workspace's own container.
     Result<StorageAccount> storage_account();
-    [[nodiscard]] Session session() const { return {cloud_, http_, login_}; }
+    [[nodiscard]] const Session& session() const { return session_; }
 
     [[nodiscard]] std::string compute_id(std::string_view name) const;
     // For NAME, NAME@latest, NAME:VERSION or an id.
@@ -72,9 +72,7 @@ private:
 
     std::string subscription_;
     std::string id_;
-    Cloud cloud_;
-    Http http_;
-    std::shared_ptr<Login> login_;
+    Session session_;
     std::string location_;
     std::string history_; // the root of run history
 
