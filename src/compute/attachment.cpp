@@ -39,8 +39,7 @@ Result<Attachment> parse_attachment(const Json& record, const WorkspaceAddress& 
     Attachment attachment{name.empty() ? id[9] : name, TRY(batch_account_id(account)),
                           text_member(record, "properties.description")};
     if (const auto& tags = member(record, "tags"); tags.is_object()) {
-        for (const auto& [key, value] : tags.items())
-            attachment.tags[key] = value.is_string() ? value.get<std::string>() : azure::json_text(value);
+        for (const auto& [key, value] : tags.items()) attachment.tags[key] = as_text(value);
     }
     return attachment;
 }

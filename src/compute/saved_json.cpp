@@ -95,4 +95,8 @@ std::string text_member(const Json& value, std::string_view path) {
     return found.is_string() ? std::string(trim(found.get_ref<const std::string&>())) : "";
 }
 
+std::string as_text(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : azure::json_text(value);
+}
+
 } // namespace stint::compute

@@ -19,5 +19,7 @@ Result<Json> parse_saved_json(std::string_view bytes);
 const Json& member(const Json& value, std::string_view path);
 // Trimmed. Empty if it is absent, or not text.
 std::string text_member(const Json& value, std::string_view path);
+// A string as it is, and anything else as JSON.
+std::string as_text(const Json& value);
 
 } // namespace stint::compute

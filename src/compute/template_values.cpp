@@ -35,20 +35,18 @@ std::string take_quoted(std::string_view& rest) {
     }
 }
 
-std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : azure::json_text(value); }
-
 Json concatenated(const std::vector<Json>& parts) {
     auto list = Json::array();
     std::string text;
     for (const auto& part : parts) {
         if (part.is_array()) list.insert(list.end(), part.begin(), part.end());
-        else text += plain(part);
+        else text += as_text(part);
     }
     return parts[0].is_array() ? list : Json(text);
 }
 
 Result<Json> formatted(const std::vector<Json>& arguments) {
-    const auto pattern = plain(arguments[0]);
+    const auto pattern = as_text(arguments[0]);
     std::string text;
     for (std::string_view rest = pattern; text.size() < longest_text;) {
         const auto [literal, opened] = cut(rest, '{');
@@ -57,7 +55,7 @@ Result<Json> formatted(const std::vector<Json>& arguments) {
         const auto [place, closed] = cut(*opened, '}');
         const auto number = parse_number<std::uint16_t>(place);
         if (!closed || !number || *number + 1U >= arguments.size()) break;
-        text += plain(arguments[*number + 1U]);
+        text += as_text(arguments[*number + 1U]);
         rest = *closed;
     }
     return fail(Fault::Input, fmt("the format '{}' is too intricate", pattern));
@@ -99,7 +97,7 @@ Result<Json> TemplateValues::evaluate(std::string_view& rest) {
 }
 
 Result<Json> TemplateValues::call(const std::string& function, const std::vector<Json>& arguments) {
-    const auto first = arguments.empty() ? "" : plain(arguments[0]);
+    const auto first = arguments.empty() ? "" : as_text(arguments[0]);
     if (function == "parameters" || function == "variables") {
         const bool is_variable = function == "variables";
         const auto& given = member(member(*given_, first), "value");

@@ -84,7 +84,7 @@ Result<Plan> import_plan(const Json& document, const Json& parameters, const std
         plan.schedules.back().id.clear();
     }
     const auto idle = TRY(values.resolve(mention.idle));
-    const auto idle_text = idle.is_string() ? idle.get<std::string>() : azure::json_text(idle);
+    const auto idle_text = as_text(idle);
     if (!idle.is_null() && !idle_text.empty()) plan.idle = TRY(parse_idle_shutdown(idle_text));
     return plan;
 }
