@@ -99,17 +99,10 @@ void Fleet::look_up_price(Compute& compute) {
     compute.hourly = kind.hourly;
 }
 
-Json money_cell(std::optional<Money> money, std::string_view format) {
-    if (format == "table") return money ? money->text() : "?";
-    return money ? Json(static_cast<double>(money->millionths) / 1e6) : Json();
-}
-
 Result<Json> read_json_file(const std::string& path) {
     const auto bytes = TRY(path == "-" ? os::read_all(STDIN_FILENO, file_bytes) : os::read_file(path, file_bytes));
     if (bytes.size() > file_bytes) return fail(Fault::Input, fmt("{} is larger than the limit of 4 MiB", path));
     return about(path, compute::parse_saved_json(bytes));
 }
-
-void say_json(const Json& value) { say(value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'); }
 
 } // namespace stint::manage

@@ -44,10 +44,7 @@ private:
     bool prices_failed_ = false;
 };
 
-// For a cell of a table. What is not known is null, or in a table for people a question mark.
-Json money_cell(std::optional<Money> money, std::string_view format);
 // `path` may be "-" for standard input.
 Result<Json> read_json_file(const std::string& path);
-void say_json(const Json& value);
 
 } // namespace stint::manage

@@ -1,5 +1,7 @@
 #include "manage/table.hpp"
 
+#include "core/money_text.hpp"
+#include "manage/commands.hpp"
 #include "results/numbers.hpp"
 #include "results/utf8.hpp"
 
@@ -78,6 +80,15 @@ Result<std::string> format_table(std::string_view format, const Words& columns, 
     std::string text;
     for (const auto& line : lines) text += join(line, ",") + '\n';
     return text;
+}
+
+nlohmann::json money_cell(std::optional<Money> money, std::string_view format) {
+    if (format == "table") return money ? money->text() : "?";
+    return money ? nlohmann::json(in_dollars(*money)) : nlohmann::json();
+}
+
+void say_json(const nlohmann::json& value) {
+    say(value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
 } // namespace stint::manage

@@ -4,6 +4,7 @@
 #include "compute/templates.hpp"
 #include "manage/plan_changes.hpp"
 #include "manage/schedule/verbs.hpp"
+#include "manage/table.hpp"
 
 #include <algorithm>
 
