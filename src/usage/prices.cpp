@@ -1,6 +1,7 @@
 #include "usage/prices.hpp"
 
 #include "azure/records.hpp"
+#include "core/money_text.hpp"
 #include "os/files.hpp"
 #include "usage/spreadsheet.hpp"
 
@@ -163,7 +164,7 @@ std::optional<Price> PriceList::of(std::string_view partition, const MachineKind
 }
 
 std::string PriceList::basis(const Price& price, const MachineKind& machine) const {
-    return fmt("${:g} a node hour, {}", static_cast<double>(price.hourly.millionths) / 1e6,
+    return fmt("${:g} a node hour, {}", in_dollars(price.hourly),
                price.is_listed ? fmt("the list price of {}{}", machine.is_spot ? "spot " : "", machine.name)
                                : "as in " + os::base_name(path_));
 }
