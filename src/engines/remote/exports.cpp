@@ -9,17 +9,14 @@ constexpr std::string_view host_names =
     "_ home user logname username shell shlvl pwd oldpwd tmpdir tmp temp hostname host hosttype ostype machtype mail "
     "display term colorterm editor visual pager browser ps1 ps2 prompt_command bash_env env lang language sty "
     "pythonhome pythonstartup pythonuserbase perl5lib goroot gobin r_libs r_libs_user cc cxx fc cflags cxxflags "
-    "cppflags "
-    "ldflags subscription ci_resource_group ci_workspace cuda_visible_devices ls_colors krb5ccname kubeconfig "
-    "default_identity_client_id loadedmodules _lmfiles_ moduleshome bash_func_module%% bash_func_ml%% "
+    "cppflags ldflags subscription ci_resource_group ci_workspace cuda_visible_devices ls_colors krb5ccname "
+    "kubeconfig default_identity_client_id loadedmodules _lmfiles_ moduleshome bash_func_module%% bash_func_ml%% "
     "bash_func__module_raw%% bash_func_which%% imds_endpoint obo_endpoint arm_cloud_metadata_url node_extra_ca_certs";
 constexpr std::string_view host_prefixes =
     "stint_ azure_ azureml_ az_batch msi_ identity_ appsetting_ amlhpc_ aws_ google_ gcp_ ld_ dyld_ xdg_ ssh_ ssl_ "
-    "sudo_ "
-    "dbus_ gpg_ gnome_ kde_ gtk_ qt_ wayland_ desktop_ wsl tmux term_ vscode_ jupyter_ jpy_ lc_ histfile histsize "
-    "histcontrol histtime lessopen lessclose conda _conda "
-    "_ce_ "
-    "mamba_ virtual_env pyenv_ nvm_ lmod_ __lmod _moduletable modules_ docker_ pip_ npm_ git_ github_ nvidia_";
+    "sudo_ dbus_ gpg_ gnome_ kde_ gtk_ qt_ wayland_ desktop_ wsl tmux term_ vscode_ jupyter_ jpy_ lc_ histfile "
+    "histsize histcontrol histtime lessopen lessclose conda _conda _ce_ mamba_ virtual_env pyenv_ nvm_ lmod_ __lmod "
+    "_moduletable modules_ docker_ pip_ npm_ git_ github_ nvidia_";
 constexpr std::string_view host_suffixes = "path _home _proxy _ca_bundle _sock _socket";
 // These are the job's own, though they end as a search path does.
 constexpr std::string_view own_suffixes = "_path";
