@@ -45,7 +45,7 @@ public:
     // Gives one of the SDK's clients the same transport and patience.
     void configure(Azure::Core::_internal::ClientOptions& options) const;
 
-    // The file of certificate authorities that the shell named, if it did.
+    // The file of certificate authorities that the shell named, or else the system's. Empty if there is none.
     [[nodiscard]] const std::string& certificates() const { return certificates_; }
 
 private:
