@@ -22,18 +22,25 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason="needs system packages: run ./dev test --full"))
 
 
-@pytest.fixture
-def make_site(tmp_path):
-    """Makes a private stint with two CPUs, whose jobs and controller are ended afterwards."""
+@contextlib.contextmanager
+def site_maker(build):
+    """Gives `build`, but afterwards each site's jobs and controller are ended, and its state is removed."""
     assert os.access(STINT, os.X_OK), "build stint first: ./dev build"
     with contextlib.ExitStack() as cleanup:
 
-        def make(home=None):
-            site = Site(tmp_path, home)
+        def make(*arguments, **options):
+            site = build(*arguments, **options)
             cleanup.callback(shutil.rmtree, site.home, ignore_errors=True)
             cleanup.callback(site.close)
             return site
 
+        yield make
+
+
+@pytest.fixture
+def make_site(tmp_path):
+    """Makes a private stint with two CPUs."""
+    with site_maker(lambda home=None: Site(tmp_path, home)) as make:
         yield make
 
 
@@ -58,15 +65,7 @@ def azure(worker_emulator):
 @pytest.fixture
 def make_cloud(tmp_path, azure):
     """Makes a private stint that uses the emulator. Each needs a folder of its own."""
-    assert os.access(STINT, os.X_OK), "build stint first: ./dev build"
-    with contextlib.ExitStack() as cleanup:
-
-        def make(folder=tmp_path, home=None):
-            site = CloudSite(folder, azure, home)
-            cleanup.callback(shutil.rmtree, site.home, ignore_errors=True)
-            cleanup.callback(site.close)
-            return site
-
+    with site_maker(lambda folder=tmp_path, home=None: CloudSite(folder, azure, home)) as make:
         yield make
 
 
