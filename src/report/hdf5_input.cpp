@@ -1,7 +1,6 @@
 #include "report/hdf5_input.hpp"
 
 #include "report/damage_guard.hpp"
-#include "results/formats.hpp"
 #include "results/numbers.hpp"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include "results/formats.hpp"
 #include "results/lookup.hpp"
 #include "results/metrics.hpp"
+#include "results/numbers.hpp"
 #include "results/report_settings.hpp"
 
 #include <algorithm>

@@ -13,7 +13,4 @@ std::string bench_report(const Node& app, const Node& run);
 // In pieces, since a week's rows are many times the size of the samples.
 Result<> write_csv(const Node& run, const std::function<Result<>(std::string_view)>& write);
 
-// As Python's json module writes it, NaN and Infinity included.
-void append_json_number(std::string& text, double number);
-
 } // namespace stint::results

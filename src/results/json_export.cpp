@@ -1,10 +1,6 @@
 #include "results/exports.hpp"
-#include "results/formats.hpp"
 #include "results/numbers.hpp"
 #include "results/utf8.hpp"
-
-#include <array>
-#include <cmath>
 
 namespace stint::results {
 namespace {
@@ -109,12 +105,6 @@ private:
 };
 
 } // namespace
-
-void append_json_number(std::string& text, double number) {
-    std::array<char, longest_number> buffer{};
-    if (std::isfinite(number)) text.append(buffer.data(), write_repr(buffer.data(), number));
-    else text += std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
-}
 
 std::string json_string(std::string_view text) {
     constexpr std::u32string_view special = U"\"\\\b\f\n\r\t";

@@ -139,10 +139,6 @@ void combine_sources(Node& node, const std::vector<const Node*>& parts) {
 
 } // namespace
 
-double as_double(const Number& number) {
-    return std::visit([](auto amount) { return static_cast<double>(amount); }, number);
-}
-
 Descriptor describe(std::string_view unit, NumberType type, double magnitude) {
     const auto largest = cast_to(type, type == NumberType::Float32 ? double{std::numeric_limits<float>::max()}
                                                                    : std::numeric_limits<double>::max());

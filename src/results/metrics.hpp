@@ -7,8 +7,6 @@
 
 namespace stint::results {
 
-double as_double(const Number& number);
-
 // With the limits and the fill value that perun gives such a quantity.
 Descriptor describe(std::string_view unit, NumberType type, double magnitude = 1);
 

@@ -1,7 +1,5 @@
 #include "results/numbers.hpp"
 
-#include "results/metrics.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -53,6 +51,10 @@ std::optional<NumberType> parse_type(std::string_view name) {
     return static_cast<NumberType>(found - type_names.begin());
 }
 
+double as_double(const Number& number) {
+    return std::visit([](auto amount) { return static_cast<double>(amount); }, number);
+}
+
 Number cast_to(NumberType type, const Number& number) {
     switch (type) {
     case NumberType::Float32: return static_cast<double>(static_cast<float>(as_double(number)));
@@ -97,5 +99,11 @@ std::vector<double> readings_of(const Series& series) {
 
 char* write_repr(char* out, double number) { return write_shortest(out, number, 1e16); }
 char* write_repr(char* out, float number) { return write_shortest(out, number, 1e6); }
+
+void append_json_number(std::string& text, double number) {
+    std::array<char, longest_number> buffer{};
+    if (std::isfinite(number)) text.append(buffer.data(), write_repr(buffer.data(), number));
+    else text += std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+}
 
 } // namespace stint::results

@@ -14,6 +14,7 @@ template <class Type> Number widened(Type number) {
     else return static_cast<std::uint64_t>(number);
 }
 
+double as_double(const Number& number);
 // The nearest that `type` can hold; a fraction is cut off, as numpy does.
 Number cast_to(NumberType type, const Number& number);
 
@@ -28,5 +29,8 @@ std::vector<double> readings_of(const Series& series);
 inline constexpr std::size_t longest_number = 32;
 char* write_repr(char* out, double number);
 char* write_repr(char* out, float number);
+
+// As Python's json module writes it, NaN and Infinity included.
+void append_json_number(std::string& text, double number);
 
 } // namespace stint::results

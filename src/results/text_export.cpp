@@ -1,6 +1,7 @@
 #include "results/formats.hpp"
 #include "results/lookup.hpp"
 #include "results/metrics.hpp"
+#include "results/numbers.hpp"
 #include "results/pipe_table.hpp"
 #include "results/report_settings.hpp"
 #include "results/utf8.hpp"
