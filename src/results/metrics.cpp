@@ -160,13 +160,7 @@ Metric make_statistics(std::string_view id, std::span<const double> amounts) {
     return {std::string(id), describe_metric(id), statistics_of(amounts, kind_of(id).type)};
 }
 
-std::string metric_name(std::string_view id) {
-    std::string name(id == "other_memory" ? "other_mem" : id);
-    for (auto& letter : name) {
-        if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-    }
-    return name;
-}
+std::string metric_name(std::string_view id) { return uppercase(id == "other_memory" ? "other_mem" : id); }
 
 double amount_of(const Metric& metric) {
     const auto* value = std::get_if<Value>(&metric.content);
