@@ -4,6 +4,7 @@
 #include "os/files.hpp"
 #include "report/absorb.hpp"
 #include "report/commands.hpp"
+#include "report/result_file.hpp"
 #include "results/utf8.hpp"
 
 #include <algorithm>
@@ -36,7 +37,7 @@ int complain(const std::string& command, Error error) {
 // A file that is asked for may lack runs whose sampler was killed, or may not be there at all until they are stored.
 void recover_runs(const Words& words) {
     for (const auto& word : words) {
-        if (const auto name = lowercase(word); !name.ends_with(".hdf5") && !name.ends_with(".h5")) continue;
+        if (report::format_of_file(word) != results::Format::Hdf5) continue;
         for (const auto& fault : report::absorb_abandoned(word.contains('/') ? os::parent_directory(word) : "."))
             (void)os::write_all(STDERR_FILENO, fmt("stint {}: warning: {}\n", words[0], results::printable(fault)));
     }
