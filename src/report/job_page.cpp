@@ -1,5 +1,6 @@
 #include "core/money_text.hpp"
 #include "dialects/slurm/values.hpp"
+#include "meter/regions.hpp"
 #include "os/host.hpp"
 #include "page/quantities.hpp"
 #include "report/pages.hpp"
@@ -156,18 +157,11 @@ void add_totals(Page& page, const Totals& totals, std::string time_detail) {
 }
 
 Table region_table(const std::vector<Profile>& profiles) {
-    std::map<std::string, RegionTotal> by_name;
-    for (const auto& profile : profiles) {
-        for (const auto& region : profile.regions) {
-            auto& sum = by_name[region.name];
-            sum = {region.name, sum.calls + region.calls, sum.time + region.time, sum.energy};
-            if (region.energy)
-                sum.energy = Microjoules{sum.energy.value_or(Microjoules{}).count + region.energy->count};
-        }
-    }
     std::vector<RegionTotal> regions;
-    regions.reserve(by_name.size());
-    for (auto& [name, region] : by_name) regions.push_back(std::move(region));
+    for (const auto& profile : profiles) {
+        for (const auto& region : profile.regions) meter::add_to(regions, region);
+    }
+    std::ranges::sort(regions, {}, &RegionTotal::name);
     std::ranges::stable_sort(regions, std::greater(), &RegionTotal::time);
     Table table{"Regions",
                 "Time is added up over all calls. Energy is what the job used while at least one call was open.",
