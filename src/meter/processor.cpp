@@ -19,7 +19,8 @@ Processor parse_processor(std::string_view text) {
             .vendor = std::string(fields["vendor_id"]),
             .family = number("cpu family"),
             .model = number("model"),
-            .threads_per_core = std::max(1U, number("siblings") / std::max(1U, number("cpu cores")))};
+            .threads_per_core = std::max(1U, number("siblings") / std::max(1U, number("cpu cores"))),
+            .megahertz = parse_number<double>(fields["cpu MHz"])};
 }
 
 const Processor& this_processor() {

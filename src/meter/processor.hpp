@@ -11,6 +11,7 @@ struct Processor {
     std::uint32_t family = 0;
     std::uint32_t model = 0;
     std::uint32_t threads_per_core = 1;
+    std::optional<double> megahertz;
 };
 
 // `text` is the start of /proc/cpuinfo.

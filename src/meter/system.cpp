@@ -54,12 +54,8 @@ void add_usage(Discovery& found) {
 void add_frequencies(Discovery& found) {
     Source source{.pace = {.shortest = milliseconds(100)}};
     std::vector<std::optional<KernelFile>> files;
-    auto cpuinfo = KernelFile::open("/proc/cpuinfo");
-    const auto facts = split(cpuinfo ? cpuinfo->text(1024) : "", '\n');
-    const auto line = std::ranges::find_if(facts, [](auto fact) { return fact.starts_with("cpu MHz"); });
-    const auto nominal =
-        parse_number<double>(line == facts.end() ? "" : trim(cut(*line, ':').tail.value_or("")))
-            .transform([](double megahertz) { return static_cast<std::uint64_t>(std::llround(megahertz * 1000)); });
+    const auto nominal = this_processor().megahertz.transform(
+        [](double megahertz) { return static_cast<std::uint64_t>(std::llround(megahertz * 1000)); });
     for (const auto& cpu : found.load->cpus()) {
         auto file =
             KernelFile::open(fmt("{}/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", found.sysfs, cpu.number));
