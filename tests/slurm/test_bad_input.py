@@ -132,3 +132,19 @@ def test_an_option_that_cannot_be_honoured_is_refused_by_name(site):
     status, message = site.refusal("sbatch", site.script("job.sh", "#SBATCH --container=image"))
     assert status == 1
     assert message.startswith("sbatch: error: --container is not supported")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(["scancel", flag, ""] for flag in ("-p", "-u", "-w", "-t", "-A", "-q", "-R")),
+        ["scancel", "-p", ","],
+        *(["bkill", flag, "", "0"] for flag in ("-q", "-m", "-g", "-J")),
+        *(["qselect", flag, ""] for flag in ("-q", "-u")),
+    ],
+    ids=" ".join,
+)
+def test_an_empty_filter_chooses_no_job(site, command):
+    job = site.submit("--hold", "--wrap", "true")
+    assert "is empty" in site.refusal(*command)[1]
+    assert site.queue(job) == "PENDING"

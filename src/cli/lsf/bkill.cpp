@@ -58,6 +58,11 @@ bool is_in_state(const Job& job, std::string_view state) {
 
 // By the options: all that match, or only the newest.
 Result<Chosen> choose_by_filter(const protocol::Home& home, const lsf::Arguments& arguments, bool takes_all) {
+    // As an unset variable leaves it. It would match every job.
+    for (const auto* name : {"q", "m", "g", "G", "J", "Jd", "app", "sla", "Lp"}) {
+        if (const auto value = arguments.value(name); value && trim(*value).empty())
+            return fail(Fault::Input, fmt("-{} is empty, so no job was chosen", name));
+    }
     auto jobs = TRY(filtered_jobs(home, TRY(JobFilter::from(arguments))));
     if (const auto state = arguments.value("stat")) {
         if (state != "run" && state != "pend" && state != "susp") return lsf::refuse(*state, "Illegal job state");

@@ -29,6 +29,9 @@ Result<int> qselect(const Words& words, Dialect flavour) {
     if (!arguments) return 0;
     if (!arguments->operands.empty())
         return fail(Fault::Usage, fmt("'{}' belongs to no option", arguments->operands[0]));
+    for (const auto& option : qselect_options) {
+        if (arguments->is_empty(option.name())) return pbs::illegal_option(option.letter, "", "it is empty");
+    }
     const auto states = arguments->value("states");
     if (states && states->find_first_not_of("BCEFHMQRSTUWX") != std::string::npos)
         return pbs::illegal_option('s', *states, "it takes the letters of states, such as QH");

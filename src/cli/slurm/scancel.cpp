@@ -55,6 +55,9 @@ Result<std::vector<State>> chosen_states(const Arguments& arguments) {
 // The named jobs, or all, that pass the filters.
 Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arguments& arguments,
                                            const std::vector<Target>& named) {
+    for (const auto name : filters) {
+        if (arguments.is_empty(name)) return fail(Fault::Input, fmt("--{} is empty, so no job was chosen", name));
+    }
     const auto states = TRY(chosen_states(arguments));
     const auto nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")));
     const bool ours = TRY(includes_us(arguments.list("user"), "Invalid user name"));

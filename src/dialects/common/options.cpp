@@ -98,6 +98,11 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
     return last.empty() ? std::nullopt : last.front().value;
 }
 
+bool Arguments::is_empty(std::string_view name) const {
+    const auto given = value(name);
+    return given && split_list(*given, " \t,").empty();
+}
+
 Words Arguments::list(std::string_view name) const {
     Words all;
     for (const auto& option : options) {

@@ -32,6 +32,8 @@ struct Arguments {
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
     // The comma-separated values of every time it was given.
     [[nodiscard]] Words list(std::string_view name) const;
+    // As an unset variable leaves it. Such a filter must not pass every job to a command that ends them.
+    [[nodiscard]] bool is_empty(std::string_view name) const;
 };
 
 enum class Operands : std::uint8_t { Anywhere, EndTheOptions };
