@@ -84,3 +84,8 @@ def test_the_real_qsub_and_bsub_get_the_workspaces_prolog_too(cloud, azure):
     cloud.run("qsub", "-W", "block=true", "-o", "pbs", input="echo $GREETING")
     cloud.run("bsub", "-K", "-N", "-o", "lsf", "echo $GREETING")
     assert (cloud.read("pbs"), cloud.read("lsf")) == ("hello\n", "hello\n")
+
+
+def test_the_ledger_keeps_no_value_of_an_exported_variable(site):
+    job = submit(site, *HERE, "-Vv", "TOKEN=secret", site.script("job.sh", "true"), command="qsub")
+    assert "-Vv TOKEN=... " in site.account(job, "SubmitLine%200")[0]

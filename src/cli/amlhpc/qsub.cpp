@@ -21,7 +21,8 @@ Result<Draft> draft_for_pbs(const Order& order) {
                          {fmt("-{}", amlhpc::qsub_options()[given.index].letter), given.value.value_or("")});
     }
     const auto flavour = TRY(pbs::parse_flavour(os::variable(pbs::flavour_variable).value_or("")));
-    auto options = TRY(pbs::read_command_line(TRY(read_as_pbs(words)), flavour));
+    const auto arguments = TRY(read_as_pbs(words));
+    auto options = TRY(pbs::read_command_line(arguments, flavour));
     Draft draft;
     if (options.resources.contains("nodes") || options.resources.contains("select"))
         draft.nodes = static_cast<std::uint32_t>(TRY(pbs::parse_selection(options.resources)).chunk_count());
@@ -35,7 +36,7 @@ Result<Draft> draft_for_pbs(const Order& order) {
     if (!options.has("error")) options.values.emplace("join", "oe");
     draft.request = TRY(pbs::make_submission(options, caller, work.name, os::now()));
     draft.request.script = script;
-    draft.request.spec.submit_line = join(caller.command_line, " ");
+    draft.request.spec.submit_line = pbs::submit_line(caller, arguments);
     draft.ignored = options.ignored;
     if (auto server = pbs::parse_destination(options.value("queue").value_or("")).server; !server.empty())
         draft.cluster = std::move(server);

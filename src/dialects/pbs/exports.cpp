@@ -66,11 +66,11 @@ std::string submit_line(const dialects::Caller& caller, const dialects::Argument
         Words entries;
         for (const auto& [name, value] : parse_assignments(list).value_or(std::vector<Assignment>{}))
             entries.push_back(value ? name + "=..." : name);
-        // The value ends the option's own word, or is the next; and the command's name comes before them all.
-        const auto own = option.word + 1;
-        const bool is_next = own + 1 < words.size() && words[own + 1] == list && !words[own].contains('=');
-        auto& word = words[is_next ? own + 1 : own];
-        word.replace(word.size() - std::min(word.size(), list.size()), std::string::npos, join(entries, ","));
+        // The value is a word, or ends the option's own.
+        for (auto& word : words) {
+            if (word == list || (word.starts_with('-') && word.ends_with(list)))
+                word.replace(word.size() - list.size(), list.size(), join(entries, ","));
+        }
     }
     return join(words, " ");
 }
