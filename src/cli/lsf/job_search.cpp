@@ -30,9 +30,9 @@ private:
 // The ledger has a running job's figures only if it is on a rented node.
 std::vector<std::int32_t> measure(const protocol::Home& home, protocol::Run& run) {
     if (!is_active(run.job.state) || run.job.spec.is_remote()) return {};
-    auto agent = protocol::call_agent(home.agent_socket(run.job.id), protocol::Measure{});
-    if (!agent) return {};
-    auto [steps, by_step] = protocol::hear_agent<protocol::Measurements>(*agent).value_or(protocol::Measurements{});
+    auto measured = measure_steps(home, run.job.id);
+    if (!measured) return {};
+    auto& [steps, by_step] = *measured;
     std::erase_if(run.steps, [](const Step& step) { return !step.ended; });
     std::ranges::move(steps, std::back_inserter(run.steps));
     std::vector<std::int32_t> pids;
