@@ -201,6 +201,9 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     if (job.stop == StopCause::Preempted) job.handover.recalled = job.held();
     else job.handover = {};
     if (!job.is_sent()) job.spec.begin = now + restart.delay;
+    // A limit that came from the deadline would now reach past it.
+    if (job.spec.deadline && job.started && job.spec.time_limit == whole_seconds(*job.spec.deadline - *job.started))
+        job.spec.time_limit.reset();
     job.eligible = job.started = job.ended = std::nullopt;
     job.suspended_for = {};
     job.placement = {};

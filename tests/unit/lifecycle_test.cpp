@@ -33,6 +33,14 @@ TEST(Lifecycle, ANodeFailureRequeuesOnlyOnRequest) {
     EXPECT_EQ(obstacle(again, noon + 3min), Reason::None);
 }
 
+TEST(Lifecycle, ARequeuedJobHasWhatIsLeftUntilItsDeadline) {
+    Job job;
+    job.spec.deadline = noon + 1h;
+    job = after({event::Start{}, ending(StopCause::Preempted), event::Restart{}}, job);
+    EXPECT_EQ(latest_start(job), noon + 1h);
+    EXPECT_EQ(advance(job, event::Start{}, noon + 20min).value().spec.time_limit, 40min);
+}
+
 TEST(Lifecycle, AJobCannotUndoItsCancellationByRequeueingItself) {
     const auto cancelled = after({event::Start{}, event::Cancel{}});
     EXPECT_EQ(fault_of(advance(cancelled, event::Requeue{}, noon)), Fault::AlreadyFinished);
