@@ -1,5 +1,6 @@
 #include "azure/batch.hpp"
 
+#include "azure/page_trail.hpp"
 #include "azure/json.hpp"
 #include "os/host.hpp"
 #include "os/poller.hpp"
@@ -67,7 +68,8 @@ Result<std::string> Batch::call(const std::string& account, std::string_view met
 
 Result<std::vector<Json>> Batch::list(const std::string& account, std::string target) {
     std::vector<Json> all;
-    while (!target.empty()) {
+    for (PageTrail trail; !target.empty();) {
+        TRY(trail.follow(target, target));
         const auto page = parse_json(TRY(call(account, "GET", target)));
         if (!at(page, "value").is_array()) return fail(Fault::Unreachable, "Batch answered with no list");
         std::ranges::copy(list_at(page, "value"), std::back_inserter(all));

@@ -1,8 +1,7 @@
 #include "azure/history.hpp"
 
 #include "azure/json.hpp"
-
-#include <set>
+#include "azure/page_trail.hpp"
 
 namespace stint::azure {
 namespace {
@@ -18,11 +17,10 @@ Result<std::string> History::post(const std::string& url, const Json& body) cons
 
 Result<> History::query(std::string url, Json question, const PageReader& read) const {
     question["top"] = page_size;
-    for (std::set<std::string> followed;;) {
+    for (PageTrail trail;;) {
         const auto [token, link] = TRY(read(TRY(post(url, question))));
         if (token.empty() && link.empty()) return {};
-        if (!followed.insert(token.empty() ? link : token).second)
-            return fail(Fault::Refused, fmt("the pages of {} lead in a circle", host_of(url)));
+        TRY(trail.follow(token.empty() ? link : token, url));
         if (token.empty()) url = link;
         else question["continuationToken"] = token;
     }

@@ -205,6 +205,12 @@ std::string without_secrets(std::string text) {
 
 std::string safe_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
 
+std::string safe_tail(std::string log) {
+    constexpr std::size_t tail_bytes = 600;
+    log = without_secrets(std::move(log)); // first, or the cut could take away what marks one
+    return safe_line(log.substr(log.size() - std::min(log.size(), tail_bytes)));
+}
+
 std::string url_encoded(std::string_view text) { return core::Url::Encode(std::string(text)); }
 
 std::string origin_of(const std::string& url) {

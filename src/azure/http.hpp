@@ -62,6 +62,8 @@ Error failure(int status, std::string_view body);
 std::string without_secrets(std::string text);
 // Likewise, and with spaces for its line breaks.
 std::string safe_line(const std::string& text);
+// Likewise, of a log's last lines.
+std::string safe_tail(std::string log);
 
 // For one segment of a path, or one value of a query.
 std::string url_encoded(std::string_view text);

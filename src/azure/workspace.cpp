@@ -1,5 +1,6 @@
 #include "azure/workspace.hpp"
 
+#include "azure/page_trail.hpp"
 #include "azure/batch.hpp"
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
@@ -9,7 +10,6 @@ namespace {
 
 constexpr std::string_view api_version = "2024-10-01";
 constexpr std::string_view provider = "providers/Microsoft.MachineLearningServices";
-constexpr std::size_t log_tail_bytes = 600;
 
 std::string arm_id(const WorkspaceAddress& address) {
     return fmt("/subscriptions/{}/resourceGroups/{}/{}/workspaces/{}", url_encoded(address.subscription),
@@ -78,7 +78,9 @@ Result<Json> Workspace::arm(std::string_view method, const std::string& path, co
 
 Result<std::vector<Json>> Workspace::pages(const std::string& origin, std::string url) {
     std::vector<Json> all;
+    PageTrail trail;
     for (const auto first = url; !url.empty();) {
+        TRY(trail.follow(url, origin));
         const auto page = TRY(call(origin, "GET", url));
         if (!at(page, "value").is_array())
             return fail(Fault::Unreachable, fmt("{} answered with no list", host_of(url)));
@@ -227,8 +229,7 @@ Result<std::string> Workspace::log_tail(const std::string& name) {
                                    own_experiment, url_encoded(name))));
     if (list_at(logs, "value").empty()) return "";
     const auto link = text_at(list_at(logs, "value").front(), "contentUri");
-    const auto text = link.starts_with("https://") ? without_secrets(TRY(session_.http.send({.url = link}))) : "";
-    return join(split_list(text.substr(text.size() - std::min(text.size(), log_tail_bytes)), "\r\n"), " ");
+    return link.starts_with("https://") ? safe_tail(TRY(session_.http.send({.url = link}))) : "";
 }
 
 } // namespace stint::azure

@@ -1,3 +1,4 @@
+#include "azure/page_trail.hpp"
 #include "azure/json.hpp"
 #include "azure/login.hpp"
 #include "azure/records.hpp"
@@ -40,6 +41,17 @@ TEST(Failure, HidesSecrets) {
     const auto error =
         failure(403, R"({"error": {"message": "no https://a/b?sv=1&sig=abc%3D&sp=r for Bearer eyJx.y.z"}})");
     EXPECT_EQ(error.what, "Azure answered 403: no https://a/b?sv=1&sig=...&sp=r for Bearer ...");
+}
+
+TEST(LogTail, HidesASecretThatItsStartCutsThrough) {
+    EXPECT_EQ(safe_tail("GET ?sig=" + std::string(1000, 'x') + "\nfailed\n"), "GET ?sig=... failed");
+}
+
+TEST(PageTrail, RefusesAPageThatItHasHad) {
+    PageTrail trail;
+    EXPECT_TRUE(trail.follow("second", "https://a"));
+    EXPECT_TRUE(trail.follow("third", "https://a"));
+    EXPECT_EQ(trail.follow("second", "https://a").error().what, "the pages of a lead in a circle");
 }
 
 TEST(Status, IsFinalOnlyIfItIsKnownToBe) {

@@ -11,7 +11,6 @@ namespace {
 // Keeps a survey of many jobs under five requests a second.
 constexpr Duration request_cost = std::chrono::milliseconds(200);
 constexpr auto clock_difference = std::chrono::minutes(2);
-constexpr std::size_t log_tail_bytes = 600;
 
 bool has_ended(const protocol::Flight& flight, std::uint32_t trial) {
     const auto known = flight.trials.find(trial);
@@ -54,7 +53,7 @@ Result<remote::Findings> TaskCarrier::look_at(const protocol::Flight& flight, bo
         if (task.phase != Phase::Failed || !task.exit_code || flight.trials.contains(trial) || !has_agent(flight))
             continue;
         const auto log = TRY(store())->get(fmt("{}{}/log-{}", mailbox().news(), flight.name(), trial)).value_or("");
-        const auto tail = azure::safe_line(log.substr(log.size() - std::min(log.size(), log_tail_bytes)));
+        const auto tail = azure::safe_tail(log);
         if (!tail.empty()) sighting.remark += " Its log ends: " + tail;
     }
     if (is_final(phase)) found.sightings.push_back({.name = flight.name(), .status = "completed", .phase = phase});
