@@ -148,7 +148,7 @@ void Flights::advance(Live& live, const std::shared_ptr<Carrier>& carrier, Refre
             live, [carrier, flight = live.flight] { return carrier->cancel(flight); },
             [this](Live& cancelled, const Result<>& result) {
                 cancelled.cancelled = result.has_value();
-                wants_statuses_ = !cancelled.desired.wanted.empty();
+                wants_statuses_ = wants_statuses_ || !cancelled.desired.wanted.empty();
             });
     } else if (live.desired.wanted.empty()) {
         start(
