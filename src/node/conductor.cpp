@@ -55,21 +55,20 @@ void Conductor::send_to_parts(std::uint32_t stream, const Session& session,
 }
 
 // If each node emptied a file that they share, one could wipe out another's first lines.
-void Conductor::prepare_files(protocol::StartStep& request, StepId id) const {
-    auto& streams = request.streams;
+Words Conductor::empty_common_files(const protocol::StartStep& request, StepId id) const {
+    const auto& streams = request.streams;
     const auto path = [&](const std::string& pattern, std::uint32_t task) {
         auto job = job_;
         job.placement.node = crew_.hosts[task];
         return slurm::expand_file_name(pattern, job, id, task, request.work_dir);
     };
-    const auto is_common = [&](const std::string& pattern) {
-        return !pattern.empty() && path(pattern, 0) == path(pattern, 1);
-    };
-    if (streams.append || (!is_common(streams.output) && !is_common(streams.error))) return;
-    for (const auto* pattern : {&streams.output, &streams.error}) {
-        if (is_common(*pattern)) (void)agent::open_output(path(*pattern, 0), false);
+    Words emptied;
+    for (const auto& pattern : {streams.output, streams.error}) {
+        if (streams.append || pattern.empty() || path(pattern, 0) != path(pattern, 1)) continue;
+        (void)agent::open_output(path(pattern, 0), false);
+        emptied.push_back(pattern);
     }
-    streams.append = true;
+    return emptied;
 }
 
 Result<> Conductor::begin(std::uint32_t stream, Session& session, protocol::StartStep request) {
@@ -80,8 +79,11 @@ Result<> Conductor::begin(std::uint32_t stream, Session& session, protocol::Star
     auto shares = TRY(lay_out(request, crew_.hosts, load));
     const StepId id{next_step_++};
     request.work_dir = as_all_nodes_know_it(request, job_.spec);
-    prepare_files(request, id);
+    const auto emptied = empty_common_files(request, id);
     auto parts = divide(request, id, crew_.hosts, shares);
+    for (auto& start : parts) {
+        if (start.part) start.part->emptied = emptied;
+    }
     session.step = id;
     session.starting = parts.size();
     session.kill_on_bad_exit = request.kill_on_bad_exit;

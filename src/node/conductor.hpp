@@ -53,7 +53,7 @@ private:
     void send(std::uint32_t node, const protocol::ToNode& parcel);
     void send_to_parts(std::uint32_t stream, const Session& session, const std::optional<protocol::ToAgent>& message);
     Result<> begin(std::uint32_t stream, Session& session, protocol::StartStep request);
-    void prepare_files(protocol::StartStep& request, StepId id) const;
+    [[nodiscard]] Words empty_common_files(const protocol::StartStep& request, StepId id) const;
     void take_parcel(std::uint32_t node, protocol::FromNode parcel);
     void take_step(std::uint32_t node, Step part);
     void serve_srun(std::uint32_t stream, Session& session);

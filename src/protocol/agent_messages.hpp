@@ -56,6 +56,7 @@ struct StepPart {
     Words hosts;
     std::vector<std::uint32_t> tasks; // on each of them
     std::uint32_t index = 0;          // of this one
+    Words emptied;                    // the patterns of the files that all share, which are ready to append to
 
     [[nodiscard]] std::uint32_t first_task() const { return std::reduce(tasks.begin(), tasks.begin() + index); }
     [[nodiscard]] std::uint32_t all_tasks() const { return std::reduce(tasks.begin(), tasks.end()); }

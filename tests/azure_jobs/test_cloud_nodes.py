@@ -92,6 +92,12 @@ def test_input_output_and_variables_reach_every_node(cloud):
     ]
 
 
+def test_a_second_step_replaces_both_a_common_file_and_each_tasks_own(cloud):
+    step = "srun -o common -e own-%t sh -c 'echo $0; echo $0 >&2'"
+    said = on_nodes(cloud, f"{step} first", f"{step} second", "cat common own-* | xargs", options="-N 2")
+    assert said == ["second second second second"]
+
+
 def test_exit_codes_and_accounting_of_steps(cloud):
     said = on_nodes(
         cloud,
