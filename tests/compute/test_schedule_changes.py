@@ -45,6 +45,12 @@ def test_a_schedule_for_other_days_stays(cloud: CloudSite, azure: Emulator) -> N
     assert held(azure) == [("Stop", "Enabled", "0 18 * * 1", "Eastern Standard Time")]
 
 
+def test_a_bare_time_chooses_a_schedule(cloud: CloudSite, azure: Emulator) -> None:
+    schedule(cloud, "add", VM, "--start", "8am", "--stop", "8pm", *LONDON)
+    schedule(cloud, "remove", VM, "8am")
+    assert [action for action, *_ in held(azure)] == ["Stop"]
+
+
 def test_enable_disable_and_remove_take_what_is_chosen(cloud: CloudSite, azure: Emulator) -> None:
     schedule(cloud, "add", VM, "--start", "0 8 * * *", "--stop", "0 20 * * 1-5", "--stop", "0 14 * * 0,6", *LONDON)
     assert "nothing stops it" in schedule(cloud, "disable", VM, "--stop")
