@@ -158,6 +158,7 @@ static inline int stint_start(void) {
     struct utsname system;
     if (folder == NULL || *folder == '\0' || uname(&system) != 0) return 0;
     for (size_t at = 0; rank == NULL && at < sizeof ranks / sizeof *ranks; ++at) rank = getenv(ranks[at]);
+    if (limit != NULL && (*limit == '\0' || limit[strspn(limit, "0123456789")] != '\0')) limit = NULL;
     process->limit = limit ? strtoul(limit, NULL, 10) : getenv("STINT_MONITOR") ? 50000000 : 200000;
     mkdir(folder, 0777);
     if (!process->follows_forks) pthread_atfork(NULL, NULL, stint_after_fork);

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
-from stint._functions import is_coroutine, is_generator, name_of
+from stint._functions import is_async_generator, is_coroutine, is_generator, name_of
 from stint._locate import stint_program
 from stint._recorder import recorder
 
@@ -112,7 +112,7 @@ def perun(configuration_file: Any = "./.perun.ini", **settings: object) -> Any:
                         result = await function(*args, **kwargs)
             return result
 
-        if is_generator(function):
+        if is_generator(function) or is_async_generator(function):
             raise TypeError(f"@perun cannot measure the generator {name_of(function)}; put it on what consumes that")
         return cast(Function, functools.wraps(function)(awaited if is_coroutine(function) else measured))
 

@@ -2,6 +2,7 @@
 
 GENERATOR_FLAG = 0x20
 COROUTINE_FLAG = 0x80
+ASYNC_GENERATOR_FLAG = 0x200
 
 
 def name_of(function: object) -> str:
@@ -18,3 +19,7 @@ def is_generator(function: object) -> bool:
 
 def is_coroutine(function: object) -> bool:
     return bool(flags_of(function) & COROUTINE_FLAG)
+
+
+def is_async_generator(function: object) -> bool:
+    return bool(flags_of(function) & ASYNC_GENERATOR_FLAG)

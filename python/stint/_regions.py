@@ -9,7 +9,7 @@ from threading import get_ident
 from time import monotonic_ns
 from typing import Any, TypeVar, cast, overload
 
-from stint._functions import is_coroutine, is_generator, name_of
+from stint._functions import is_async_generator, is_coroutine, is_generator, name_of
 from stint._recorder import Chunk, recorder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,6 +56,29 @@ def wrap(function: Callable[..., Any], region: int) -> Callable[..., Any]:
             if place is not None:
                 place[0].fields[place[1] + 2] = monotonic_ns()
 
+    # There is no `yield from` here, so what the consumer sends or throws is passed on by hand.
+    async def streamed(*args: Any, **kwargs: Any) -> Any:
+        inner = function(*args, **kwargs)
+        place = enter(region)
+        try:
+            item = await inner.asend(None)
+            while True:
+                try:
+                    step = inner.asend((yield item))
+                except GeneratorExit:
+                    await inner.aclose()
+                    raise
+                except BaseException as error:
+                    step = inner.athrow(error)
+                item = await step
+        except StopAsyncIteration:
+            return
+        finally:
+            if place is not None:
+                place[0].fields[place[1] + 2] = monotonic_ns()
+
+    if is_async_generator(function):
+        return functools.wraps(function)(streamed)
     wrapper = awaited if is_coroutine(function) else iterated if is_generator(function) else measured
     return functools.wraps(function)(wrapper)
 

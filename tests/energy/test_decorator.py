@@ -346,6 +346,7 @@ def test_a_coroutine_is_measured_to_its_end(site, program):
         assert measured.regions["items"]["RUNTIME"]["sum"] > measured["RUNTIME"] / 10
 
 
-def test_a_generator_is_refused(site, program):
-    status, message = site.refusal(*PYTHON, program("from stint import perun\n@perun\ndef items(): yield"))
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_generator_is_refused(site, program, kind):
+    status, message = site.refusal(*PYTHON, program(f"from stint import perun\n@perun\n{kind} items(): yield"))
     assert (status, "cannot measure the generator items" in message) == (1, True)

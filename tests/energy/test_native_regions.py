@@ -84,6 +84,11 @@ def test_each_rank_and_round_has_its_own_calls(site, in_fortran):
     assert found == [{0: 3, 1: 3}] * 2
 
 
+@pytest.mark.parametrize("limit", ["", "many"])
+def test_a_limit_that_is_no_number_is_the_usual_one(site, in_c, limit):
+    assert monitor(site, "-b", in_c, env={"STINT_REGION_CALLS": limit}).round.regions["tick"].count > 5000
+
+
 def test_the_limit_on_calls_is_kept_and_reported(site, in_c):
     run = monitor(site, "-b", in_c, env={"STINT_REGION_CALLS": "5000"})
     assert 4000 <= run.round.regions["tick"].count <= 5000

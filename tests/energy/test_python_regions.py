@@ -320,3 +320,29 @@ def test_unmonitored_regions_do_nothing(site):
 def test_the_package_declares_its_types(site):
     look = "import importlib.resources as r; print([(r.files(n) / 'py.typed').is_file() for n in ('stint', 'perun')])"
     assert site.out(*with_package(sys.executable, "-c", look)) == "[True, True]"
+
+
+def test_an_async_generator_is_timed_to_its_end_and_still_hears_its_consumer(site):
+    regions = regions_of(
+        site,
+        """
+        import asyncio
+
+        @monitor
+        async def echo():
+            try:
+                yield (yield "ready")
+            except KeyError:
+                await asyncio.sleep(0.05)
+                yield "caught"
+
+        async def main():
+            items = echo()
+            heard = [await anext(items), await items.asend("sent"), await items.athrow(KeyError())]
+            assert heard + [item async for item in items] == ["ready", "sent", "caught"]
+
+        asyncio.run(main())
+        """,
+    )
+    assert regions["echo"].count == 1
+    assert regions["echo"]["RUNTIME"]["sum"] >= 0.04
