@@ -11,7 +11,6 @@ namespace {
 
 using meter::Curve;
 using meter::Device;
-using meter::in_seconds;
 using meter::Nanoseconds;
 using meter::Quantity;
 using meter::Role;

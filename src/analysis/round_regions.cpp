@@ -19,7 +19,7 @@ void RoundRegions::add_host(const meter::Calls& calls, const HostCurves& host, s
         for (const auto& call : within) {
             auto& events = region.events[call.rank];
             events.insert(events.end(), {call.entered - host.began, call.left - host.began});
-            runtimes.push_back(meter::in_seconds(call.left - call.entered));
+            runtimes.push_back(in_seconds(call.left - call.entered));
         }
         for (const auto& [metric, curve] : means) {
             if (curve->empty()) continue;

@@ -50,7 +50,7 @@ meter::RankUsed sum_of(std::span<const meter::RankUsed> ranks) {
 void set_usage(Node& node, std::span<const meter::RankUsed> ranks) {
     if (ranks.empty()) return;
     const auto sum = sum_of(ranks);
-    set(node, attribute::cpu_seconds, fmt("{:.6f}", meter::in_seconds(sum.cpu_time)));
+    set(node, attribute::cpu_seconds, fmt("{:.6f}", in_seconds(sum.cpu_time)));
     set(node, attribute::peak_memory_bytes, std::to_string(sum.peak_memory.count));
 }
 
@@ -179,7 +179,7 @@ private:
         if (rounds_used_.empty()) return;
         const auto peak = std::ranges::max(rounds_used_, {}, &meter::RankUsed::peak_memory).peak_memory;
         remarks_.note(fmt("The command's own processes used {:.3f} s of CPU time, and {} of memory at their peak.",
-                          meter::in_seconds(sum_of(rounds_used_).cpu_time),
+                          in_seconds(sum_of(rounds_used_).cpu_time),
                           with_prefix(static_cast<double>(peak.count), "B")));
     }
 

@@ -44,9 +44,9 @@ Result<> await_handover(const protocol::Home& home, const protocol::Accepted& ac
     const auto job = TRY(protocol::ask(home, protocol::AwaitHandover{accepted.id}));
     if (job.state == State::Failed && !job.started) return fail(Fault::Refused, job.note);
     if (job.state != State::Pending || job.reason == Reason::Resources) return {};
-    const auto text = fmt("job {} waits on this machine, and is not yet at {} ({}{}{})", to_string(job.id),
-                          job.spec.cloud.service == Service::Slurm ? "Slurm" : "Azure", slurm::reason_text(job),
-                          job.note.empty() ? "" : ": ", job.note);
+    const auto text =
+        fmt("job {} waits on this machine, and is not yet at {} ({}{}{})", to_string(job.id),
+            name_of(job.spec.cloud.service), slurm::reason_text(job), job.note.empty() ? "" : ": ", job.note);
     if (job.reason >= Reason::NeedsLogin) print_error(fmt("{}: warning: {}\n", command, text));
     else if (!quiet) advise(command, text);
     return {};

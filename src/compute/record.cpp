@@ -56,7 +56,7 @@ bool Compute::is_changing() const {
 }
 
 std::optional<Money> Compute::cost_of(std::uint32_t count, Seconds time) const {
-    const auto hours = std::chrono::duration<double, std::ratio<3600>>(time).count();
+    const auto hours = in_hours(time);
     return hourly.transform(
         [&](Money price) { return Money{std::llround(static_cast<double>(price.millionths) * count * hours)}; });
 }

@@ -11,11 +11,6 @@ namespace {
 
 namespace chrono = std::chrono;
 
-template <class T> Result<T> under(std::string_view key, Result<T> result) {
-    if (!result) result.error().what = fmt("{}: {}", key, result.error().what);
-    return result;
-}
-
 std::unexpected<Error> wrong(std::string_view key, const Json& value, std::string_view wanted) {
     return fail(Fault::Input, value.is_null() ? fmt("{} is missing; it must be {}", key, wanted)
                                               : fmt("{} is {}, and must be {}", key, azure::json_text(value), wanted));
@@ -116,12 +111,12 @@ Result<> read_trigger(Schedule& schedule, const Json& trigger, bool is_cron, Sou
     const auto zone = text_member(trigger, "timeZone");
     // Azure's default. In a file, an empty name is more likely a value that was never filled in.
     const bool is_utc = source == Source::File ? member(trigger, "timeZone").is_null() : zone.empty();
-    schedule.zone = TRY(under("timeZone", find_zone(is_utc ? "UTC" : zone)));
+    schedule.zone = TRY(about("timeZone", find_zone(is_utc ? "UTC" : zone)));
     // .NET's year 1 means no time.
     if (const auto start = text_member(trigger, "startTime"); !start.empty() && !start.starts_with("0001"))
-        schedule.start = TRY(under("startTime", parse_local_time(start, schedule.zone)));
+        schedule.start = TRY(about("startTime", parse_local_time(start, schedule.zone)));
     if (is_cron) TRY(check_keys(trigger, "expression startTime timeZone", source));
-    schedule.trigger = TRY(is_cron ? under("expression", parse_cron(text_member(trigger, "expression")))
+    schedule.trigger = TRY(is_cron ? about("expression", parse_cron(text_member(trigger, "expression")))
                                    : parse_recurrence(trigger, schedule.start, source));
     return {};
 }
@@ -164,7 +159,7 @@ Result<Schedule> parse_schedule(const Json& entry, Source source) {
     const bool is_cron = TRY(choice(entry, "triggerType", Names{"Cron", "Recurrence"}, evident)) == 0;
     const auto* const key = is_cron ? "cron" : "recurrence";
     if (!member(entry, key).is_object()) return wrong(key, member(entry, key), "an object");
-    TRY(under(key, read_trigger(schedule, member(entry, key), is_cron, source)));
+    TRY(about(key, read_trigger(schedule, member(entry, key), is_cron, source)));
     return schedule;
 }
 

@@ -56,6 +56,12 @@ inline std::unexpected<Error> fail(Fault fault, std::string what, std::string ad
     return std::unexpected(Error{fault, std::move(what), std::move(advice), status});
 }
 
+// Puts what an error is about in front of it.
+template <class T> Result<T> about(std::string_view subject, Result<T> result) {
+    if (!result) result.error().what.insert(0, std::string(subject) + ": ");
+    return result;
+}
+
 } // namespace stint
 
 // Gives a Result's value, or returns its error from the enclosing function.

@@ -114,6 +114,8 @@ struct Job {
     [[nodiscard]] bool is_stranger() const { return !spec.cloud.stranger.empty(); }
     // How many jobs the record stands for: its folded tasks, or else itself.
     [[nodiscard]] std::uint32_t job_count() const;
+    // Its own task, or the folded ones. Empty if it is no array.
+    [[nodiscard]] TaskSet array_tasks() const { return task ? TaskSet::of({*task}) : folded; }
     [[nodiscard]] std::uint32_t cpus() const;
     [[nodiscard]] Mebibytes memory() const;
     // Time spent running, not suspended.

@@ -40,6 +40,8 @@ using Seconds = std::chrono::seconds;
 using Duration = std::chrono::microseconds;
 using Instant = std::chrono::sys_time<Duration>;
 
+inline double in_seconds(std::chrono::duration<double> time) { return time.count(); }
+inline double in_hours(std::chrono::duration<double, std::ratio<3600>> time) { return time.count(); }
 inline Seconds whole_seconds(Duration duration) { return std::chrono::floor<Seconds>(duration); }
 inline std::int64_t epoch_seconds(Instant instant) { return whole_seconds(instant.time_since_epoch()).count(); }
 

@@ -146,7 +146,7 @@ Result<> list(const Config& config, std::string_view format) {
 } // namespace
 
 Result<int> cluster(const Words& words) {
-    const auto arguments = TRY(read_arguments(
+    const auto arguments = TRY(dialects::read_or_help(
         cluster_usage,
         {{"subscription", 's', "ID", "the workspace's subscription"},
          {"resource-group", 'g', "NAME", "its resource group"},

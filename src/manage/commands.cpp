@@ -30,13 +30,4 @@ std::optional<int> run_command(const Words& words) {
 void say(std::string_view text) { (void)os::write_all(STDOUT_FILENO, text); }
 void remark(std::string_view text) { (void)os::write_all(STDERR_FILENO, fmt("{}\n", text)); }
 
-Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
-                                                          const Words& words) {
-    options.push_back({"help", 'h', "", "show this"});
-    auto arguments = TRY(dialects::parse_arguments(options, words, dialects::Operands::Anywhere));
-    if (!arguments.has("help")) return arguments;
-    say(fmt("Usage: {}\n\n{}", usage, dialects::describe_options(options)));
-    return std::nullopt;
-}
-
 } // namespace stint::manage

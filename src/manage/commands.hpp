@@ -17,8 +17,5 @@ Result<int> usage_command(const Words& words);
 void say(std::string_view text);
 // A line on standard error.
 void remark(std::string_view text);
-// Absent when the help was asked for, and has been printed.
-Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
-                                                          const Words& words);
 
 } // namespace stint::manage

@@ -132,12 +132,12 @@ Result<> examine_slurm(const controller::ClusterConfig& settings, const std::str
 
 Result<int> doctor(const Words& words) {
     const auto arguments =
-        TRY(read_arguments(doctor_usage,
-                           {{"clusters|cluster", 'M', "NAME", "the cluster to check"},
-                            {"submit", 0, "", "also run one tiny job, which rents a node for a few minutes"},
-                            {"partition", 'p', "NAME", "where to run it"},
-                            {"nodes", 'N', "N", "on this many nodes, to check that they reach each other"}},
-                           words));
+        TRY(dialects::read_or_help(doctor_usage,
+                                   {{"clusters|cluster", 'M', "NAME", "the cluster to check"},
+                                    {"submit", 0, "", "also run one tiny job, which rents a node for a few minutes"},
+                                    {"partition", 'p', "NAME", "where to run it"},
+                                    {"nodes", 'N', "N", "on this many nodes, to check that they reach each other"}},
+                                   words));
     if (!arguments) return 0;
     if (!arguments->operands.empty()) return fail(Fault::Usage, "it takes only options");
     const auto home = TRY(protocol::Home::from_environment(arguments->list("clusters")));

@@ -28,7 +28,7 @@ Result<int> run_verb(std::string_view command, const std::vector<Verb>& verbs, W
     auto options = verb->options;
     options.push_back({"clusters|cluster", 'M', "NAME", "the workspace, as 'stint cluster list' names it"});
     const auto synopsis = fmt("stint {} {} [OPTIONS] {}", command, verb->name, verb->operands);
-    const auto arguments = TRY(read_arguments(fmt("{}\n{}", trim(synopsis), verb->summary), options, words));
+    const auto arguments = TRY(dialects::read_or_help(fmt("{}\n{}", trim(synopsis), verb->summary), options, words));
     if (!arguments) return 0;
     if (arguments->operands.size() < verb->fewest_operands || arguments->operands.size() > verb->most_operands)
         return fail(Fault::Usage, fmt("usage: {}", trim(synopsis)));

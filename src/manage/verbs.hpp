@@ -35,10 +35,4 @@ inline std::string format_of(const Arguments& arguments) { return arguments.valu
 Result<std::optional<std::uint32_t>> count_option(const Arguments& arguments, std::string_view name);
 Result<std::optional<Seconds>> duration_option(const Arguments& arguments, std::string_view name);
 
-// Puts what an error is about in front of it.
-template <class T> Result<T> about(std::string_view subject, Result<T> result) {
-    if (!result) result.error().what = fmt("{}: {}", subject, result.error().what);
-    return result;
-}
-
 } // namespace stint::manage

@@ -14,8 +14,6 @@ namespace stint::meter {
 
 using Nanoseconds = std::chrono::nanoseconds;
 
-inline double in_seconds(Nanoseconds time) { return std::chrono::duration<double>(time).count(); }
-
 enum class Quantity : std::uint8_t {
     Energy,    // microjoules, only ever rising
     Power,     // microwatts

@@ -129,7 +129,7 @@ std::string Recording::readings_as_json() const {
         auto value = static_cast<double>(reading.value) / live_divisor(sensor);
         if (sensor.quantity == meter::Quantity::BusyTime) {
             const auto busy = static_cast<double>(reading.value - rows.before[at].value);
-            value = rows.apart.count() > 0 ? std::min(100.0, 1e-4 * busy / meter::in_seconds(rows.apart)) : 0;
+            value = rows.apart.count() > 0 ? std::min(100.0, 1e-4 * busy / in_seconds(rows.apart)) : 0;
         }
         members.push_back(fmt("{}: {:.17g}", results::json_string(fmt("{}_{}", header_.host, sensor.name)), value));
     }

@@ -8,8 +8,4 @@ namespace stint::report {
 Result<int> export_command(const Words& words);
 Result<int> report_command(const Words& words);
 
-// Adds --help to `options`. Absent if that was asked for, and has been printed.
-Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::vector<dialects::Option> options,
-                                                          const Words& words);
-
 } // namespace stint::report

@@ -44,7 +44,7 @@ Result<int> export_command(const Words& words) {
                                        "Converts a result file (.hdf5 or .json), and writes the outcome beside it.\n"
                                        "FORMAT is text, csv or bench for one run, or json or hdf5 for all.";
     const auto arguments =
-        TRY(read_arguments(usage, {{"id|run_id", 'i', "ID", "the run (default: the latest)"}}, words));
+        TRY(dialects::read_or_help(usage, {{"id|run_id", 'i', "ID", "the run (default: the latest)"}}, words));
     if (!arguments) return 0;
     if (arguments->operands.size() != 2) return fail(Fault::Usage, "give a result file and a format");
     const auto& input = arguments->operands[0];

@@ -11,10 +11,8 @@
 namespace stint::report {
 namespace {
 
-double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 double bytes(Mebibytes memory) { return static_cast<double>(memory.count) * 0x1p20; }
 bool has_failed(const Job& job) { return is_finished(job.state) && job.state != State::Completed; }
-std::size_t tasks_in(const Job& job) { return std::max<std::size_t>(job.folded.size(), 1); }
 
 std::optional<double> joules_of(const std::optional<Energy>& energy) {
     if (!energy || (!energy->cpu && !energy->memory && !energy->gpu)) return std::nullopt;
@@ -34,20 +32,20 @@ HostUsage usage_of(const Profile& profile, Instant origin) {
                    .memory_limit = bytes(profile.memory),
                    .is_cpu_estimated = energy.cpu && energy.cpu->is_estimate,
                    .is_memory_estimated = energy.memory && energy.memory->is_estimate};
-    const auto start = seconds(profile.started - origin);
+    const auto start = in_seconds(profile.started - origin);
     ProfilePoint before;
     for (const auto& point : profile.points) {
-        const auto length = seconds(point.at - before.at);
+        const auto length = in_seconds(point.at - before.at);
         if (length <= 0) continue;
         const auto add = [&](Trace& trace, double value) {
             trace.add(start, NAN);
-            trace.add(start + seconds(point.at), value);
+            trace.add(start + in_seconds(point.at), value);
         };
         const auto watts = [&](Microjoules ProfilePoint::* part) {
             return ((point.*part).joules() - (before.*part).joules()) / length;
         };
         const auto load = [&](Duration ProfilePoint::* busy, double devices) {
-            return seconds(point.*busy - before.*busy) / length / devices;
+            return in_seconds(point.*busy - before.*busy) / length / devices;
         };
         if (energy.cpu) add(host.cpu_power, watts(&ProfilePoint::cpu_energy));
         if (energy.memory) add(host.memory_power, watts(&ProfilePoint::memory_energy));
@@ -72,7 +70,7 @@ Consumption consumption_of(std::span<const Step> steps) {
     for (const auto& step : steps) {
         double together = 0;
         for (const auto& task : step.usage) {
-            all.cpu_seconds = all.cpu_seconds.value_or(0) + seconds(task.user_cpu + task.system_cpu);
+            all.cpu_seconds = all.cpu_seconds.value_or(0) + in_seconds(task.user_cpu + task.system_cpu);
             together += static_cast<double>(task.peak_memory.count);
         }
         all.peak_bytes = std::max(all.peak_bytes, together);
@@ -97,7 +95,7 @@ struct Totals {
         const auto& job = account.job;
         for (const auto& run : account.earlier_runs) earlier_joules += joules_of(run.energy).value_or(0);
         if (!job.started) return;
-        const auto time = seconds(job.run_time(now));
+        const auto time = in_seconds(job.run_time(now));
         run_time = run_time.value_or(0) + time;
         add_to(energy, job.energy);
         if (job.cost) cost = {{cost.value_or(Cost{}).amount.millionths + job.cost->amount.millionths}, job.cost->basis};
@@ -169,8 +167,8 @@ Table region_table(const std::vector<Profile>& profiles) {
     if (regions.size() > most_rows) table.caption += fmt(" These are the longest of {}.", regions.size());
     regions.resize(std::min(regions.size(), most_rows));
     for (const auto& [name, calls, time, energy] : regions) {
-        table.rows.push_back({name, std::to_string(calls), time_text(seconds(time)),
-                              time_text(seconds(time) / static_cast<double>(calls)),
+        table.rows.push_back({name, std::to_string(calls), time_text(in_seconds(time)),
+                              time_text(in_seconds(time) / static_cast<double>(calls)),
                               joules_text(energy.transform(&Microjoules::joules))});
     }
     return table;
@@ -186,7 +184,7 @@ Words usage_row(std::string name, State state, std::optional<Duration> time, con
     const std::string none(absent);
     return {std::move(name),
             std::string(slurm::state_name(state)),
-            time ? time_text(seconds(*time)) : none,
+            time ? time_text(in_seconds(*time)) : none,
             used.cpu_seconds ? time_text(*used.cpu_seconds) : none,
             used.peak_bytes > 0 ? bytes_text(used.peak_bytes) : none,
             joules_text(joules_of(energy))};
@@ -235,7 +233,7 @@ Page array_page(const JobAccount& array, Instant now) {
     std::map<State, std::size_t> by_state;
     for (const auto& task : array.tasks) {
         totals.add(task, now);
-        by_state[task.job.state] += tasks_in(task.job);
+        by_state[task.job.state] += task.job.job_count();
         page.has_failed |= has_failed(task.job);
     }
     Words states;
@@ -310,7 +308,7 @@ Page job_page(const JobAccount& account, Instant now) {
     Totals totals;
     totals.add(account, now);
     add_profiles(page, totals, account);
-    const auto waited = time_text(seconds(job.started.value_or(job.ended.value_or(now)) - job.submitted));
+    const auto waited = time_text(in_seconds(job.started.value_or(job.ended.value_or(now)) - job.submitted));
     add_totals(page, totals, fmt("{} {} in the queue", job.started ? "After" : "Only", waited));
     page.about_hosts = about_hosts(job, !page.hosts.empty());
     page.tables = {region_table(account.profiles), step_table(account, now)};

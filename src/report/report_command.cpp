@@ -40,11 +40,12 @@ Result<Subject> read_job(const std::string& name, const dialects::Arguments& arg
 Result<int> report_command(const Words& words) {
     constexpr std::string_view usage = "stint report [-o OUT] [-i ID] [-M CLUSTER] JOB|FILE\n"
                                        "Writes one HTML page on a job, or on a run in a result file (.hdf5 or .json).";
-    const auto arguments = TRY(read_arguments(usage,
-                                              {{"output", 'o', "OUT", "where to write it; - is standard output"},
-                                               {"id", 'i', "ID", "the run in FILE (default: the latest)"},
-                                               {"clusters", 'M', "CLUSTER", "the cluster of JOB"}},
-                                              words));
+    const auto arguments =
+        TRY(dialects::read_or_help(usage,
+                                   {{"output", 'o', "OUT", "where to write it; - is standard output"},
+                                    {"id", 'i', "ID", "the run in FILE (default: the latest)"},
+                                    {"clusters", 'M', "CLUSTER", "the cluster of JOB"}},
+                                   words));
     if (!arguments) return 0;
     if (arguments->operands.size() != 1) return fail(Fault::Usage, "give one job or result file");
     const auto& operand = arguments->operands[0];

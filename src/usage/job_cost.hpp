@@ -5,8 +5,6 @@
 
 namespace stint::usage {
 
-inline double in_hours(Duration time) { return std::chrono::duration<double, std::ratio<3600>>(time).count(); }
-
 // `partitions` are this machine's.
 MachineKind local_machine(const std::vector<Partition>& partitions, const Metering& metering);
 // Was the job given its nodes, to have alone or with a known number of others? If not, it has some of their CPUs.

@@ -119,7 +119,7 @@ Result<Found> count_elements(lsf::Arguments arguments, Instant since) {
                          lsf::cell(fmt("{}[{}-{}]", job.spec.name, shape.first, shape.last), 11, arguments.has("w")),
                          lsf::cell(lsf::user_name(job), 7, arguments.has("w")), shape.count);
         array.counts.at(static_cast<std::size_t>(std::ranges::find(statuses, lsf::status_name(job)) -
-                                                 statuses.begin())) += std::max(1U, job.folded.size());
+                                                 statuses.begin())) += job.job_count();
     };
     if (!ids.empty()) TRY(visit_history(TRY(home_for(arguments)), std::move(query), count, Dialect::Lsf));
     Found found{.missing = std::move(missing)};

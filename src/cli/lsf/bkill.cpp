@@ -77,7 +77,7 @@ Result<Chosen> choose_by_filter(const protocol::Home& home, const lsf::Arguments
     for (const auto& job : jobs) {
         if (!takes_all && job.array_id != jobs.back().array_id) continue;
         if (!splits_arrays && !chosen.refs.empty() && chosen.refs.back().id == job.array_id) continue;
-        auto elements = job.task ? TaskSet::of({*job.task}) : job.folded;
+        auto elements = job.array_tasks();
         chosen.refs.push_back({job.array_id, splits_arrays ? std::move(elements) : TaskSet{}, {}});
         chosen.labels.push_back(splits_arrays ? lsf::job_label(job) : to_string(job.array_id));
     }

@@ -95,8 +95,7 @@ Result<Survey> survey(const lsf::Arguments& arguments) {
         auto& [pending, running, suspended] = found.by_queue[job.spec.partition];
         (job.state == State::Pending     ? pending
          : job.state == State::Suspended ? suspended
-                                         : running) +=
-            std::uint64_t{lsf::slot_count(job)} * std::max(1U, job.folded.size());
+                                         : running) += std::uint64_t{lsf::slot_count(job)} * job.job_count();
         if (job.state != State::Suspended) return;
         for (const auto& [host, slots] : lsf::slots_by_host(job, job.cpus())) found.suspended_by_host[host] += slots;
     };

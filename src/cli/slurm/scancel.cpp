@@ -76,7 +76,7 @@ Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arg
             return;
         }
         // By task, because the array's own id would take in its other records too.
-        const JobRef exact{job.array_id, job.task ? TaskSet::of({*job.task}) : job.folded, {}};
+        const JobRef exact{job.array_id, job.array_tasks(), {}};
         if (named.empty()) targets.push_back({slurm::job_label(job), exact});
         for (const auto& [name, ref] : named) {
             if (ref.covers(job))

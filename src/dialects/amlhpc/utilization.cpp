@@ -21,8 +21,6 @@ struct Minute {
 };
 using Series = std::map<Instant, Minute>;
 
-double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 std::string metric_text(std::string_view metric, const Series& series, bool each_minute) {
     constexpr auto pattern = "%F %T";
     if (series.empty()) return fmt("  {}: no data\n", metric);

@@ -1,6 +1,9 @@
 #include "dialects/common/options.hpp"
 
+#include "os/fd.hpp"
+
 #include <algorithm>
+#include <unistd.h>
 
 namespace stint::dialects {
 namespace {
@@ -129,6 +132,14 @@ std::string describe_options(std::span<const Option> table) {
         text += fmt("  {:<32} {}\n", spelling, option.help);
     }
     return text;
+}
+
+Result<std::optional<Arguments>> read_or_help(std::string_view usage, std::vector<Option> options, const Words& words) {
+    options.push_back({"help", 'h', "", "show this"});
+    auto arguments = TRY(parse_arguments(options, words, Operands::Anywhere));
+    if (!arguments.has("help")) return arguments;
+    (void)os::write_all(STDOUT_FILENO, fmt("Usage: {}\n\n{}", usage, describe_options(options)));
+    return std::nullopt;
 }
 
 } // namespace stint::dialects

@@ -1,5 +1,5 @@
 // Command lines, read with getopt_long's habits and words: bundled letters, joined values and
-// abbreviations. Unlike getopt it keeps no state and prints nothing, so directives use it too.
+// abbreviations. Unlike getopt it keeps no state and prints no error, so directives use it too.
 #pragma once
 
 #include "core/error.hpp"
@@ -44,5 +44,8 @@ Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const
 
 // One line for each option that has help.
 std::string describe_options(std::span<const Option> table);
+
+// For stint's own commands. Adds --help; absent if that was asked for, and has been printed.
+Result<std::optional<Arguments>> read_or_help(std::string_view usage, std::vector<Option> options, const Words& words);
 
 } // namespace stint::dialects

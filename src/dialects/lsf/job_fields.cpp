@@ -29,7 +29,7 @@ std::string memory_text(Entry e) {
 
 std::string cpu_text(Entry e) {
     const auto usage = usage_of(e.steps);
-    return usage ? fmt("{:.1f} second(s)", std::chrono::duration<double>(usage->cpu).count()) : "";
+    return usage ? fmt("{:.1f} second(s)", in_seconds(usage->cpu)) : "";
 }
 
 std::string exit_code(Entry e) {

@@ -67,8 +67,7 @@ std::string start(const Job& job, Instant started) {
 std::string long_form(const JobEntry& entry, bool wrapped) {
     const auto& job = *entry.job;
     const auto usage = usage_of(entry.steps);
-    const auto cpu =
-        usage ? fmt(" The CPU time used is {:.1f} seconds.", std::chrono::duration<double>(usage->cpu).count()) : "";
+    const auto cpu = usage ? fmt(" The CPU time used is {:.1f} seconds.", in_seconds(usage->cpu)) : "";
     std::string text = "\n";
     const auto say = [&](const std::string& prose) { text += paragraph(prose, wrapped); };
     say(identity(job));

@@ -53,7 +53,7 @@ std::string usage_summary(const dialects::Finale& finale) {
     const auto add = [&](std::string_view name, bool is_known, const std::string& value) {
         text += fmt("    {:<45}{}\n", fmt("{} :", name), is_known ? value : "-");
     };
-    add("CPU time", true, fmt("{:.2f} sec.", std::chrono::duration<double>(finale.cpu_time).count()));
+    add("CPU time", true, fmt("{:.2f} sec.", in_seconds(finale.cpu_time)));
     add("Max Memory", peak > 0, fmt("{:.0f} MB", peak));
     add("Average Memory", false, "");
     add("Total Requested Memory", asked, fmt("{:.2f} MB", requested));

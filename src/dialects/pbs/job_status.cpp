@@ -109,7 +109,7 @@ void JobStatus::add_subjobs(const Job& record) {
     auto& counts = subjobs ? *subjobs : subjobs.emplace();
     if (record.state == State::Pending) {
         // The largest part that waits speaks for all that do.
-        const auto tasks = record.task ? TaskSet::of({*record.task}) : record.folded;
+        const auto tasks = record.array_tasks();
         if (tasks.size() > counts.queued)
             std::tie(job.spec, job.hold, job.reason, job.note) =
                 std::tie(record.spec, record.hold, record.reason, record.note);

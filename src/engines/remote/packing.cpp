@@ -32,7 +32,7 @@ std::uint32_t tasks_that_fit(const Resources& wanted, const MachineKind& machine
 
 // Azure ML rents whole nodes, so a trial has as many tasks as fit on one.
 protocol::Packing fill_nodes(const Job& job, const MachineKind& machine) {
-    const auto tasks = std::max(1U, job.folded.size());
+    const auto tasks = job.job_count();
     const auto room = tasks_that_fit(job.spec.resources, machine);
     const auto throttle = job.array && job.array->throttle < tasks ? job.array->throttle : 0;
     protocol::Packing packing{.machine = machine, .tasks_per_trial = room, .slots = room};
@@ -56,7 +56,7 @@ protocol::Packing fill_nodes(const Job& job, const MachineKind& machine) {
 
 // Slurm and Batch share a node out themselves, so a trial is one task.
 protocol::Packing one_by_one(const Job& job, const Partition& partition) {
-    const auto tasks = std::max(1U, job.folded.size());
+    const auto tasks = job.job_count();
     const auto at_once = job.array && job.array->throttle != 0 ? std::min(job.array->throttle, tasks) : tasks;
     protocol::Packing packing{.machine = partition.machine,
                               .trials = tasks,
@@ -159,7 +159,7 @@ std::optional<std::string> only_command(std::string_view script) {
 
 std::optional<Money> most_cost(const Job& job, const protocol::Packing& packing) {
     if (!packing.trial_limit || !packing.machine.hourly) return std::nullopt;
-    const auto hours = std::chrono::duration<double, std::ratio<3600>>(*packing.trial_limit).count();
+    const auto hours = in_hours(*packing.trial_limit);
     const auto cost = hours * packing.trials * job.spec.resources.nodes *
                       static_cast<double>(packing.machine.hourly->millionths) / packing.sharers;
     return Money{static_cast<std::int64_t>(std::min(cost, largest_cost))};

@@ -78,7 +78,7 @@ Result<std::string> render(const Arguments& arguments, const usage::Tally& tally
 } // namespace
 
 Result<int> usage_command(const Words& words) {
-    auto arguments = TRY(read_arguments(synopsis, {options.begin(), options.end()}, words));
+    auto arguments = TRY(dialects::read_or_help(synopsis, {options.begin(), options.end()}, words));
     if (!arguments) return 0;
     TRY(settle_options(*arguments));
     const auto now = os::now();
