@@ -1,7 +1,7 @@
 #include "azure/batch.hpp"
 
-#include "azure/page_trail.hpp"
 #include "azure/json.hpp"
+#include "azure/page_trail.hpp"
 #include "os/host.hpp"
 #include "os/poller.hpp"
 

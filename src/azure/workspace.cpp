@@ -1,9 +1,9 @@
 #include "azure/workspace.hpp"
 
-#include "azure/page_trail.hpp"
 #include "azure/batch.hpp"
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
+#include "azure/page_trail.hpp"
 
 namespace stint::azure {
 namespace {

@@ -1,6 +1,6 @@
-#include "azure/page_trail.hpp"
 #include "azure/json.hpp"
 #include "azure/login.hpp"
+#include "azure/page_trail.hpp"
 #include "azure/records.hpp"
 #include "support.hpp"
 

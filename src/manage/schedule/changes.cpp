@@ -20,7 +20,8 @@ Result<int> change_selected(const Arguments& arguments,
     Words names;
     for (const auto& operand : arguments.operands) {
         // No instance has these in its name, or begins with a digit.
-        if (operand.find_first_of(" :*@") == std::string::npos && operand.find_first_of(digits) != 0) names.push_back(operand);
+        if (operand.find_first_of(" :*@") == std::string::npos && operand.find_first_of(digits) != 0)
+            names.push_back(operand);
         else
             std::ranges::copy(TRY(about(fmt("'{}'", operand), compute::parse_when(operand))),
                               std::back_inserter(selection.triggers));
