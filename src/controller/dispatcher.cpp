@@ -265,12 +265,14 @@ void Dispatcher::schedule(Instant now) {
 }
 
 Result<> Dispatcher::commit() {
-    const auto effects = std::exchange(effects_, {});
+    auto effects = std::exchange(effects_, {});
     if (auto committed = book_->ledger().commit(); !committed) {
         TRY(book_->load());
         return committed;
     }
     reports_.clear();
+    // Removing a run's files can wait until the CPUs that it freed are busy again.
+    std::ranges::stable_partition(effects, [](const Effect& effect) { return !std::holds_alternative<Forget>(effect); });
     for (const auto& effect : effects) perform(effect);
     return {};
 }

@@ -60,6 +60,8 @@ Result<Database> Database::open(const std::string& path, Wording wording) {
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, literal_path_vfs());
     if (status != SQLITE_OK) return database.last_error();
     sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    // Otherwise a SQLite that keeps statistics compiles a query anew for each value that is bound to it.
+    sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_ENABLE_QPSG, 1, nullptr);
     sqlite3_busy_timeout(database.connection_.get(), 2000);
     // With the file to itself, SQLite keeps its log's index on the heap. Shared memory fails on NFS.
     TRY(database.run_script("PRAGMA locking_mode = EXCLUSIVE"));

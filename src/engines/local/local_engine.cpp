@@ -128,7 +128,8 @@ void LocalEngine::signal(const Job& job, const protocol::Signal& signal) {
 
 void LocalEngine::forget(RunId run) {
     const auto path = journal_path(run);
-    os::remove_file(home_.agent_socket(run.job));
+    // A requeued job's next run may have the socket already.
+    if (!runs_.contains({run.job, run.restarts + 1})) os::remove_file(home_.agent_socket(run.job));
     os::remove_file(path + ".sh");
     os::remove_file(path);
     runs_.erase(run);
