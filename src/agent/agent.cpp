@@ -17,8 +17,6 @@
 namespace stint::agent {
 namespace {
 
-// Above this, a step's tasks are made to wait for their srun to catch up.
-constexpr std::size_t congested_bytes = 1U << 20U;
 constexpr Duration retry_period = Seconds(1);
 
 class Agent {
@@ -117,7 +115,7 @@ private:
         for (auto& peer : peers_) peer.channel.watch(poller);
         supervisor_.watch(poller, [this](StepId step) {
             return std::ranges::any_of(
-                peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.unsent() > congested_bytes; });
+                peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.is_congested(); });
         });
         poller.wait();
         if (os::tick() < next_socket_check_) return;

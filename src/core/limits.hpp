@@ -17,6 +17,9 @@ inline constexpr std::uint64_t snapshot_bytes = 10ULL << 30U;
 inline constexpr std::size_t snapshot_files = 100'000;
 inline constexpr Seconds longest_time = std::chrono::days(36'500);
 
+// With more than this unsent, a writer waits for its reader, or a listener misses samples.
+inline constexpr std::size_t congested_bytes = 1U << 20U;
+
 // How long a finished job stays in the queue's listings, and can be requeued.
 inline constexpr Seconds finished_job_age{300};
 

@@ -1,5 +1,6 @@
 #include "monitor/host_sampler.hpp"
 
+#include "core/limits.hpp"
 #include "monitor/log.hpp"
 #include "monitor/publishing.hpp"
 #include "monitor/recording.hpp"
@@ -17,8 +18,6 @@ namespace {
 constexpr Duration ranks_grace = Seconds(10);
 constexpr Duration unknown_ranks_grace = Seconds(2);
 constexpr Duration look_period = std::chrono::milliseconds(50);
-// A listener that is this far behind misses samples.
-constexpr std::size_t congested_bytes = 1U << 20U;
 
 struct Member {
     enum class Phase : std::uint8_t { New, Parked, Listening, Between, Waiting, InRound, Left, Released };
@@ -173,7 +172,7 @@ private:
 
     void tell_listener() {
         const auto listener = std::ranges::find(members_, Listening, &Member::phase);
-        if (listener != members_.end() && listener->wire.unsent() < congested_bytes)
+        if (listener != members_.end() && listener->wire.unsent() < limits::congested_bytes)
             listener->wire.send("sample " + recording_->readings_as_json());
     }
 

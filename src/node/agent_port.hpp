@@ -5,9 +5,6 @@
 
 namespace stint::node {
 
-// Above this, a sender is made to wait for its reader to catch up.
-inline constexpr std::size_t congested_bytes = 1U << 20U;
-
 // Carries numbered conversations to and from this node's agent.
 class AgentPort {
 public:

@@ -181,7 +181,7 @@ void Conductor::watch(os::Poller& poller) {
     bool congested = false;
     for (auto& [stream, session] : sessions_) {
         session.srun.watch(poller);
-        congested = congested || session.srun.unsent() > congested_bytes;
+        congested = congested || session.srun.is_congested();
     }
     if (!congested) own_agent_.watch(poller);
     for (auto& link : crew_.links) link.watch(poller, !congested);

@@ -1,5 +1,6 @@
 #include "node/satellite.hpp"
 
+#include "core/limits.hpp"
 #include "core/overloaded.hpp"
 #include "meter/pending_runs.hpp"
 #include "node/agent_port.hpp"
@@ -17,7 +18,7 @@ namespace {
 // Of what this node wrote, only its monitors' journals go back, to be merged with the first node's.
 void send_journals(FolderTail& files, protocol::Channel& link) {
     for (std::size_t room = 0; room == 0;) {
-        for (auto& piece : files.next(room = congested_bytes, true)) {
+        for (auto& piece : files.next(room = limits::congested_bytes, true)) {
             if (std::ranges::contains(split(piece.name, '/'), meter::pending_name))
                 link.send(protocol::Upward(std::move(piece)));
         }
@@ -69,7 +70,7 @@ Result<> run_satellite(Station& station) {
         engine.watch(poller);
         desk.watch(poller);
         poller.wake_after(Seconds(1));
-        if (link.unsent() < congested_bytes) port.watch(poller);
+        if (!link.is_congested()) port.watch(poller);
         if (!ended) poller.wait();
     }
     if (files) send_journals(*files, link);

@@ -49,6 +49,7 @@ public:
     // Messages may be left to take after it has closed.
     [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
     [[nodiscard]] std::size_t unsent() const { return outgoing_.size() - sent_; }
+    [[nodiscard]] bool is_congested() const { return unsent() > limits::congested_bytes; }
     [[nodiscard]] const os::Fd& socket() const { return socket_; }
 
 private:
