@@ -272,7 +272,8 @@ Result<> Dispatcher::commit() {
     }
     reports_.clear();
     // Removing a run's files can wait until the CPUs that it freed are busy again.
-    std::ranges::stable_partition(effects, [](const Effect& effect) { return !std::holds_alternative<Forget>(effect); });
+    std::ranges::stable_partition(effects,
+                                  [](const Effect& effect) { return !std::holds_alternative<Forget>(effect); });
     for (const auto& effect : effects) perform(effect);
     return {};
 }
