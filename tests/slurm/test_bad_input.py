@@ -146,5 +146,6 @@ def test_an_option_that_cannot_be_honoured_is_refused_by_name(site):
 )
 def test_an_empty_filter_chooses_no_job(site, command):
     job = site.submit("--hold", "--wrap", "true")
-    assert "is empty" in site.refusal(*command)[1]
+    cause = f"illegal {command[1]} value" if command[0] == "qselect" else "is empty"
+    assert cause in site.refusal(*command)[1]
     assert site.queue(job) == "PENDING"
