@@ -119,6 +119,17 @@ def test_a_job_whose_agent_is_killed_fails_and_leaves_no_process(site):
     assert site.play("-c", 2, "--wrap", "echo whole machine") == "whole machine\n"
 
 
+def test_the_next_controller_clears_away_a_run_that_was_recorded_but_not_cleared(site):
+    agent_socket = Path(site.play("--wrap", 'echo "$STINT_AGENT"').strip())
+    journal = site.home / "runs" / "1.0"
+    wait_for(lambda: not journal.exists())
+    kill(site.controller_pid())
+    agent_socket.touch()
+    journal.touch()
+    site.run("squeue")
+    assert (agent_socket.exists(), journal.exists()) == (False, False)
+
+
 def test_killing_the_launcher_harms_no_job(site):
     job, script, _, launcher = start_victim(site)
     kill(launcher)

@@ -126,13 +126,18 @@ void LocalEngine::signal(const Job& job, const protocol::Signal& signal) {
         run->second.agent.send(protocol::ToAgent(signal));
 }
 
+// A requeued job's next run may have the socket already.
+void LocalEngine::remove_unused_socket(JobId job) const {
+    const auto run = runs_.lower_bound({job, 0});
+    if (run == runs_.end() || run->first.job != job) os::remove_file(home_.agent_socket(job));
+}
+
 void LocalEngine::forget(RunId run) {
-    const auto path = journal_path(run);
-    // A requeued job's next run may have the socket already.
-    if (!runs_.contains({run.job, run.restarts + 1})) os::remove_file(home_.agent_socket(run.job));
-    os::remove_file(path + ".sh");
-    os::remove_file(path);
     runs_.erase(run);
+    remove_unused_socket(run.job);
+    const auto path = journal_path(run);
+    os::remove_file(path + ".sh");
+    os::remove_file(path); // last, since it is what tells a sweep of the rest
 }
 
 void LocalEngine::sweep() {
@@ -141,6 +146,7 @@ void LocalEngine::sweep() {
         const auto job = parse_number<std::uint32_t>(parts[0]);
         const auto restarts = parts.size() > 1 ? parse_number<std::uint32_t>(parts[1]) : std::nullopt;
         if (job && restarts && !runs_.contains({JobId{*job}, *restarts})) {
+            remove_unused_socket(JobId{*job});
             os::remove_tree(home_.file(fmt("{}/{}", runs_folder, name)));
         }
     }

@@ -48,6 +48,7 @@ private:
     Result<> start_agent(const Job& job, Payload payload, Run& run);
     RunReport look_at(RunId id, Run& run);
     void reconnect(RunId id, Run& run);
+    void remove_unused_socket(JobId job) const;
 
     protocol::Home home_;
     std::string tools_;
