@@ -131,6 +131,7 @@ def test_damage_anywhere_gives_an_export_or_an_error(result):
     assert statuses == {0, 1}
 
 
+@pytest.mark.release_build  # TSan holds a signal back until the loop calls the C library
 def test_damage_that_sends_the_library_round_in_circles_is_an_error(result):
     damaged = bytearray(result.read_bytes())
     # The first string of the heap gets the number of free space, and a size of nothing.
