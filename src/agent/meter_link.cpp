@@ -12,10 +12,10 @@ constexpr Duration driver_patience = Seconds(15);
 
 } // namespace
 
-MeterLink::MeterLink(std::string meter, meter::Enrol enrolment)
+MeterLink::MeterLink(std::string meter, meter::Enrol enrolment, bool waits)
     : meter_(std::move(meter)), enrolment_(std::move(enrolment)) {
     connect();
-    if (enrolment_.gpus.empty() && !enrolment_.has_whole_node) return;
+    if (!waits) return;
     channel_.send(meter::ToMeter(meter::Enquire{}));
     ++unanswered_;
     await_answers(driver_patience);

@@ -8,7 +8,8 @@ namespace stint::agent {
 // A job's account with the node's meter. A meter that is slow or gone never holds the job up for long.
 class MeterLink {
 public:
-    MeterLink(std::string meter, meter::Enrol enrolment);
+    // If it `waits`, the meter is counting by the time it returns.
+    MeterLink(std::string meter, meter::Enrol enrolment, bool waits);
 
     // The whole of the job's account, as of now if the meter answers in time.
     meter::Account enquire(const meter::Enquire& enquiry);

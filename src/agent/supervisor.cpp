@@ -45,8 +45,8 @@ Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener
     : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), record_(std::move(record)),
       tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit), warning_(launch.job.spec.warning),
       next_sample_(sample_period) {
-    // A GPU's driver must be ready before the job is. Other jobs enrol while their script's interpreter loads.
-    if (launch.has_whole_node || !launch.job.placement.gpus.empty() || !launch.job.spec.is_batch()) start_meter();
+    // Other jobs enrol while their script's interpreter loads.
+    if (launch.awaits_meter || !launch.job.spec.is_batch()) start_meter();
 }
 
 void Supervisor::start_meter() {

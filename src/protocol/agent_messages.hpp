@@ -32,6 +32,7 @@ struct Launch {
     std::string meter;           // where the node's meter listens; empty if there is none
     std::string regions_folder;  // where the job's processes record their regions
     bool has_whole_node = false; // it is rented for this job alone
+    bool awaits_meter = false;   // since the meter, or a GPU's driver, may still be starting
 };
 
 // All that the controller wants of a run, so that sending it again is harmless.

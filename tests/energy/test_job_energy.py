@@ -1,5 +1,6 @@
 """Every job on this machine gets its share of the machine's energy."""
 
+import os
 import sys
 import time
 
@@ -50,6 +51,19 @@ def test_a_job_that_holds_the_node_gets_all_that_it_used_meanwhile(site, sysfs, 
     assert amount(report["Energy Consumed"], "Wh") == pytest.approx(12345 / 3600, rel=0.005)
     assert amount(report["CO2 Emitted"], "g") == pytest.approx(12345 / KILOWATT_HOUR * 230, rel=0.005)
     assert ("measured" in report["Energy Consumed"], "230" in report["CO2 Emitted"]) == (True, True)
+
+
+def test_the_first_job_waits_for_a_meter_that_is_slow_to_start(site, package):
+    name = package.path.with_name("name")
+    name.unlink()
+    os.mkfifo(name)
+    job = site.submit("--wrap", f"touch ran; {package.adding(100)}")
+    with name.open("w") as answer:  # once the meter asks
+        run_to_the_end(site, "--wrap", "true", env={"STINT_SYSFS_ROOT": str(site.work)})  # which has another meter
+        assert not (site.work / "ran").exists()
+        answer.write("package-0\n")
+    site.finish(job)
+    assert joules(site, job) > 0
 
 
 def test_jobs_one_after_another_do_not_pay_for_each_other(site, package):

@@ -81,6 +81,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     auto& variables = payload.inheritance.environment;
     meter::add_estimate_variables(variables, payload.metering.estimate);
     auto meter = payload.metering.enabled ? meter_.meter_for(variables) : "";
+    const bool awaits_meter = payload.has_whole_node || !job.placement.gpus.empty() || meter_.is_new(meter);
     run.agent = protocol::Channel(std::move(ours));
     run.agent.send(protocol::ToAgent(protocol::Launch{.job = job,
                                                       .script = std::move(payload.script),
@@ -96,7 +97,8 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                                       .python_folder = tools_ + "/python",
                                                       .meter = std::move(meter),
                                                       .regions_folder = path + ".regions",
-                                                      .has_whole_node = payload.has_whole_node}));
+                                                      .has_whole_node = payload.has_whole_node,
+                                                      .awaits_meter = awaits_meter}));
     return launcher_.start_agent(journal, listener, theirs);
 }
 

@@ -55,6 +55,11 @@ std::string MeterKeeper::meter_for(const Environment& job) {
     return name;
 }
 
+bool MeterKeeper::is_new(const std::string& meter) const {
+    const auto kept = meters_.find(meter);
+    return kept != meters_.end() && os::tick() < kept->second.next_start;
+}
+
 void MeterKeeper::watch(os::Poller& poller) {
     for (auto& [name, meter] : meters_) {
         reach(name, meter);

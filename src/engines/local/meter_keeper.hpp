@@ -14,6 +14,8 @@ public:
 
     // Where the meter for a job with these variables listens. Jobs that agree on what to measure share one.
     std::string meter_for(const Environment& job);
+    // Whether it was started so lately that it may not have read its counters yet.
+    [[nodiscard]] bool is_new(const std::string& meter) const;
     void watch(os::Poller& poller);
 
 private:
