@@ -22,7 +22,7 @@ FOREIGN = ("SLURM", "SBATCH_", "SRUN_", "SALLOC_", "SQUEUE_", "SACCT_", "SINFO_"
 AZURE = ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE", "AMLHPC_CLUSTER")
 
 # For job scripts: say that it has started, then run until the test creates the file "go".
-GATE = "touch started; for i in $(seq 1200); do [ -e go ] && break; sleep 0.05; done"
+GATE = "touch started; for i in $(seq 6000); do [ -e go ] && break; sleep 0.05; done"
 
 
 def require(present, what):

@@ -25,7 +25,7 @@ if __name__ == "__main__":
         psij.JobSpec(
             name="psij-job",
             executable="/bin/sh",
-            arguments=["-c", command],
+            arguments=["-c", f"until [ -e listed ]; do sleep 0.05; done; {command}"],
             directory=here,
             stdout_path=here / "stdout",
             launcher=launcher,
@@ -34,6 +34,7 @@ if __name__ == "__main__":
     )
     executor.submit(job)
     listed = executor.list()
+    (here / "listed").touch()  # a job that had ended would not be listed
     if action == "cancel":
         job.wait(PATIENCE, [psij.JobState.ACTIVE])
         job.cancel()
