@@ -58,8 +58,8 @@ def test_a_job_needs_nothing_but_the_share(cloud, hidden, unshared):
     (cloud.work / "data").write_text("shared\n")
     script = cloud.script(
         "job.sh",
-        # Not folders, since a sanitizer makes one for its findings.
-        f"find {hidden[0]} {hidden[1]} {ROOT} ! -type d 2>/dev/null | head",
+        # A sanitizer makes a folder in its build for its findings.
+        f"find {hidden[0]} {hidden[1]} {ROOT} -mindepth 1 ! -path '{ROOT}/build-*' 2>/dev/null | head",
         f"srun sh -c 'echo $({WHERE}) $(cat data)' | uniq -c | xargs",
         "srun sh -c 'touch made-$SLURM_NODEID'",
         "scontrol show hostnames | xargs",
