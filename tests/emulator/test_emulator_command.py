@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from azure_harness import Emulator, emulator_command
+from azure_harness import Emulator, azure_program, emulator_command
 from harness import ROOT, alive, wait_for
 from submitting import FOREVER, SHARE, log_of, output, require, submit
 
@@ -74,3 +74,18 @@ def test_isolated_nodes_see_the_share_only_where_it_is_mounted(tmp_path):
     assert logs == [["text", name, address, name] for name, address in zip(names, job["addresses"][0], strict=True)]
     assert len({*names, os.uname().nodename}) == 3
     assert sorted(path.name for path in work.iterdir()) == ["file", "made0", "made1", "state"]
+
+
+def test_azurites_collector_has_nothing_to_stall_on(tmp_path):
+    ask = "from azure_emulator.storage.azurite import *; print(PROGRAM); print(LEASH)"
+    said = subprocess.check_output([azure_program("python"), "-c", ask], cwd=ROOT / "tests", text=True)
+    azurite, _, leash = said.partition("\n")
+    script = (Path(__file__).parent / "programs/count_collected_blobs.cjs").read_text()
+
+    def collected(*options):
+        command = [azure_program("node"), *options, "-e", script, azurite]
+        # Azurite leaves when its input closes.
+        with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
+            return int(node.stdout.read())
+
+    assert (collected(), collected("--import", leash)) == (1, 0)

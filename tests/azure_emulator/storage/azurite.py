@@ -15,11 +15,13 @@ from yarl import URL
 
 PROGRAM = Path(sys.prefix, "lib/node_modules/azurite/dist/src/blob/main.js")
 # Azurite leaves when its standard input closes, so it cannot outlive even a killed emulator.
-# A line there asks it to drop the contents of all blobs, which it would keep for ten minutes after their deletion.
+# A line there asks it to drop the contents of all blobs. That replaces its own collector, which is told of no blob:
+# every ten minutes it would answer nothing for a time that grows as the square of the writes, 20 s for 5,000.
 LEASH = """data:text/javascript,
-const extents = process.getBuiltinModule('module').createRequire(process.argv[1]);
+const part = process.getBuiltinModule('module').createRequire(process.argv[1]);
+part('../common/persistence/LokiExtentMetadataStore').default.prototype.updateExtent = async () => {};
 process.stdin.on('end', () => process.exit()).on('data', () => {
-    extents('../common/persistence/MemoryExtentStore').SharedChunkStore.clear('blob');
+    part('../common/persistence/MemoryExtentStore').SharedChunkStore.clear('blob');
     console.log('emptied');
 })"""
 RETRIES = 5
