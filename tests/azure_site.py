@@ -81,6 +81,12 @@ class CloudSite(Site):
         self.finish(job, seconds)
         return self.account(job, "State,ExitCode", "-X")
 
+    def describe(self):
+        jobs = [f"{job['name']} is {job['status']}" for job in self.azure.jobs()[-5:]]
+        waiting = [entry for entry in self.azure.requests(status=None) if not entry["fault"]]
+        stuck = [f"unanswered: {entry['service']} {entry['method']} {entry['path']}" for entry in waiting[-5:]]
+        return "\n".join([super().describe(), *jobs, *stuck])
+
     def close(self):
         """Jobs in Azure are left to the emulator's reset."""
         self.azure.clear_faults()

@@ -22,6 +22,16 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason="needs system packages: run ./dev test --full"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and call.when == "call":
+        for site in {value for value in item.funcargs.values() if isinstance(value, Site)}:
+            with contextlib.suppress(OSError):
+                report.sections.append((f"the state of {site.home}", site.describe()))
+    return report
+
+
 @contextlib.contextmanager
 def site_maker(build):
     """Gives `build`, but afterwards each site's jobs and controller are ended, and its state is removed."""

@@ -219,6 +219,11 @@ class Site:
     def controller_pid(self):
         return json.loads(self.out("stint", "controller", "status", "--format", "json"))["pid"]
 
+    def describe(self):
+        """For the report of a test that has failed. It asks no program, since one may be stuck."""
+        log = self.home / "controller.log"
+        return "\n".join(log.read_text(errors="replace").splitlines()[-15:]) if log.is_file() else "no log"
+
     def close(self):
         self.configure()
         if self.run("scancel", "--me", "--full", "--signal=KILL", check=False).returncode == 0:
