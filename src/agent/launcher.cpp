@@ -120,7 +120,7 @@ private:
 
 Result<> run_launcher(const protocol::Home& home) {
     os::set_process_name("stint-launcher");
-    for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+    os::ignore_only({SIGPIPE, SIGHUP, SIGXFSZ});
     const auto signals = TRY(os::Signals::catch_these({SIGCHLD, wake_controller_signal}));
     (void)os::current_user(); // looked up once, for every agent
     for (Launcher launcher; launcher.has_work();) {

@@ -33,6 +33,13 @@ std::size_t signal_everything(int number) {
     return processes.size();
 }
 
+// An earlier task of the array may have handed its file on, and may have changed it.
+Result<> place_script(const protocol::Launch& launch) {
+    if (os::read_file(launch.script_path, launch.script.size()) == launch.script) return {};
+    os::remove_file(launch.script_path);
+    return os::write_file(launch.script_path, launch.script, 0700);
+}
+
 std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optional<Warning>& warning) {
     if (!limit || !warning) return std::nullopt;
     // Never at once, when nothing could have set a handler yet.
@@ -63,7 +70,7 @@ Result<> Supervisor::prepare() {
     const auto& job = launch_->job;
     auto ready = setting_->furnish(*launch_).transform([&](Environment own) { variables_ = std::move(own); });
     if (slurm::has_slurm_variables(job.spec)) variables_.merge(slurm::job_variables(job));
-    if (ready && job.spec.is_batch()) ready = os::write_file(launch_->script_path, launch_->script, 0700);
+    if (ready && job.spec.is_batch()) ready = place_script(*launch_);
     if (ready) return {};
     // A node is paid for by the hour, and nobody frees space on it.
     if (os::is_full_disk(ready.error()) && !job.spec.is_remote()) return ready;

@@ -29,8 +29,20 @@ struct Birth {
     int error = 0;
 };
 
+// Those whose action may not be the default.
+sigset_t& altered_signals() {
+    static sigset_t altered = [] {
+        sigset_t all{};
+        sigfillset(&all);
+        return all;
+    }();
+    return altered;
+}
+
 void reset_signals() {
-    for (int number = 1; number < NSIG; ++number) (void)signal(number, SIG_DFL);
+    for (int number = 1; number < NSIG; ++number) {
+        if (sigismember(&altered_signals(), number) == 1) (void)signal(number, SIG_DFL);
+    }
     sigset_t none{};
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
@@ -38,7 +50,7 @@ void reset_signals() {
 void apply_limits(const Command& command) {
     for (const auto& wanted : command.inheritance.limits) {
         const auto resource = static_cast<__rlimit_resource>(wanted.resource);
-        if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != wanted.soft) {
             limit.rlim_cur = std::min<rlim_t>(wanted.soft, limit.rlim_max);
             setrlimit(resource, &limit);
         }
@@ -79,13 +91,20 @@ int become(void* argument) {
     return 127;
 }
 
+std::string assignment(const std::string& name, const std::string& value) {
+    std::string text;
+    text.reserve(name.size() + 1 + value.size());
+    text.append(name).append("=").append(value);
+    return text;
+}
+
 Duration to_duration(timeval time) { return Seconds(time.tv_sec) + Duration(time.tv_usec); }
 
 } // namespace
 
 Words assignments_of(const Environment& environment) {
     Words variables;
-    for (const auto& [name, value] : environment) variables.emplace_back(name).append("=").append(value);
+    for (const auto& [name, value] : environment) variables.push_back(assignment(name, value));
     return variables;
 }
 
@@ -97,11 +116,21 @@ std::vector<char*> pointers_to(Words& words) {
     return pointers;
 }
 
+void ignore_only(std::initializer_list<int> signals) {
+    reset_signals();
+    sigemptyset(&altered_signals());
+    for (const int number : signals) {
+        sigaddset(&altered_signals(), number);
+        (void)signal(number, SIG_IGN);
+    }
+}
+
 Result<pid_t> spawn(const Command& command) {
     Words arguments = command.arguments;
     Words variables;
+    variables.reserve(command.inheritance.environment.size() + 1);
     for (const auto& [name, value] : command.inheritance.environment) {
-        if (name != command.pid_variable) variables.emplace_back(name).append("=").append(value);
+        if (name != command.pid_variable) variables.push_back(assignment(name, value));
     }
     Birth birth{.command = &command};
     if (!command.pid_variable.empty()) {

@@ -28,6 +28,9 @@ Words assignments_of(const Environment& environment);
 // As exec takes them. They point into `words`.
 std::vector<char*> pointers_to(Words& words);
 
+// Gives every other signal its default action. The process must then change none, which spares each child the
+// resetting of all 64.
+void ignore_only(std::initializer_list<int> signals);
 // On failure, errno says why, and so does the error's status.
 Result<pid_t> spawn(const Command& command);
 // As `spawn`, but the child calls `body` in place of the program, which spares it loading one. The caller must have

@@ -5,6 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
+import pytest
 from harness import GATE, kill, wait_for
 
 SECRET = "swordfish-0451"
@@ -81,6 +82,22 @@ def test_a_job_takes_after_its_own_sbatch_and_not_the_first_command(site):
     site.run("bash", "-c", "ulimit -Sn 200; sbatch --wait -o out job", env={"OWN": "2"}, umask=0o027)
     assert site.read("out") == "unset 2 0027 200\n"
     assert mode(site.work / "out") == 0o640
+
+
+def test_no_job_starts_with_a_signal_ignored_or_blocked(site):
+    # Signals 32 and 33 are the C library's own, and it does not let them be reset.
+    ours = ~(0b11 << 31)
+    job = site.submit("-a", "1-6%1", "-o", "%a", site.script("job", "exec grep -E 'Sig(Ign|Blk)' /proc/self/status"))
+    site.finish(job)
+    assert [int(mask, 16) & ours for task in "123456" for mask in site.read(task).split()[1::2]] == [0] * 12
+
+
+@pytest.mark.parametrize("harm", [":", 'echo "echo again" >>$0; exit', ": >$0", "rm $0", "chmod 0 $0"])
+def test_what_a_task_does_to_its_script_does_not_reach_the_next(site, harm):
+    job = site.submit("-a", "1-4%1", "-o", "%a", site.script("job", f'cat "$0"; {harm}'))
+    site.finish(job)
+    assert [site.read(task) for task in "1234"] == [site.read("job")] * 4
+    wait_for(lambda: not list((site.home / "runs").iterdir()))
 
 
 def test_the_environment_of_a_job_is_kept_only_in_a_private_spool_file(site):

@@ -70,11 +70,22 @@ std::string LocalEngine::journal_path(RunId run) const {
     return home_.file(fmt("{}/{}.{}", runs_folder, to_string(run.job), run.restarts));
 }
 
+// Renaming the file of a task that has ended costs a quarter of making one and removing the other.
+void LocalEngine::hand_script_on(const Job& job) {
+    const auto ended = std::ranges::find_if(
+        runs_, [&](const auto& entry) { return entry.second.reported && entry.second.script_of == job.array_id; });
+    if (ended == runs_.end()) return;
+    ended->second.script_of.reset();
+    std::ignore = std::rename(script_path(ended->first).c_str(), script_path(RunId::of(job)).c_str());
+}
+
 Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     const auto path = journal_path(RunId::of(job));
     TRY(os::make_directories(home_.file(runs_folder), 0700));
     const auto journal = TRY(os::open_file(path, O_RDWR | O_CREAT));
     if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
+    hand_script_on(job);
+    run.script_of = job.array_id;
     const auto socket = home_.agent_socket(job.id);
     const auto listener = TRY(os::listen_at(socket));
     auto [ours, theirs] = TRY(os::socket_pair());
@@ -85,7 +96,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     run.agent = protocol::Channel(std::move(ours));
     run.agent.send(protocol::ToAgent(protocol::Launch{.job = job,
                                                       .script = std::move(payload.script),
-                                                      .script_path = path + ".sh",
+                                                      .script_path = script_path(RunId::of(job)),
                                                       .inheritance = std::move(payload.inheritance),
                                                       .prolog = std::move(payload.prolog),
                                                       .epilog = std::move(payload.epilog),
@@ -137,9 +148,8 @@ void LocalEngine::remove_unused_socket(JobId job) const {
 void LocalEngine::forget(RunId run) {
     runs_.erase(run);
     remove_unused_socket(run.job);
-    const auto path = journal_path(run);
-    os::remove_file(path + ".sh");
-    os::remove_file(path); // last, since it is what tells a sweep of the rest
+    os::remove_file(script_path(run));
+    os::remove_file(journal_path(run)); // last, since it is what tells a sweep of the rest
 }
 
 void LocalEngine::sweep() {

@@ -37,6 +37,7 @@ private:
     struct Run {
         protocol::Channel agent;
         protocol::Directive directive;
+        std::optional<JobId> script_of; // the submission whose script it has in a file
         std::size_t journal_offset = 0;
         bool same_boot = true;
         bool reported = false; // its last report is made
@@ -45,6 +46,8 @@ private:
     };
 
     [[nodiscard]] std::string journal_path(RunId run) const;
+    [[nodiscard]] std::string script_path(RunId run) const { return journal_path(run) + ".sh"; }
+    void hand_script_on(const Job& job);
     Result<> start_agent(const Job& job, Payload payload, Run& run);
     RunReport look_at(RunId id, Run& run);
     void reconnect(RunId id, Run& run);
