@@ -145,10 +145,10 @@ def queue(sizes: Sizes) -> list[Row]:
     ]
 
 
-def time_array(system: Scheduler, job: str, tasks: int) -> float:
+def time_array(system: Scheduler, job: str, tasks: int, *options: str) -> float:
     system.await_idle()
     began = time.perf_counter()
-    array = system.sbatch(f"--array=1-{tasks}", job).output()
+    array = system.sbatch(f"--array=1-{tasks}", *options, job).output()
     system.await_idle()  # cheaper to poll than sacct
     wait_for("every task to be accounted", lambda: system.states(array) == ["COMPLETED"] * tasks, 60)
     return time.perf_counter() - began
@@ -161,14 +161,19 @@ def time_hyperqueue(job: str, tasks: int) -> float:
 
 
 def array(sizes: Sizes) -> list[Row]:
-    """From launching sbatch until sacct has every task as COMPLETED."""
+    """From launching sbatch until sacct has every task as COMPLETED.
+
+    stint is waited for, as xargs and HyperQueue are. Slurm is polled, since its --wait looks only every few seconds.
+    """
     job = script("true")
     Path("tasks").write_text("task\n" * sizes.array_tasks)
     xargs = Command((shutil.which("xargs") or "xargs", "-a", "tasks", "-n1", f"-P{CPUS}", job), environment())
     with fresh_stint() as stint, fresh_slurm() as slurm:
-        contenders = (partial(time_array, system, job, sizes.array_tasks) for system in (stint, slurm))
+        own = partial(time_array, stint, job, sizes.array_tasks, "--wait")
         hyperqueue = partial(time_hyperqueue, job, sizes.array_tasks)
-        ours, theirs, bare, fastest = medians(sizes.array_rounds, *contenders, xargs.time, hyperqueue)
+        # These are quick, and three rounds cannot tell which side of the target the ratio is on.
+        ours, bare, fastest = medians(7 * sizes.array_rounds, own, xargs.time, hyperqueue)
+        (theirs,) = medians(sizes.array_rounds, partial(time_array, slurm, job, sizes.array_tasks))
     name = f"array of {sizes.array_tasks}, accounted"
     return [
         Row(name, seconds, ours, f"xargs -P{CPUS}", bare, Ratio(2)),

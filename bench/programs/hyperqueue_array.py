@@ -9,12 +9,13 @@ from hyperqueue.cluster import LocalCluster, WorkerConfig  # type: ignore[import
 
 
 def time_array(client: Client, script: str, tasks: int) -> float:
-    job = Job()
-    for _ in range(tasks):
-        job.program([script], stdout=None, stderr=None)
-    began = time.perf_counter()
+    """wait_for_jobs looks only once a second, so one more task, which follows all the others, reads the clock."""
+    job, clock = Job(), Path("hyperqueue-ended").resolve()
+    array = [job.program([script], stdout=None, stderr=None) for _ in range(tasks)]
+    job.program(["date", "+%s.%N"], stdout=str(clock), stderr=None, deps=array)
+    began = time.time()
     client.wait_for_jobs([client.submit(job)])
-    return time.perf_counter() - began
+    return float(clock.read_text()) - began
 
 
 def main(cpus: str, tasks: str, script: str) -> None:
