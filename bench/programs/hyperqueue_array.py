@@ -9,10 +9,11 @@ from hyperqueue.cluster import LocalCluster, WorkerConfig  # type: ignore[import
 
 
 def time_array(client: Client, script: str, tasks: int) -> float:
-    """wait_for_jobs looks only once a second, so one more task, which follows all the others, reads the clock."""
+    """wait_for_jobs looks only once a second, so one more task, of a lower priority, reads the clock."""
     job, clock = Job(), Path("hyperqueue-ended").resolve()
-    array = [job.program([script], stdout=None, stderr=None) for _ in range(tasks)]
-    job.program(["date", "+%s.%N"], stdout=str(clock), stderr=None, deps=array)
+    for _ in range(tasks):
+        job.program([script], stdout=None, stderr=None, priority=1)
+    job.program(["date", "+%s.%N"], stdout=str(clock), stderr=None, priority=0)
     began = time.time()
     client.wait_for_jobs([client.submit(job)])
     return float(clock.read_text()) - began
