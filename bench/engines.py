@@ -48,7 +48,8 @@ def slurm_engine(sizes: Sizes) -> list[Row]:
                 raise BenchError("a task has no energy figure")
             return took
 
-        ours, theirs = medians(sizes.array_rounds, through_stint, partial(time_array, slurm, job, sizes.array_tasks))
+        rounds = 3 * sizes.array_rounds  # Slurm's own time varies by more than the target allows
+        ours, theirs = medians(rounds, through_stint, partial(time_array, slurm, job, sizes.array_tasks))
     return [Row(f"Slurm engine: array of {sizes.array_tasks}, accounted", seconds, ours, "Slurm", theirs, Ratio(1.1))]
 
 
