@@ -15,6 +15,7 @@
 #define STINT_REGIONS_H
 
 #include <stddef.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,13 +35,14 @@ namespace stint {
 /* A region that lasts for as long as this object. The name must last that long too. */
 class Region {
 public:
-    explicit Region(const char* name) : name_(name) { stint_region_begin(name); }
+    explicit Region(const char* name) : name_(name), length_(strlen(name)) { stint_region_begin_n(name, length_); }
     Region(const Region&) = delete;
     Region& operator=(const Region&) = delete;
-    ~Region() { stint_region_end(name_); }
+    ~Region() { stint_region_end_n(name_, length_); }
 
 private:
     const char* name_;
+    size_t length_;
 };
 
 } // namespace stint
@@ -55,7 +57,6 @@ private:
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -78,6 +79,7 @@ int madvise(void*, size_t, int);
 enum {
     stint_monotonic_clock = 1,
     stint_drop_pages = 4,
+    stint_fill_pages = 23, /* a kernel before 5.14 refuses this, and fills each page as it is used */
     stint_deepest = 256,
     stint_known_names = 4096,
     stint_batch = 64,         /* calls that a thread takes at once, so that threads seldom meet */
@@ -191,6 +193,14 @@ static inline int stint_grow(void) {
     return 1;
 }
 
+/* A busy program's pages are asked for many at a time, which costs less than a fault for each. */
+static inline void stint_fill_ahead(void) {
+    const struct stint_process* process = &stint_process_v1;
+    if (process->calls > stint_first_chunk && process->end - process->next >= stint_first_chunk &&
+        (process->next - process->chunk) % stint_first_chunk == 0)
+        madvise(process->next, stint_first_chunk * sizeof *process->next, stint_fill_pages);
+}
+
 /* The place of a name among the known ones: its own, a free one, or one to take over if its neighbours are full. */
 static inline int64_t* stint_name_place(int64_t region) {
     int64_t* place = NULL;
@@ -216,6 +226,7 @@ static inline int stint_prepare(const char* name, size_t length, int64_t region)
     }
     if (process->mode == 1 && thread->next == thread->end) {
         if (process->next == process->end && !stint_grow()) stint_stop();
+        stint_fill_ahead();
         thread->next = process->next;
         thread->end = process->next =
             process->end - process->next > stint_batch ? process->next + stint_batch : process->end;
