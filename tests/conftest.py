@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,13 @@ from harness import STINT, Site
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that need system packages")
     parser.addoption("--soak", action="store_true", help="run the soak test at its full size")
+
+
+def pytest_configure():
+    # nohup and a shell's & ignore these, which every program under test would inherit. A handler is not inherited.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
