@@ -52,6 +52,8 @@ class Session:
         # A rank that failed must not wait for the others, which may be waiting for it.
         if self._is_first_rank and status == 0:
             flags += ["waits", "node"] if _callbacks.result_callbacks else ["waits"]
+        if self._listener and status == 0:
+            flags.append("stays")  # the host's samples go on while any of its ranks works
         answer = self._ask(" ".join([f"leave {status}", *flags]))
         self._wire.close()
         if self._listener and os.getpid() == self._pid:

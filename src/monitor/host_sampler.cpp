@@ -28,6 +28,7 @@ struct Member {
     std::uint32_t rank = 0;
     std::uint32_t rounds = 0; // that it has begun
     bool waits_for_files = false;
+    bool stays = false;
     bool wants_node = false;
 
     [[nodiscard]] bool is_active() const { return phase >= Phase::Between && phase <= Phase::InRound; }
@@ -132,6 +133,7 @@ private:
             recording_->add(meter::RankUsed{Duration(number(1)), {number(2)}});
         } else if (member.is_active() && words[0] == "leave") {
             member.waits_for_files = std::ranges::contains(words, "waits");
+            member.stays = member.waits_for_files || std::ranges::contains(words, "stays");
             member.wants_node = std::ranges::contains(words, "node");
             leave(member, static_cast<std::int32_t>(number(1)), std::ranges::contains(words, "raised"));
         } else if (member.phase == Released && words[0] == "leave") {
@@ -176,12 +178,30 @@ private:
             listener->wire.send("sample " + recording_->readings_as_json());
     }
 
-    // False once the run is over on this host.
-    bool serve_members() {
+    void hear_members() {
         for (auto& member : members_) {
             while (const auto message = member.wire.take()) obey(member, *message);
             if (!member.wire.is_open() && member.is_active()) leave(member, std::nullopt, false);
         }
+    }
+
+    void accept_callers() {
+        while (auto socket = os::accept_from(listener_)) members_.push_back({Wire(std::move(socket))});
+    }
+
+    // A rank says `listen` before `begin`, but on a connection of its own, which may not have been read yet.
+    void hear_newcomers() {
+        accept_callers();
+        for (auto& member : members_) {
+            if (member.phase == New) member.wire.read();
+        }
+        hear_members();
+    }
+
+    // False once the run is over on this host.
+    bool serve_members() {
+        hear_members();
+        if (has(Waiting)) hear_newcomers();
         had_callers_ = had_callers_ || !members_.empty();
         members_.remove_if([](const Member& member) { return !member.wire.is_open(); });
         release_waiting();
@@ -190,7 +210,7 @@ private:
             return !had_callers_ || (has(New) && os::tick() < grace_ends_) || expects_more_ranks();
         // The last to leave stays until the report is written, since a launcher ends all that its ranks leave behind.
         for (auto& member : members_) {
-            if (member.phase != Left || member.waits_for_files) continue;
+            if (member.phase != Left || member.stays) continue;
             member.phase = Released;
             member.wire.send("done 0");
         }
@@ -199,9 +219,7 @@ private:
 
     void wait() {
         os::Poller poller;
-        poller.on_readable(listener_.get(), [this] {
-            while (auto socket = os::accept_from(listener_)) members_.push_back({Wire(std::move(socket))});
-        });
+        poller.on_readable(listener_.get(), [this] { accept_callers(); });
         for (auto& member : members_) member.wire.watch(poller);
         poller.wake_at(recording_->next_time());
         if (!recording_->next_time() && os::tick() < grace_ends_ + look_period) poller.wake_after(look_period);

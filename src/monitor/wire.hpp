@@ -6,7 +6,7 @@
 //   begin             answered by `go`, once the round has begun
 //   end CPU PEAK      this rank's microseconds and bytes; no answer
 //   leave STATUS FLAGS...   answered by `done 0`, or `done 1` if the report failed. Flags: `raised`; `waits`, for the
-//                     files; `node`, for `node JSON` before the answer
+//                     files; `stays`, until the host's other ranks have left; `node`, for `node JSON` before the answer
 //   listen            instead of joining: `sample JSON` comes for each row
 //
 // `say TEXT`, for standard error, can come before any answer.
@@ -22,7 +22,9 @@ public:
 
     // Never waits: what the socket does not take is kept for `watch` or `flush`.
     void send(std::string_view message);
-    // A message that has already arrived.
+    // Takes in what the socket has, without waiting.
+    void read();
+    // A message that has been taken in.
     std::optional<std::string> take();
     // Waits for one. Absent if the other end hangs up first.
     std::optional<std::string> receive();
@@ -35,7 +37,6 @@ public:
     [[nodiscard]] int descriptor() const { return socket_.get(); }
 
 private:
-    void read();
     void write();
 
     os::Fd socket_;

@@ -1,6 +1,7 @@
 """`@perun` and the callbacks, with no `stint monitor` above them."""
 
 import json
+import os
 import signal
 import socket
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from hardware import MICRO, PROGRAMS, TOOLS
-from harness import GATE, alive, kill, wait_for
+from harness import GATE, alive, kill, process_state, wait_for
 from launchers import NOTHING_OUTLIVES_IT, mpich, mpich_tools, off_the_network, open_mpi
 from runs import (
     MONITOR,
@@ -300,6 +301,73 @@ def test_under_plain_mpirun_each_call_is_one_merged_run(site, program, mpi):
     for run in runs.values():
         assert (run.host.ranks, list(run.round.regions["step"].calls)) == ([0, 1, 2, 3], [0, 1, 2, 3])
         assert (run.round["ENERGY"], run.notes) == (exactly(40), "")
+
+
+def test_a_live_callback_gets_the_first_sample_however_late_the_sampler_is(site, sysfs, program):
+    script = program(
+        """
+        import os, time
+        from pathlib import Path
+        from perun import perun, register_live_callback
+        from stint._wire import Wire
+
+        def pause(until):
+            while not os.path.exists(until):
+                time.sleep(0.01)
+
+        connect, send = Wire.to, Wire.send
+        Wire.to = lambda sampler: (Path("started").touch(), pause("stopped"), connect(sampler))[-1]
+        Wire.send = lambda wire, message: (send(wire, message), Path("said-" + message.split()[0]).touch())
+
+        samples = []
+        register_live_callback(lambda: samples.append, "live")
+        perun(sampling_period=60)(lambda: None)()
+        Path("samples").write_text(str(len(samples)))
+        """
+    )
+    with started(site, *PYTHON, script) as process:
+        sampler = only(processes(sysfs, "stint-sampler"))
+        os.kill(sampler, signal.SIGSTOP)
+        try:
+            wait_for(lambda: process_state(sampler) == "T")
+            (site.work / "stopped").touch()
+            site.await_file("said-begin")
+        finally:
+            os.kill(sampler, signal.SIGCONT)
+        assert process.wait(30) == 0
+    assert site.read("samples") == "2"
+
+
+def test_a_live_callback_goes_on_when_its_rank_is_the_first_to_finish(site, program):
+    script = program(
+        """
+        import os, time
+        from pathlib import Path
+        from mpi4py import MPI
+        from perun import perun, register_live_callback
+
+        world, samples = MPI.COMM_WORLD, []
+
+        def receive(readings):
+            samples.append(readings)
+            if len(samples) == 10:
+                Path("ten").touch()
+
+        @perun(sampling_period=0.05)
+        def work():
+            world.barrier()
+            deadline = time.monotonic() + 20
+            while world.rank == 0 and not os.path.exists("ten"):
+                assert time.monotonic() < deadline, "the samples stopped"
+                time.sleep(0.01)
+
+        if world.rank == 1:
+            register_live_callback(lambda: receive, "live")
+        work()
+        """
+    )
+    site.run(*with_package(*open_mpi(2), sys.executable, script))
+    assert stored_run(site, "work").host.ranks == [0, 1]
 
 
 @pytest.mark.parametrize("launcher", ["mpi", "local"])
