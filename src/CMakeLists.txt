@@ -80,11 +80,8 @@ target_link_libraries(stint-controller PRIVATE stint_manage)
 # It needs only glibc, so that it starts at once and runs on any node.
 add_executable(stint cli/main.cpp)
 target_link_libraries(stint PRIVATE stint_cli)
-# At a fixed address its tables need no relocation, which takes a tenth of the start-up time.
-target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc -no-pie)
-# Conda's compiler adds its own folder to the search path, which costs a tenth of the start-up time.
-file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:stint>\")")
-add_custom_command(TARGET stint POST_BUILD COMMAND ${CMAKE_COMMAND} --log-level=WARNING -P remove_rpath.cmake)
+target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)
+include(start_up/link.cmake)
 # It is uploaded to every workspace and copied to every node, and nine tenths of it would be for the debugger.
 add_custom_command(TARGET stint POST_BUILD
                    COMMAND ${CMAKE_OBJCOPY} --only-keep-debug $<TARGET_FILE:stint> $<TARGET_FILE:stint>.debug

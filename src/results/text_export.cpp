@@ -46,8 +46,15 @@ private:
     std::multimap<Words, Row> rows_;
 };
 
+// What a 1 in that decimal place is worth.
+double last_place(int decimals) {
+    double scale = 1;
+    for (int place = 0; place < decimals; ++place) scale *= 10;
+    return 1 / scale;
+}
+
 Prefix prefix_for(double amount, std::string_view unit, int decimals) {
-    const bool would_read_zero = unit == "s" && amount < std::pow(10, -decimals);
+    const bool would_read_zero = unit == "s" && amount < last_place(decimals);
     return would_read_zero ? prefix_below(amount) : usual_prefix(amount, unit);
 }
 
@@ -155,7 +162,8 @@ std::optional<double> total_of(const Node& app, std::string_view id) {
 
 // With as many significant figures as decimals, however small it is.
 std::string total_text(double amount, int decimals) {
-    const auto zeros = amount > 0 && amount < 1 ? -1 - static_cast<int>(std::floor(std::log10(amount))) : 0;
+    int zeros = 0;
+    while (amount > 0 && amount < last_place(zeros + 1)) ++zeros;
     return fmt("{:.{}f}", amount, decimals + zeros);
 }
 
