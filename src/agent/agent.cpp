@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <deque>
 #include <unistd.h>
 
 namespace stint::agent {
@@ -21,17 +20,20 @@ constexpr Duration retry_period = Seconds(1);
 
 class Agent {
 public:
-    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals)
+    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals, MeterLine& spare_line)
         : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)),
           signals_(std::move(signals)), supervisor_(
-                                            launch_, [this](const auto& entry) { record(entry); },
+                                            launch_, spare_line, [this](const auto& entry) { record(entry); },
                                             [this](StepId step, const auto& message) { tell(step, message); }) {
         peers_.push_back({.channel = std::move(link), .is_controller = true});
     }
 
     Result<> run() {
+        // Otherwise the start was not recorded, or the controller died first and the next one launches the job again.
+        const auto order = peers_.front().channel.receive<protocol::ToAgent>();
+        if (!order || !std::holds_alternative<protocol::Begin>(*order)) return {};
         auto began = supervisor_.prepare();
-        if (began) began = protocol::append_entry(journal_, journal_end_, protocol::RunBegan{});
+        if (began) began = protocol::append_entries(journal_, journal_end_, {protocol::RunBegan{}});
         if (!began) { // the journal is empty, so the controller will launch the job again
             supervisor_.withdraw();
             return began;
@@ -76,12 +78,9 @@ private:
     // On a full disk the entries wait here, and the job runs on.
     void write_journal() {
         if (unwritten_.empty()) return;
-        for (; !unwritten_.empty(); unwritten_.pop_front()) {
-            if (const auto written = protocol::append_entry(journal_, journal_end_, unwritten_.front()); !written) {
-                os::log(written.error().what);
-                return;
-            }
-        }
+        if (const auto written = protocol::append_entries(journal_, journal_end_, unwritten_); !written)
+            return os::log(written.error().what);
+        unwritten_.clear();
         for (auto& peer : peers_) {
             if (peer.is_controller) send(peer, protocol::Progress{});
         }
@@ -181,7 +180,7 @@ private:
 
     void obey(Peer& peer, protocol::ToAgent& message) {
         auto* const step = peer.step ? supervisor_.find(*peer.step) : nullptr;
-        std::visit(Overloaded{[](const protocol::Launch&) {},
+        std::visit(Overloaded{[](const protocol::Launch&) {}, [](protocol::Begin) {},
                               [&](const protocol::Directive& directive) {
                                   peer.is_controller = true;
                                   send(peer, protocol::Progress{}); // what it missed while it connected
@@ -222,7 +221,7 @@ private:
     protocol::Launch launch_;
     os::Fd journal_;
     std::size_t journal_end_ = 0;
-    std::deque<protocol::RunEntry> unwritten_;
+    std::vector<protocol::RunEntry> unwritten_;
     os::Fd listener_;
     os::Tick next_socket_check_ = os::tick() + retry_period;
     os::Signals signals_;
@@ -234,7 +233,7 @@ private:
 
 } // namespace
 
-Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link) {
+Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spare_line) {
     os::set_process_name("stint-agent");
     os::adopt_orphans();
     auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGTERM}));
@@ -243,7 +242,7 @@ Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link) {
     auto* launch = message ? std::get_if<protocol::Launch>(&*message) : nullptr;
     if (launch == nullptr) return {}; // the controller died first; the next one launches the job again
     umask(launch->inheritance.umask);
-    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals))
+    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals), spare_line)
         .run();
 }
 

@@ -26,10 +26,11 @@ constexpr std::size_t assignment_size = 3;
 // It asks for another job with one byte on `line`, and ends when that is closed instead.
 [[noreturn]] void become_agent(Assignment first, const os::Fd& line) {
     dup2(STDERR_FILENO, STDIN_FILENO); // the controller must see its socket close when the launcher goes
+    MeterLine spare_line;
     for (std::optional next = std::move(first); next && next->size() == assignment_size;
          next = os::receive_descriptors(line.get())) {
         const auto began = os::tick();
-        const auto result = run_agent(std::move(next->at(0)), std::move(next->at(1)), std::move(next->at(2)));
+        const auto result = run_agent(std::move(next->at(0)), std::move(next->at(1)), std::move(next->at(2)), spare_line);
         if (!result) {
             os::log(result.error().what);
             _exit(1);

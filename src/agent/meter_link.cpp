@@ -12,9 +12,12 @@ constexpr Duration driver_patience = Seconds(15);
 
 } // namespace
 
-MeterLink::MeterLink(std::string meter, meter::Enrol enrolment, bool waits)
-    : meter_(std::move(meter)), enrolment_(std::move(enrolment)) {
-    connect();
+MeterLink::MeterLink(std::string meter, meter::Enrol enrolment, bool waits, MeterLine& spare)
+    : meter_(std::move(meter)), enrolment_(std::move(enrolment)), spare_(&spare) {
+    if (spare.meter == meter_) channel_ = std::exchange(spare, {}).channel;
+    if (channel_.is_open()) channel_.read(); // which finds out if the meter has died since
+    if (channel_.is_open()) channel_.send(meter::ToMeter(enrolment_));
+    else connect();
     if (!waits) return;
     channel_.send(meter::ToMeter(meter::Enquire{}));
     ++unanswered_;
@@ -51,7 +54,9 @@ meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
         await_answers(enquiry.is_last ? last_patience : is_behind ? Duration{} : usual_patience);
     }
     const bool is_closed_account = enquiry.is_last && was_open && unanswered_ == 0;
-    if (!channel_.is_open() && !is_closed_account) {
+    if (is_closed_account) {
+        *spare_ = {meter_, std::exchange(channel_, {})};
+    } else if (!channel_.is_open()) {
         add_to(earlier_.energy, latest_.energy);
         earlier_.gpu_time += latest_.gpu_time;
         earlier_.notes = {"The node's meter was not there for part of the job, whose energy is missing."};

@@ -93,11 +93,11 @@ void RunningStep::add_slurm_variables(Environment& environment, std::uint32_t in
     slurm::add_task_variables(environment, job, record_, part_, index);
 }
 
-os::Command RunningStep::command_for(std::uint32_t index) const {
+os::Command RunningStep::command_for(std::uint32_t index) {
     const auto& job = launch_->job;
     os::Command command{.arguments =
                             request_.commands[std::min<std::size_t>(rank(index), request_.commands.size() - 1)],
-                        .inheritance = request_.inheritance,
+                        .inheritance = index + 1 < tasks_.size() ? request_.inheritance : std::move(request_.inheritance),
                         .directory = request_.work_dir,
                         .own_terminal = request_.terminal && rank(index) == 0,
                         .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{}};
@@ -133,7 +133,7 @@ Result<> RunningStep::start() {
             end_task(index, record_.id == StepId::Batch ? streams_failed : ExitStatus{.code = 1});
             continue;
         }
-        auto command = command_for(index);
+        auto command = index == 0 && planned_ ? std::move(*planned_) : command_for(index);
         if (access(command.directory.c_str(), X_OK) != 0) {
             complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", node_error, command.directory,
                                 os::describe_errno(errno)));

@@ -23,6 +23,8 @@ public:
 
     RunningStep(const protocol::Launch& launch, Step record, protocol::StartStep request, Share share, Listener tell);
 
+    // Works out the first task's command, so that `start` has less to do.
+    void plan() { planned_ = command_for(0); }
     // A task that cannot start has ended, with the reason on its standard error. If even that could
     // not be opened, the reason is returned.
     Result<> start();
@@ -75,7 +77,8 @@ private:
     [[nodiscard]] std::string path_of(const std::string& pattern, std::uint32_t index) const;
     void add_slurm_variables(Environment& environment, std::uint32_t index) const;
     Result<os::Fd> open_shared(const std::string& pattern, std::uint32_t index);
-    [[nodiscard]] os::Command command_for(std::uint32_t index) const;
+    // Once for each task, in order: the last takes the request's environment with it.
+    [[nodiscard]] os::Command command_for(std::uint32_t index);
     void complain(std::uint32_t index, const std::string& text);
     void end_task(std::uint32_t index, ExitStatus exit);
     bool relay(std::uint32_t index, bool is_error);
@@ -90,6 +93,7 @@ private:
     Share share_;
     Listener tell_;
     std::vector<Task> tasks_;
+    std::optional<os::Command> planned_;
     std::set<std::string> opened_; // files already truncated
     bool input_awaited_ = false;   // its sender waits to hear that all was taken
     bool input_ended_ = false;

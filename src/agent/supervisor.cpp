@@ -48,16 +48,13 @@ std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optio
 
 } // namespace
 
-Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Listener tell)
-    : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), record_(std::move(record)),
+Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Listener tell)
+    : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), variables_(setting_->variables(launch)), record_(std::move(record)),
       tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit), warning_(launch.job.spec.warning),
       next_sample_(sample_period) {
-    // Other jobs enrol while their script's interpreter loads.
-    if (launch.awaits_meter || !launch.job.spec.is_batch()) start_meter();
-}
-
-void Supervisor::start_meter() {
-    if (!meter_ && !launch_->meter.empty()) meter_.emplace(*launch_);
+    if (slurm::has_slurm_variables(launch.job.spec)) variables_.merge(slurm::job_variables(launch.job));
+    if (launch.job.spec.is_batch()) plan_script();
+    if (!launch.meter.empty()) meter_.emplace(launch, spare_line);
 }
 
 Duration Supervisor::clock() const {
@@ -68,27 +65,29 @@ std::optional<Duration> Supervisor::warning_time() const { return ahead_of(time_
 
 Result<> Supervisor::prepare() {
     const auto& job = launch_->job;
-    auto ready = setting_->furnish(*launch_).transform([&](Environment own) { variables_ = std::move(own); });
-    if (slurm::has_slurm_variables(job.spec)) variables_.merge(slurm::job_variables(job));
+    began_ = os::tick();
+    auto ready = setting_->furnish(*launch_);
     if (ready && job.spec.is_batch()) ready = place_script(*launch_);
     if (ready) return {};
     // A node is paid for by the hour, and nobody frees space on it.
     if (os::is_full_disk(ready.error()) && !job.spec.is_remote()) return ready;
     note_ = ready.error().what;
     exit_ = {.code = 1};
+    script_.reset();
     return {};
 }
 
 void Supervisor::begin() {
-    if (!exit_ && launch_->job.spec.is_batch()) start_script();
+    if (!script_) return;
+    if (const auto started = script_->start(); !started) note_ = started.error().what;
 }
 
 void Supervisor::withdraw() {
     os::remove_file(launch_->script_path);
-    setting_->clear_away(*launch_, variables_);
+    setting_->clear_away(*launch_);
 }
 
-void Supervisor::start_script() {
+void Supervisor::plan_script() {
     const auto& job = launch_->job;
     protocol::StartStep script{.commands = {script_command(*launch_)},
                                .streams = dialects::stream_paths(job),
@@ -97,8 +96,7 @@ void Supervisor::start_script() {
     setting_->adapt_script(*launch_, script);
     script_.emplace(*launch_, script_step(job), std::move(script), Share{job.placement.cpus, job.placement.gpus},
                     [this](const protocol::FromAgent& message) { tell_(StepId::Batch, message); });
-    if (const auto started = script_->start(); !started) note_ = started.error().what;
-    start_meter();
+    script_->plan();
 }
 
 Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep& request) {
@@ -365,7 +363,7 @@ Outcome Supervisor::conclude() {
         setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, reaped_cpu_time()});
         record_(record);
     }
-    setting_->clear_away(*launch_, variables_);
+    setting_->clear_away(*launch_);
     return outcome;
 }
 

@@ -15,7 +15,8 @@ public:
     using Recorder = std::function<void(const protocol::RunEntry&)>;
     using Listener = std::function<void(StepId, const protocol::FromAgent&)>;
 
-    Supervisor(const protocol::Launch& launch, Recorder record, Listener tell);
+    // Works out how the job is to start, and changes no file.
+    Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Listener tell);
 
     // Writes what the job needs. Fails only if that should be tried again later; other trouble is the job's own
     // failure.
@@ -55,14 +56,13 @@ private:
 
     [[nodiscard]] Duration clock() const;
     [[nodiscard]] std::optional<Duration> warning_time() const;
-    void start_script();
+    void plan_script();
     void set_suspended(bool suspended);
     void begin_ending(Duration grace);
     void reap();
     void advance_step(Timed& timed);
     void advance_job();
     bool start_epilog();
-    void start_meter();
     protocol::Measurements measure(const std::vector<os::Process>& all);
     [[nodiscard]] Duration reaped_cpu_time() const;
     void sample();

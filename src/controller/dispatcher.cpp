@@ -204,7 +204,7 @@ void Dispatcher::take_report(const engines::RunReport& report, Instant now) {
     auto changed = *job;
     if (report.profile) take_profile(changed, *report.profile);
     if (report.never_began && !job->stop) {
-        effects_.emplace_back(Launch{job->id});
+        to_launch_.push_back(job->id);
     } else if (report.outcome || report.never_began) {
         effects_.emplace_back(Forget{report.run});
         end(changed, report.outcome.value_or(Outcome{.ended = now}), now);
@@ -248,7 +248,7 @@ void Dispatcher::start_ready_jobs(Instant now) {
         auto job = waiting.folded.empty() ? waiting : book_->single_out(waiting.id, waiting.folded.front());
         if (auto started = advance(std::move(job), event::Start{std::move(*placement)}, now)) {
             if (started->spec.is_batch()) book_->ledger().save_step(*started, script_step(*started));
-            effects_.emplace_back(Launch{started->id});
+            to_launch_.push_back(started->id);
             book_->store(std::move(*started), now);
         }
         next = queue.ready().lower_bound(rank);
@@ -258,22 +258,41 @@ void Dispatcher::start_ready_jobs(Instant now) {
 void Dispatcher::schedule(Instant now) {
     book_->settle(now);
     // A start can free a job that waits for it, so go round until nothing starts.
-    for (auto effects = std::string::npos; config_->health() && effects != effects_.size(); book_->settle(now)) {
-        effects = effects_.size();
+    for (auto started = std::string::npos; config_->health() && started != to_launch_.size(); book_->settle(now)) {
+        started = to_launch_.size();
         start_ready_jobs(now);
     }
 }
 
+std::vector<Dispatcher::Launch> Dispatcher::load_launches() {
+    std::vector<Launch> launches;
+    for (const auto id : std::exchange(to_launch_, {})) {
+        const auto* job = book_->queue().find(id);
+        if (job == nullptr || !is_active(job->state)) continue;
+        launches.push_back({engines::RunId::of(*job), load_payload(*job, book_->ledger(), *spool_, config_->of(job->spec))});
+        if (job->state != State::Running) effects_.emplace_back(Direct{id});
+    }
+    return launches;
+}
+
 Result<> Dispatcher::commit() {
-    auto effects = std::exchange(effects_, {});
-    if (auto committed = book_->ledger().commit(); !committed) {
+    auto launches = load_launches();
+    const auto effects = std::exchange(effects_, {});
+    const auto prepare = [&] {
+        for (auto& [run, payload] : launches) {
+            if (payload) engine_->prepare(*book_->queue().find(run.job), std::move(*payload));
+        }
+    };
+    if (auto committed = book_->ledger().commit(launches.empty() ? nullptr : std::function(prepare)); !committed) {
+        for (const auto& launch : launches) engine_->forget(launch.run);
         TRY(book_->load());
         return committed;
     }
     reports_.clear();
-    // Removing a run's files can wait until the CPUs that it freed are busy again.
-    std::ranges::stable_partition(effects,
-                                  [](const Effect& effect) { return !std::holds_alternative<Forget>(effect); });
+    for (const auto& [run, payload] : launches) {
+        if (payload) engine_->begin(run);
+        else reports_.push_back({.run = run, .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
+    }
     for (const auto& effect : effects) perform(effect);
     return {};
 }
@@ -282,20 +301,9 @@ void Dispatcher::perform(const Effect& effect) {
     const auto with_job = [&](JobId id, const auto& act) {
         if (const auto* job = book_->queue().find(id); job != nullptr && is_active(job->state)) act(*job);
     };
-    const auto launch = [&](const Job& job) {
-        if (auto payload = load_payload(job, book_->ledger(), *spool_, config_->of(job.spec))) {
-            engine_->launch(job, std::move(*payload));
-            if (job.state != State::Running) engine_->direct(job);
-        } else {
-            reports_.push_back(
-                {.run = engines::RunId::of(job),
-                 .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
-        }
-    };
     std::visit(
         Overloaded{
             [&](const Forget& forget) { engine_->forget(forget.run); },
-            [&](const Launch& start) { with_job(start.id, launch); },
             [&](const Direct& direct) { with_job(direct.id, [&](const Job& job) { engine_->direct(job); }); },
             [&](const Send& send) { with_job(send.id, [&](const Job& job) { engine_->signal(job, send.signal); }); }},
         effect);

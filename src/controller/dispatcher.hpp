@@ -6,7 +6,7 @@
 
 namespace stint::controller {
 
-// Decides what happens to jobs. Decisions gather over one turn of the controller's loop; `conclude`
+// Decides what happens to jobs. Decisions gather over one turn of the controller's loop; `commit`
 // puts them on disk together, and only then lets the engine act on them.
 class Dispatcher {
 public:
@@ -40,9 +40,6 @@ public:
     Result<> commit();
 
 private:
-    struct Launch {
-        JobId id;
-    };
     struct Direct {
         JobId id;
     };
@@ -53,7 +50,11 @@ private:
     struct Forget {
         engines::RunId run;
     };
-    using Effect = std::variant<Forget, Launch, Direct, Send>;
+    using Effect = std::variant<Forget, Direct, Send>;
+    struct Launch {
+        engines::RunId run;
+        Result<engines::Payload> payload;
+    };
 
     Result<protocol::Accepted> admit_job(Job& job);
     Result<> foresee(const Job& job, protocol::Accepted& accepted, Instant now);
@@ -63,6 +64,7 @@ private:
     void take_report(const engines::RunReport& report, Instant now);
     void start_ready_jobs(Instant now);
 
+    std::vector<Launch> load_launches();
     void perform(const Effect& effect);
 
     JobBook* book_;
@@ -71,6 +73,7 @@ private:
     Spool* spool_;
     const ConfigFile* config_;
     std::vector<engines::RunReport> reports_; // not yet in the ledger
+    std::vector<JobId> to_launch_;
     std::vector<Effect> effects_;
     std::vector<std::pair<Job, protocol::Signal>> remote_signals_;
 };

@@ -55,7 +55,7 @@ struct Payload {
 
 using ActiveJobs = std::vector<const Job*>;
 
-// No call waits for a job. Whatever changes the world is called only after the ledger has recorded
+// No call waits for a job. Whatever a job or its owner could notice is called only after the ledger has recorded
 // the intent.
 class Engine {
 public:
@@ -69,13 +69,15 @@ public:
     [[nodiscard]] virtual Result<> check(const JobSpec& spec) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const = 0;
 
-    virtual void launch(const Job& job, Payload payload) = 0;
+    // Gets a run ready while the ledger records its start. `begin` or `forget` must follow.
+    virtual void prepare(const Job& job, Payload payload) = 0;
+    virtual void begin(RunId run) = 0;
     // Finds out what became of a run that an earlier controller launched, or meant to.
     virtual void adopt(const Job& job) = 0;
     // Brings the run in line with its record: time limit, suspension, stop.
     virtual void direct(const Job& job) = 0;
     virtual void signal(const Job& job, const protocol::Signal& signal) = 0;
-    // Its end is in the ledger.
+    // Its end is in the ledger, or its start did not get there.
     virtual void forget(RunId run) = 0;
 
     virtual void watch(os::Poller& poller) = 0;

@@ -1,6 +1,7 @@
 #include "ledger/database.hpp"
 
 #include "core/overloaded.hpp"
+#include "ledger/file_system.hpp"
 #include "os/files.hpp"
 
 #include <fcntl.h>
@@ -8,19 +9,6 @@
 
 namespace stint::ledger {
 namespace {
-
-// SQLite resolves every path in full and refuses one above 512 bytes. This file system takes paths as
-// they are, so that a short one through /proc can stand for a folder of any depth.
-const char* literal_path_vfs() {
-    static sqlite3_vfs vfs = *sqlite3_vfs_find(nullptr);
-    vfs.zName = "literal-path";
-    vfs.xFullPathname = [](sqlite3_vfs*, const char* name, int size, char* full) {
-        sqlite3_snprintf(size, full, "%s", name);
-        return SQLITE_OK;
-    };
-    sqlite3_vfs_register(&vfs, 0);
-    return vfs.zName;
-}
 
 void bind(sqlite3_stmt* statement, int place, const Value& value) {
     // A null pointer would bind NULL instead of an empty value.
@@ -57,7 +45,7 @@ Result<Database> Database::open(const std::string& path, Wording wording) {
     const auto short_path = fmt("/proc/self/fd/{}/{}", database.folder_.get(), os::base_name(path));
     const int status =
         sqlite3_open_v2(short_path.c_str(), std::out_ptr(database.connection_),
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, literal_path_vfs());
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, file_system());
     if (status != SQLITE_OK) return database.last_error();
     sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // Otherwise a SQLite that keeps statistics compiles a query anew for each value that is bound to it.

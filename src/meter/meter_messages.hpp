@@ -7,7 +7,7 @@
 
 namespace stint::meter {
 
-// The sender's job has its share of the node from now until the sender hangs up. It has no answer.
+// The sender's job has its share of the node from now until its last enquiry, or it hangs up. It has no answer.
 struct Enrol {
     std::uint32_t cpus = 1;
     Words gpus;

@@ -28,8 +28,8 @@ bool serve(Client& client, NodeAccounts& accounts) {
         if (enquiry == nullptr || !client.account) continue;
         client.channel.send(accounts.statement(*client.account, *enquiry, os::tick()));
         if (!enquiry->is_last) continue;
-        accounts.close(*client.account); // which saves waking again when it hangs up
-        return false;
+        accounts.close(*client.account);
+        client.account.reset(); // its agent may enrol another job
     }
     if (client.channel.is_open()) return true;
     if (client.account) {

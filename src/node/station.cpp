@@ -176,7 +176,8 @@ void Station::launch(Job job, const Environment& extra) {
         std::tie(payload.script, payload.prolog, payload.epilog) =
             std::tie(manifest_.script, manifest_.prolog, manifest_.epilog);
     else job.spec.owner = os::own_process(); // it only holds steps, and must not outlive us
-    engine_.launch(job, std::move(payload));
+    engine_.prepare(job, std::move(payload));
+    engine_.begin(engines::RunId::of(job));
 }
 
 } // namespace stint::node

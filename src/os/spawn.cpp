@@ -91,20 +91,13 @@ int become(void* argument) {
     return 127;
 }
 
-std::string assignment(const std::string& name, const std::string& value) {
-    std::string text;
-    text.reserve(name.size() + 1 + value.size());
-    text.append(name).append("=").append(value);
-    return text;
-}
-
 Duration to_duration(timeval time) { return Seconds(time.tv_sec) + Duration(time.tv_usec); }
 
 } // namespace
 
 Words assignments_of(const Environment& environment) {
     Words variables;
-    for (const auto& [name, value] : environment) variables.push_back(assignment(name, value));
+    for (const auto& [name, value] : environment) variables.push_back(fmt("{}={}", name, value));
     return variables;
 }
 
@@ -127,18 +120,23 @@ void ignore_only(std::initializer_list<int> signals) {
 
 Result<pid_t> spawn(const Command& command) {
     Words arguments = command.arguments;
-    Words variables;
-    variables.reserve(command.inheritance.environment.size() + 1);
+    std::string variables; // one after another, which spares an allocation for each
+    std::vector<std::size_t> starts;
+    const auto add_variable = [&](std::string_view name, std::string_view value) {
+        starts.push_back(variables.size());
+        variables.append(name).append(1, '=').append(value).push_back('\0');
+    };
     for (const auto& [name, value] : command.inheritance.environment) {
-        if (name != command.pid_variable) variables.push_back(assignment(name, value));
+        if (name != command.pid_variable) add_variable(name, value);
     }
     Birth birth{.command = &command};
     if (!command.pid_variable.empty()) {
-        variables.push_back(command.pid_variable + '=' + std::string(pid_room, '\0'));
-        birth.pid_text = &variables.back()[command.pid_variable.size() + 1];
+        add_variable(command.pid_variable, std::string(pid_room, '\0'));
+        birth.pid_text = &variables[starts.back() + command.pid_variable.size() + 1];
     }
     auto argument_pointers = pointers_to(arguments);
-    auto variable_pointers = pointers_to(variables);
+    std::vector<char*> variable_pointers(starts.size() + 1);
+    std::ranges::transform(starts, variable_pointers.begin(), [&](std::size_t start) { return &variables[start]; });
     birth.arguments = argument_pointers.data();
     birth.environment = variable_pointers.data();
 

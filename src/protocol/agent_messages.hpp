@@ -15,7 +15,7 @@ inline constexpr const char* agent_variable = "STINT_AGENT";
 // In a job that has several nodes: where srun asks instead.
 inline constexpr const char* conductor_variable = "STINT_CONDUCTOR";
 
-// The first message to a new agent.
+// The first message to a new agent, which gets ready but changes nothing until the second, Begin.
 struct Launch {
     Job job;
     std::string script;
@@ -34,6 +34,9 @@ struct Launch {
     bool has_whole_node = false; // it is rented for this job alone
     bool awaits_meter = false;   // since the meter, or a GPU's driver, may still be starting
 };
+
+// The run's start is in the ledger.
+struct Begin {};
 
 // All that the controller wants of a run, so that sending it again is harmless.
 struct Directive {
@@ -111,7 +114,7 @@ struct Relinquish {
 struct WakeController {};
 
 using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input, Resize, StopStep, Measure, Claim,
-                             Relinquish, WakeController>;
+                             Relinquish, WakeController, Begin>;
 
 struct Done {};
 // There is more in the run's journal.

@@ -12,8 +12,12 @@ constexpr char entry_end = '\n';
 
 } // namespace
 
-Result<> append_entry(const os::Fd& journal, std::size_t& end, const RunEntry& entry) {
-    const auto bytes = encode(entry) + entry_end;
+Result<> append_entries(const os::Fd& journal, std::size_t& end, const std::vector<RunEntry>& entries) {
+    std::string bytes;
+    for (const auto& entry : entries) {
+        encode_to(bytes, entry);
+        bytes += entry_end;
+    }
     if (pwrite(journal.get(), bytes.data(), bytes.size(), static_cast<off_t>(end)) != std::ssize(bytes)) {
         return os::system_error("write a job's journal");
     }

@@ -9,8 +9,8 @@
 
 namespace stint::protocol {
 
-// Adds the whole entry at `end`, which moves past it, or fails and can be tried again.
-Result<> append_entry(const os::Fd& journal, std::size_t& end, const RunEntry& entry);
+// Adds the whole entries at `end`, which moves past them, or fails and can be tried again.
+Result<> append_entries(const os::Fd& journal, std::size_t& end, const std::vector<RunEntry>& entries);
 
 // The whole entries from `offset` on, which moves past them. A torn last entry is left for later.
 std::vector<RunEntry> read_entries(const os::Fd& journal, std::size_t& offset);

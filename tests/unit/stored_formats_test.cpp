@@ -69,7 +69,7 @@ TEST(RunJournal, GivesOnlyWholeEntriesWhereverItIsCut) {
     std::vector<std::size_t> ends;
     std::size_t end = 0;
     for (const auto& entry : {RunEntry(RunBegan{}), RunEntry(Step{.name = "s"}), RunEntry(Outcome{.ended = noon})}) {
-        ASSERT_TRUE(append_entry(journal, end, entry));
+        ASSERT_TRUE(append_entries(journal, end, {entry}));
         ends.push_back(end);
     }
     for (auto size = end + 1; size-- > 0;) {

@@ -8,7 +8,7 @@ namespace stint::dialects {
 // How a batch job's script has ended.
 struct Finale {
     const protocol::Launch* launch;
-    const Environment* variables; // from `furnish`
+    const Environment* variables;
     const Step* script;
     const Outcome* outcome;
     int output = -1; // the script's files, still open; negative if they could not be opened
@@ -33,16 +33,18 @@ public:
     // SIGTERM follows any other.
     [[nodiscard]] virtual int first_stop_signal(StopCause cause) const;
 
-    // Gives the job's variables, and makes the files that they name. Called once on each node, before anything runs.
-    [[nodiscard]] virtual Result<Environment> furnish(const protocol::Launch& launch) const = 0;
+    // The job's variables. It changes nothing, since the job may yet not begin.
+    [[nodiscard]] virtual Environment variables(const protocol::Launch& launch) const = 0;
+    // Makes the files that they name. Called once on each node, before anything runs.
+    [[nodiscard]] virtual Result<> furnish(const protocol::Launch& launch) const;
     // `task` counts through the whole step.
     virtual void add_task_variables(Environment& environment, const protocol::StepPart& part, std::uint32_t task) const;
-    // May change how the script is started, and where.
+    // May change how the script is started, and where. Called before `furnish`.
     virtual void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const;
     // After the epilog, while the script's files can still be added to.
     virtual void wind_up(const Finale& finale) const;
     // Removes what `furnish` made.
-    virtual void clear_away(const protocol::Launch& launch, const Environment& variables) const;
+    virtual void clear_away(const protocol::Launch& launch) const;
 };
 
 } // namespace stint::dialects

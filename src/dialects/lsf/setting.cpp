@@ -30,18 +30,20 @@ std::vector<HostSlots> slots_of(const Job& job) {
     return slots_by_host(job, resources.tasks.value_or(job.cpus() * resources.nodes));
 }
 
-Result<> add_hosts(Environment& variables, const protocol::Launch& launch) {
+Words host_of_each_slot(const Job& job) {
     Words slots;
+    for (const auto& [host, count] : slots_of(job)) slots.insert(slots.end(), count, host);
+    return slots;
+}
+
+void add_hosts(Environment& variables, const protocol::Launch& launch) {
+    const auto slots = host_of_each_slot(launch.job);
     Words counted;
-    for (const auto& [host, count] : slots_of(launch.job)) {
-        slots.insert(slots.end(), count, host);
-        counted.push_back(fmt("{} {}", host, count));
-    }
+    for (const auto& [host, count] : slots_of(launch.job)) counted.push_back(fmt("{} {}", host, count));
     if (auto list = join(slots, " "); list.size() <= longest_host_list) variables["LSB_HOSTS"] = std::move(list);
     variables["LSB_MCPU_HOSTS"] = join(counted, " ");
     variables["LSB_DJOB_NUMPROC"] = variables["LSB_MAX_NUM_PROCESSORS"] = std::to_string(slots.size());
     variables["LSB_DJOB_HOSTFILE"] = variables["LSB_DJOB_RANKFILE"] = host_file(launch);
-    return os::write_file(host_file(launch), join(slots, "\n") + '\n');
 }
 
 // A shell program that runs "$@" between what -f, -E and -Ep ask for. Empty if they ask for nothing.
@@ -98,7 +100,7 @@ public:
         return cause == StopCause::TimeLimit ? SIGUSR2 : SIGINT;
     }
 
-    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& launch) const override {
+    [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
         const auto& job = launch.job;
         const auto& spec = job.spec;
         Environment variables{{"LSB_JOBID", to_string(job.array_id)},
@@ -122,16 +124,25 @@ public:
             variables["LSB_OUTPUTFILE"] = stream_path(job, &Streams::output);
             if (spec.attributes.contains(attribute::error_file))
                 variables["LSB_ERRORFILE"] = stream_path(job, &Streams::error);
+        } else if (!spec.is_remote()) {
+            variables["LSB_INTERACTIVE"] = "Y";
+        }
+        add_hosts(variables, launch);
+        return variables;
+    }
+
+    [[nodiscard]] Result<> furnish(const protocol::Launch& launch) const override {
+        const auto& job = launch.job;
+        const auto& spec = job.spec;
+        if (spec.is_batch()) {
             // The agent opens both streams in one way, and here that is to add to them.
             if (const auto stream = attribute_of(spec, attribute::replaced); !stream.empty())
                 std::ignore =
                     truncate(stream_path(job, stream == "output" ? &Streams::output : &Streams::error).c_str(), 0);
         } else if (!spec.is_remote()) {
-            variables["LSB_INTERACTIVE"] = "Y";
             TRY(os::write_file(launch.script_path, launch.script, 0700)); // for bsub to start as a step
         }
-        TRY(add_hosts(variables, launch));
-        return variables;
+        return os::write_file(host_file(launch), join(host_of_each_slot(job), "\n") + '\n');
     }
 
     void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const override {
@@ -159,7 +170,7 @@ public:
         if (finale.output >= 0 && !attributes.contains("N")) (void)os::write_all(finale.output, job_report(finale));
     }
 
-    void clear_away(const protocol::Launch& launch, const Environment& /*variables*/) const override {
+    void clear_away(const protocol::Launch& launch) const override {
         os::remove_file(host_file(launch));
     }
 };

@@ -31,6 +31,10 @@ std::string folder_name(const Job& job) { return fmt("pbs.{}.{}", to_string(job.
 // A task has the first node's variables, so on every node this has the same path.
 std::string own_folder(const Job& job) { return "/tmp/" + folder_name(job); }
 
+std::string temporary_folder(const Job& job) { return own_folder(job) + "/tmp"; }
+std::string node_file(const Job& job) { return own_folder(job) + "/nodes"; }
+std::string gpu_file(const Job& job) { return own_folder(job) + "/gpus"; }
+
 Result<> make_private_folder(const std::string& path) {
     if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return os::system_error("create", path);
     if (struct stat status{};
@@ -56,8 +60,9 @@ std::string job_dir(const protocol::Launch& launch) {
 }
 
 // Those of both PBS Pro and Torque, but for a few that would change how the other's scripts run.
-Environment job_variables(const Job& job, const Selection& selection) {
+Environment job_variables(const Job& job) {
     const auto& spec = job.spec;
+    const auto selection = selection_of(spec);
     const bool is_torque = spec.dialect == Dialect::Torque;
     const auto& first = selection.chunks.front();
     Environment variables{
@@ -69,6 +74,8 @@ Environment job_variables(const Job& job, const Selection& selection) {
         {"PBS_O_HOST", spec.submit_host},
         {"PBS_ENVIRONMENT", spec.is_batch() ? "PBS_BATCH" : "PBS_INTERACTIVE"},
         {"PBS_JOBCOOKIE", cookie_of(job)},
+        {"PBS_NODEFILE", node_file(job)},
+        {"TMPDIR", temporary_folder(job)},
         {"PBS_MOMPORT", "15003"},
         {"PBS_NODENUM", "0"},
         {"PBS_VNODENUM", "0"},
@@ -79,6 +86,7 @@ Environment job_variables(const Job& job, const Selection& selection) {
     };
     if (is_torque) variables["PBS_VERSION"] = fmt("TORQUE-{}", release_of(spec.dialect));
     else variables["NCPUS"] = variables["OMP_NUM_THREADS"] = std::to_string(first.threads.value_or(first.cpus));
+    if (selection.total(&Chunk::gpus) > 0) variables["PBS_GPUFILE"] = gpu_file(job);
     if (spec.is_batch()) variables["ENVIRONMENT"] = "BATCH";
     if (spec.time_limit) variables["PBS_WALLTIME"] = std::to_string(spec.time_limit->count());
     if (spec.attributes.contains(attribute::account)) variables["PBS_ACCOUNT"] = spec.account;
@@ -108,7 +116,8 @@ Result<> write_in_one_step(const std::string& path, std::string_view text) {
     return rename(draft.c_str(), path.c_str()) == 0 ? Result<>() : os::system_error("create", path);
 }
 
-Result<> write_host_files(Environment& variables, const Job& job, const Selection& selection) {
+Result<> write_host_files(const Job& job) {
+    const auto selection = selection_of(job.spec);
     std::string nodes;
     std::string gpus;
     std::map<std::string_view, std::uint32_t> gpus_on;
@@ -117,8 +126,8 @@ Result<> write_host_files(Environment& variables, const Job& job, const Selectio
         for (std::uint32_t line = 0; line < lines; ++line) nodes.append(host) += '\n';
         for (std::uint32_t line = 0; line < chunk->gpus; ++line) gpus += fmt("{}-gpu{}\n", host, gpus_on[host]++);
     }
-    if (!gpus.empty()) TRY(write_in_one_step(variables["PBS_GPUFILE"] = own_folder(job) + "/gpus", gpus));
-    return write_in_one_step(variables["PBS_NODEFILE"] = own_folder(job) + "/nodes", nodes);
+    if (!gpus.empty()) TRY(write_in_one_step(gpu_file(job), gpus));
+    return write_in_one_step(node_file(job), nodes);
 }
 
 void remove_unwanted_output(const Job& job) {
@@ -148,18 +157,22 @@ public:
                    job.spec.time_limit.value_or(whole_seconds(run_time)).count());
     }
 
-    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& launch) const override {
-        const auto& job = launch.job;
-        const auto selection = selection_of(job.spec);
-        auto variables = job_variables(job, selection);
+    [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
+        auto variables = job_variables(launch.job);
         add_missing_login(variables, launch);
+        variables["PBS_JOBDIR"] = job_dir(launch);
+        return variables;
+    }
+
+    [[nodiscard]] Result<> furnish(const protocol::Launch& launch) const override {
+        const auto& job = launch.job;
         TRY(make_private_folder(own_folder(job)));
-        TRY(make_private_folder(variables["TMPDIR"] = own_folder(job) + "/tmp"));
-        TRY(write_host_files(variables, job, selection));
-        const auto& start = variables["PBS_JOBDIR"] = job_dir(launch);
+        TRY(make_private_folder(temporary_folder(job)));
+        TRY(write_host_files(job));
+        const auto start = job_dir(launch);
         if (has_sandbox(job.spec)) TRY(make_private_folder(start));
         if (job.spec.is_batch()) TRY(stage_in(job, {start, home_of(launch)}));
-        return variables;
+        return {};
     }
 
     void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const override {
@@ -180,7 +193,7 @@ public:
         }
     }
 
-    void clear_away(const protocol::Launch& launch, const Environment& /*variables*/) const override {
+    void clear_away(const protocol::Launch& launch) const override {
         os::remove_tree(own_folder(launch.job));
         if (!has_sandbox(launch.job.spec)) return;
         // Where homes are shared, the first node may still be staging out.

@@ -68,7 +68,7 @@ public:
         return slurm::stop_notice(job, StepId::Batch, cause, os::now());
     }
     // The usual ones are set wherever `has_slurm_variables` says. A real Slurm sets its own, but is not told of these.
-    [[nodiscard]] Result<Environment> furnish(const protocol::Launch& launch) const override {
+    [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
         auto variables = launch.job.spec.cloud.service == Service::Slurm ? job_variables(launch.job) : Environment{};
         std::erase_if(variables, [](const auto& variable) {
             return !variable.first.starts_with("SLURM_ARRAY_TASK_") && variable.first != "SLURM_RESTART_COUNT";

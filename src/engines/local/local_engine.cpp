@@ -35,6 +35,12 @@ void kill_abandoned(const std::string& agent_socket) {
     }
 }
 
+Result<os::Fd> create_journal(const std::string& path) {
+    if (auto journal = os::open_file(path, O_RDWR | O_CREAT); journal || errno != ENOENT) return journal;
+    TRY(os::make_directories(os::parent_directory(path), 0700));
+    return os::open_file(path, O_RDWR | O_CREAT);
+}
+
 } // namespace
 
 std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
@@ -81,8 +87,7 @@ void LocalEngine::hand_script_on(const Job& job) {
 
 Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     const auto path = journal_path(RunId::of(job));
-    TRY(os::make_directories(home_.file(runs_folder), 0700));
-    const auto journal = TRY(os::open_file(path, O_RDWR | O_CREAT));
+    const auto journal = TRY(create_journal(path));
     if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
     hand_script_on(job);
     run.script_of = job.array_id;
@@ -113,7 +118,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     return launcher_.start_agent(journal, listener, theirs);
 }
 
-void LocalEngine::launch(const Job& job, Payload payload) {
+void LocalEngine::prepare(const Job& job, Payload payload) {
     auto& run = runs_[RunId::of(job)] =
         Run{.directive = protocol::Directive::of(job), .earliest_relaunch = os::tick() + relaunch_delay};
     if (const auto started = start_agent(job, std::move(payload), run); !started) {
@@ -121,6 +126,8 @@ void LocalEngine::launch(const Job& job, Payload payload) {
         run.agent.close();
     }
 }
+
+void LocalEngine::begin(RunId run) { runs_.at(run).agent.send(protocol::ToAgent(protocol::Begin{})); }
 
 void LocalEngine::adopt(const Job& job) {
     runs_[RunId::of(job)] =

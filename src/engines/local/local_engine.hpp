@@ -25,7 +25,8 @@ public:
     [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const override;
     [[nodiscard]] Result<> check(const JobSpec& spec) const override;
     [[nodiscard]] std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const override;
-    void launch(const Job& job, Payload payload) override;
+    void prepare(const Job& job, Payload payload) override;
+    void begin(RunId run) override;
     void adopt(const Job& job) override;
     void direct(const Job& job) override;
     void signal(const Job& job, const protocol::Signal& signal) override;
