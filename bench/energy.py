@@ -175,7 +175,7 @@ def metering(sizes: Sizes) -> list[Row]:
         metered.env |= simulated_sensors()
         with (plain.home / "config.toml").open("a") as settings:
             settings.write("metering = false\n")
-        contenders = (partial(time_array, system, job, sizes.array_tasks) for system in (metered, plain))
+        contenders = (partial(time_array, system, job, sizes.array_tasks, "--wait") for system in (metered, plain))
         ours, bare = medians(rounds, *contenders)
         sources = [one.command("sacct", "-nPX", "-o", "EnergySource").output().split() for one in (metered, plain)]
     if sources != [["measured"] * rounds * sizes.array_tasks, []]:

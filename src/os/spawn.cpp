@@ -47,6 +47,12 @@ void reset_signals() {
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+bool bind_to(const std::vector<std::uint32_t>& cpus) {
+    cpu_set_t set{};
+    for (const auto cpu : cpus) CPU_SET(cpu, &set);
+    return !cpus.empty() && sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
 void apply_limits(const Command& command) {
     for (const auto& wanted : command.inheritance.limits) {
         const auto resource = static_cast<__rlimit_resource>(wanted.resource);
@@ -55,10 +61,7 @@ void apply_limits(const Command& command) {
             setrlimit(resource, &limit);
         }
     }
-    if (command.cpus.empty()) return;
-    cpu_set_t set{};
-    for (const auto cpu : command.cpus) CPU_SET(cpu, &set);
-    sched_setaffinity(0, sizeof set, &set);
+    bind_to(command.cpus);
 }
 
 bool connect_streams(std::array<int, 3> streams) {
@@ -198,6 +201,12 @@ bool has_children() {
 }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void move_to(const std::vector<std::uint32_t>& cpus) {
+    if (cpus.empty() || std::ranges::contains(cpus, static_cast<std::uint32_t>(sched_getcpu()))) return;
+    if (cpu_set_t allowed{}; sched_getaffinity(0, sizeof allowed, &allowed) == 0 && bind_to(cpus))
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
 
 void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 

@@ -91,6 +91,7 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
     hand_script_on(job);
     run.script_of = job.array_id;
+    if (machine_.bind_cpus) run.bound_to = job.placement.cpus;
     const auto socket = home_.agent_socket(job.id);
     const auto listener = TRY(os::listen_at(socket));
     auto [ours, theirs] = TRY(os::socket_pair());
@@ -227,6 +228,7 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
 
 std::vector<RunReport> LocalEngine::collect() {
     std::vector<RunReport> reports;
+    std::vector<std::uint32_t> freed;
     for (auto& [id, run] : runs_) {
         bool progressed = false;
         while (run.agent.take<protocol::FromAgent>()) progressed = true;
@@ -234,7 +236,10 @@ std::vector<RunReport> LocalEngine::collect() {
         if (run.reported || (!progressed && !is_due)) continue;
         if (auto report = look_at(id, run); run.reported || report.profile || !report.steps.empty())
             reports.push_back(std::move(report));
+        if (run.reported) freed.insert(freed.end(), run.bound_to.begin(), run.bound_to.end());
     }
+    // The kernel often wakes us on the CPU of a job that still runs, and which cannot move out of our way.
+    os::move_to(freed);
     return reports;
 }
 

@@ -39,6 +39,7 @@ private:
         protocol::Channel agent;
         protocol::Directive directive;
         std::optional<JobId> script_of; // the submission whose script it has in a file
+        std::vector<std::uint32_t> bound_to;
         std::size_t journal_offset = 0;
         bool same_boot = true;
         bool reported = false; // its last report is made
