@@ -33,8 +33,7 @@ Result<> Dispatcher::resume() {
 Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
     auto& spec = job.spec;
     const auto* const cloud = clouds_->engine_of(spec.cloud);
-    const auto partitions =
-        cloud != nullptr ? partitions_of(cloud->site(), config_->of(spec)) : engine_->partitions({});
+    const auto partitions = cloud != nullptr ? partitions_of(cloud->site(), config_->of(spec)) : engine_->layout();
     protocol::Accepted accepted{
         .set_aside = TRY(admit(spec, *config_, partitions)), .cluster = spec.cluster, .is_remote = spec.is_remote()};
     accepted.partition = spec.partition;
@@ -269,7 +268,8 @@ std::vector<Dispatcher::Launch> Dispatcher::load_launches() {
     for (const auto id : std::exchange(to_launch_, {})) {
         const auto* job = book_->queue().find(id);
         if (job == nullptr || !is_active(job->state)) continue;
-        launches.push_back({engines::RunId::of(*job), load_payload(*job, book_->ledger(), *spool_, config_->of(job->spec))});
+        launches.push_back(
+            {engines::RunId::of(*job), load_payload(*job, book_->ledger(), *spool_, config_->of(job->spec))});
         if (job->state != State::Running) effects_.emplace_back(Direct{id});
     }
     return launches;
@@ -291,7 +291,10 @@ Result<> Dispatcher::commit() {
     reports_.clear();
     for (const auto& [run, payload] : launches) {
         if (payload) engine_->begin(run);
-        else reports_.push_back({.run = run, .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
+        else
+            reports_.push_back(
+                {.run = run,
+                 .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
     }
     for (const auto& effect : effects) perform(effect);
     return {};

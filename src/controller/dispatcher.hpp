@@ -35,8 +35,8 @@ public:
 
     // Starts what can start on this machine.
     void schedule(Instant now);
-    // Commits, and acts. If the commit fails, every decision of the turn is undone; the engine's reports
-    // are kept and taken again.
+    // Commits, and acts; the runs that are to start are got ready meanwhile. If the commit fails, every decision of the
+    // turn is undone; the engine's reports are kept and taken again.
     Result<> commit();
 
 private:

@@ -65,6 +65,8 @@ public:
     virtual ~Engine() = default;
 
     [[nodiscard]] virtual std::vector<Partition> partitions(const ActiveJobs& active) const = 0;
+    // The same without what changes by the moment, and so quicker.
+    [[nodiscard]] virtual std::vector<Partition> layout() const = 0;
     // Refuses what could not run even on an idle cluster.
     [[nodiscard]] virtual Result<> check(const JobSpec& spec) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const = 0;

@@ -43,27 +43,33 @@ Result<os::Fd> create_journal(const std::string& path) {
 
 } // namespace
 
+std::vector<Partition> LocalEngine::layout() const {
+    Node node{.name = machine_.name,
+              .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
+              .memory = machine_.memory,
+              .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
+              .features = machine_.features};
+    return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), {std::move(node)}}};
+}
+
 std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
     struct sysinfo info{};
     sysinfo(&info);
     utsname system{};
     uname(&system);
-    Node node{.name = machine_.name,
-              .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
-              .memory = machine_.memory,
-              .memory_free = {(info.freeram * info.mem_unit) >> 20U},
-              .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
-              .load_percent = static_cast<std::uint32_t>((info.loads[1] * 100) >> SI_LOAD_SHIFT),
-              .features = machine_.features,
-              .architecture = system.machine,
-              .system = fmt("{} {}", system.sysname, system.release),
-              .booted = os::now() - Seconds(info.uptime)};
+    auto partitions = layout();
+    auto& node = partitions.front().nodes.front();
+    node.memory_free = {(info.freeram * info.mem_unit) >> 20U};
+    node.load_percent = static_cast<std::uint32_t>((info.loads[1] * 100) >> SI_LOAD_SHIFT);
+    node.architecture = system.machine;
+    node.system = fmt("{} {}", system.sysname, system.release);
+    node.booted = os::now() - Seconds(info.uptime);
     for (const auto* job : active) {
         if (job->state != State::Suspended) node.cpus_in_use = std::min(node.cpus, node.cpus_in_use + job->cpus());
         node.memory_in_use.count += job->placement.memory.count;
         node.gpus_in_use += static_cast<std::uint32_t>(job->placement.gpus.size());
     }
-    return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), {std::move(node)}}};
+    return partitions;
 }
 
 Result<> LocalEngine::check(const JobSpec& spec) const { return check_fit(machine_, spec); }

@@ -23,6 +23,7 @@ public:
     void sweep();
 
     [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const override;
+    [[nodiscard]] std::vector<Partition> layout() const override;
     [[nodiscard]] Result<> check(const JobSpec& spec) const override;
     [[nodiscard]] std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const override;
     void prepare(const Job& job, Payload payload) override;
