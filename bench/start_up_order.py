@@ -55,7 +55,10 @@ def main() -> None:
     with scratch() as folder, chdir(folder), fresh_stint() as stint:
         job = script("true")
         stint.occupy()
-        commands = [stint.sbatch(job), *(stint.command(name, "-o", os.devnull, job) for name in ("sbatch", "qsub", "bsub"))]
+        commands = [
+            stint.sbatch(job),
+            *(stint.command(name, "-o", os.devnull, job) for name in ("sbatch", "qsub", "bsub")),
+        ]
         addresses = set().union(*map(addresses_run, [*commands, stint.command("squeue")]))
     names = sorted(functions_at(STINT, addresses))
     LIST.write_text("".join(f"{name}\n" for name in names))

@@ -20,7 +20,8 @@ constexpr Duration retry_period = Seconds(1);
 
 class Agent {
 public:
-    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals, MeterLine& spare_line)
+    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals,
+          MeterLine& spare_line)
         : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)),
           signals_(std::move(signals)), supervisor_(
                                             launch_, spare_line, [this](const auto& entry) { record(entry); },
@@ -242,7 +243,8 @@ Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spar
     auto* launch = message ? std::get_if<protocol::Launch>(&*message) : nullptr;
     if (launch == nullptr) return {}; // the controller died first; the next one launches the job again
     umask(launch->inheritance.umask);
-    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals), spare_line)
+    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals),
+                 spare_line)
         .run();
 }
 

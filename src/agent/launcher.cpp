@@ -30,7 +30,8 @@ constexpr std::size_t assignment_size = 3;
     for (std::optional next = std::move(first); next && next->size() == assignment_size;
          next = os::receive_descriptors(line.get())) {
         const auto began = os::tick();
-        const auto result = run_agent(std::move(next->at(0)), std::move(next->at(1)), std::move(next->at(2)), spare_line);
+        const auto result =
+            run_agent(std::move(next->at(0)), std::move(next->at(1)), std::move(next->at(2)), spare_line);
         if (!result) {
             os::log(result.error().what);
             _exit(1);

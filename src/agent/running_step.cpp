@@ -95,12 +95,12 @@ void RunningStep::add_slurm_variables(Environment& environment, std::uint32_t in
 
 os::Command RunningStep::command_for(std::uint32_t index) {
     const auto& job = launch_->job;
-    os::Command command{.arguments =
-                            request_.commands[std::min<std::size_t>(rank(index), request_.commands.size() - 1)],
-                        .inheritance = index + 1 < tasks_.size() ? request_.inheritance : std::move(request_.inheritance),
-                        .directory = request_.work_dir,
-                        .own_terminal = request_.terminal && rank(index) == 0,
-                        .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{}};
+    os::Command command{
+        .arguments = request_.commands[std::min<std::size_t>(rank(index), request_.commands.size() - 1)],
+        .inheritance = index + 1 < tasks_.size() ? request_.inheritance : std::move(request_.inheritance),
+        .directory = request_.work_dir,
+        .own_terminal = request_.terminal && rank(index) == 0,
+        .cpus = launch_->bind_cpus ? share_.cpus : std::vector<std::uint32_t>{}};
     auto& environment = command.inheritance.environment;
     auto gpus = share_.gpus;
     if (const std::size_t each = request_.gpus_per_task; each != 0 && (index + 1) * each <= gpus.size()) {

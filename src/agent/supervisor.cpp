@@ -49,9 +49,9 @@ std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optio
 } // namespace
 
 Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Listener tell)
-    : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), variables_(setting_->variables(launch)), record_(std::move(record)),
-      tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit), warning_(launch.job.spec.warning),
-      next_sample_(sample_period) {
+    : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), variables_(setting_->variables(launch)),
+      record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
+      warning_(launch.job.spec.warning), next_sample_(sample_period) {
     if (slurm::has_slurm_variables(launch.job.spec)) variables_.merge(slurm::job_variables(launch.job));
     if (launch.job.spec.is_batch()) plan_script();
     if (!launch.meter.empty()) meter_.emplace(launch, spare_line);

@@ -43,9 +43,8 @@ Result<Database> Database::open(const std::string& path, Wording wording) {
     database.wording_ = wording;
     database.folder_ = TRY(os::open_file(os::parent_directory(path), O_RDONLY | O_DIRECTORY));
     const auto short_path = fmt("/proc/self/fd/{}/{}", database.folder_.get(), os::base_name(path));
-    const int status =
-        sqlite3_open_v2(short_path.c_str(), std::out_ptr(database.connection_),
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, file_system());
+    const int status = sqlite3_open_v2(short_path.c_str(), std::out_ptr(database.connection_),
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, file_system());
     if (status != SQLITE_OK) return database.last_error();
     sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // Otherwise a SQLite that keeps statistics compiles a query anew for each value that is bound to it.

@@ -5,6 +5,7 @@ import sys
 import time
 
 import pytest
+from hardware import Sysfs
 from harness import GATE, alive, kill, wait_for
 from jobs import amount, joules, joules_by_step, joules_so_far, seff, source
 from runs import only, processes, python_file
@@ -70,6 +71,20 @@ def test_jobs_one_after_another_do_not_pay_for_each_other(site, package):
     script = site.script("job", f"for _ in $(seq $SLURM_ARRAY_TASK_ID); do {package.adding(100)}; done")
     job = run_to_the_end(site, "--exclusive", "--array=1-5", script)
     assert site.account(job, "ConsumedEnergyRaw", "-X") == ["100", "200", "300", "400", "500"]
+
+
+def test_jobs_one_after_another_each_have_their_own_meter(site, sysfs, package, tmp_path):
+    other = Sysfs(tmp_path / "other")
+    other.set_cpus(2)
+    counters = [(sysfs, package), (other, other.zone("intel-rapl:0", "package-0"))] * 4
+    blocker = start(site, "a", "--exclusive")
+    jobs = [
+        site.submit("--exclusive", "--wrap", counter.adding(10 + turn), env={"STINT_SYSFS_ROOT": str(tree.root)})
+        for turn, (tree, counter) in enumerate(counters)
+    ]
+    end(site, "a", blocker)
+    site.finish(jobs[-1])
+    assert [joules(site, job) for job in jobs] == list(range(10, 18))
 
 
 def test_a_short_job_has_decimals_and_one_that_never_ran_is_blank(site, package):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import GATE, require, with_mount
+from harness import GATE, require, wait_for, with_mount
 
 AFFINITY = "awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status"
 
@@ -114,6 +114,14 @@ def test_jobs_are_bound_to_different_cpus(site):
     for name in "ab":
         start(site, name, says=AFFINITY)
     assert [int(*site.await_line(name)) for name in "ab"] == cpus
+
+
+def test_the_controller_is_not_left_bound_to_the_cpus_of_jobs(site):
+    allowed = os.sched_getaffinity(0)
+    require(len(allowed) >= 2, "two CPUs")
+    site.configure(cpus=None)
+    site.run("sbatch", "--wait", "-o/dev/null", "--array=1-50", "--wrap", "true")
+    wait_for(lambda: os.sched_getaffinity(site.controller_pid()) == allowed)
 
 
 def test_only_a_job_that_ends_in_time_goes_ahead_of_a_big_one(site):

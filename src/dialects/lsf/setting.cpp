@@ -170,9 +170,7 @@ public:
         if (finale.output >= 0 && !attributes.contains("N")) (void)os::write_all(finale.output, job_report(finale));
     }
 
-    void clear_away(const protocol::Launch& launch) const override {
-        os::remove_file(host_file(launch));
-    }
+    void clear_away(const protocol::Launch& launch) const override { os::remove_file(host_file(launch)); }
 };
 
 } // namespace

@@ -1,0 +1,124 @@
+// A run is got ready while its start is flushed, and begins only if that succeeds.
+#include "controller/dispatcher.hpp"
+
+#include "support.hpp"
+
+namespace {
+
+struct Disk {
+    stint::Words events;
+    bool fails = false;
+};
+
+Disk& disk() {
+    static Disk one;
+    return one;
+}
+
+} // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
+extern "C" int __real_fdatasync(int descriptor);
+extern "C" int __wrap_fdatasync(int descriptor) {
+    disk().events.emplace_back("flush");
+    if (!disk().fails) return __real_fdatasync(descriptor);
+    errno = EIO;
+    return -1;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
+
+namespace stint::controller {
+namespace {
+
+using engines::RunId;
+
+class RoomForAll final : public engines::Planner {
+public:
+    std::optional<Placement> place(const JobSpec& /*spec*/) override { return Placement{.cpus = {0}}; }
+    [[nodiscard]] bool is_full() const override { return false; }
+    [[nodiscard]] std::optional<Instant> room_at(const JobSpec& /*spec*/) const override { return noon; }
+};
+
+// Notes what it is told among the disk's events.
+class NotingEngine final : public engines::Engine {
+public:
+    void report(engines::RunReport report) { reports_.push_back(std::move(report)); }
+
+    [[nodiscard]] std::vector<Partition> partitions(const engines::ActiveJobs& /*active*/) const override {
+        return layout();
+    }
+    [[nodiscard]] std::vector<Partition> layout() const override {
+        return {{"local", true, {}, {Node{.name = "here"}}}};
+    }
+    [[nodiscard]] Result<> check(const JobSpec& /*spec*/) const override { return {}; }
+    [[nodiscard]] std::unique_ptr<engines::Planner> plan(const engines::ActiveJobs& /*active*/,
+                                                         Instant /*now*/) const override {
+        return std::make_unique<RoomForAll>();
+    }
+    void prepare(const Job& job, engines::Payload /*payload*/) override { note("prepare", job.id); }
+    void begin(RunId run) override { note("begin", run.job); }
+    void adopt(const Job& job) override { note("adopt", job.id); }
+    void direct(const Job& job) override { note("direct", job.id); }
+    void signal(const Job& job, const protocol::Signal& /*signal*/) override { note("signal", job.id); }
+    void forget(RunId run) override { note("forget", run.job); }
+    void watch(os::Poller& /*poller*/) override {}
+    std::vector<engines::RunReport> collect() override { return std::exchange(reports_, {}); }
+
+private:
+    static void note(std::string_view what, JobId job) { disk().events.push_back(fmt("{} {}", what, to_string(job))); }
+
+    std::vector<engines::RunReport> reports_;
+};
+
+// A controller with one job, which is on disk and has not been scheduled.
+class Starting : public testing::Test {
+protected:
+    void SetUp() override {
+        config_.refresh();
+        ASSERT_TRUE(dispatcher_.resume());
+        std::vector<protocol::Notice> notices;
+        ASSERT_TRUE(dispatcher_.submit({.token = "t", .script = "#!/bin/sh\n"}, {}, noon, notices));
+        ASSERT_TRUE(dispatcher_.commit());
+    }
+    void TearDown() override { disk() = {}; }
+
+    Words turn(bool disk_fails = false) {
+        disk() = {.fails = disk_fails};
+        dispatcher_.take_reports(noon);
+        dispatcher_.schedule(noon);
+        EXPECT_EQ(dispatcher_.commit().has_value(), !disk_fails);
+        return disk().events;
+    }
+    State stored_state() { return book_.ledger().find({.id = JobId{1}}).value().at(0).state; }
+    NotingEngine& engine() { return engine_; }
+
+private:
+    TemporaryFolder folder_;
+    ConfigFile config_{folder_.path() + "/config.toml"};
+    JobBook book_{ledger::Ledger::open(folder_.path() + "/ledger.db").value(), [](const JobSpec&) { return true; }};
+    NotingEngine engine_;
+    Clouds clouds_;
+    Spool spool_{folder_.path() + "/spool"};
+    Dispatcher dispatcher_{book_, engine_, clouds_, spool_, config_};
+};
+
+TEST_F(Starting, ARunBeginsOnlyAfterTheFlush) {
+    EXPECT_EQ(turn(), (Words{"prepare 1", "flush", "begin 1"}));
+    EXPECT_EQ(stored_state(), State::Running);
+    EXPECT_EQ(turn(), Words{});
+}
+
+TEST_F(Starting, ARunWhoseFlushFailsIsDroppedAndStartsOnceLater) {
+    EXPECT_EQ(turn(true), (Words{"prepare 1", "flush", "forget 1"}));
+    EXPECT_EQ(stored_state(), State::Pending);
+    EXPECT_EQ(turn(), (Words{"prepare 1", "flush", "begin 1"}));
+}
+
+TEST_F(Starting, ARunThatNeverBeganIsLaunchedAgainWithNothingToFlush) {
+    turn();
+    engine().report({.run = {JobId{1}}, .never_began = true});
+    EXPECT_EQ(turn(), (Words{"prepare 1", "begin 1"}));
+}
+
+} // namespace
+} // namespace stint::controller
