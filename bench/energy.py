@@ -170,7 +170,7 @@ def export(sizes: Sizes) -> list[Row]:
 def metering(sizes: Sizes) -> list[Row]:
     """The `array` benchmark. It has more rounds, since the difference is near the noise."""
     job = script("true")
-    rounds = 13 * sizes.array_rounds
+    rounds = 33 * sizes.array_rounds
     with fresh_stint() as metered, fresh_stint() as plain:
         metered.env |= simulated_sensors()
         with (plain.home / "config.toml").open("a") as settings:

@@ -34,7 +34,7 @@ class Sizes:
     azure_old_jobs: int = 5_000
     azure_live_jobs: int = 1_000
     monitor_rounds: int = 5
-    export_rounds: int = 3
+    export_rounds: int = 11
     sampling_seconds: int = 20
     region_calls: int = 1_000_000
     export_rows: int = 1_000_000
