@@ -9,7 +9,7 @@ import resource
 import h5py
 import numpy as np
 import pytest
-from result_files import contents, refusal, reporter, table_rows, write_file
+from result_files import contents, describe, refusal, reporter, table_rows, write_file
 
 ROUND = "app/nodes/run/nodes/0"
 RAW = f"{ROUND}/nodes/node0/nodes/cpu/nodes/package/raw_data"
@@ -160,6 +160,28 @@ def test_names_stay_text_in_csv(tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["hostname"] for row in rows} == {"'=1+1"}
     assert {row["sensor"] for row in rows} == {"'+1", "'@SUM(1)", 'a,"b"\nc'}
+
+
+def allow_no_thread():
+    """A thread's stack is as large as this limit, which no machine can give."""
+    resource.setrlimit(resource.RLIMIT_STACK, (1 << 46, 1 << 46))
+
+
+@pytest.mark.parametrize("limit", [None, pytest.param(allow_no_thread, marks=pytest.mark.release_build)])
+def test_a_long_csv_has_every_row_once_and_in_order(tmp_path, limit):
+    lengths = {"a": 0, "b": 60_000, "c": 0, "d": 0, "e": 1, "f": 25_000, "g": 0}
+    result = write_file(tmp_path / "app.hdf5", sensors={name: ("cpu", "Hz", np.float32([1, 1, 1])) for name in lengths})
+    with h5py.File(result, "r+") as file:
+        for name, length in lengths.items():
+            raw, times = file[RAW.replace("package", name)], np.arange(length, dtype=np.float32)
+            for series, unit, numbers in (("timesteps", "s", times), ("values", "Hz", times + 0.5)):
+                del raw[series]
+                describe(raw.create_dataset(series, data=numbers), unit, numbers.dtype)
+    reporter("export", result, "csv", preexec_fn=limit)
+    rows = [f"{name},Hz,1.0,{sample}.0,{sample}.5" for name, length in lengths.items() for sample in range(length)]
+    assert (tmp_path / "app_run.csv").read_text().splitlines()[1:] == [
+        f"{number},0,node0,cpu,{row}" for number, row in enumerate(rows)
+    ]
 
 
 def test_a_name_in_the_file_cannot_move_the_export(result):
