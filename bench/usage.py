@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import os
-import shutil
 import statistics
 import subprocess
 import time
@@ -16,7 +15,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from bench.measurements import Sizes
+from bench.measurements import Sizes, medians
 from bench.process import BenchError, Command
 from bench.report import Ceiling, Ratio, Row, count, megabytes, seconds
 from bench.systems import ROOT, STINT
@@ -153,21 +152,26 @@ def usage_loop(sizes: Sizes) -> list[Row]:
 def usage_growth(sizes: Sizes) -> list[Row]:
     """The same experiments with ten times the sweeps, each size from an empty store."""
 
-    def first_and_stored() -> tuple[Cost, Cost]:
-        shutil.rmtree(space.stint.home / "usage", ignore_errors=True)
-        first = report_sweeps(space, "--long")
-        stored = [report_sweeps(space, "--long", "--offline") for _ in range(5)]
-        return first, sorted(stored, key=lambda one: one.wall)[2]
+    def time_stored(store: Path) -> float:
+        store.rename(in_use)
+        took = report_sweeps(space, "--long", "--offline").wall
+        in_use.rename(store)
+        return took
 
     with used_workspace(sizes) as space:
-        small, small_stored = first_and_stored()
+        in_use = space.stint.home / "usage"
+        small = report_sweeps(space, "--long")
+        small_store = in_use.rename(in_use.with_suffix(".small"))
         add_sweeps(space, sizes.usage_experiments, range(SWEEPS_IN_EXPERIMENT, 10 * SWEEPS_IN_EXPERIMENT))
-        large, large_stored = first_and_stored()
+        large = report_sweeps(space, "--long")
+        large_store = in_use.rename(in_use.with_suffix(".large"))
+        contenders = (partial(time_stored, store) for store in (small_store, large_store))
+        small_stored, large_stored = medians(sizes.listing_rounds, *contenders)
     name = title(sizes, 10)
     return [
         Row(f"{name}, first", seconds, large.wall, "a tenth", small.wall, Ratio(12)),
         Row(f"{name}, first, CPU", seconds, large.cpu, "a tenth", small.cpu, Ratio(12)),
-        Row(f"{name}, stored", seconds, large_stored.wall, "a tenth", small_stored.wall, Ratio(12)),
+        Row(f"{name}, stored", seconds, large_stored, "a tenth", small_stored, Ratio(12)),
         Row(f"{name}, first, memory", megabytes, large.peak_bytes, "a tenth", small.peak_bytes, Ceiling(150e6)),
     ]
 
