@@ -1,5 +1,6 @@
 import argparse
 import sys
+import traceback
 from contextlib import chdir
 
 from bench import azure, dialects, energy, engines, measurements, usage
@@ -36,6 +37,9 @@ def main() -> int:
                 rows += BENCHMARKS[name](QUICK if options.quick else Sizes())
         except BenchError as error:
             print(f"bench: {name}: {error}", file=sys.stderr)
+            failed = True
+        except Exception:  # the others' figures took long to get, and still hold
+            traceback.print_exc()
             failed = True
     if rows:
         print(table(rows))

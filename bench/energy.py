@@ -49,7 +49,6 @@ def sampler(sizes: Sizes) -> list[Row]:
     rows = []
     for hertz, limit in ((1, 0.0005), (10, 0.004)):
         with perun().sampling(1 / hertz) as peer, our_monitor().sampling(1 / hertz) as own:
-            time.sleep(1.5)
             before, began = (cpu_seconds(own), cpu_seconds(peer)), time.monotonic()
             time.sleep(sizes.sampling_seconds)
             after, took = (cpu_seconds(own), cpu_seconds(peer)), time.monotonic() - began

@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import select
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.process import BenchError, Command, wait_for
 from bench.systems import STINT, environment
+
+# What a monitor does just after its command starts is not yet sampling.
+SETTLING_SECONDS = 1.5
 
 
 def simulated_sensors() -> dict[str, str]:
@@ -78,10 +83,16 @@ class Monitor:
         os.mkfifo(line)
         command = self.monitor("--sampling_period", str(period), "-b", "cat", str(line))
         pid = command.start()
-        with line.open("r+b", buffering=0):
-            wait_for("the monitored command to start", lambda: "cat" in self.processes().values(), 60)
-            yield [other for other, name in self.processes().items() if name != "cat"]
-        command.finish(pid)
+        try:
+            with line.open("r+b", buffering=0) as writer:
+                # Only the command empties the line. A process's name would not do: perun runs a `cat` as it starts.
+                writer.write(b"\n")
+                wait_for("the monitored command to start", lambda: not select.select([writer], [], [], 0)[0], 60)
+                time.sleep(SETTLING_SECONDS)
+                yield [other for other, name in self.processes().items() if name != "cat"]
+        finally:
+            line.unlink()  # or a command that starts too late would wait for ever to open it
+            command.finish(pid)
 
 
 def our_monitor() -> Monitor:
