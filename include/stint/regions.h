@@ -82,6 +82,7 @@ enum {
     stint_fill_pages = 23, /* a kernel before 5.14 refuses this, and fills each page as it is used */
     stint_deepest = 256,
     stint_known_names = 4096,
+    stint_span = 1 << 16,     /* ticks of the CPU's counter: 20 to 30 microseconds */
     stint_batch = 64,         /* calls that a thread takes at once, so that threads seldom meet */
     stint_first_chunk = 8192, /* calls; this makes a whole number of pages, even of 64 KiB */
     stint_largest_chunk = 1 << 20
@@ -101,7 +102,18 @@ struct stint_process {
     int64_t names[stint_known_names];
 };
 
+/* The clock costs more than twice what the CPU's counter does. So a thread whose calls come thick and fast reads it
+ * once a span, and counts on from there for as long as the counter keeps a steady pace. */
+struct stint_clock {
+    uint64_t ticks; /* at the start of this span */
+    int64_t time;   /* likewise */
+    uint64_t pace;  /* the last span's nanoseconds to 2^32 ticks; 0 after a pause */
+    int is_steady;
+    int64_t latest;
+};
+
 struct stint_thread {
+    struct stint_clock clock;
     struct stint_call *next, *end;
     size_t depth;
     struct stint_call* open[stint_deepest]; /* deeper calls are counted in `depth`, and not recorded */
@@ -112,10 +124,39 @@ extern __thread struct stint_thread stint_thread_v1;
 STINT_WEAK struct stint_process stint_process_v1;
 STINT_WEAK __thread struct stint_thread stint_thread_v1;
 
-static inline int64_t stint_now(void) {
+static inline int64_t stint_read_clock(void) {
     struct timespec now;
     clock_gettime(stint_monotonic_clock, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Two spans running must agree, which they do not if the counter jumps or the thread is interrupted here. */
+static inline void stint_start_span(struct stint_clock* own, uint64_t ticks, int64_t now) {
+    const uint64_t passed = ticks - own->ticks, elapsed = (uint64_t)(now - own->time);
+    const uint64_t pace = passed / stint_span == 1 && elapsed <= UINT32_MAX ? (elapsed << 32) / passed : 0;
+    own->is_steady = (pace > own->pace ? pace - own->pace : own->pace - pace) < pace / 128;
+    own->ticks = ticks;
+    own->time = now;
+    own->pace = pace;
+}
+
+static inline int64_t stint_time_at(struct stint_clock* own, uint64_t ticks, int64_t (*read_clock)(void)) {
+    const uint64_t passed = ticks - own->ticks;
+    const int64_t now =
+        own->is_steady && passed < stint_span ? own->time + (int64_t)(passed * own->pace >> 32) : read_clock();
+    if (passed >= stint_span) stint_start_span(own, ticks, now);
+    if (now > own->latest) own->latest = now;
+    return own->latest;
+}
+
+static inline int64_t stint_now(void) {
+#ifdef __x86_64__
+    uint32_t low, high;
+    __asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high));
+    return stint_time_at(&stint_thread_v1.clock, (uint64_t)high << 32 | low, stint_read_clock);
+#else
+    return stint_read_clock();
+#endif
 }
 
 static inline int64_t stint_region_id(const char* name, size_t length) {
@@ -165,7 +206,7 @@ static inline int stint_start(void) {
     mkdir(folder, 0777);
     if (!process->follows_forks) pthread_atfork(NULL, NULL, stint_after_fork);
     return snprintf(process->stem, sizeof process->stem, "%s/%lu.%ld.%lld.%.*s", folder,
-                    rank ? strtoul(rank, NULL, 10) : 0, (long)getpid(), (long long)stint_now(),
+                    rank ? strtoul(rank, NULL, 10) : 0, (long)getpid(), (long long)stint_read_clock(),
                     (int)strcspn(system.nodename, "."), system.nodename) < (int)sizeof process->stem;
 }
 
