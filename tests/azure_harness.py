@@ -280,8 +280,11 @@ class Emulator:
         return self.fetch(method, url, body, self.bearer())
 
     def blob(self, method: str, path: str, body: bytes | None = None, datastore: str = "workspaceblobstore") -> Reply:
-        """Reads, writes or deletes a blob of the first workspace."""
+        """Reads, writes or deletes a blob of the first workspace: with the datastore's SAS if that can, or a token."""
         store = self.arm("GET", f"/datastores/{datastore}").json()["properties"]
+        url = "{protocol}://{accountName}.blob.{endpoint}/{containerName}/".format_map(store) + path
+        headers = {"x-ms-blob-type": "BlockBlob"}
+        if method == "DELETE" or store["credentials"]["credentialsType"] == "None":
+            return self.fetch(method, url, body, headers | self.bearer(resource="https://storage.azure.com"))
         sas = self.arm("POST", f"/datastores/{datastore}/listSecrets", {"expirableSecret": True}).json()["sasToken"]
-        url = "{protocol}://{accountName}.blob.{endpoint}/{containerName}".format_map(store)
-        return self.fetch(method, f"{url}/{path}?{sas}", body, {"x-ms-blob-type": "BlockBlob"})
+        return self.fetch(method, f"{url}?{sas}", body, headers)

@@ -127,4 +127,4 @@ async def list_secrets(call: Call) -> web.Response:
     if not isinstance(hours, int) or hours < 1:
         raise bad_argument("expireAfterHours must be a positive whole number.")
     container = store.name if isinstance(store.place, Path) else store.place.name
-    return reply({"secretsType": "Sas", "sasToken": account.sas(container, None, "racwdl", hours * 3600)})
+    return reply({"secretsType": "Sas", "sasToken": account.sas(container, None, "racwl", hours * 3600)})
