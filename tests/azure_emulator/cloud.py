@@ -52,6 +52,8 @@ class Cloud:
     def __post_init__(self) -> None:
         self.scheduler = Scheduler(self.site, replace(self.initial_settings), self.report_bug)
         self.batch = Fleet(self.site, self.accounts, self.scheduler.addresses, lambda: self.settings, self.report_bug)
+        for account in self.accounts.values():
+            account.allows_keys = lambda: self.settings.storage_keys
 
     @property
     def settings(self) -> Settings:

@@ -19,6 +19,7 @@ class Settings:
     autoscale_interval: float = 0.2  # between two evaluations of a Batch pool's formula
     count_lag: float = 0  # how old a Batch job's task counts may be
     vm_identity: bool = False  # off unless asked for, since any local user can reach that route
+    storage_keys: bool = True  # whether storage accounts take their keys, and signatures made with them
 
     def update(self, changes: Json) -> None:
         known = [field.name for field in fields(self)]

@@ -1,4 +1,4 @@
-"""Resource files and output files. Azurite judges each link, so a wrong or expired signature fails as in Azure."""
+"""Resource files and output files. Each link is judged as a client's is, so a bad signature fails as in Azure."""
 
 import asyncio
 import glob
@@ -8,8 +8,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ..execution.mounts import place_file, read_file
+from ..storage.access import admit
 from ..storage.blobs import SAS_VERSION, Account, Container, blob_name
-from ..wire import Json
+from ..wire import Json, Refusal
 from .model import Failure
 
 NO_SUCH_HOST = 0
@@ -35,11 +36,12 @@ class Link:
     async def status(self, method: str, blob: str, query: str = "", body: bytes = b"") -> int:
         if not self._account:
             return NO_SUCH_HOST
-        signature = re.search("(?:^|&)sig=([^&]*)", self._query)
-        if signature and unquote(signature[1]) in self._account.expired_signatures:
-            return 403
+        try:
+            query = admit(self._account, self._container, blob, quote(query + self._query, safe="%&=+/:"))
+        except Refusal as refusal:
+            return refusal.response.status
         headers = {"Host": self._account.host, "x-ms-version": SAS_VERSION, "x-ms-blob-type": "BlockBlob"}
-        target = quote(f"/{self._container}/{blob}".rstrip("/")) + "?" + quote(query + self._query, safe="%&=+/:")
+        target = quote(f"/{self._container}/{blob}".rstrip("/")) + "?" + query
         return (await self._account.azurite.send(method, target, headers, body)).status
 
 

@@ -9,8 +9,10 @@ from multidict import CIMultiDict
 
 from ..identity import STORAGE_AUDIENCE, Role
 from ..server import Call, Service
+from ..storage.access import admit, check_keys_allowed
 from ..storage.blobs import Account, Container
 from ..wire import Refusal, storage_error
+from .delegation_keys import issue_key
 
 HOP_HEADERS = ("Connection", "Keep-Alive", "Transfer-Encoding", "Expect")
 CONTENT_CHANGES = (None, "blocklist", "appendblock", "page")  # values of `comp`
@@ -60,15 +62,19 @@ async def _answer(call: Call) -> web.Response:
     account = next((one for one in call.cloud.accounts.values() if one.host == request.host.lower()), None)
     if account is None:
         raise storage_error(400, "InvalidUri", "The requested URI does not represent any resource on the server.")
-    if call.query("sig") in account.expired_signatures:
-        raise storage_error(403, "AuthenticationFailed", "Signature not valid in the specified time frame.")
-    headers, target = _without_hop_headers(request.headers.copy()), request.raw_path
+    name, _, blob = unquote(request.rel_url.raw_path).lstrip("/").replace("\\", "/").partition("/")
+    path, _, query = request.raw_path.partition("?")
+    headers, query = _without_hop_headers(request.headers.copy()), admit(account, name, blob, query)
+    if call.entry["shared_key"]:
+        check_keys_allowed(account)
     if call.entry["bearer"]:
         # Azurite does not know our tokens, so they are checked here.
         _check_token(call)
         del headers["Authorization"]
-        target += ("&" if "?" in target else "?") + account.own_sas
-    name, _, blob = unquote(request.rel_url.raw_path).lstrip("/").replace("\\", "/").partition("/")
+        query = f"{query}&{account.own_sas}".lstrip("&")
+    if (request.method, name, call.query("restype"), call.query("comp")) == ("POST", "", "service", "userdelegationkey"):
+        return issue_key(call, account)
+    target = f"{path}?{query}" if query else path
     writes = request.method in ("PUT", "DELETE", "POST")
     container = account.containers.get(name)
     async with container.locks[blob] if container and writes else nullcontext():

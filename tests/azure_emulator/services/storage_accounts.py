@@ -54,6 +54,7 @@ async def get_account(call: Call) -> web.Response:
         "statusOfPrimary": "available",
         "supportsHttpsTrafficOnly": True,
         "allowBlobPublicAccess": False,
+        "allowSharedKeyAccess": account.allows_keys(),
         "primaryEndpoints": {"blob": f"https://{account.host}/"},
     }
     heading = {"id": storage_id(account), "name": account.name, "type": KIND, "location": LOCATION, "tags": {}}

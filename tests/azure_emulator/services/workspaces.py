@@ -86,7 +86,7 @@ def _show(space: Workspace, store: Datastore) -> Json:
             "tags": None,
             "properties": None,
             "isDefault": default,
-            "credentials": {"credentialsType": "AccountKey"},
+            "credentials": {"credentialsType": "AccountKey" if space.account.allows_keys() else "None"},
             "accountName": space.account.name,
             **place,
             "endpoint": space.account.endpoint,
@@ -121,6 +121,8 @@ async def get_datastore(call: Call) -> web.Response:
 async def list_secrets(call: Call) -> web.Response:
     account, store = workspace_of(call).account, _datastore_of(call)
     body = checked_body(call, None)
+    if not account.allows_keys():
+        raise bad_argument(f"The datastore {store.name} has no credentials.")
     if not body.get("expirableSecret"):
         return reply({"secretsType": "AccountKey", "key": account.key})
     hours = body.get("expireAfterHours") or 1

@@ -7,28 +7,29 @@ from a copy in memory and hear of changes at once: asking Azurite would cost mil
 from __future__ import annotations
 
 import asyncio
-import base64
-import hmac
 import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from urllib.parse import quote, urlencode
 
+from ..wire import guid
 from .azurite import Answer, Azurite
+from .delegation import Delegation, key_fields, sas_time, sign
 
 SAS_VERSION = "2019-07-07"
 
 type Listener = Callable[[str, bytes | None], None]
 
 
-def _sas_time(seconds: float | None) -> str:
-    return "" if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
 def blob_name(file: str) -> str:
     """A file's name may be any bytes, but a blob's is text: what is not UTF-8 becomes U+FFFD."""
     return os.fsencode(file).decode(errors="replace")
+
+
+def _service_query(blob: str | None, permissions: str, start: float | None, expiry: float) -> dict[str, str]:
+    query = {"sv": SAS_VERSION, "sr": "c" if blob is None else "b", "se": sas_time(expiry), "sp": permissions}
+    return query if start is None else query | {"st": sas_time(start)}
 
 
 class Account:
@@ -41,13 +42,16 @@ class Account:
         self.containers: dict[str, Container] = {}
         self.signatures: set[str] = set()
         self.expired_signatures: set[str] = set()
+        self.allows_keys: Callable[[], bool] = lambda: True
+        self.delegation = Delegation()
         self._expiries = 0
         self.own_sas = self.account_sas("b", "sco", "rwdlac", None, time.time() + 365 * 86400, "")
         self.signatures.clear()  # this one is never given out, and never expires
 
     def _signed(self, lines: tuple[str, ...], **query: str) -> str:
-        digest = hmac.digest(base64.b64decode(self.key), "\n".join(lines).encode(), "sha256")
-        signature = base64.b64encode(digest).decode()
+        return self._issued(sign(self.key, "\n".join(lines)), query)
+
+    def _issued(self, signature: str, query: dict[str, str]) -> str:
         self.signatures.add(signature)
         self.expired_signatures.discard(signature)  # the same request gives the same signature, and it must work
         return urlencode({"sv": SAS_VERSION, "sig": signature} | {key: value for key, value in query.items() if value})
@@ -55,26 +59,41 @@ class Account:
     def account_sas(
         self, services: str, types: str, permissions: str, start: float | None, expiry: float, protocol: str
     ) -> str:
-        begins, ends = _sas_time(start), _sas_time(expiry)
+        begins, ends = sas_time(start), sas_time(expiry)
         lines = (self.name, permissions, services, types, begins, ends, "", protocol, SAS_VERSION, "")
         return self._signed(lines, ss=services, srt=types, sp=permissions, st=begins, se=ends, spr=protocol)
+
+    def resource(self, container: str, blob: str | None) -> str:
+        return f"/blob/{self.name}/{container}" + ("" if blob is None else f"/{blob}")
+
+    def _service_signature(self, resource: str, query: dict[str, str]) -> str:
+        sp, st, se, spr, sr = (query.get(name, "") for name in ("sp", "st", "se", "spr", "sr"))
+        return sign(self.key, "\n".join((sp, st, se, resource, "", "", spr, SAS_VERSION, sr, *[""] * 6)))
 
     def service_sas(
         self, container: str, blob: str | None, permissions: str, start: float | None, expiry: float, protocol: str
     ) -> str:
-        begins, ends = _sas_time(start), _sas_time(expiry)
-        kind = "c" if blob is None else "b"
-        resource = f"/blob/{self.name}/{container}" + ("" if blob is None else f"/{blob}")
-        lines = (permissions, begins, ends, resource, "", "", protocol, SAS_VERSION, kind, *[""] * 6)
-        return self._signed(lines, sr=kind, st=begins, se=ends, sp=permissions, spr=protocol)
+        query = _service_query(blob, permissions, start, expiry) | {"spr": protocol}
+        return self._issued(self._service_signature(self.resource(container, blob), query), query)
+
+    def inner_sas(self, container: str, blob: str | None, permissions: str) -> str:
+        """For one request to Azurite; never given out."""
+        query = _service_query(blob, permissions, None, time.time() + 3600)
+        return urlencode(query | {"sig": self._service_signature(self.resource(container, blob), query)})
 
     def sas(self, container: str, blob: str | None, permissions: str, lifetime: float) -> str:
+        """A link that Azure ML gives out. Where keys are off, the service signs as itself."""
         now = time.time()
         # An earlier start after each forced expiry keeps a new signature from equalling an expired one.
-        return self.service_sas(container, blob, permissions, now - 600 * (1 + self._expiries), now + lifetime, "")
+        period = now - 600 * (1 + self._expiries), now + lifetime
+        if self.allows_keys():
+            return self.service_sas(container, blob, permissions, *period, "")
+        query = _service_query(blob, permissions, *period) | key_fields(guid("service"), *period, SAS_VERSION)
+        return self._issued(self.delegation.signature(query, self.resource(container, blob)), query)
 
     def expire_signatures(self) -> None:
         self.expired_signatures |= self.signatures
+        self.delegation.revoke_keys()
         self._expiries += 1
 
     async def call(self, method: str, path: str, *expected: int, query: str = "", body: bytes = b"") -> Answer:
