@@ -8,18 +8,14 @@ from urllib.parse import unquote, urlsplit
 import isodate  # type: ignore[import-untyped]
 
 from .catalog import CURATED_ENVIRONMENTS, VM_SIZES
-from .execution.processes import EXPRESSION
+from .data_request import add_data
 from .identity import Principal
-from .model import Binding, Compute, Run, Sweep, Work, Workspace
-from .storage.blobs import Container
+from .model import Compute, Run, Sweep, Work, Workspace
+from .storage.blobs import Account, Container
 from .sweep_request import plan_trials, trial_limit
 from .wire import Json, bad_argument, string_map
 
 NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9\-_]{0,254}")
-DATASTORE_URI = re.compile(
-    r"azureml://(?:subscriptions/[^/]+/resourcegroups/[^/]+/workspaces/[^/]+/)?datastores/([^/]+)/paths(?:/(.*))?",
-    re.IGNORECASE | re.DOTALL,
-)
 CURATED_URI = re.compile(r"azureml://registries/azureml/environments/([^/]+)/(?:versions/\d+|labels/latest)")
 MAX_NODES = 100
 
@@ -107,40 +103,6 @@ def _code(space: Workspace, code_id: str | None) -> tuple[Container, str] | None
     raise bad_argument(f"No code exists for {code_id}.")
 
 
-def _binding(space: Workspace, name: str, sent: Json, *, is_output: bool) -> Binding:
-    kind = sent["jobOutputType" if is_output else "jobInputType"].lower()
-    mode = (sent.get("mode") or ("ReadWriteMount" if is_output else "ReadOnlyMount")).lower()
-    default = f"azureml://datastores/workspaceblobstore/paths/azureml/${{{{name}}}}/{name}/"
-    uri = (sent.get("uri") or default) if is_output else sent["uri"]
-    found = DATASTORE_URI.fullmatch(uri)
-    if not found or kind not in ("uri_file", "uri_folder") or mode.startswith("eval"):
-        raise bad_argument(f"{name} must be a uri_file or uri_folder at azureml://datastores/<name>/paths/<path>.")
-    if found[1].lower() not in space.datastores:
-        raise bad_argument(f"Could not find datastore: {found[1]}.")
-    parts = [part for part in (found[2] or "").split("/") if part not in ("", ".")]
-    if ".." in parts or "\0" in uri:
-        raise bad_argument(f"The path of {name} is not valid.")
-    return Binding(name, is_output, kind == "uri_file", mode, uri, space.datastores[found[1].lower()], "/".join(parts))
-
-
-def _add_data(space: Workspace, sent: Json, work: Work) -> None:
-    inputs, outputs = sent.get("inputs") or {}, sent.get("outputs") or {}
-    for name in *inputs, *outputs:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise bad_argument(f"'{name}' is not a valid name for an input or output.")
-    for name, given in inputs.items():
-        if given["jobInputType"].lower() == "literal":
-            work.literals[name] = str(given["value"])
-        else:
-            work.bindings.append(_binding(space, name, given, is_output=False))
-    work.bindings += [_binding(space, name, one, is_output=True) for name, one in outputs.items() if name != "default"]
-    known = {f"inputs.{name}" for name in inputs} | {f"outputs.{name}" for name in outputs if name != "default"}
-    known |= {f"search_space.{name}" for name in sent.get("searchSpace") or {}}
-    for expression in EXPRESSION.findall(work.command):
-        if expression not in known:
-            raise bad_argument(f"Invalid expression {expression}. The job has no such input, output or parameter.")
-
-
 def _work(space: Workspace, sent: Json, component: Json, timeout: str | None) -> Work:
     _check_environment(space, component["environmentId"])
     distribution = component.get("distribution") or {}
@@ -153,16 +115,18 @@ def _work(space: Workspace, sent: Json, component: Json, timeout: str | None) ->
         distribution=distribution["distributionType"].lower() if distribution else None,
         processes_per_node=distribution.get("processCountPerInstance") or 1,
         timeout=_seconds(timeout),
+        as_user=(sent.get("identity") or {}).get("identityType", "").lower() == "useridentity",
     )
     if work.distribution not in (None, "mpi", "pytorch") or work.processes_per_node < 1:
         raise bad_argument(
             "The emulator runs only the Mpi and PyTorch distributions, with at least one process a node."
         )
-    _add_data(space, sent, work)
     return work
 
 
-def read_job(space: Workspace, name: str, sent: Json, creator: Principal, quotas: dict[str, int]) -> Run:
+def read_job(
+    space: Workspace, name: str, sent: Json, creator: Principal, quotas: dict[str, int], accounts: dict[str, Account]
+) -> Run:
     experiment = sent.get("experimentName") or "Default"
     for what, text in ("job", name), ("experiment", experiment):
         if not NAME.fullmatch(text):
@@ -175,6 +139,7 @@ def read_job(space: Workspace, name: str, sent: Json, creator: Principal, quotas
         raise bad_argument(f"A {sent['jobType']} job cannot have limits of type {limits['jobLimitsType']}.")
     component = sent["trial"] if kind == "sweep" else sent
     work = _work(space, sent, component, limits.get("trialTimeout" if kind == "sweep" else "timeout"))
+    add_data(space, accounts, sent, work)
     if kind == "sweep":
         points, size = plan_trials(name, sent)
         concurrency = trial_limit(limits, "maxConcurrentTrials", len(points))

@@ -107,6 +107,7 @@ class Binding:
     uri: str
     datastore: Datastore
     path: str  # may hold ${{name}}, the name of the run
+    by_url: bool = False  # so no datastore's credential applies
 
 
 @dataclass
@@ -122,6 +123,7 @@ class Work:
     distribution: str | None = None
     processes_per_node: int = 1
     timeout: float | None = None
+    as_user: bool = False  # whether it reaches storage with its submitter's identity
 
 
 @dataclass
@@ -216,6 +218,7 @@ class Workspace:
     experiments: dict[str, Experiment] = field(default_factory=dict)
     codes: dict[tuple[str, str], Json] = field(default_factory=dict)
     environments: dict[tuple[str, str], Json] = field(default_factory=dict)
+    data: dict[tuple[str, str], Json] = field(default_factory=dict)
 
     @property
     def group_id(self) -> str:

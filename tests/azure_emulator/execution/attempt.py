@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..model import Node, Run
 from ..wire import Json
-from .node_folder import MissingData, NodeFolder, remove_tree
+from .node_folder import DeniedData, MissingData, NodeFolder, remove_tree
 from .processes import processes
 from .site import Site
 
@@ -70,6 +70,11 @@ class Attempt:
                 await self._supervise()
         except MissingData as uri:
             self._fail(f"Error Code: ScriptExecution.StreamAccess.NotFound\nThe requested stream was not found: {uri}")
+        except DeniedData as uri:
+            self._fail(
+                "Error Code: ScriptExecution.StreamAccess.Authentication\n"
+                f"Authentication failed when trying to access the stream: {uri}"
+            )
         except OSError as error:
             self._fail(f"The node could not be prepared: {error}")
         finally:

@@ -18,6 +18,10 @@ class MissingData(Exception):
     pass
 
 
+class DeniedData(Exception):
+    pass
+
+
 def remove_tree(folder: Path) -> None:
     """Also where a job has taken away its own permissions."""
     shutil.rmtree(folder, ignore_errors=True)
@@ -60,12 +64,22 @@ class NodeFolder:
         for name, data in files.items():
             place_file(folder, name, data, self._scratch)
 
+    def _reach(self, binding: Binding) -> Container | Path:
+        place = binding.datastore.place
+        if isinstance(place, Path) or not binding.by_url:
+            return place
+        if not self._run.work.as_user:
+            raise DeniedData(binding.uri)
+        if place.name not in place.account.containers:
+            raise MissingData(binding.uri)
+        return place.account.containers[place.name]
+
     def _bind(self, binding: Binding) -> Path:
         folder = self.root / "data" / (binding.name if binding.is_output else f"INPUT_{binding.name}")
         folder.mkdir(parents=True)
         path = binding.path.replace("${{name}}", self._run.name)
         parent, _, file = path.rpartition("/") if binding.is_file else (path, "", "")
-        place = binding.datastore.place
+        place = self._reach(binding)
         if isinstance(place, Path):
             if not binding.is_output and not (place / path).exists():
                 raise MissingData(binding.uri)

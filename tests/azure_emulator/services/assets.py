@@ -1,27 +1,37 @@
-"""ARM: code and environment versions."""
+"""ARM: versions of code, environments and data."""
 
 import time
 import uuid
 
 from aiohttp import web
 
+from ..data_request import DATA_TYPES, locate
 from ..job_request import blob_place
 from ..model import Workspace
 from ..server import Call
 from ..wire import PROVIDER, Json, bad_argument, frontend_error, guid, reply, string_map, system_data
 from .arm import WORKSPACE, checked_body, own_url, page, routes, workspace_of
 
-VERSIONS = f"{WORKSPACE}/(?P<kind>codes|environments)/{{name}}/versions"
+VERSIONS = f"{WORKSPACE}/(?P<kind>codes|environments|data)/{{name}}/versions"
+DEFINITIONS = {
+    "codes": "CodeVersionResource",
+    "environments": "EnvironmentVersionResource",
+    "data": "DataVersionBaseResource",
+}
+
+
+def _kind(call: Call) -> str:
+    return call.parts["kind"].lower()
 
 
 def _shelf(call: Call) -> dict[tuple[str, str], Json]:
     space = workspace_of(call)
-    return space.codes if call.parts["kind"].lower() == "codes" else space.environments
+    return {"codes": space.codes, "environments": space.environments, "data": space.data}[_kind(call)]
 
 
 def _missing(call: Call) -> Exception:
     name = ":".join(call.parts[part] for part in ("name", "version") if part in call.parts)
-    return frontend_error(404, f"No {call.parts['kind'][:-1]} exists for {name}.", "NotFoundError")
+    return frontend_error(404, f"No {_kind(call).removesuffix('s')} exists for {name}.", "NotFoundError")
 
 
 def _code_members(space: Workspace, sent: Json) -> Json:
@@ -37,19 +47,30 @@ def _environment_members(sent: Json) -> Json:
     return members | {"osType": "Linux"} | ({"build": sent["build"]} if sent.get("build") else {})
 
 
+def _data_members(call: Call, sent: Json) -> Json:
+    kind, name = str(sent.get("dataType")).lower(), call.parts["name"]
+    if kind not in DATA_TYPES:
+        raise bad_argument("The emulator has only data of the types uri_file and uri_folder.")
+    if any(owner == name and one["properties"]["dataType"] != kind for (owner, _), one in _shelf(call).items()):
+        raise bad_argument(f"The data {name} has versions of another type than {kind}.")
+    locate(workspace_of(call), call.cloud.accounts, "dataUri", str(sent.get("dataUri")))
+    return {"dataType": kind, "dataUri": sent["dataUri"]}
+
+
 @routes.on("PUT", f"{VERSIONS}/{{version}}")
 async def put_version(call: Call) -> web.Response:
-    space, kind = workspace_of(call), call.parts["kind"].lower()
+    space, kind = workspace_of(call), _kind(call)
     name, version = call.parts["name"], call.parts["version"]
-    sent = checked_body(call, "CodeVersionResource" if kind == "codes" else "EnvironmentVersionResource").get(
-        "properties"
-    )
+    sent = checked_body(call, DEFINITIONS[kind]).get("properties")
     if not isinstance(sent, dict):
         raise bad_argument("properties is required.")
-    members = _code_members(space, sent) if kind == "codes" else _environment_members(sent)
+    if kind == "data":
+        members = _data_members(call, sent)
+    else:
+        members = _code_members(space, sent) if kind == "codes" else _environment_members(sent)
     if existing := _shelf(call).get((name, version)):
         if any(existing["properties"].get(key) != value for key, value in members.items()):
-            what = "code" if kind == "codes" else "environment"
+            what = kind.removesuffix("s")
             raise bad_argument(f"The {what} {name} with version {version} is already registered and cannot be changed.")
         return reply(existing)
     asset = _shelf(call)[name, version] = {
@@ -92,13 +113,14 @@ async def list_versions(call: Call) -> web.Response:
     return reply(page(call, lambda: listed, call.cloud.settings.other_page, lambda asset: asset))
 
 
-def _show_environment(space: Workspace, name: str) -> Json:
-    versions = [one for (owner, _), one in space.environments.items() if owner == name]
+def _show_container(call: Call, name: str) -> Json:
+    space, kind = workspace_of(call), _kind(call)
+    versions = [one for (owner, _), one in _shelf(call).items() if owner == name]
     highest = max((int(one["name"]) for one in versions if one["name"].isdecimal()), default=0)
     return {
-        "id": f"{space.id}/environments/{name}",
+        "id": f"{space.id}/{kind}/{name}",
         "name": name,
-        "type": f"{PROVIDER}/workspaces/environments",
+        "type": f"{PROVIDER}/workspaces/{kind}",
         "properties": {
             "description": None,
             "tags": {},
@@ -106,24 +128,23 @@ def _show_environment(space: Workspace, name: str) -> Json:
             "isArchived": False,
             "latestVersion": versions[-1]["name"],
             "nextVersion": str(highest + 1),
+            **({"dataType": versions[0]["properties"]["dataType"]} if kind == "data" else {}),
         },
         "systemData": versions[0]["systemData"],
     }
 
 
-@routes.on("GET", f"{WORKSPACE}/environments")
-async def list_environments(call: Call) -> web.Response:
-    space = workspace_of(call)
-    names = list(dict.fromkeys(name for name, _ in space.environments))
-    return reply(page(call, lambda: names, call.cloud.settings.other_page, lambda name: _show_environment(space, name)))
+@routes.on("GET", f"{WORKSPACE}/(?P<kind>environments|data)")
+async def list_containers(call: Call) -> web.Response:
+    names = list(dict.fromkeys(name for name, _ in _shelf(call)))
+    return reply(page(call, lambda: names, call.cloud.settings.other_page, lambda name: _show_container(call, name)))
 
 
-@routes.on("GET", f"{WORKSPACE}/(?P<kind>environments)/{{name}}")
-async def get_environment(call: Call) -> web.Response:
-    space = workspace_of(call)
-    if not any(name == call.parts["name"] for name, _ in space.environments):
+@routes.on("GET", f"{WORKSPACE}/(?P<kind>environments|data)/{{name}}")
+async def get_container(call: Call) -> web.Response:
+    if not any(name == call.parts["name"] for name, _ in _shelf(call)):
         raise _missing(call)
-    return reply(_show_environment(space, call.parts["name"]))
+    return reply(_show_container(call, call.parts["name"]))
 
 
 @routes.on("POST", f"{WORKSPACE}/codes/{{name}}/versions/{{version}}/startPendingUpload")

@@ -36,7 +36,7 @@ async def put_job(call: Call) -> web.Response:
             run.archived = bool(sent.get("isArchived"))
             run.tags |= string_map(sent.get("tags"))
             return reply(_show(call, run))
-        run = read_job(space, name, sent, call.principal, scheduler.quotas)
+        run = read_job(space, name, sent, call.principal, scheduler.quotas, call.cloud.accounts)
         _show(call, run)  # a body that cannot be shown must not become a job
     except (AttributeError, KeyError, TypeError, ValueError) as error:  # what the OpenAPI check leaves open
         raise bad_argument(f"The job is malformed: {error!r}") from None

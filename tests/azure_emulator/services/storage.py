@@ -72,7 +72,12 @@ async def _answer(call: Call) -> web.Response:
         _check_token(call)
         del headers["Authorization"]
         query = f"{query}&{account.own_sas}".lstrip("&")
-    if (request.method, name, call.query("restype"), call.query("comp")) == ("POST", "", "service", "userdelegationkey"):
+    if (request.method, name, call.query("restype"), call.query("comp")) == (
+        "POST",
+        "",
+        "service",
+        "userdelegationkey",
+    ):
         return issue_key(call, account)
     target = f"{path}?{query}" if query else path
     writes = request.method in ("PUT", "DELETE", "POST")
