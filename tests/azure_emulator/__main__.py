@@ -12,6 +12,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from .execution.fuse.mount import why_unavailable
 from .execution.node_folder import remove_tree
 from .execution.site import PLAIN_PATH, Isolation
 from .settings import Settings
@@ -68,9 +69,10 @@ def lay_out(stack: ExitStack, options: argparse.Namespace) -> Layout:
     isolation = None
     if options.isolate or options.hide:
         secret = {private, nodes, CHECKOUT, Path(os.environ.get("STINT_HOME") or private), *options.hide}
-        isolation = Isolation(
-            list(map(str, {path.resolve() for path in secret} - {*originals})), [*map(str, originals)]
-        )
+        if problem := why_unavailable():
+            print(f"azure-emulator: no FUSE ({problem}), so mounts are as kind as without --isolate", file=sys.stderr)
+        hidden = {path.resolve() for path in secret} - {*originals}
+        isolation = Isolation([*map(str, hidden)], [*map(str, originals)], has_fuse=problem is None)
     openapi = options.openapi if options.openapi.is_dir() else None
     if openapi is None:
         print(f"azure-emulator: {options.openapi} is absent, so request bodies are not validated", file=sys.stderr)

@@ -42,7 +42,6 @@ class Cloud:
     site: Site
     initial_settings: Settings
     directory: Directory = field(default_factory=Directory)
-    faults: Faults = field(default_factory=Faults)
     pager: Pager = field(default_factory=Pager)
     workspaces: dict[str, Workspace] = field(default_factory=dict)
     operations: dict[str, Json] = field(default_factory=dict)  # the status of each, by id
@@ -58,6 +57,10 @@ class Cloud:
     @property
     def settings(self) -> Settings:
         return self.scheduler.settings
+
+    @property
+    def faults(self) -> Faults:
+        return self.site.faults
 
     def report_bug(self, bug: BaseException) -> None:
         self.bugs.append("".join(traceback.format_exception(bug)))

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 SERVICES = ("login", "identity", "arm", "history", "storage", "batch", "prices")
+MOUNT = "mount"  # what a node sends when it closes a file; only for rules that name it
 
 
 class Fault(enum.StrEnum):
@@ -31,8 +32,8 @@ class Rule:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if unknown := set(self.services) - set(SERVICES):
-            raise ValueError(f"no service {', '.join(sorted(unknown))}; there are {', '.join(SERVICES)}")
+        if unknown := set(self.services) - {*SERVICES, MOUNT}:
+            raise ValueError(f"no service {', '.join(sorted(unknown))}; there are {', '.join(SERVICES)}, {MOUNT}")
         if min(self.throttle, self.error, self.drop, self.latency) < 0 or self.throttle + self.error + self.drop > 1:
             raise ValueError("probabilities must not be negative, nor add up to more than 1")
         self._pattern = re.compile(self.path)

@@ -18,6 +18,7 @@ class Settings:
     operation_delay: float = 0  # spent creating, starting, stopping or deleting a compute
     autoscale_interval: float = 0.2  # between two evaluations of a Batch pool's formula
     count_lag: float = 0  # how old a Batch job's task counts may be
+    fuse_cache_timeout: float = 60  # for jobs that do not set DATASET_FUSE_CACHE_TIMEOUT
     vm_identity: bool = False  # off unless asked for, since any local user can reach that route
     storage_keys: bool = True  # whether storage accounts take their keys, and signatures made with them
 

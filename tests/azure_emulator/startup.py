@@ -74,6 +74,8 @@ def _share_folders(layout: Layout, share: Path) -> str:
     for path, folder in layout.shared.items():
         (share / path).parent.mkdir(parents=True, exist_ok=True)
         (share / path).symlink_to(folder)
+        if layout.isolation:
+            layout.isolation.links[str(share / path)] = str(folder)
     return ":".join(f"{folder}={SHARE}/{path}" for path, folder in layout.shared.items())
 
 

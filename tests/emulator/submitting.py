@@ -9,6 +9,7 @@ from azure_harness import CURATED_ENVIRONMENT
 BLOBS = "azureml://datastores/workspaceblobstore/paths"
 SHARE = "azureml://datastores/workspaceworkingdirectory/paths/Users/azureuser/work"
 FOREVER = "sleep 600"
+UNCACHED = {"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL": "0", "DATASET_FUSE_CACHE_TIMEOUT": "0"}
 
 
 def until(path):
@@ -31,6 +32,7 @@ def command_job(azure, command="true", compute="f16s", nodes=1, **members):
         "environmentId": CURATED_ENVIRONMENT,
         "computeId": f"{azure.workspace_id()}/computes/{compute}",
         "resources": {"instanceCount": nodes},
+        "environmentVariables": UNCACHED,
     }
     return {"properties": job | members}
 
@@ -43,7 +45,7 @@ def sweep_job(azure, command, values, compute="f16s", sampling="Grid", **limits)
         "samplingAlgorithm": {"samplingAlgorithmType": sampling},
         "searchSpace": {"i": ["choice", [list(values)]]},
         "limits": {"jobLimitsType": "Sweep", **limits},
-        "trial": {"command": command, "environmentId": CURATED_ENVIRONMENT},
+        "trial": {"command": command, "environmentId": CURATED_ENVIRONMENT, "environmentVariables": UNCACHED},
     }
     return {"properties": job}
 

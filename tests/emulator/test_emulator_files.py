@@ -1,6 +1,8 @@
+import time
+
 import pytest
 from harness import wait_for
-from submitting import BLOBS, FOREVER, SHARE, data_input, log_of, output, play, submit, until
+from submitting import BLOBS, FOREVER, SHARE, UNCACHED, data_input, log_of, output, play, submit, until
 
 MOUNT = {"m": output(f"{BLOBS}/m/")}
 
@@ -77,6 +79,23 @@ def test_a_deleted_blob_leaves_the_mount(azure):
     wait_for(lambda: log_of(azure, "a") == "flag\n")
     azure.blob("DELETE", "m/flag")
     azure.await_status("a", "Completed")
+
+
+def test_a_mount_shows_the_changes_of_others_only_as_its_caches_allow(azure):
+    azure.configure(fuse_cache_timeout=0.3)
+    jobs = {
+        "never": {"DATASET_FUSE_CACHE_TIMEOUT": "0"},
+        "late": {"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL": "200"},
+        "soon": UNCACHED,
+    }
+    for name, variables in jobs.items():
+        submit(azure, name, until("${{outputs.m}}/go"), outputs=MOUNT, environmentVariables=variables)
+        azure.await_status(name, "Running")
+    sent = time.time()
+    azure.blob("PUT", "m/go", b"")
+    assert azure.await_status("late", "Completed")["ended"] >= sent + 0.5
+    azure.await_status("soon", "Completed")
+    assert azure.job("never")["status"] == "Running"
 
 
 def test_an_open_file_is_no_blob_until_the_job_ends(azure):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..model import Node, Run
 from ..wire import Json
+from .caching import Caching
 from .node_folder import DeniedData, MissingData, NodeFolder, remove_tree
 from .processes import processes
 from .site import Site
@@ -19,8 +20,9 @@ LOG_SECONDS = 0.2  # between two uploads of a growing log
 
 async def start_supervisor(plan: Json) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
+    command, channels = (sys.executable, "-ISXutf8", NODE_MAIN), [mount["channel"] for mount in plan.get("fuse", ())]
     supervisor = await asyncio.create_subprocess_exec(
-        sys.executable, "-ISXutf8", NODE_MAIN, stdin=pipe, stdout=pipe, env={}, cwd="/", start_new_session=True
+        *command, stdin=pipe, stdout=pipe, pass_fds=channels, env={}, cwd="/", start_new_session=True
     )
     assert supervisor.stdin
     supervisor.stdin.write(marshal.dumps(plan))
@@ -28,12 +30,13 @@ async def start_supervisor(plan: Json) -> asyncio.subprocess.Process:
 
 
 class Attempt:
-    def __init__(self, site: Site, run: Run, nodes: list[Node]) -> None:
+    def __init__(self, site: Site, run: Run, nodes: list[Node], caching: Caching) -> None:
         self.nodes = nodes
         self.failure: str | None = None
         self.preempted = False
         self._site = site
         self._run = run
+        self._caching = caching
         self._folders: list[NodeFolder] = []
         self._supervisors: list[asyncio.subprocess.Process] = []
         self._running = 0
@@ -63,9 +66,11 @@ class Attempt:
         readers: list[asyncio.Task[None]] = []
         try:
             plans = self._stage()
-            for plan in plans:
+            for folder, plan in plans:
                 if not self.over:
                     readers.append(asyncio.create_task(self._follow(await self._start_node(plan))))
+                    for mount in folder.fuse:
+                        mount.node_started()
             if readers:
                 await self._supervise()
         except MissingData as uri:
@@ -83,16 +88,17 @@ class Attempt:
             await asyncio.gather(*readers)
             await self._collect()
 
-    def _stage(self) -> list[Json]:
+    def _stage(self) -> list[tuple[NodeFolder, Json]]:
         token = self._site.issue_run_token()
         plans = []
         for rank, node in enumerate(self.nodes):
-            folder = NodeFolder(self._site, self._run)
+            folder = NodeFolder(self._site, self._run, self._caching)
             self._folders.append(folder)
             folder.stage()
             if wanted := list(processes(self._site, self._run, self.nodes, rank, folder, token)):
                 cell = self._site.cell(folder.root, node, self.nodes, folder.binds)
-                plans.append({"folder": str(folder.work), "processes": wanted, "isolation": cell})
+                plan = {"folder": str(folder.work), "processes": wanted, "isolation": cell}
+                plans.append((folder, plan | {"fuse": [mount.plan for mount in folder.fuse]}))
                 self._running += len(wanted)
         return plans
 

@@ -1,4 +1,4 @@
-"""Keeps a folder on a node and a folder of blobs alike, in place of Azure's FUSE mount.
+"""Keeps a folder on a node and a folder of blobs alike, where a node cannot have a FUSE mount.
 
 Each node has a copy of its own, so nodes share nothing but blobs, as in Azure: no locks, sockets,
 file modes or half-written files. New files become blobs in the order that the node made them.
@@ -7,6 +7,7 @@ file modes or half-written files. New files become blobs in the order that the n
 import asyncio
 import errno
 import fcntl
+import math
 import os
 import signal
 import stat
@@ -108,10 +109,20 @@ class Watcher:
 
 
 class Mount:
-    """Shows the blobs under `prefix` in `folder`, or just the one named `only`. Without a watcher it is read-only."""
+    """Shows the blobs under `prefix` in `folder`, or just the one named `only`. Without a watcher it is read-only.
+
+    A copy cannot tell what the job has looked at, so every change by others is `delay` seconds late, as if cached.
+    """
 
     def __init__(
-        self, container: Container, prefix: str, folder: Path, scratch: Path, watcher: Watcher | None, only: str | None
+        self,
+        container: Container,
+        prefix: str,
+        folder: Path,
+        scratch: Path,
+        watcher: Watcher | None,
+        only: str | None,
+        delay: float,
     ) -> None:
         self.folder = folder
         self._container = container
@@ -119,21 +130,35 @@ class Mount:
         self._scratch = scratch
         self._watcher = watcher
         self._only = only
+        self._delay = delay
         self._agreed: dict[str, bytes] = {}  # what each blob holds, or will once the changes are sent
         self._changes: deque[tuple[str, bytes | None, bool]] = deque()  # name, content, whether yet to be read
         self._waiting: Counter[str] = Counter()
         self._sender: asyncio.Task[None] | None = None
         self._failure: OSError | None = None
-        for name, data in container.under(prefix).items():
-            self._receive(self._prefix + name, data)
+        for name in container.under(prefix):
+            self._show(self._prefix + name)
         container.listeners.append(self._receive)
         if watcher:
             for parent, _, _ in os.walk(folder):
                 watcher.watch(self, Path(parent).relative_to(folder))
 
-    def _receive(self, blob: str, data: bytes | None) -> None:
-        name = blob[len(self._prefix) :]
-        if not blob.startswith(self._prefix) or self._only not in (None, name) or self._waiting[name]:
+    def _receive(self, blob: str, _: bytes | None) -> None:
+        if not blob.startswith(self._prefix) or self._delay == math.inf:
+            return
+        if self._delay:
+            asyncio.get_running_loop().call_later(self._delay, self._show_late, blob)
+        else:
+            self._show(blob)
+
+    def _show_late(self, blob: str) -> None:
+        is_news = self._container.blobs.get(blob) != self._agreed.get(blob[len(self._prefix) :])
+        if is_news and self._receive in self._container.listeners:
+            self._show(blob)
+
+    def _show(self, blob: str) -> None:
+        name, data = blob[len(self._prefix) :], self._container.blobs.get(blob)
+        if self._only not in (None, name) or self._waiting[name]:
             return  # a change of ours that is still on its way will be the later one
         if data is not None:
             if place_file(self.folder, name, data, self._scratch, 0o644 if self._watcher else 0o444):

@@ -7,6 +7,11 @@ from pathlib import Path
 
 from ..model import Binding, Run
 from ..storage.blobs import Container
+from .caching import Caching
+from .fuse.blob_store import BlobStore
+from .fuse.mount import FuseMount
+from .fuse.share_store import ShareStore
+from .fuse.store import Store, join
 from .mounts import Mount, files_in, place_file, read_file
 from .site import Site
 
@@ -34,16 +39,18 @@ def remove_tree(folder: Path) -> None:
 
 
 class NodeFolder:
-    def __init__(self, site: Site, run: Run) -> None:
+    def __init__(self, site: Site, run: Run, caching: Caching) -> None:
         self._site = site
         self._run = run
+        self._caching = caching
         self.root = Path(tempfile.mkdtemp(prefix="", dir=site.folder))
         self.work = self.root / "wd"
         self.home = self.root / "home"
         self._scratch = self.root / "scratch"
         self.paths: dict[Binding, str] = {}
-        self.binds: dict[str, str] = {}  # under isolation, the share folder for each mount point
-        self._mounts: list[Mount] = []
+        self.binds: dict[str, str] = {}  # under isolation without FUSE, the share folder for each mount point
+        self.fuse: list[FuseMount] = []
+        self._mounts: list[Mount | FuseMount] = []
         self._uploads: list[tuple[Path, Container, str]] = []
         self._streamed: dict[str, tuple[int, int]] = {}
 
@@ -83,19 +90,23 @@ class NodeFolder:
         if isinstance(place, Path):
             if not binding.is_output and not (place / path).exists():
                 raise MissingData(binding.uri)
-            self._bind_share(binding, place / parent, file, folder)
+            self._bind_share(binding, place, parent, file, folder)
         else:
             if not binding.is_output and not (path in place.blobs if binding.is_file else place.under(path)):
                 raise MissingData(binding.uri)
             self._bind_blobs(binding, place, parent, file, folder)
         return folder / file
 
-    def _bind_share(self, binding: Binding, source: Path, file: str, folder: Path) -> None:
+    def _bind_share(self, binding: Binding, share: Path, prefix: str, file: str, folder: Path) -> None:
+        source, isolation = share / prefix, self._site.isolation
         source.mkdir(parents=True, exist_ok=True)
         if binding.mode == "download":
             files = {name: read_file(source / name) for name in ([file] if file else files_in(source))}
             self._place(folder, {name: data for name, data in files.items() if data is not None})
-        elif self._site.isolation:
+        elif isolation and isolation.has_fuse:
+            store = ShareStore(source.resolve(), isolation.links, isolation.secret, self._scratch)
+            self._serve(binding, store, prefix, folder)
+        elif isolation:
             self.binds[str(folder)] = str(source.resolve())
         else:
             folder.rmdir()
@@ -103,12 +114,22 @@ class NodeFolder:
 
     def _bind_blobs(self, binding: Binding, container: Container, prefix: str, file: str, folder: Path) -> None:
         if binding.mode == "download":
-            self._place(folder, {k: v for k, v in container.under(prefix).items() if file in ("", k)})
+            self._place(folder, {file: container.blobs[join(prefix, file)]} if file else container.under(prefix))
         elif binding.mode == "upload":
             self._uploads.append((folder, container, prefix))
+        elif self._site.isolation and self._site.isolation.has_fuse:
+            self._serve(
+                binding, BlobStore(container, prefix, None if binding.is_output else file or None), prefix, folder
+            )
         else:
             watcher = self._site.watcher if binding.mode == "readwritemount" else None
-            self._mounts.append(Mount(container, prefix, folder, self._scratch, watcher, file or None))
+            delay = self._caching.mount + self._caching.kernel
+            self._mounts.append(Mount(container, prefix, folder, self._scratch, watcher, file or None, delay))
+
+    def _serve(self, binding: Binding, store: Store, prefix: str, folder: Path) -> None:
+        read_only = binding.mode == "readonlymount"
+        self.fuse.append(FuseMount(store, prefix, folder, self._scratch, self._caching, self._site.faults, read_only))
+        self._mounts.append(self.fuse[-1])
 
     async def stream_logs(self) -> None:
         for name in (f"{folder}/{name}" for folder in STREAMED for name in files_in(self.work / folder)):

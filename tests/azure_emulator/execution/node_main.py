@@ -6,6 +6,7 @@ and the end of input for the death of everything on the node, so the node also g
 Standard output has a line for each event: `started`, `exit CODE` (negative for a signal) or `error TEXT`.
 """
 
+import _socket
 import ctypes
 import marshal
 import os
@@ -14,13 +15,15 @@ import signal
 import sys
 
 PR_SET_CHILD_SUBREAPER = 36
+MS_RDONLY, MS_NOSUID, MS_NODEV = 1, 2, 4
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 
 libc = ctypes.CDLL(None, use_errno=True)
+channels: list[_socket.socket] = []  # one for each FUSE mount
 
 
-def mount(source: str, target: str, kind: bytes | None, flags: int) -> None:
-    if libc.mount(os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), None):
+def mount(source: str, target: str, kind: bytes | None, flags: int, options: bytes | None = None) -> None:
+    if libc.mount(os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), options):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), target)
 
 
@@ -62,6 +65,21 @@ def isolate(folder: str, host_name: str, secret: list[str], originals: list[str]
     if not os.path.exists(folder):
         os.makedirs(folder)
         mount(f"/proc/self/fd/{furnished}", folder, None, MS_BIND | MS_REC)
+
+
+def mount_fuse(target: str, read_only: bool, channel: int) -> None:
+    """The emulator serves it, but the device must be opened in the user namespace that mounts it."""
+    os.set_inheritable(channel, False)
+    channels.append(_socket.socket(fileno=channel))
+    device = os.open("/dev/fuse", os.O_RDWR)
+    options = f"fd={device},rootmode=40000,user_id={os.geteuid()},group_id={os.getegid()},allow_other"
+    try:
+        mount("azure-emulator", target, b"fuse", MS_NOSUID | MS_NODEV | MS_RDONLY * read_only, options.encode())
+    except OSError as error:
+        raise OSError(error.errno, f"this machine does not let a node mount FUSE: {error.strerror}") from None
+    rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, device.to_bytes(4, sys.byteorder)
+    channels[-1].sendmsg([b"D"], [rights])
+    os.close(device)
 
 
 def spawn(arguments: list[str], variables: dict[str, str], log: str, errors: str | None = None) -> int:
@@ -106,6 +124,8 @@ def kill_everything() -> None:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
                 # All are stopped first, so that none sees another die: a lost node gives no warning.
                 signal_descendants(signal.SIGSTOP, signal.SIGKILL)
+                while channels:  # a process cannot end while a lost mount keeps it waiting
+                    channels.pop().close()
                 os.wait()
     except ChildProcessError:
         return
@@ -130,6 +150,8 @@ def main() -> None:
     try:
         if plan["isolation"]:
             isolate(**plan["isolation"])
+        for wanted in plan.get("fuse", ()):
+            mount_fuse(**wanted)
         os.umask(0o022)
         os.chdir(plan["folder"])
         ranks = {spawn(**process) for process in plan["processes"]}

@@ -12,6 +12,7 @@ from ..model import FINAL, Compute, Node, Run
 from ..settings import Settings
 from ..wire import error_record
 from .attempt import Attempt
+from .caching import Caching
 from .site import Site
 
 INSTANCE_JOBS_PER_CORE = 2
@@ -88,7 +89,8 @@ class Scheduler:
                     free -= run.work.nodes
             for run in chosen:
                 del compute.queue[run]
-                attempt = Attempt(self.site, run, [self._take_node(run) for _ in range(run.work.nodes)])
+                caching = Caching.of_job(run.work.variables, self.settings.fuse_cache_timeout)
+                attempt = Attempt(self.site, run, [self._take_node(run) for _ in range(run.work.nodes)], caching)
                 self._attempts[run] = attempt, asyncio.create_task(self._carry_out(run, attempt))
             if not compute.queue:
                 del self._contenders[compute]

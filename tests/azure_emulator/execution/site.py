@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..faults import Faults
 from ..model import Node
 from ..wire import Json
 from .mounts import Watcher
@@ -15,6 +16,8 @@ PLAIN_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 class Isolation:
     secret: list[str]  # hidden wherever they would show
     originals: list[str]  # the shares' folders, hidden at their own place
+    has_fuse: bool
+    links: dict[str, str] = field(default_factory=dict)  # where on a share each of the originals is
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Site:
     watcher: Watcher
     authority: Path  # the certificate that the services' own are signed with
     run_tokens: list[str] = field(default_factory=list)
+    faults: Faults = field(default_factory=Faults)
 
     def issue_run_token(self) -> str:
         self.run_tokens.append(secrets.token_urlsafe(48))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from urllib.parse import quote, urlencode
 
@@ -120,6 +120,8 @@ class Container:
         self.name = name
         self.url = f"https://{account.host}/{name}"
         self.blobs: dict[str, bytes] = {}
+        self.modified: dict[str, int] = {}  # in nanoseconds
+        self.folders: Counter[str] = Counter()  # how many blobs lie below each
         self.listeners: list[Listener] = []
         # Held from a write in Azurite until it is noted here, so that both see the same order.
         self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -133,10 +135,15 @@ class Container:
         return f"{self.url}/{quote(blob)}?{self.account.sas(self.name, blob, 'r', 8 * 3600)}"
 
     def note(self, blob: str, data: bytes | None, source: Listener | None = None) -> None:
+        if added := (data is not None) - (blob in self.blobs):
+            folder = blob
+            while folder := folder.rpartition("/")[0]:
+                self.folders[folder] += added
         if data is None:
             self.blobs.pop(blob, None)
+            self.modified.pop(blob, None)
         else:
-            self.blobs[blob] = data
+            self.blobs[blob], self.modified[blob] = data, time.time_ns()
         for listener in self.listeners:
             if listener != source:
                 listener(blob, data)
