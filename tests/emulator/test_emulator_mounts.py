@@ -117,7 +117,9 @@ def test_absences_and_attributes_are_cached_but_listings_are_not(place, variable
     assert place.finish("a") == f"False 1\n{seen}\n"
 
 
-@pytest.mark.parametrize(("name", "value"), [("DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "1000"), ("DATASET_FUSE_CACHE_TIMEOUT", "1")])
+@pytest.mark.parametrize(
+    ("name", "value"), [("DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "1000"), ("DATASET_FUSE_CACHE_TIMEOUT", "1")]
+)
 def test_a_cache_runs_out(place, name, value):
     began = time.time()
     place.start("a", "test -e go || echo absent", until("go"), variables=UNCACHED | {name: value})

@@ -9,7 +9,9 @@ from azure_harness import TESTS, azure_program, emulator_command, loopback_only
 from submitting import require
 
 
-@pytest.mark.parametrize("program", ["use_azure_ai_ml.py", "use_amlhpc.py", "use_azure_batch.py"])
+@pytest.mark.parametrize(
+    "program", ["use_azure_ai_ml.py", "use_amlhpc.py", "use_azure_batch.py", "use_user_delegation.py"]
+)
 def test_client(tmp_path, program):
     require(loopback_only(["true"]))
     python = ["env", f"PYTHONPATH={TESTS}:{TESTS}/azure_emulator/sdk_site", azure_program("python")]
