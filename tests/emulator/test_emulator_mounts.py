@@ -139,11 +139,12 @@ def test_a_file_is_sent_at_close_and_not_by_fsync(place):
     assert place.get("f") == "text"
 
 
-def test_a_failure_to_send_is_the_error_of_close(place):
+@pytest.mark.parametrize("variables", [{}, UNCACHED])
+def test_a_failure_to_send_is_the_error_of_close(place, variables):
     place.azure.fault(services=["mount"], path="/m/f$", error=1, times=1)
     write = "f = os.open('f', os.O_WRONLY | os.O_CREAT); os.write(f, b'text')"
     show = "print(error(os.fsync, f), error(os.close, f), os.listdir())"
-    assert place.play(python(write, show, write, show)) == "None EIO []\nNone None ['f']\n"
+    assert place.play(python(write, show, write, show), variables=variables) == "None EIO []\nNone None ['f']\n"
     assert place.get("f") == "text"
 
 

@@ -131,7 +131,9 @@ class Files:
         self._drop(path)
 
     async def rename(self, old: str, new: str) -> None:
-        moving = self._named[old]
+        moving = self._named.get(old)
+        if moving is None:
+            raise failure(errno.ENOENT)
         is_folder = stat.S_ISDIR(moving.known.mode)
         if is_folder and self._store.stat(new) and self.names(new):
             raise failure(errno.ENOTEMPTY)
@@ -162,12 +164,15 @@ class Files:
         return inode
 
     def open(self, inode: Inode, *, writing: bool, emptying: bool = False) -> None:
-        if not inode.draft:
+        if inode.name is None and not inode.opened:
+            raise failure(errno.ESTALE)  # the kernel then looks the name up again
+        if emptying and not inode.draft:
+            inode.draft = self._blank(self.attributes(inode).mode)
+        elif not inode.draft:
             inode.content = inode.content or self._store.open(inode.path)
             if writing:
                 inode.draft = self._blank(inode.content.attributes().mode)
-                if not emptying:
-                    inode.draft.fill(inode.content)
+                inode.draft.fill(inode.content)
         inode.opened += 1
         inode.writers += writing
         if emptying:
