@@ -32,12 +32,12 @@ def test_faults_hit_storage_clients_but_not_nodes(azure):
     azure.fault(services=["storage"], throttle=1, retry_after=7)
     reply = azure.blob("PUT", "a", b"a")
     assert (reply.status, reply.headers["Retry-After"], azure.blobs()) == (429, "7", {})
-    play(azure, "a", "echo node > ${{outputs.m}}/b", outputs={"m": output(f"{BLOBS}/")})
+    play(azure, "a", "echo node > ${{outputs.m}}/b", outputs={"m": output(f"{BLOBS}/m")})
     azure.fault(services=["storage"], drop=1)
     with pytest.raises(NO_REPLY):
         azure.blob("PUT", "a", b"a")
     azure.clear_faults()
-    assert [azure.blob("GET", name).body for name in "ab"] == [b"a", b"node\n"]
+    assert [azure.blob("GET", name).body for name in ("a", "m/b")] == [b"a", b"node\n"]
 
 
 def test_a_seed_repeats_its_faults(azure):
