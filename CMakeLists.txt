@@ -53,10 +53,11 @@ add_subdirectory(src)
 # Only `stint` goes on PATH, so that no real scheduler is hidden. src/protocol/command_links.cpp knows this layout.
 install(TARGETS stint RUNTIME DESTINATION bin)
 install(TARGETS stint-controller stint-report RUNTIME DESTINATION libexec/stint)
+install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/node DESTINATION libexec/stint USE_SOURCE_PERMISSIONS)
 install(DIRECTORY include/stint DESTINATION include)
 install(FILES share/completions/stint.bash DESTINATION share/bash-completion/completions RENAME stint)
 install(FILES share/completions/_stint DESTINATION share/zsh/site-functions)
-install(FILES README.md LICENSE DESTINATION share/doc/stint)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/stint)
 install(DIRECTORY docs share/licenses DESTINATION share/doc/stint)
 
 if(STINT_BUILD_TESTS)

@@ -20,8 +20,8 @@ foreach(kind gch pch)
   file(GENERATE OUTPUT CMakeFiles/stint_core.dir/cmake_pch.hxx.${kind}.sum CONTENT "${precompiled}")
 endforeach()
 
-stint_room(stint_os os stint_core)
-stint_room(stint_results results stint_os Threads::Threads)
+stint_room(stint_os os stint_core Threads::Threads)
+stint_room(stint_results results stint_os)
 stint_room(stint_protocol protocol stint_os)
 target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 configure_file(protocol/version.cpp.in version.cpp @ONLY)
@@ -47,7 +47,6 @@ stint_room(stint_amlhpc dialects/amlhpc stint_slurm)
 stint_room(stint_all_dialects dialects/all stint_amlhpc stint_slurm stint_pbs stint_lsf)
 stint_room(stint_agent agent stint_all_dialects stint_meter)
 stint_room(stint_node node stint_agent stint_local_engine)
-target_include_directories(stint_node SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR}) # it loads the library itself
 stint_room(stint_analysis analysis stint_meter stint_results)
 stint_room(stint_monitor monitor stint_analysis stint_dialects)
 stint_room(stint_cli cli stint_node stint_monitor)
@@ -56,7 +55,11 @@ stint_room(stint_azure azure stint_os nlohmann_json::nlohmann_json Threads::Thre
 target_link_libraries(stint_azure PRIVATE Azure::azure-identity Azure::azure-storage-blobs OpenSSL::Crypto)
 target_include_directories(stint_azure SYSTEM PRIVATE ${BOOST_PFR_INCLUDE_DIR}) # Boost.JSON is beside it
 stint_room(stint_compute compute stint_azure)
-stint_room(stint_remote engines/remote stint_compute stint_protocol)
+stint_room(stint_files files stint_protocol)
+target_link_libraries(stint_files PRIVATE OpenSSL::Crypto)
+stint_room(stint_cloud_node cloud_node stint_node stint_files stint_azure)
+stint_room(stint_projects projects stint_files stint_ledger)
+stint_room(stint_remote engines/remote stint_compute stint_projects)
 stint_room(stint_batch_engine engines/batch stint_remote ${CMAKE_DL_LIBS})
 stint_room(stint_azureml_engine engines/azureml stint_batch_engine)
 stint_room(stint_slurm_engine engines/slurm stint_remote stint_slurm)
@@ -76,6 +79,10 @@ target_link_options(stint-report PRIVATE -static-libstdc++ -static-libgcc)
 
 add_executable(stint-controller controller/main.cpp)
 target_link_libraries(stint-controller PRIVATE stint_manage)
+
+add_executable(stint-node cloud_node/main.cpp)
+target_link_libraries(stint-node PRIVATE stint_cloud_node)
+include(cloud_node/bundle.cmake)
 
 # It needs only glibc, so that it starts at once and runs on any node.
 add_executable(stint cli/main.cpp)

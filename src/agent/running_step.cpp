@@ -41,7 +41,8 @@ std::string RunningStep::path_of(const std::string& pattern, std::uint32_t index
 Result<os::Fd> RunningStep::open_shared(const std::string& pattern, std::uint32_t index) {
     const auto path = path_of(pattern, index);
     const bool is_first = opened_.insert(path).second && !std::ranges::contains(part_.emptied, pattern);
-    return open_output(path, !is_first || request_.streams.append);
+    return open_output(lookup(launch_->stand_ins, plain_path(path)).value_or(path),
+                       !is_first || request_.streams.append);
 }
 
 Result<std::array<os::Fd, 3>> RunningStep::open_streams(std::uint32_t index) {

@@ -60,6 +60,7 @@ private:
         http::CurlTransportOptions options;
         options.Proxy = proxy;
         options.CAInfo = trusted_certificates(variables);
+        options.CAPath = first_of(variables, "SSL_CERT_DIR");
         options.ConnectionTimeout = connection_limit;
         options.NoSignal = true;
         options.EnableCurlSslCaching = false; // the SDK gives each connection a cache of its own, and never frees it
@@ -212,6 +213,16 @@ std::string safe_tail(std::string log) {
 }
 
 std::string url_encoded(std::string_view text) { return core::Url::Encode(std::string(text)); }
+
+std::string url_decoded(std::string_view text) {
+    std::string spelt; // the SDK would take a + for a blank, as in a query
+    for (const char letter : text) spelt += letter == '+' ? "%2B" : std::string(1, letter);
+    try {
+        return core::Url::Decode(spelt);
+    } catch (const std::runtime_error&) {
+        return std::string(text);
+    }
+}
 
 std::string origin_of(const std::string& url) {
     const auto parsed = parse_url(url);

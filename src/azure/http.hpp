@@ -67,6 +67,7 @@ std::string safe_tail(std::string log);
 
 // For one segment of a path, or one value of a query.
 std::string url_encoded(std::string_view text);
+std::string url_decoded(std::string_view text);
 // The scheme, host and port, in lower case. Empty if the URL is malformed.
 std::string origin_of(const std::string& url);
 std::string host_of(const std::string& url);

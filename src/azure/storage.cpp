@@ -33,6 +33,10 @@ Storage::Storage(const Datastore& store, Http http, Login& login, SecretSource s
       url_(fmt("https://{}.blob.{}/{}", store.account, store.endpoint, store.container)), http_(std::move(http)),
       login_(&login), secret_(std::move(secret)) {}
 
+Storage::Storage(std::string url, Http http, std::function<std::string()> signature)
+    : url_(std::move(url)), http_(std::move(http)),
+      secret_([signature = std::move(signature)] { return StorageSecret{.sas = signature()}; }) {}
+
 Result<std::shared_ptr<const Storage::Client>> Storage::client(const Client* refused) {
     const std::scoped_lock lock(mutex_);
     if (client_ && client_.get() != refused) return client_;
@@ -80,10 +84,28 @@ Result<> Storage::put_file(const std::string& name, const std::string& path) {
 Result<std::string> Storage::get(const std::string& name) {
     std::string bytes;
     TRY(call([&](const Client& container, const Context& context) {
-        const auto body = container.GetBlobClient(name).Download({}, context).Value.BodyStream->ReadToEnd(context);
-        bytes.assign(body.begin(), body.end());
+        const auto blob = container.GetBlobClient(name).Download({}, context).Value;
+        bytes.resize(static_cast<std::size_t>(blob.BlobSize));
+        bytes.resize(
+            blob.BodyStream->ReadToCount(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size(), context));
     }));
     return bytes;
+}
+
+Result<> Storage::get_file(const std::string& name, const std::string& path) {
+    return call([&](const Client& container, const Context&) {
+        blobs::DownloadBlobToOptions options;
+        options.TransferOptions.InitialChunkSize = options.TransferOptions.ChunkSize = upload_piece;
+        container.GetBlobClient(name).DownloadTo(path, options);
+    });
+}
+
+Result<bool> Storage::has(const std::string& name) {
+    const auto found = call([&](const Client& container, const Context& context) {
+        container.GetBlobClient(name).GetProperties({}, context);
+    });
+    if (!found && found.error().fault != Fault::Missing) return std::unexpected(found.error());
+    return found.has_value();
 }
 
 Result<std::vector<os::Stored>> Storage::list(const std::string& prefix) {
@@ -110,9 +132,14 @@ Result<> Storage::create() {
     return call([](const Client& container, const Context& context) { container.CreateIfNotExists({}, context); });
 }
 
-Result<std::string> Storage::signature(Seconds life) {
+Result<bool> Storage::has_key() {
+    TRY(client(nullptr));
+    const std::scoped_lock lock(mutex_);
+    return !in_use_.account_key.empty();
+}
+
+Result<std::string> Storage::signature(Seconds life, bool may_write) {
     namespace sas = Azure::Storage::Sas;
-    constexpr auto longest_delegation = std::chrono::days(7) - std::chrono::hours(1);
     TRY(client(nullptr));
     std::unique_lock lock(mutex_);
     const auto key = in_use_.account_key;
@@ -123,7 +150,7 @@ Result<std::string> Storage::signature(Seconds life) {
         std::chrono::system_clock::now() + (key.empty() ? std::min<Seconds>(life, longest_delegation) : life);
     builder.BlobContainerName = container_;
     builder.Resource = sas::BlobSasResource::BlobContainer;
-    builder.SetPermissions("rcwl");
+    builder.SetPermissions(may_write ? "rcwl" : "rl");
     std::string query;
     TRY(guarded(url_, [&](const Context& context) {
         if (!key.empty()) {

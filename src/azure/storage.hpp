@@ -29,9 +29,13 @@ struct StorageAccount {
 class Storage final : public os::Store {
 public:
     Storage(const Datastore& store, Http http, Login& login, SecretSource secret);
+    // For a node, which has a link and no identity. It is asked for anew when the one in use is refused.
+    Storage(std::string url, Http http, std::function<std::string()> signature);
 
     Result<> put(const std::string& name, std::string_view bytes) override;
     Result<> put_file(const std::string& name, const std::string& path) override;
+    Result<> get_file(const std::string& name, const std::string& path) override;
+    Result<bool> has(const std::string& name) override;
     Result<std::string> get(const std::string& name) override;
     Result<std::vector<os::Stored>> list(const std::string& prefix) override;
     Result<> remove(const std::string& name) override;
@@ -39,8 +43,11 @@ public:
     // Succeeds if it is there already.
     Result<> create();
     [[nodiscard]] const std::string& url() const { return url_; }
-    // A SAS with which a node can read, write and list all of it. Without the account's key it lasts a week at most.
-    Result<std::string> signature(Seconds life);
+    // With no key for the account, Azure signs for this long at most.
+    static constexpr Seconds longest_delegation = std::chrono::days(7) - std::chrono::hours(1);
+    Result<bool> has_key();
+    // A SAS for all of it, with which a node can read and list, and perhaps write, but never delete.
+    Result<std::string> signature(Seconds life, bool may_write);
 
 private:
     using Client = Azure::Storage::Blobs::BlobContainerClient;
@@ -52,7 +59,7 @@ private:
     std::string container_;
     std::string url_;
     Http http_;
-    Login* login_;
+    Login* login_ = nullptr;
     SecretSource secret_;
     std::mutex mutex_;
     std::shared_ptr<const Client> client_;

@@ -132,17 +132,17 @@ Result<StorageSecret> Workspace::storage_secret(const Datastore& store, bool may
 
 Result<Storage*> Workspace::storage() {
     const std::scoped_lock lock(mutex_);
-    if (!storage_) storage_ = TRY(open_storage(blob_datastore));
+    if (!storage_) storage_ = TRY(open_storage(blob_datastore, Access::Full));
     return storage_.get();
 }
 
-Result<std::unique_ptr<Storage>> Workspace::open_storage(std::string_view datastore) {
+Result<std::unique_ptr<Storage>> Workspace::open_storage(std::string_view datastore, Access access) {
     const auto record = TRY(arm("GET", fmt("{}/datastores/{}", id_, url_encoded(datastore))));
     if (text_at(record, "properties.containerName").empty())
         return fail(Fault::Refused, fmt("{} is not a datastore of blobs", datastore));
     const auto store = parse_datastore(record);
     return std::make_unique<Storage>(store, session_.http, *session_.login,
-                                     [this, store] { return storage_secret(store); });
+                                     [this, store, access] { return storage_secret(store, access == Access::Read); });
 }
 
 Result<StorageAccount> Workspace::storage_account() {
@@ -152,6 +152,20 @@ Result<StorageAccount> Workspace::storage_account() {
                                   return StorageSecret{.account_key = std::move(secret.account_key)};
                               });
                           }};
+}
+
+Result<DataAsset> Workspace::data_asset(std::string_view reference) {
+    const auto [name, given] = cut(reference.substr(0, reference.rfind("@latest")), ':');
+    const auto versions = fmt("{}/data/{}/versions", id_, url_encoded(name));
+    auto record = given ? arm("GET", fmt("{}/{}", versions, url_encoded(*given)))
+                        : arm("GET", versions + "?$orderBy=createdtime%20desc&$top=1").transform([](const Json& page) {
+                              return list_at(page, "value").empty() ? Json() : list_at(page, "value").front();
+                          });
+    if (!record && record.error().fault != Fault::Missing) return std::unexpected(record.error());
+    if (!record || record->is_null())
+        return fail(Fault::Refused, fmt("the workspace has no data asset or datastore '{}'", reference));
+    return DataAsset{text_at(*record, "id"), text_at(*record, "properties.dataType"),
+                     text_at(*record, "properties.dataUri")};
 }
 
 std::string Workspace::compute_id(std::string_view name) const { return fmt("{}/computes/{}", id_, name); }

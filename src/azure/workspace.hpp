@@ -16,6 +16,12 @@ std::string workspace_key(const WorkspaceAddress& address, const Environment& va
 // Run history's filter for the runs that were created in that second or later.
 std::string created_filter(Instant since);
 
+struct DataAsset {
+    std::string id;
+    std::string type; // uri_folder, uri_file or mltable
+    std::string uri;
+};
+
 // An Azure ML workspace, as one identity sees it. Its token goes only to ARM and to run history.
 class Workspace {
 public:
@@ -34,8 +40,12 @@ public:
     Result<std::vector<Partition>> partitions(const std::vector<Json>& computes);
     Result<std::vector<Datastore>> datastores();
     Result<Storage*> storage();
+    // The SAS that a datastore gives out lasts an hour, and may not allow deleting. So full access is by key or token.
+    enum class Access : std::uint8_t { Read, Full };
     // Any datastore of blobs. It must not outlive this.
-    Result<std::unique_ptr<Storage>> open_storage(std::string_view datastore);
+    Result<std::unique_ptr<Storage>> open_storage(std::string_view datastore, Access access = Access::Read);
+    // For NAME, NAME@latest or NAME:VERSION.
+    Result<DataAsset> data_asset(std::string_view reference);
     // The account that has the workspace's own container.
     Result<StorageAccount> storage_account();
     [[nodiscard]] const Session& session() const { return session_; }
@@ -68,7 +78,7 @@ private:
     Result<std::vector<Json>> pages(const std::string& origin, std::string url);
     Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter);
     [[nodiscard]] std::string arm_url(const std::string& path) const;
-    Result<StorageSecret> storage_secret(const Datastore& store, bool may_be_sas = true);
+    Result<StorageSecret> storage_secret(const Datastore& store, bool may_be_sas);
 
     std::string subscription_;
     std::string id_;

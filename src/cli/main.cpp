@@ -32,6 +32,7 @@ constexpr auto own_commands = std::to_array<Command>({
     {"cluster", cluster, "add, list, choose or remove workspaces, Batch accounts and Slurm clusters", true},
     {"compute", compute, "create, start, stop and delete a workspace's machines", true},
     {"schedule", schedule, "start and stop compute instances by the clock, and find forgotten ones", true},
+    {"fetch", fetch, "get the results of a job on Azure again", true},
     {"usage", usage_command, "time, money and energy by sweep, user, experiment or month", true},
     {"doctor", doctor, "check that a cluster can run jobs", true},
     {"launcher", launcher, "", true},

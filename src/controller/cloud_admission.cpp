@@ -1,9 +1,11 @@
 #include "controller/cloud_admission.hpp"
 
 #include "controller/admission.hpp"
+#include "engines/remote/exports.hpp"
 #include "engines/remote/mounts.hpp"
 #include "engines/remote/packing.hpp"
 #include "os/files.hpp"
+#include "projects/selection.hpp"
 
 #include <algorithm>
 
@@ -13,34 +15,65 @@ namespace remote = engines::remote;
 
 namespace {
 
-std::optional<Partition> partition_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings) {
-    const auto partitions = partitions_of(target.engine->site(), settings);
-    const auto found = resolve_partition(spec.partition, settings, partitions);
-    return found ? std::optional(**found) : std::nullopt;
+// All the text by which a job might name a folder.
+std::string mentions_of(const protocol::Submit& request) {
+    const auto& spec = request.spec;
+    auto text = fmt("{}\n{}\n{}\n{}\n{}\n{}", request.script, join(spec.arguments, "\n"), spec.streams.input,
+                    spec.submit_dir, request.inheritance.site_prolog, request.inheritance.site_epilog);
+    for (const auto& [name, value] : spec.attributes) text += '\n' + value;
+    for (const auto& [name, value] : request.inheritance.environment) {
+        if (value.contains('/') && !remote::is_of_this_machine(name, value, {})) text += '\n' + value;
+    }
+    return text;
 }
 
-Result<std::vector<Mount>> shares_for(const JobSpec& spec, const Target& target) {
+Result<std::vector<Mount>> shares_for(const JobSpec& spec, const protocol::Submit& request, const Target& target) {
     const auto& site = target.engine->site();
     const bool is_workspace = site.address.service == Service::AzureMl;
     auto known = TRY(remote::known_mounts(os::read_file("/proc/self/mounts").value_or(""),
                                           is_workspace ? target.declared_mounts : "", site.datastores));
-    return remote::mounts_for(spec, std::move(known), site.datastores);
+    return remote::mounts_for(spec, std::move(known), site.datastores, mentions_of(request));
 }
 
-Result<> tie_to_pool(JobSpec& spec, std::string_view script, const Pool& pool, const Target& target) {
-    auto& cloud = spec.cloud;
+Result<> check_pool_job(const JobSpec& spec, std::string_view script, const Pool& pool) {
+    const auto& cloud = spec.cloud;
     if (!cloud.environment.empty() || cloud.mover == DataMover::Datastore)
         return fail(Fault::Input,
                     fmt("{} is not supported on a Batch pool",
                         cloud.environment.empty() ? "--datamover=datastore" : "--environment"),
-                    cloud.environment.empty() ? "use --datamover=simple" : "use --container");
-    if (cloud.mover == DataMover::Nfs && !pool.is_windows) cloud.mounts = TRY(shares_for(spec, target));
+                    cloud.environment.empty() ? "use --datamover=sync" : "use --container");
     if (!pool.is_windows) return {};
-    if (cloud.mover == DataMover::Nfs || !remote::only_command(script) || !spec.arguments.empty() || spec.warning)
-        return fail(
-            Fault::Input,
-            fmt("{} runs Windows, where a job is one command line, with no arguments, --signal or NFS", pool.id),
-            "use --wrap, and --datamover=simple to send the program");
+    if (cloud.mover == DataMover::Nfs || cloud.mover == DataMover::Sync || !cloud.mounts.empty() ||
+        !remote::only_command(script) || !spec.arguments.empty() || spec.warning)
+        return fail(Fault::Input,
+                    fmt("{} runs Windows, where a job is one command line, with no arguments, --signal, --mount, sync "
+                        "or NFS",
+                        pool.id),
+                    "use --wrap, and --datamover=simple to send the program");
+    return {};
+}
+
+// Settles the data mover and the mounts. `pool` is absent on Azure ML.
+Result<> tie_files(JobSpec& spec, const protocol::Submit& request, const Target& target, const ClusterConfig& settings,
+                   const std::optional<Pool>& pool) {
+    auto& cloud = spec.cloud;
+    const bool is_windows = pool && pool->is_windows;
+    auto requested = is_windows ? std::vector<Mount>{} : settings.mounts;
+    std::ranges::move(std::exchange(cloud.mounts, {}), std::back_inserter(requested));
+    if (cloud.mover == DataMover::Automatic) {
+        if (!pool) cloud.mounts = TRY(shares_for(spec, request, target));
+        if (cloud.mounts.empty()) cloud.mover = settings.data_mover;
+        if (is_windows && cloud.mover != DataMover::Simple) cloud.mover = DataMover::None;
+        if (pool && cloud.mover == DataMover::Datastore) cloud.mover = DataMover::Sync;
+    }
+    if (cloud.mover == DataMover::Datastore || cloud.mover == DataMover::Nfs)
+        cloud.mounts = TRY(shares_for(spec, request, target));
+    TRY(remote::add_requested(cloud.mounts, std::move(requested), spec.work_dir, target.engine->site().datastores));
+    cloud.is_home_folder =
+        cloud.mover == DataMover::Sync && projects::is_home_or_system_folder(spec.work_dir, target.home_folder);
+    if (cloud.mover != DataMover::Simple) return {};
+    cloud.listing = target.snapshot.listing;
+    cloud.stayed = target.snapshot.stayed;
     return {};
 }
 
@@ -51,11 +84,20 @@ Result<> tie_to_slurm(JobSpec& spec) {
         return fail(Fault::Input,
                     fmt("--{} is not supported on a Slurm cluster: start the container in the job's own command",
                         cloud.image.empty() ? "environment" : "container"));
+    if (!cloud.mounts.empty())
+        return fail(Fault::Input,
+                    "--mount is not supported on a Slurm cluster, whose nodes see this machine's folders");
     cloud.mounts = {{.path = "/"}};
     return {};
 }
 
 } // namespace
+
+std::optional<Partition> partition_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings) {
+    const auto partitions = partitions_of(target.engine->site(), settings);
+    const auto found = resolve_partition(spec.partition, settings, partitions);
+    return found ? std::optional(**found) : std::nullopt;
+}
 
 Result<> keep_local(JobSpec& spec) {
     if (!spec.cloud.image.empty())
@@ -65,19 +107,18 @@ Result<> keep_local(JobSpec& spec) {
         return fail(
             Fault::Input,
             "--environment is not supported: it names an Azure ML environment, and this job is for this machine");
+    if (!spec.cloud.mounts.empty())
+        return fail(Fault::Input, "--mount is not supported: it names data on Azure, and this job is for this machine");
     spec.cloud = {}; // its files are where it is, whatever the data mover
     return {};
 }
 
-Service service_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings) {
-    return partition_for(spec, target, settings)
-        .transform([](const Partition& found) { return found.service; })
-        .value_or(target.engine->site().address.service);
-}
-
-Result<> tie_to_cloud(JobSpec& spec, std::string_view script, const Target& target, const ClusterConfig& settings) {
+Result<> tie_to_cloud(JobSpec& spec, const protocol::Submit& request, const Target& target,
+                      const ClusterConfig& settings) {
     auto& cloud = spec.cloud;
-    cloud.service = service_for(spec, target, settings);
+    // One that is not known is refused later.
+    const auto partition = partition_for(spec, target, settings);
+    cloud.service = partition ? partition->service : target.engine->site().address.service;
     if (!spec.is_batch()) {
         constexpr std::array places{"Azure ML", "Azure Batch", "a Slurm cluster"};
         return fail(Fault::System,
@@ -90,15 +131,16 @@ Result<> tie_to_cloud(JobSpec& spec, std::string_view script, const Target& targ
     const auto& site = target.engine->site();
     cloud.workspace = site.workspace;
     cloud.identity = site.identity;
-    cloud.snapshot = target.snapshot;
     spec.resources.visible_gpus.reset();
     if (cloud.service == Service::Slurm) return tie_to_slurm(spec);
-    if (cloud.service == Service::Batch)
-        return tie_to_pool(spec, script,
-                           partition_for(spec, target, settings).value_or(Partition{}).pool.value_or(Pool{}), target);
-    if (cloud.image.empty() && cloud.environment.empty()) cloud.environment = settings.environment;
-    cloud.mounts = TRY(shares_for(spec, target));
-    return {};
+    std::optional<Pool> pool;
+    if (cloud.service == Service::Batch) {
+        pool = partition.value_or(Partition{}).pool.value_or(Pool{});
+        TRY(check_pool_job(spec, request.script, *pool));
+    } else if (cloud.image.empty() && cloud.environment.empty()) {
+        cloud.environment = settings.environment;
+    }
+    return tie_files(spec, request, target, settings, pool);
 }
 
 std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target) {
@@ -110,9 +152,6 @@ std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& ta
         notices.push_back({fmt("the pool {} has {} nodes, so the job waits until it has {}", spec.partition,
                                partition->nodes.size(), spec.resources.nodes),
                            true});
-    if (spec.cloud.mover == DataMover::Automatic && !shares_for(spec, target).value_or(std::vector<Mount>{}).empty())
-        notices.push_back(
-            {"a pool does not mount this folder, so only the script travels; --datamover=simple sends it all", true});
     return notices;
 }
 

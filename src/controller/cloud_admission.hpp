@@ -7,10 +7,11 @@ namespace stint::controller {
 
 // Refuses what only Azure can do, for a job on this machine.
 Result<> keep_local(JobSpec& spec);
-// Ties the job to the shell's workspace and identity, and finds its mounts.
-Result<> tie_to_cloud(JobSpec& spec, std::string_view script, const Target& target, const ClusterConfig& settings);
-// The service of the partition that a job names. One that names none known is refused later.
-Service service_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings);
+// Ties the job to the shell's workspace and identity, and settles how its files reach it.
+Result<> tie_to_cloud(JobSpec& spec, const protocol::Submit& request, const Target& target,
+                      const ClusterConfig& settings);
+// The partition that a job names, if it is known.
+std::optional<Partition> partition_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings);
 // What may surprise someone who submits to a Batch pool.
 std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target);
 // Refuses what only an agent could do, if the job's node has none.

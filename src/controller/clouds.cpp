@@ -12,7 +12,7 @@ RemoteEngine& Clouds::engine(protocol::Site site) {
     constexpr std::array<engines::remote::Opener, 3> openers{engines::azureml::open, engines::batch::open,
                                                              engines::slurm::open};
     const auto open = openers.at(std::to_underlying(site.address.service));
-    if (!engine) engine = std::make_unique<RemoteEngine>(workers_, std::move(site), ledger_, load_, open);
+    if (!engine) engine = std::make_unique<RemoteEngine>(threads_, std::move(site), base_, open);
     return *engine;
 }
 

@@ -14,7 +14,8 @@ struct Target {
     bool all = false;
     RemoteEngine* engine = nullptr; // null also if the shell cannot sign in
     std::string declared_mounts;
-    std::string snapshot; // of the working directory, once it is uploaded
+    std::string home_folder;
+    projects::Snapshot snapshot; // of the working directory, once it is uploaded
     // The compute instance that the controller is on, and the engine that knows of its schedules.
     std::string host;
     RemoteEngine* host_engine = nullptr;
@@ -25,13 +26,7 @@ struct Target {
 // An engine for each cluster and identity that has been used. A job is only ever given to its own.
 class Clouds {
 public:
-    using Loader = engines::remote::Flights::Loader;
-
-    // `ledger` is a word that no other ledger has.
-    void open(std::string ledger, Loader load) {
-        ledger_ = std::move(ledger);
-        load_ = std::move(load);
-    }
+    void open(engines::remote::Base base) { base_ = std::move(base); }
     // The one for this site's workspace and identity, made if need be.
     RemoteEngine& engine(protocol::Site site);
     [[nodiscard]] RemoteEngine* engine_of(const CloudSpec& spec) const;
@@ -39,15 +34,16 @@ public:
     [[nodiscard]] const protocol::Site* site(const std::string& workspace) const;
     [[nodiscard]] const Partition* partition_of(const JobSpec& spec) const;
     [[nodiscard]] std::vector<RemoteEngine*> engines() const;
-    [[nodiscard]] engines::remote::Workers& workers() { return workers_; }
+    [[nodiscard]] os::ThreadPool& threads() { return threads_; }
 
     // Jobs are under way that someone has the credentials to follow.
     [[nodiscard]] bool has_work() const;
 
 private:
-    std::string ledger_;
-    Loader load_;
-    engines::remote::Workers workers_;
+    static constexpr std::size_t most_threads = 40;
+
+    engines::remote::Base base_;
+    os::ThreadPool threads_{most_threads};
     std::map<std::pair<std::string, std::string>, std::unique_ptr<RemoteEngine>> engines_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/memory_text.hpp"
 #include "core/saved_text.hpp"
+#include "dialects/common/data_mover.hpp"
 #include "dialects/slurm/times.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -82,7 +83,7 @@ private:
                     : is_slurm
                         ? "slurm, slurm_conf, folder, default_partition and default_time"
                         : "subscription, resource_group, workspace or batch_account, cloud, login, default_partition, "
-                          "default_time, environment and max_cost"));
+                          "default_time, environment, max_cost, datamover and mounts"));
         }
         if (is_local_) return config;
         if (is_slurm) address.workspace = name;
@@ -149,6 +150,8 @@ private:
         else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
         else if (key_ == "environment") config.environment = TRY(text(value));
         else if (key_ == "max_cost") config.max_cost = TRY(money(value));
+        else if (key_ == "datamover") config.data_mover = TRY(data_mover(value));
+        else if (key_ == "mounts") config.mounts = TRY(mounts(value));
         else return false;
         return true;
     }
@@ -162,6 +165,21 @@ private:
     [[nodiscard]] Result<azure::SignIn> sign_in(const toml::node& value) const {
         if (const auto method = azure::parse_sign_in(value.value_or(std::string()))) return *method;
         return must_be(value, "one of " + azure::sign_in_names());
+    }
+
+    [[nodiscard]] Result<DataMover> data_mover(const toml::node& value) const {
+        if (const auto mover = dialects::parse_data_mover(value.value_or(std::string()))) return *mover;
+        return must_be(value, fmt("one of {}, in quotes", dialects::data_mover_names));
+    }
+
+    [[nodiscard]] Result<std::vector<Mount>> mounts(const toml::node& value) const {
+        std::vector<Mount> all;
+        for (const auto& text : TRY(words(value))) {
+            auto mount = dialects::parse_mount(text);
+            if (!mount) return wrong(value, fmt("mount {} is wrong: {}", all.size() + 1, mount.error().what));
+            all.push_back(std::move(*mount));
+        }
+        return all;
     }
 
     [[nodiscard]] Result<slurm::TimeLimit> time_limit(const toml::node& value) const {

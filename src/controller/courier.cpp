@@ -1,20 +1,23 @@
 #include "controller/courier.hpp"
 
 #include "controller/payload.hpp"
-#include "controller/returned_files.hpp"
 #include "controller/strangers.hpp"
+#include "controller/stream_files.hpp"
 #include "dialects/all/settings.hpp"
 #include "engines/remote/packing.hpp"
-#include "os/log.hpp"
 
 #include <algorithm>
-#include <sys/stat.h>
 
 namespace stint::controller {
 namespace {
 
 namespace remote = engines::remote;
 using Kind = remote::Ending::Kind;
+
+bool joins_streams(const Job& job) {
+    const auto [output, error] = locate_streams(job);
+    return output.path == error.path;
+}
 
 // The rest of a huge array waits here.
 constexpr std::size_t most_sweeps_of_an_array = 8;
@@ -43,24 +46,6 @@ template <class T> void add_all(std::vector<T>& all, std::vector<T> more) {
     std::ranges::move(more, std::back_inserter(all));
 }
 
-// The controller's own mask keeps its state private, but a job's files are made as its submitter would make them.
-class SubmittersMask {
-public:
-    explicit SubmittersMask(const Result<Inheritance>& submitter) : own_(umask(submitter ? submitter->umask : 077)) {}
-    SubmittersMask(const SubmittersMask&) = delete;
-    SubmittersMask& operator=(const SubmittersMask&) = delete;
-    ~SubmittersMask() { umask(own_); }
-
-private:
-    mode_t own_;
-};
-
-// A node's name can be part of a file's, by %N, so it must not lead to another folder.
-void make_harmless(std::string& host) {
-    std::ranges::replace_if(host, [](unsigned char letter) { return letter == '/' || letter < ' '; }, '_');
-    if (host.starts_with('.')) host[0] = '_';
-}
-
 // Those of a record's members that are among `members`, as a record of their own that is still to be stored.
 std::optional<Job> part_of(JobBook& book, JobId id, const TaskSet& members) {
     const auto* const job = book.queue().find(id);
@@ -69,18 +54,13 @@ std::optional<Job> part_of(JobBook& book, JobId id, const TaskSet& members) {
     return job->folded.empty() ? *job : book.split(id, meant);
 }
 
-void note_failure(Job& job, const Result<>& written) {
-    if (written) return;
-    job.note = fmt("its output is incomplete ({}){}", written.error().what,
-                   job.spec.cloud.service == Service::AzureMl ? "; Azure has it too, under logs/ or outputs/" : "");
-    os::log(fmt("job {}: {}", to_string(job.id), job.note));
-}
+bool has_last_word(const Job& job) { return job.completion && job.completion->serial; }
 
 } // namespace
 
-Result<> Courier::resume() {
+Result<> Courier::resume(const std::string& state_folder) {
     auto& ledger = book_->ledger();
-    clouds_->open(TRY(ledger.own_word()), [this](protocol::Manifest& manifest) -> Result<> {
+    const auto load = [this](protocol::Manifest& manifest) -> Result<> {
         auto payload = TRY(load_payload(manifest.job, book_->ledger(), *spool_, config_->of(manifest.job.spec)));
         manifest.script = std::move(payload.script);
         manifest.inheritance = std::move(payload.inheritance);
@@ -89,10 +69,29 @@ Result<> Courier::resume() {
         manifest.kill_wait = payload.kill_wait;
         manifest.metering = payload.metering;
         return {};
-    });
+    };
+    const auto waiting_listings = [this] {
+        Words listings;
+        book_->queue().visit(
+            [&](const Job& job) {
+                if (!job.spec.cloud.listing.empty()) listings.push_back(job.spec.cloud.listing);
+            },
+            [](JobId, std::string_view, Reason) {});
+        return listings;
+    };
+    clouds_->open({TRY(ledger.own_word()),
+                   {load, locate_streams},
+                   std::make_shared<projects::Index>(state_folder),
+                   waiting_listings});
     for (auto& site : TRY(ledger.sites())) clouds_->engine(std::move(site));
     for (auto& flight : TRY(ledger.flights())) {
         const auto [name, owner] = std::pair(flight.name(), flight.job.spec.cloud);
+        // Release 0.1.0 kept these with the job alone.
+        if (const auto ids = book_->queue().sent(name); !flight.created && !ids.empty()) {
+            flight.job.spec.streams = book_->queue().find(ids[0])->spec.streams;
+            flight.umask = umask_of(flight.job);
+            flight.joins_streams = joins_streams(flight.job);
+        }
         if (auto* engine = clouds_->engine_of(owner)) engine->flights(owner.service).add(std::move(flight), true);
         direct(name, owner);
     }
@@ -118,6 +117,10 @@ bool Courier::has_room_for(const Job& job) const {
     return !has_sweep && sent < job.array->throttle;
 }
 
+std::uint32_t Courier::umask_of(const Job& job) const {
+    return spool_->load(job.inheritance).transform([](const Inheritance& given) { return given.umask; }).value_or(077);
+}
+
 void Courier::send(Job job, RemoteEngine& engine, const Partition& partition, Instant now) {
     auto packing = remote::pack(job, partition);
     if (const auto most = remote::most_trials(job, partition); packing.trials > most) {
@@ -135,10 +138,11 @@ void Courier::send(Job job, RemoteEngine& engine, const Partition& partition, In
                             .packing = packing,
                             .told = {.wanted = protocol::members_of(job)},
                             .kill_wait = config_->of(job.spec).kill_wait,
-                            .pool = partition.pool});
-    // With no agent to open the job's files, the engine must know whether they are one.
-    if (partition.pool && partition.pool->is_windows)
-        new_flights_.back().job.spec.streams = dialects::stream_paths(job);
+                            .pool = partition.pool,
+                            .created = now,
+                            .linked = now,
+                            .umask = umask_of(job),
+                            .joins_streams = joins_streams(job)});
     book_->ledger().save_flight(new_flights_.back());
     book_->ledger().save_engine_name(job);
     book_->store(std::move(job), now);
@@ -161,37 +165,62 @@ void Courier::take_member(const protocol::Flight& flight, const std::string& run
                           Instant now) {
     const auto own_id = flight.job.folded.empty() ? flight.job.id : flight.job.handover.id_of(news.member);
     const auto* found = book_->queue().member(flight.name(), own_id, news.member);
-    if (found == nullptr || (news.preempted && found->state == State::Pending)) return;
+    if (found == nullptr || has_last_word(*found) || (news.preempted && found->state == State::Pending)) return;
 
     auto job = found->folded.empty() ? *found : book_->single_out(found->id, news.member);
 
     if (job.state == State::Pending && (news.start || news.outcome)) {
         auto start = news.start.value_or(protocol::Departure{.time = now});
-        make_harmless(start.placement.node);
-        std::ranges::for_each(start.placement.hosts, make_harmless);
         job = advance(job, event::Start{std::move(start.placement)},
                       std::clamp(start.time, std::min(job.submitted, now), now))
                   .value_or(job);
         book_->ledger().save_step(job, script_step(job));
         job.lease = {flight.packing.machine, flight.packing.slots * flight.packing.sharers, run};
-        if (news.start) note_failure(job, begin_streams(job));
     }
-    // Taken out of the news, so that a failed commit does not have them written again.
-    note_failure(job, write_stream(job, &Streams::output, std::exchange(news.output, {})));
-    note_failure(job, write_stream(job, &Streams::error, std::exchange(news.error, {})));
     for (const auto& step : news.steps) book_->ledger().save_step(job, step);
-    for (auto& profile : news.profiles) {
-        make_harmless(profile.host);
+    for (const auto& profile : news.profiles) {
         if (is_active(job.state)) dispatcher_->take_profile(job, profile);
     }
     if (news.preempted) dispatcher_->end(job, {.cause = StopCause::Preempted, .ended = now}, now);
-    else if (news.outcome) dispatcher_->end(job, *news.outcome, now);
+    else if (news.outcome) complete(flight, job, *news.outcome, now);
+    else if (news.ending) book_->store(advance(job, event::Complete{{*news.ending}}, now).value_or(job), now);
     else book_->store(std::move(job), now);
 }
 
-void Courier::take_ending(JobId id, const remote::Ending& ending, Instant now) {
+// It ends only once all that its node has sent so far is on disk here.
+void Courier::complete(const protocol::Flight& flight, const Job& job, const Outcome& outcome, Instant now) {
+    const auto trial = flight.trials.find(flight.trial_of(job.task.value_or(0)));
+    await_delivery(flight, job, {outcome, trial == flight.trials.end() ? 0 : trial->second.taken}, now);
+}
+
+void Courier::await_delivery(const protocol::Flight& flight, const Job& job, const Completion& completion,
+                             Instant now) {
+    const auto number = flight.trial_of(job.task.value_or(0));
+    const auto trial = flight.trials.find(number);
+    if (trial == flight.trials.end() || trial->second.is_delivered(completion.serial.value_or(0)))
+        return dispatcher_->end(job, completion.outcome, now);
+    auto obstacle = clouds_->engine_of(job.spec.cloud)
+                        ->flights(job.spec.cloud.service)
+                        .deliveries()
+                        .obstacle(flight.name(), number);
+    if (has_last_word(job) && job.note == obstacle) return;
+    book_->store(advance(job, event::Complete{completion, std::move(obstacle)}, now).value_or(job), now);
+}
+
+void Courier::take_delivery(const protocol::Flight& flight, std::uint32_t trial, Instant now) {
+    for (const auto member : members_of_trial(flight.job, flight.packing, trial).indices()) {
+        const auto* const found = book_->queue().member(
+            flight.name(), flight.job.folded.empty() ? flight.job.id : flight.job.handover.id_of(member), member);
+        if (found == nullptr || !has_last_word(*found)) continue;
+        const auto job = *found;
+        await_delivery(flight, job, job.completion.value_or(Completion{}), now);
+    }
+}
+
+void Courier::take_ending(const protocol::Flight& flight, JobId id, const remote::Ending& ending, Instant now) {
     const auto* found = book_->queue().find(id);
-    if (found == nullptr || (ending.kind == Kind::Preempted && !is_active(found->state))) return;
+    if (found == nullptr || has_last_word(*found) || (ending.kind == Kind::Preempted && !is_active(found->state)))
+        return;
     const auto part = part_of(*book_, id, ending.members.value_or(protocol::members_of(*found)));
     if (!part) return;
     const auto& job = *part;
@@ -199,10 +228,13 @@ void Courier::take_ending(JobId id, const remote::Ending& ending, Instant now) {
     const bool needs_telling =
         ending.kind == Kind::Failed || (ending.kind == Kind::Refused && job.eligible > job.submitted);
     if (needs_telling && job.folded.empty() && !job.stop && !job.handover.recalled)
-        (void)append_error(job, ending.note);
+        (void)append_error(job, ending.note, flight.umask);
     if (is_active(job.state)) {
-        return dispatcher_->end(
-            job, {.cause = cause_of(ending.kind, job, now), .ended = now, .note = job.stop ? "" : ending.note}, now);
+        const Outcome outcome{
+            .cause = cause_of(ending.kind, job, now), .ended = now, .note = job.stop ? "" : ending.note};
+        // The engine runs it again by itself, and that run starts from the files in the store.
+        return ending.kind == Kind::Preempted ? dispatcher_->end(job, outcome, now)
+                                              : complete(flight, job, outcome, now);
     }
     const auto event =
         job.handover.recalled ? Event(event::Return{}) : event::Abandon{ending.kind == Kind::Cancelled, ending.note};
@@ -210,18 +242,7 @@ void Courier::take_ending(JobId id, const remote::Ending& ending, Instant now) {
 }
 
 void Courier::take_report(const protocol::Flight& flight, remote::FlightReport& report, Instant now) {
-    const auto inheritance = spool_->load(flight.job.inheritance);
-    const SubmittersMask mask(inheritance);
-    for (const auto& piece : std::exchange(report.news.files, {})) {
-        const auto written = write_output_file(flight.job.spec.work_dir, piece);
-        for (const auto id : written ? std::vector<JobId>{} : book_->queue().sent(flight.name())) {
-            auto job = *book_->queue().find(id);
-            note_failure(job, written);
-            if (is_active(job.state)) book_->store(std::move(job), now);
-        }
-    }
-    if (std::ranges::any_of(report.news.members, [](const auto& news) { return news.outcome.has_value(); }))
-        finish_results(flight.job.spec.work_dir, inheritance.value_or(Inheritance{}).umask);
+    if (report.delivered) return take_delivery(flight, *report.delivered, now);
     const auto members = protocol::members_of(flight.job);
     std::vector<TaskIndex> returned;
     for (auto& news : report.news.members) {
@@ -235,7 +256,7 @@ void Courier::take_report(const protocol::Flight& flight, remote::FlightReport& 
         if (job) book_->store(advance(*job, event::Return{}, now).value_or(*job), now);
     }
     if (!report.ending) return;
-    for (const auto id : book_->queue().sent(flight.name())) take_ending(id, *report.ending, now);
+    for (const auto id : book_->queue().sent(flight.name())) take_ending(flight, id, *report.ending, now);
 }
 
 void Courier::take_reports(Instant now) {
@@ -278,10 +299,13 @@ void Courier::direct(const std::string& name, const CloudSpec& owner) {
     const auto* flight = engine->find_flight(name);
     if (flight == nullptr) return;
     protocol::Orders orders;
+    remote::Flights::Wishes wishes{.is_awaited = !ids.empty()};
     std::vector<TaskIndex> wanted;
     std::vector<TaskIndex> recalled;
     for (const auto id : ids) {
         const auto& job = *queue.find(id);
+        if (has_last_word(job)) continue; // its node is done with it
+        wishes.is_uploading = wishes.is_uploading || job.completion;
         const auto members = protocol::members_of(job).indices();
         add_all(wanted, members);
         if (job.state == State::Pending && job.handover.recalled) add_all(recalled, members);
@@ -291,7 +315,7 @@ void Courier::direct(const std::string& name, const CloudSpec& owner) {
     }
     orders.wanted = TaskSet::of(std::move(wanted));
     orders.recalled = TaskSet::of(std::move(recalled));
-    engine->flights(owner.service).direct(name, std::move(orders));
+    engine->flights(owner.service).direct(name, std::move(orders), wishes);
 }
 
 void Courier::conclude(bool committed) {

@@ -12,7 +12,7 @@ public:
         : book_(&book), dispatcher_(&dispatcher), clouds_(&clouds), spool_(&spool), config_(&config) {}
 
     // Takes up where the last controller left off.
-    Result<> resume();
+    Result<> resume(const std::string& state_folder);
     void take_reports(Instant now);
     void hand_over(Instant now);
     // If the commit failed, the reports are kept and taken again.
@@ -31,10 +31,14 @@ private:
     };
 
     [[nodiscard]] bool has_room_for(const Job& job) const;
+    [[nodiscard]] std::uint32_t umask_of(const Job& job) const;
     void send(Job job, RemoteEngine& engine, const Partition& partition, Instant now);
     void take_report(const protocol::Flight& flight, engines::remote::FlightReport& report, Instant now);
     void take_member(const protocol::Flight& flight, const std::string& run, protocol::MemberNews& news, Instant now);
-    void take_ending(JobId id, const engines::remote::Ending& ending, Instant now);
+    void complete(const protocol::Flight& flight, const Job& job, const Outcome& outcome, Instant now);
+    void await_delivery(const protocol::Flight& flight, const Job& job, const Completion& completion, Instant now);
+    void take_delivery(const protocol::Flight& flight, std::uint32_t trial, Instant now);
+    void take_ending(const protocol::Flight& flight, JobId id, const engines::remote::Ending& ending, Instant now);
     void direct(const std::string& name, const CloudSpec& owner);
 
     JobBook* book_;

@@ -82,7 +82,7 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
 
     Job job{.folded = request.tasks, .spec = request.spec, .submitted = now};
     job.spec.cluster = target.cluster;
-    TRY(is_remote ? tie_to_cloud(job.spec, request.script, target, settings) : keep_local(job.spec));
+    TRY(is_remote ? tie_to_cloud(job.spec, request, target, settings) : keep_local(job.spec));
     if (is_remote && !request.names_time_limit && !job.spec.deadline) job.spec.time_limit = settings.default_time;
     if (request.hold && !request.dry_run) job.hold = Reason::HeldByUser;
     if (!request.tasks.empty()) job.array = shape_of(request.tasks, request.throttle);
@@ -94,7 +94,10 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     const bool is_rented = is_remote && job.spec.cloud.service != Service::Slurm;
     if (is_rented) std::ranges::move(pool_notices(job.spec, target), std::back_inserter(notices));
     auto exported = is_rented ? request.inheritance : Inheritance{};
-    accepted.withheld = engines::remote::withhold(exported, request.named_variables);
+    accepted.withheld = engines::remote::withhold(exported, request.named_variables, job.spec);
+    job.spec.cloud.withheld = engines::remote::mentioned_in(request.script, accepted.withheld);
+    if (!job.spec.cloud.withheld.empty())
+        notices.push_back({protocol::withheld_warning(job.spec.cloud.withheld), true});
     if (request.dry_run) return foresee(job, accepted, now).transform([&] { return accepted; });
     job.inheritance = TRY(spool_->store(is_rented ? exported : request.inheritance));
     accepted.id = job.id = job.array_id = book_->new_id();
@@ -158,7 +161,7 @@ Result<> Dispatcher::apply(Job job, const JobRef& ref, const Event& event, Insta
 
 Result<> Dispatcher::send(const Job& job, const protocol::Signal& signal) {
     if (job.state == State::Pending) return fail(Fault::StillPending, "the job has not started");
-    if (!is_active(job.state)) return fail(Fault::AlreadyFinished, "the job has already finished");
+    if (!is_active(job.state) || job.completion) return fail(Fault::AlreadyFinished, "the job has already finished");
     if (job.is_stranger()) return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
     TRY(check_agent(job, *clouds_));
     if (job.spec.is_remote()) { // word of a new step may not have come yet

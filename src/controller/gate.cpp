@@ -104,6 +104,7 @@ Result<Passage> Gate::enter(const protocol::Shell& shell, const protocol::Reques
     }
     target.workspace = azure::workspace_key(*address, shell.variables);
     target.declared_mounts = lookup(shell.variables, engines::remote::mounts_variable).value_or("");
+    target.home_folder = lookup(shell.variables, "HOME").value_or("");
     const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
     passage.credentials = identity.transform(credentials_of);
     if (identity) target.engine = &clouds_->engine({*address, target.workspace, identity->name, target.cluster});
@@ -209,53 +210,41 @@ bool Gate::await_named_jobs(Passage& passage, const protocol::Request& request) 
     return all_ready;
 }
 
-Result<bool> Gate::await_upload(Passage& passage, const JobSpec& spec) {
-    if (!passage.upload) {
-        const auto& connection = passage.target.engine->connection();
-        if (!connection)
-            return fail(Fault::System, "Azure cannot be reached, so the working directory cannot be uploaded");
-        const auto carrier =
-            connection->carrier(service_for(spec, passage.target, config_->settings().of(passage.target.cluster)));
-        const auto upload = passage.upload = std::make_shared<Passage::Upload>();
-        clouds_->workers().run(
-            [carrier, upload, folder = spec.work_dir, state = state_folder_] {
-                return carrier->uploads().snapshot(folder, state, upload->progress);
-            },
-            [upload](Result<std::string> name) { upload->result = std::move(name); });
-    }
-    auto& [progress, result, next_notice] = *passage.upload;
-    if (progress.files != 0 && (result || os::tick() >= next_notice)) {
-        next_notice = os::tick() + Seconds(1);
-        passage.notices.push_back(
-            {fmt("uploading {} files: {:.1f} of {:.1f} MB", progress.files.load(),
-                 static_cast<double>(progress.bytes_done) / 1e6, static_cast<double>(progress.bytes) / 1e6),
-             true});
-    }
-    if (!result) return false;
-    passage.target.snapshot = TRY(*result);
-    return true;
+// Nothing goes up for a job that is about to be refused.
+Result<bool> Gate::await_folder(Passage& passage, const protocol::Submit& submit) {
+    auto& target = passage.target;
+    if (target.engine == nullptr || submit.dry_run) return true;
+    const auto& settings = config_->settings().of(target.cluster);
+    auto spec = submit.spec;
+    if (!partition_for(spec, target, settings) || !tie_to_cloud(spec, submit, target, settings) ||
+        spec.copied_folder().empty())
+        return true;
+    return await_upload(passage.transfer, spec, *clouds_, target, passage.notices);
+}
+
+Result<bool> Gate::await_results(Passage& passage, const protocol::Fetch& fetch) {
+    const auto jobs = fetch.jobs.size() == 1 ? TRY(book_->ledger().find(fetch.jobs.front())) : std::vector<Job>{};
+    if (jobs.empty()) return fail(Fault::Input, "there is no such job");
+    return await_fetch(passage.transfer, fetch, jobs.front(), *clouds_, passage.asked, passage.notices);
 }
 
 Result<bool> Gate::await_site_setup(Passage& passage, protocol::Submit& submit) {
     const auto& target = passage.target;
     if (!passage.hooks || target.engine == nullptr) return true;
     const auto& settings = config_->settings().of(target.cluster);
-    if (TRY(site_setups_.furnish(submit, {&clouds_->workers(), target.engine, &settings, *passage.hooks, passage.asked},
+    if (TRY(site_setups_.furnish(submit, {&clouds_->threads(), target.engine, &settings, *passage.hooks, passage.asked},
                                  passage.notices)))
         passage.hooks.reset();
     return !passage.hooks;
 }
 
 Result<bool> Gate::pass(Passage& passage, protocol::Request& request) {
-    if (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request) || !await_host(passage))
+    if (!passage.transfer &&
+        (!TRY(await_own_cluster(passage, request)) || !await_named_jobs(passage, request) || !await_host(passage)))
         return false;
+    if (const auto* fetch = std::get_if<protocol::Fetch>(&request)) return await_results(passage, *fetch);
     auto* const submit = std::get_if<protocol::Submit>(&request);
-    if (submit != nullptr && !TRY(await_site_setup(passage, *submit))) return false;
-    if (submit == nullptr || passage.target.engine == nullptr || submit->dry_run ||
-        submit->spec.cloud.mover != DataMover::Simple ||
-        passage.target.engine->site().address.service == Service::Slurm)
-        return true;
-    return await_upload(passage, submit->spec);
+    return submit == nullptr || (TRY(await_site_setup(passage, *submit)) && TRY(await_folder(passage, *submit)));
 }
 
 } // namespace stint::controller

@@ -3,22 +3,18 @@
 #include "controller/clouds.hpp"
 #include "controller/job_book.hpp"
 #include "controller/site_setup.hpp"
+#include "controller/transfers.hpp"
 
 namespace stint::controller {
 
 // One request on its way through the gate.
 struct Passage {
-    struct Upload {
-        engines::remote::UploadProgress progress;
-        std::optional<Result<std::string>> result;
-        os::Tick next_notice;
-    };
     os::Tick asked = os::tick();
     Target target;
     std::optional<Result<engines::remote::Credentials>> credentials; // for a cluster elsewhere
     engines::remote::Credentials host_credentials;
     std::optional<HookPlace> hooks; // until the job has been given what is there
-    std::shared_ptr<Upload> upload;
+    std::shared_ptr<Transfer> transfer;
     std::vector<protocol::Notice> notices; // to be sent ahead of the answer
 };
 
@@ -40,7 +36,8 @@ private:
     bool await_host(const Passage& passage);
     bool await_named_jobs(Passage& passage, const protocol::Request& request);
     Result<bool> await_site_setup(Passage& passage, protocol::Submit& submit);
-    Result<bool> await_upload(Passage& passage, const JobSpec& spec);
+    Result<bool> await_folder(Passage& passage, const protocol::Submit& submit);
+    Result<bool> await_results(Passage& passage, const protocol::Fetch& fetch);
 
     JobBook* book_;
     Clouds* clouds_;

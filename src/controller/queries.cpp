@@ -165,6 +165,11 @@ Queries::Answer Queries::operator()(const protocol::GetProfiles& request) const 
     return protocol::Profiles{TRY(book_->ledger().profiles({.id = request.id, .restarts = request.restarts}))};
 }
 
+// The gate has waited for it.
+Queries::Answer Queries::operator()(const protocol::Fetch& /*request*/) const {
+    return TRY(passage_->transfer->fetched.value_or(unknown_job()));
+}
+
 Queries::Answer Queries::operator()(const protocol::Describe& /*request*/) const {
     TRY(sources_->config->health());
     const auto& target = passage_->target;

@@ -31,6 +31,7 @@ public:
     Answer operator()(const protocol::Locate& request) const;
     Answer operator()(const protocol::GetScript& request) const;
     Answer operator()(const protocol::GetProfiles& request) const;
+    Answer operator()(const protocol::Fetch& request) const;
     Answer operator()(const protocol::Describe& request) const;
     Answer operator()(const protocol::ListAccounts& request) const;
     Answer operator()(const protocol::Status& request) const;

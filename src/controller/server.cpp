@@ -38,7 +38,7 @@ Result<> Server::open() {
     config_.refresh();
     engine_.configure(config_.settings().of(local_cluster).machine);
     TRY(dispatcher_.resume());
-    TRY(courier_.resume());
+    TRY(courier_.resume(home_.state()));
     engine_.sweep();
     TRY(home_.prepare_sockets());
     listener_ = TRY(os::listen_at(home_.controller_socket()));
@@ -74,10 +74,14 @@ void Server::wait_for_work() {
             clients_.back().channel.read(); // the request is usually there already
         }
     });
-    for (auto& client : clients_) client.channel.watch(poller);
+    for (auto& client : clients_) {
+        client.channel.watch(poller);
+        if (client.passage.transfer && !client.passed && !client.answered)
+            poller.wake_after(Seconds(1)); // for its progress
+    }
     engine_.watch(poller);
     poller.wake_at(next_housekeeping_);
-    clouds_.workers().watch(poller);
+    clouds_.threads().watch(poller);
     if (!commit_failed_) {
         for (const auto* cloud : clouds_.engines()) cloud->watch(poller);
         if (dispatcher_.has_reports()) poller.wake_after({});

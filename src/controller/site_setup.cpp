@@ -46,7 +46,7 @@ Result<SiteSetup> read_setup(azure::Workspace& workspace, const Question& questi
     if (question.hooks && question.hooks->datastore != azure::blob_datastore)
         other = TRY(workspace.open_storage(question.hooks->datastore));
     if (question.hooks) storage = other ? other.get() : TRY(workspace.storage());
-    TRY(engines::remote::in_parallel(3, [&](std::size_t part) -> Result<> {
+    TRY(os::in_parallel(3, [&](std::size_t part) -> Result<> {
         if (part == 0 && question.hooks) setup.prolog = TRY(read_blob(*storage, question.hooks->prefix + "prolog.sh"));
         if (part == 1 && question.hooks) setup.epilog = TRY(read_blob(*storage, question.hooks->prefix + "epilog.sh"));
         // A name that the workspace lacks is taken for a curated one's.
@@ -106,7 +106,7 @@ Result<bool> SiteSetups::furnish(protocol::Submit& request, const Occasion& occa
     if (const auto connection = occasion.engine->connection(); connection && !has_failed) {
         if (!source.reading) {
             source.reading = os::tick();
-            occasion.workers->run(
+            occasion.threads->run(
                 [connection, question, path] {
                     auto setup = read_setup(*connection->workspace(), question);
                     if (setup) keep(path, *setup);

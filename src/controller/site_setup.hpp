@@ -26,7 +26,7 @@ public:
     explicit SiteSetups(std::string folder) : folder_(std::move(folder)) {}
 
     struct Occasion {
-        engines::remote::Workers* workers;
+        os::ThreadPool* threads;
         const RemoteEngine* engine;
         const ClusterConfig* settings;
         HookPlace place;

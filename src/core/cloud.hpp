@@ -26,11 +26,13 @@ struct Datastore {
     bool has_secret = false;
 };
 
-// A folder that the job sees at the same path as the shell that submitted it.
+// A share, which the job sees at the same path as the shell that submitted it, or data that it asked for.
 struct Mount {
     std::string path;
-    std::string source; // DATASTORE/PATH, or SERVER:/EXPORT
+    std::string source; // DATASTORE/PATH, SERVER:/EXPORT, azureml:ASSET:VERSION, or a blob URL
     bool is_nfs = false;
+    bool is_requested = false; // by --mount or the config
+    bool is_read_only = false;
 
     [[nodiscard]] bool holds(std::string_view file) const {
         return file.starts_with(path) &&
@@ -38,7 +40,7 @@ struct Mount {
     }
 };
 
-enum class DataMover : std::uint8_t { Automatic, None, Simple, Datastore, Nfs };
+enum class DataMover : std::uint8_t { Automatic, None, Simple, Datastore, Nfs, Sync };
 
 struct CloudSpec {
     std::string workspace; // its key; empty for a job on this machine
@@ -47,9 +49,13 @@ struct CloudSpec {
     std::string image;
     DataMover mover = DataMover::Automatic;
     std::vector<Mount> mounts;
-    std::string snapshot; // names the copy of the working directory
+    std::string snapshot; // as `listing`, in release 0.1.0's form
     std::string stranger; // who submitted it, if that was done by other means
     Service service = Service::AzureMl;
+    std::string listing;         // of the copy that `simple` took of the working directory
+    Words stayed;                // what that left out
+    Words withheld;              // variables that the script mentions, and does not get
+    bool is_home_folder = false; // so it is not sent
 };
 
 // The rented machines that a run was on.

@@ -28,7 +28,7 @@ constexpr bool is_active(State state) {
 }
 constexpr bool is_finished(State state) { return state != State::Pending && !is_active(state); }
 
-// Why a job is pending.
+// Why a job waits.
 enum class Reason : std::uint8_t {
     None,
     HeldByUser,
@@ -43,6 +43,7 @@ enum class Reason : std::uint8_t {
     DoesNotFit,
     NeedsLogin,
     EngineUnreachable,
+    CannotDeliver, // of a job that is completing
 };
 
 // Why a run is ended early.
@@ -81,6 +82,21 @@ struct ArrayShape {
     std::uint32_t throttle = 0; // most tasks at once; zero is no limit
 };
 
+// How a run ended.
+struct Outcome {
+    ExitStatus exit;
+    ExitStatus worst_step;
+    std::optional<StopCause> cause;
+    Instant ended;
+    std::string note;
+};
+
+// A run elsewhere has ended, and its files are still on their way.
+struct Completion {
+    Outcome outcome;
+    std::optional<std::uint64_t> serial; // of the last report that must be delivered; absent until that has come
+};
+
 struct Job {
     JobId id{};
     JobId array_id{}; // the id that was printed at submission; a plain job's own
@@ -108,6 +124,7 @@ struct Job {
     std::optional<Energy> energy; // of this run, so far
     std::optional<Lease> lease;
     std::optional<Cost> cost; // of this run, so far; filled in for a query, and absent where no price is known
+    std::optional<Completion> completion;
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }
@@ -148,15 +165,6 @@ struct Step {
     std::vector<TaskUsage> usage; // by task; empty until measured
     Words hosts;                  // in a job that has several
     std::optional<Energy> energy;
-};
-
-// How a run ended.
-struct Outcome {
-    ExitStatus exit;
-    ExitStatus worst_step;
-    std::optional<StopCause> cause;
-    Instant ended;
-    std::string note;
 };
 
 // A job as users name it: 7, 7_2, 7_[2-4] or 7.0.

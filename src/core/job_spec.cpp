@@ -112,4 +112,11 @@ Dependency::Verdict Dependencies::verdict() const {
     return whole.holds ? Verdict::Met : whole.for_good;
 }
 
+bool JobSpec::shares(std::string_view path) const {
+    const auto plain = plain_path(path);
+    return std::ranges::any_of(cloud.mounts, [&](const Mount& mount) { return mount.holds(plain); });
+}
+
+std::string JobSpec::copied_folder() const { return !is_remote() || shares(work_dir) ? "" : plain_path(work_dir); }
+
 } // namespace stint

@@ -155,6 +155,10 @@ struct JobSpec {
 
     [[nodiscard]] bool is_batch() const { return !owner; }
     [[nodiscard]] bool is_remote() const { return !cloud.workspace.empty(); }
+    // Does its node see the submitter's own file at that path?
+    [[nodiscard]] bool shares(std::string_view path) const;
+    // The working directory, if a node works in a copy of it. Otherwise empty.
+    [[nodiscard]] std::string copied_folder() const;
 };
 
 } // namespace stint

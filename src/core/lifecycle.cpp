@@ -44,6 +44,14 @@ Result<> on(Job& job, const event::Cancel&, Instant now) {
     if (job.state == State::Pending && !job.is_stranger()) {
         job.state = State::Cancelled;
         job.ended = now;
+    } else if (job.reason == Reason::CannotDeliver && job.completion) {
+        job.state = State::Cancelled;
+        job.ended = std::max(job.completion->outcome.ended, job.started.value_or(now));
+        job.exit = job.completion->outcome.exit;
+        job.note = fmt("it was cancelled before all its files had come home ({}); 'stint fetch {}' gets its results",
+                       job.note, to_string(job.id));
+        job.reason = Reason::None;
+        job.completion.reset();
     } else {
         begin_stopping(job, StopCause::Cancelled, now);
     }
@@ -172,8 +180,20 @@ State final_state(const Job& job, const Outcome& outcome) {
                                                                                     : State::NodeFailed;
 }
 
+Result<> on(Job& job, const event::Complete& complete, Instant now) {
+    if (!is_active(job.state)) return already_finished();
+    end_suspension(job, now);
+    job.state = State::Completing;
+    job.completion = complete.completion;
+    job.reason = complete.obstacle.empty() ? Reason::None : Reason::CannotDeliver;
+    job.note = complete.obstacle;
+    return {};
+}
+
 Result<> on(Job& job, const event::End& end, Instant) {
     if (!is_active(job.state)) return already_finished();
+    if (std::exchange(job.completion, std::nullopt)) job.note.clear();
+    job.reason = Reason::None;
     job.ended = std::max(end.outcome.ended, job.started.value_or(job.submitted));
     end_suspension(job, *job.ended);
     job.state = final_state(job, end.outcome);

@@ -84,11 +84,17 @@ struct Mirror {
     std::string note;
 };
 
+// Its script has ended elsewhere. `obstacle` is why its files cannot be put in place, if they cannot.
+struct Complete {
+    Completion completion;
+    std::string obstacle;
+};
+
 } // namespace event
 
 using Event = std::variant<event::Hold, event::Release, event::Cancel, event::Suspend, event::Resume, event::Requeue,
                            event::Update, event::Start, event::End, event::MissDeadline, event::Restart, event::Send,
-                           event::Return, event::Abandon, event::Mirror>;
+                           event::Return, event::Abandon, event::Mirror, event::Complete>;
 
 Result<Job> advance(Job job, const Event& event, Instant now);
 

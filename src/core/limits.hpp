@@ -13,8 +13,12 @@ inline constexpr std::size_t dependencies = 50'000;
 inline constexpr std::size_t job_name_bytes = 1024;
 inline constexpr std::uint32_t step_tasks = 512;
 inline constexpr std::size_t message_bytes = 1U << 30U;
-inline constexpr std::uint64_t snapshot_bytes = 10ULL << 30U;
-inline constexpr std::size_t snapshot_files = 100'000;
+// Of a folder that goes up. Jobs' results are counted apart, as they are in storage already.
+inline constexpr std::uint64_t folder_bytes = 10ULL << 30U;
+inline constexpr std::uint64_t result_bytes = 100ULL << 30U;
+inline constexpr std::size_t folder_files = 100'000;
+inline constexpr std::size_t ignore_file_bytes = 1U << 20U;
+inline constexpr std::size_t mounts = 16; // Azure ML takes 20 outputs
 inline constexpr Seconds longest_time = std::chrono::days(36'500);
 
 // With more than this unsent, a writer waits for its reader, or a listener misses samples.

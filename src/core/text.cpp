@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace stint {
 namespace {
@@ -78,6 +79,12 @@ std::string shell_quote(std::string_view text) {
     std::string quoted = "'";
     for (const char letter : text) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
     return quoted + "'";
+}
+
+std::string plain_path(std::string_view path) {
+    auto plain = std::filesystem::path(path).lexically_normal().string();
+    if (plain.size() > 1 && plain.ends_with('/')) plain.pop_back();
+    return plain;
 }
 
 } // namespace stint

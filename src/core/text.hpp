@@ -41,6 +41,8 @@ bool same_ignoring_case(std::string_view left, std::string_view right);
 // Is `word` the start of `full`, in any case, and at least `shortest` letters long?
 bool abbreviates(std::string_view word, std::string_view full, std::size_t shortest = 1);
 std::string shell_quote(std::string_view text);
+// With no . or .. in it, and no slash at its end.
+std::string plain_path(std::string_view path);
 
 // The whole of `text` as a decimal number that fits T.
 template <class T> std::optional<T> parse_number(std::string_view text) {

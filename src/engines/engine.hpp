@@ -51,6 +51,7 @@ struct Payload {
     Seconds kill_wait{};
     Metering metering;
     bool has_whole_node = false;
+    Environment stand_ins;
 };
 
 using ActiveJobs = std::vector<const Job*>;

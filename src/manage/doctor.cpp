@@ -56,10 +56,10 @@ Result<std::string> describe_files(const protocol::Shell& shell, const std::vect
     const JobSpec spec{.work_dir = TRY(os::current_directory())};
     const auto declared = lookup(shell.variables, remote::mounts_variable).value_or("");
     auto known = TRY(remote::known_mounts(os::read_file("/proc/self/mounts").value_or(""), declared, datastores));
-    for (const auto& mount : TRY(remote::mounts_for(spec, std::move(known), datastores))) {
+    for (const auto& mount : TRY(remote::mounts_for(spec, std::move(known), datastores, ""))) {
         if (mount.holds(spec.work_dir)) return fmt("jobs see this folder, which is on {}", mount.source);
     }
-    return "this folder is on no share, so only the script travels; --datamover=simple sends it all";
+    return "this folder is on no share, so jobs work in a copy, as --datamover or the config says";
 }
 
 std::string describe_identity(const azure::Identity& identity) {

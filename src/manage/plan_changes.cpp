@@ -3,8 +3,8 @@
 #include "compute/durations.hpp"
 #include "compute/plain_words.hpp"
 #include "compute/schedule_json.hpp"
-#include "engines/remote/workers.hpp"
 #include "manage/waiting.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 
@@ -144,7 +144,7 @@ Result<int> change_plans(const Fleet& fleet, const std::vector<Compute>& instanc
     }
     const bool is_dry = arguments.has("dry-run");
     std::vector<Result<>> outcomes(instances.size());
-    (void)engines::remote::in_parallel(instances.size(), [&](std::size_t at) -> Result<> {
+    (void)os::in_parallel(instances.size(), [&](std::size_t at) -> Result<> {
         if (plans[at] && !is_dry && !differences(instances[at].plan, *plans[at]).empty())
             outcomes[at] = set_plan(fleet, instances[at], *plans[at], arguments);
         return {};

@@ -4,6 +4,7 @@
 #include "os/files.hpp"
 #include "protocol/codec.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace stint::meter {
@@ -138,7 +139,12 @@ Result<> JournalWriter::flush() {
     return {};
 }
 
-void JournalWriter::sync() const { fdatasync(file_.get()); }
+void JournalWriter::publish() const { const os::Fd copy(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)); }
+
+void JournalWriter::sync() const {
+    fdatasync(file_.get());
+    publish();
+}
 
 Result<Journal> read_journal(const std::string& path, Reach reach) {
     const auto bytes = TRY(os::read_file(path));

@@ -71,7 +71,9 @@ public:
     [[nodiscard]] bool has_room() const;
     // What cannot be written is kept for the next time.
     Result<> flush();
-    // So that other hosts see it.
+    // Some mounts show a file to other hosts only when a descriptor of it is closed.
+    void publish() const;
+    // So that other hosts see it, on any file system.
     void sync() const;
 
 private:

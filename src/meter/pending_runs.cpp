@@ -88,6 +88,7 @@ Result<NewPart> create_part(const std::string& data_out, const JournalHeader& he
     (void)os::try_lock(file);
     NewPart part{fmt("{}/{}", pending_folder(data_out), name), JournalWriter(std::move(file), header)};
     made = part.journal.flush();
+    part.journal.publish();
     if (made && std::rename(draft.c_str(), part.folder.c_str()) != 0) made = os::system_error("create", part.folder);
     if (!made) os::remove_tree(draft);
     TRY(made);

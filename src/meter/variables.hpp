@@ -22,5 +22,7 @@ void add_estimate_variables(Environment& environment, const EstimateInputs& inpu
 
 // Those that decide what a node's meter reads.
 Environment meter_variables(const Environment& environment);
+// In a job of several nodes: a folder of which each has its own copy. The copies meet only at home.
+inline constexpr const char* copied_folder_variable = "STINT_COPIED_FOLDER";
 
 } // namespace stint::meter

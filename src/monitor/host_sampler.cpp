@@ -231,6 +231,12 @@ private:
     Result<> store(const std::string& own_part) {
         const auto waiter = std::ranges::find_if(members_, &Member::waits_for_files);
         const auto is_awaited = [&] { return waiter != members_.end() && waiter->wire.is_open(); };
+        const auto tell = [&](const Publication& done) {
+            for (const auto& warning : done.warnings) say(Level::Warning, warning);
+            if (!done.node.empty()) waiter->wire.send("node " + done.node);
+        };
+        if (plan_->is_in_copy && ranks_.size() != plan_->launch.ranks)
+            return leave_for_home(*plan_, own_part, is_awaited() && waiter->wants_node).transform(tell);
         for (bool is_own = false; !is_own;) {
             const auto run = meter::pending_run_of(data_out(), launch_, own_part);
             if (!os::exists(own_part) && plan_->launch.ranks == 1)
@@ -245,9 +251,7 @@ private:
                 poller.wait();
             } else {
                 is_own = std::ranges::contains(run->parts, own_part);
-                const auto done = TRY(publish(*plan_, run->parts, is_own && is_awaited() && waiter->wants_node));
-                for (const auto& warning : done.warnings) say(Level::Warning, warning);
-                if (!done.node.empty()) waiter->wire.send("node " + done.node);
+                tell(TRY(publish(*plan_, run->parts, is_own && is_awaited() && waiter->wants_node)));
             }
         }
         say(Level::Info, "the results are in " + data_out());

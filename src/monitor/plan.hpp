@@ -13,6 +13,7 @@ struct Plan {
     std::uint32_t depth = 0;  // of monitors around this one
     std::string data_out;     // as an absolute path
     std::string job_regions;  // the folder of the job that it runs in, if any
+    bool is_in_copy = false;  // no other host sees data_out
 };
 
 // For a process with these variables.

@@ -12,10 +12,10 @@
 namespace stint::monitor {
 namespace {
 
-Result<Publication> publish_without_hdf5(const Plan& plan, const Words& parts, bool wants_node) {
+Result<Publication> publish_without_hdf5(const Plan& plan, const Words& parts, bool wants_node, bool exports) {
     auto run = TRY(analysis::analyse_run(parts));
     Publication done{std::move(run.warnings), wants_node ? results::to_json(run.node) : ""};
-    if (!run.node.children.empty()) {
+    if (exports && !run.node.children.empty()) {
         const auto date = run.node.attributes["execution_dt"];
         const auto id = run.node.id;
         results::Node app{.id = run.app, .attributes = {{"creation_dt", date}, {"last_execution_dt", date}}};
@@ -31,9 +31,16 @@ Result<Publication> publish_without_hdf5(const Plan& plan, const Words& parts, b
 
 } // namespace
 
+Result<Publication> leave_for_home(const Plan& plan, const std::string& part, bool wants_node) {
+    auto done = TRY(publish_without_hdf5(plan, {part}, wants_node, false));
+    // That ranks are missing is true only of what a callback gets.
+    if (!wants_node) done.warnings.clear();
+    return done;
+}
+
 Result<Publication> publish(const Plan& plan, const Words& parts, bool wants_node) {
     const auto program = protocol::report_program();
-    if (!os::exists(program)) return publish_without_hdf5(plan, parts, wants_node);
+    if (!os::exists(program)) return publish_without_hdf5(plan, parts, wants_node, true);
     os::Command command{.program = program, .arguments = {program, "absorb"}, .inheritance = os::current_inheritance()};
     if (wants_node) command.arguments.emplace_back("--node");
     if (!plan.job_regions.empty()) command.arguments.push_back("--job-regions=" + plan.job_regions);

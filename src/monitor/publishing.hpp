@@ -12,5 +12,7 @@ struct Publication {
 
 // Stores the run that has these parts, and any that killed samplers left in the folder.
 Result<Publication> publish(const Plan& plan, const Words& parts, bool wants_node);
+// For one host's part of a run whose other parts it cannot see. The files are made where they all meet.
+Result<Publication> leave_for_home(const Plan& plan, const std::string& part, bool wants_node);
 
 } // namespace stint::monitor

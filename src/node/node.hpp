@@ -1,13 +1,14 @@
-// What `stint node` does on a rented node, where it stands in for the controller.
+// What runs on another machine in the controller's place.
 #pragma once
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "node/venue.hpp"
 
 namespace stint::node {
 
-// `words` are NAME=VALUE: where the engine has mounted the desk, the news and the shares, and the trial.
-// Gives the status that the engine should see.
+// Runs one trial of a flight, or its part on one of the other nodes.
+Result<int> run_trial(protocol::Manifest manifest, const Venue& venue);
+
+// `stint node`, for a node that shares a folder with the controller. `words` are NAME=VALUE, from the engine.
 Result<int> run_node(const Words& words);
 
 } // namespace stint::node

@@ -3,7 +3,8 @@
 #include "agent/launcher.hpp"
 #include "dialects/all/settings.hpp"
 #include "meter/node_meter.hpp"
-#include "node/files_in.hpp"
+#include "meter/variables.hpp"
+#include "node/retry_queue.hpp"
 #include "node/slurm_allocation.hpp"
 #include "os/files.hpp"
 #include "os/processes.hpp"
@@ -54,16 +55,12 @@ Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, co
     auto folder = TRY(os::current_directory());
     auto& spec = manifest.job.spec;
     auto sockets = TRY(make_socket_folder());
-    auto state = lookup(venue.given, "state").value_or(os::parent_directory(os::own_program()) + "/state");
+    auto state = venue.state_folder();
     if (spec.cloud.service == Service::Slurm) {
         take_node_count(spec.resources);
         // Tasks on other nodes write their regions to the first's.
         const bool is_for_all = spec.resources.nodes > 1 && !venue.given.contains("rank");
         state = is_for_all ? fmt("{}/state.{}", venue.given.at("desk"), venue.trial) : sockets;
-    } else {
-        TRY(place_mounts(spec, venue.given));
-        if (!spec.cloud.snapshot.empty()) TRY(unpack(*venue.objects, spec.cloud.snapshot, folder));
-        for (const auto* name : {"/outputs", "/logs"}) TRY(os::make_directories(folder + name, 0777));
     }
     auto home = TRY(protocol::Home::at(state, state + "/config.toml", std::move(sockets)));
     auto station = std::make_unique<Station>(std::move(manifest), venue, std::move(home), std::move(folder));
@@ -76,7 +73,8 @@ Result<std::unique_ptr<Station>> Station::set_up(protocol::Manifest manifest, co
 }
 
 Station::Station(protocol::Manifest manifest, const Venue& venue, protocol::Home home, std::string folder)
-    : manifest_(std::move(manifest)), venue_(&venue), home_(std::move(home)), folder_(std::move(folder)),
+    : manifest_(std::move(manifest)), venue_(&venue), home_(std::move(home)), engines_folder_(std::move(folder)),
+      folder_(shares_work_dir() ? engines_folder_ : venue.work_dir->place()),
       rank_(manifest_.job.spec.resources.nodes > 1 ? own_rank(venue) : 0),
       engine_(home_, lookup(venue.given, "tools").value_or(""),
               is_in_slurm() && manifest_.job.spec.resources.gpus == 0 ? fork_helper : os::spawn) {
@@ -112,14 +110,32 @@ Placement Station::placement(std::uint32_t slot) const {
 
 std::optional<std::string> Station::stand_in(const Job& job, const std::string Streams::* stream) const {
     const auto path = dialects::stream_path(job, stream);
-    if (protocol::is_shared(job.spec, path)) return std::nullopt;
+    if (protocol::is_written_by_node(job.spec, path)) return std::nullopt;
     return fmt("{}/slurm-{}.{}", home_.state(), to_string(job.id),
                path == dialects::stream_path(job, &Streams::output) ? "out" : "err");
+}
+
+Environment Station::stand_ins(const Job& job) const {
+    Environment files;
+    for (const auto stream : {&Streams::output, &Streams::error}) {
+        if (auto file = stand_in(job, stream)) files[plain_path(dialects::stream_path(job, stream))] = std::move(*file);
+    }
+    return files;
+}
+
+Result<> Station::fill_work_dir(const std::string& changes) const {
+    auto* const files = venue_->work_dir.get();
+    if (files == nullptr) return {};
+    TRY(about("the job's files cannot be put on the node", persist([&] { return files->fill(changes); })));
+    (void)files->take_additions(false); // they are asked for again
+    return {};
 }
 
 void Station::add_own_variables(Environment& environment) const {
     environment["STINT_HOME"] = home_.state();
     environment["STINT_SOCKET_DIR"] = home_.sockets();
+    if (manifest_.job.spec.resources.nodes > 1 && !shares_work_dir())
+        environment[meter::copied_folder_variable] = os::real_path(folder_);
     if (rank_ != 0) environment[protocol::conductor_variable] = "elsewhere";
 }
 
@@ -145,15 +161,18 @@ void Station::launch(Job job, const Environment& extra) {
         const auto file = stand_in(known, stream);
         // The engine keeps logs/, so the output is there even if it never reaches the submitter. It is only a
         // second name, since a job may well clear that folder.
-        if (file && os::write_file(*file, "", 0644)) {
-            const auto kept = fmt("{}/logs/{}", folder_, os::base_name(*file));
+        if (file && os::write_file(*file, "", 0644) && rank_ == 0) {
+            const auto kept = fmt("{}/logs/{}", engines_folder_, os::base_name(*file));
             os::remove_file(kept);
             std::ignore = link(file->c_str(), kept.c_str());
+            if (venue_->work_dir) venue_->work_dir->show_stream(plain_path(job.spec.streams.*stream), *file);
         }
         if (file) job.spec.streams.*stream = *file;
     }
 
-    if (!protocol::is_shared(job.spec, job.spec.submit_dir)) job.spec.submit_dir = job.spec.work_dir;
+    const bool is_in_place = folder_ == known.spec.copied_folder();
+    if (!job.spec.shares(job.spec.submit_dir) && !(is_in_place && Mount{folder_}.holds(job.spec.submit_dir)))
+        job.spec.submit_dir = job.spec.work_dir;
 
     engines::Payload payload{.inheritance = os::current_inheritance(),
                              .kill_wait = manifest_.kill_wait,
@@ -161,9 +180,13 @@ void Station::launch(Job job, const Environment& extra) {
                              .has_whole_node =
                                  !is_in_slurm() && manifest_.packing.slots * manifest_.packing.sharers == 1};
     if (!is_in_slurm()) payload.metering.estimate.vm_size = manifest_.packing.machine.name;
+    if (rank_ == 0) payload.stand_ins = stand_ins(known);
     payload.inheritance.umask = manifest_.inheritance.umask;
     auto& environment = payload.inheritance.environment;
     for (const auto name : split(launcher_variables, ' ')) environment.erase(std::string(name));
+    // Jobs run as root here, which Open MPI would refuse.
+    if (!is_in_slurm() && geteuid() == 0)
+        environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
     if (is_in_slurm()) {
         add_submitters_variables(environment, manifest_.inheritance.environment);
         payload.inheritance.limits = manifest_.inheritance.limits;

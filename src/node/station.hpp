@@ -15,6 +15,8 @@ public:
     Station& operator=(const Station&) = delete;
     ~Station();
 
+    // `changes` are those that an earlier life had saved. It waits for the store.
+    Result<> fill_work_dir(const std::string& changes) const;
     // What ties a process to this node's own agents.
     void add_own_variables(Environment& environment) const;
     // The resources of one of the node's equal slots.
@@ -23,8 +25,11 @@ public:
     void launch(Job job, const Environment& extra = {});
     // What its running steps have used, if it is time to look again; ever less often, down to once a minute.
     std::vector<Step> measure(const Job& job);
-    // Where a stream is written on this node, if the submitter cannot see it there and it must be sent.
+    // Where a stream is written on this node, if it is to be sent.
     [[nodiscard]] std::optional<std::string> stand_in(const Job& job, const std::string Streams::* stream) const;
+
+    // Those of both streams, by the paths that the job knows.
+    [[nodiscard]] Environment stand_ins(const Job& job) const;
 
     [[nodiscard]] const protocol::Manifest& manifest() const { return manifest_; }
     [[nodiscard]] const protocol::Home& home() const { return home_; }
@@ -35,11 +40,9 @@ public:
     // 0 on the job's first node.
     [[nodiscard]] std::uint32_t rank() const { return rank_; }
     static constexpr std::uint32_t any_rank = ~0U; // the first node gives it one
-    // The engine's folder for the job, which is the working directory unless that is shared.
+    // The copy of the working directory. If that is shared, the engine's folder for the job.
     [[nodiscard]] const std::string& folder() const { return folder_; }
-    [[nodiscard]] bool shares_work_dir() const {
-        return protocol::is_shared(manifest_.job.spec, manifest_.job.spec.work_dir);
-    }
+    [[nodiscard]] bool shares_work_dir() const { return manifest_.job.spec.shares(manifest_.job.spec.work_dir); }
 
 private:
     void size_up();
@@ -48,6 +51,7 @@ private:
     const Venue* venue_;
     GpuClaims gpu_claims_;
     protocol::Home home_;
+    std::string engines_folder_;
     std::string folder_;
     std::uint32_t rank_;
     engines::local::Machine machine_;

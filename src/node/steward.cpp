@@ -5,10 +5,10 @@
 #include "node/front_desk.hpp"
 #include "node/newsroom.hpp"
 #include "node/slurm_allocation.hpp"
+#include "node/termination.hpp"
 #include "os/socket.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <deque>
 
 namespace stint::node {
@@ -20,12 +20,18 @@ using std::chrono::milliseconds;
 constexpr auto lost_node_grace = Seconds(30);
 // So that the engine shows a cancelled job as cancelled, which only the controller can ask of it.
 constexpr auto cancel_grace = Seconds(20);
+// With no job left to run, the node is paid for only so that its results are not lost.
+constexpr auto storage_patience = std::chrono::hours(2);
+// Files that take longer than this to go up make the job show as completing.
+constexpr auto quick_upload = Seconds(2);
 
 class Steward {
 public:
     Steward(Station& station, os::Fd listener)
-        : station_(&station), manifest_(&station.manifest()), box_(station.venue(), !station.is_in_slurm()),
-          newsroom_(station, box_),
+        : station_(&station), manifest_(&station.manifest()), threads_(station.venue().threads),
+          box_(station.venue(), threads_, !station.is_in_slurm()),
+          files_(station.venue(), threads_, std::bind_front(&Steward::take_saved, this)),
+          newsroom_(station, box_, files_),
           desk_(std::move(listener), {[this](const JobRef& ref) { return find(ref); },
                                       [this](const Job& job, const auto& action) { return act(job, action); }}),
           orders_{.wanted = protocol::members_of(manifest_->job)} {
@@ -34,38 +40,67 @@ public:
 
     Result<int> run() {
         logbook_ = TRY(box_.begin_life());
+        TRY(station_->fill_work_dir(logbook_.changes));
+        newsroom_.add_changes(logbook_.changes);
         if (manifest_->job.spec.resources.nodes > 1) crew_ = TRY(gather_crew(*station_));
         for (const auto member :
              members_of_trial(manifest_->job, manifest_->packing, station_->venue().trial).indices())
             take_up(member);
-        if (station_->is_in_slurm()) signals_ = TRY(os::Signals::catch_these({SIGTERM}));
+        if (station_->is_in_slurm()) TRY(termination_.catch_it());
         // A member that was cancelled while it waited must not start for want of an answer.
-        look_around(TRY(persist([this] { return box_.new_orders(); })));
-        while (true) {
-            if (os::tick() >= next_look_) look_around(box_.new_orders().value_or(std::vector<protocol::Orders>{}));
+        TRY(box_.read_first_orders());
+        files_.begin();
+        for (; !has_said_all_ || !box_.outgoing().is_idle(); wait()) {
+            if (box_.outgoing().is_idle()) TRY(launch_announced());
+            look_around();
             desk_.serve();
             take_reports();
-            const auto starting = choose_members();
-            const bool done = waiting_.empty() && running_.empty();
-            const bool lingers = done && was_cancelled() && !is_terminated_;
-            // What is on record before it starts cannot be run twice unawares.
-            if (done || newsroom_.has_urgent_news()) TRY(box_.save(logbook_));
-            TRY(newsroom_.publish(done, done && !lingers && !left_unsaid_));
-            for (const auto member : starting) TRY(launch(running_.at(member).job));
-            if (lingers) await_termination(cancel_grace);
-            if (done) return status_;
-            wait();
+            if (box_.outgoing().is_idle()) report();
+            box_.act();
+            files_.act();
+            if (std::ranges::any_of(running_, [](const auto& entry) { return entry.second.is_at_work(); })) continue;
+            TRY(box_.outgoing().check(storage_patience));
+            TRY(files_.queue().check(storage_patience));
         }
+        if (lingers()) termination_.await(cancel_grace);
+        return status_;
     }
 
 private:
     struct Running {
+        enum class Stage : std::uint8_t { Chosen, Announced, Launched, Saving };
         Job job;
         std::uint32_t slot = 0;
         std::optional<Seconds> own_limit;
-        std::optional<Outcome> outcome; // while the other nodes finish
+        Stage stage = Stage::Chosen;
+        std::vector<protocol::Signal> early_signals;
+        std::optional<Outcome> outcome;      // while the other nodes finish, and its files go up
+        std::optional<os::Tick> quiet_until; // about that
         bool is_for_slurm_to_say = false;
+
+        [[nodiscard]] bool is_at_work() const { return stage == Stage::Launched && !outcome; }
     };
+    using enum Running::Stage;
+
+    [[nodiscard]] bool lingers() const { return was_cancelled() && !termination_.has_come(); }
+
+    // The box is free.
+    void report() {
+        choose_members();
+        const bool done = waiting_.empty() && running_.empty();
+        // What is on record before it starts cannot be run twice unawares.
+        if (std::exchange(has_new_changes_, false) || done || newsroom_.has_urgent_news()) box_.save(logbook_);
+        if (!newsroom_.publish(done, done && !lingers() && !left_unsaid_)) return;
+        has_said_all_ = done;
+        for (auto& [member, running] : running_) running.stage = std::max(running.stage, Announced);
+    }
+
+    void take_saved(const FolderSync::Saved& saved) {
+        if (!running_.empty()) newsroom_.add_warnings(running_.begin()->first, saved.warnings);
+        if (std::exchange(logbook_.changes, saved.changes) == saved.changes) return;
+        has_new_changes_ = true;
+        newsroom_.add_changes(saved.changes);
+    }
 
     // Carries on from what the logbook says of an earlier life.
     void take_up(TaskIndex member) {
@@ -95,10 +130,8 @@ private:
                });
     }
 
-    void look_around(std::vector<protocol::Orders> new_orders) {
-        const auto age = std::chrono::floor<Duration>(os::tick() - began_);
-        next_look_ = os::tick() + std::clamp<Duration>(age / 100, station_->venue().shortest_poll, Seconds(2));
-        for (auto& orders : new_orders) {
+    void look_around() {
+        for (auto& orders : box_.take_orders()) {
             for (const auto& [member, signal] : orders.signals) {
                 if (const auto found = running_.find(member); found != running_.end())
                     (void)act(found->second.job, signal);
@@ -108,7 +141,13 @@ private:
             std::erase_if(waiting_, [this](TaskIndex member) { return withdraw(member); });
             for (auto& [member, running] : running_) direct(running, directive_for(member, running));
         }
-        for (auto& [member, running] : running_) take_steps(member, station_->measure(running.job));
+        for (auto& [member, running] : running_) {
+            if (running.is_at_work()) take_steps(member, station_->measure(running.job));
+            if (running.outcome && running.quiet_until.value_or(os::Tick::max()) < os::tick()) {
+                running.quiet_until.reset();
+                newsroom_.add({.member = member, .ending = running.outcome});
+            }
+        }
         if (const auto lost = conductor_ ? conductor_->lost_since() : std::nullopt;
             lost && os::tick() > *lost + lost_node_grace) {
             for (auto& [member, running] : running_) direct(running, {.stop = StopCause::NodeFailure});
@@ -161,6 +200,7 @@ private:
     Result<> act(const Job& job, const protocol::Action& action) {
         auto& running = running_.at(job.task.value_or(0));
         if (const auto* signal = std::get_if<protocol::Signal>(&action)) {
+            if (running.stage < Launched) running.early_signals.push_back(*signal);
             station_->engine().signal(job, *signal);
             if (conductor_) conductor_->tell_all(*signal);
         } else {
@@ -184,33 +224,50 @@ private:
         return job;
     }
 
-    std::vector<TaskIndex> choose_members() {
-        std::vector<TaskIndex> chosen;
+    void choose_members() {
         for (; !waiting_.empty() && !free_slots_.empty(); waiting_.pop_front()) {
-            const auto member = chosen.emplace_back(waiting_.front());
+            const auto member = waiting_.front();
             const auto slot = free_slots_.extract(free_slots_.begin()).value();
-            auto job = manifest_->job;
-            if (!std::exchange(job.folded, {}).empty()) {
-                job.id = job.handover.id_of(member);
-                job.task = member;
-            }
-            job.handover.tasks = {};
-            job.restarts += logbook_.members[member].starts++;
+            auto job = protocol::member_of(manifest_->job, member);
+            const auto reruns = logbook_.members[member].starts++;
+            job.restarts += reruns;
             auto placement = station_->placement(slot);
             placement.hosts = crew_.hosts;
             if (!crew_.hosts.empty()) placement.node = crew_.hosts[0];
             job = advance(job, event::Start{std::move(placement)}, os::now()).value_or(job);
-            newsroom_.add({.member = member, .start = protocol::Departure{as_a_whole(job).placement, os::now()}});
+            newsroom_.add({.member = member,
+                           .start = protocol::Departure{as_a_whole(job).placement, os::now()},
+                           .warnings = opening_warnings(),
+                           .reruns = reruns});
             running_[member] = {.job = job, .slot = slot, .own_limit = job.spec.time_limit};
         }
-        return chosen;
+    }
+
+    [[nodiscard]] Words opening_warnings() const {
+        const auto& files = station_->venue().work_dir;
+        auto warnings = files ? files->warnings() : Words{};
+        if (const auto& withheld = manifest_->job.spec.cloud.withheld; !withheld.empty())
+            warnings.push_back(protocol::withheld_warning(withheld));
+        return warnings;
+    }
+
+    Result<> launch_announced() {
+        for (auto& [member, running] : running_) {
+            if (running.stage != Announced) continue;
+            running.stage = Launched;
+            TRY(launch(running.job));
+            // Orders may have come since it was chosen.
+            if (running.job.state != State::Running) direct(running, protocol::Directive::of(running.job));
+            for (const auto& signal : std::exchange(running.early_signals, {})) TRY(act(running.job, signal));
+        }
+        return {};
     }
 
     Result<> launch(const Job& job) {
         Environment extra;
         if (!crew_.hosts.empty()) {
             const auto socket = extra[protocol::conductor_variable] = Conductor::socket(*station_);
-            conductor_.emplace(*station_, std::exchange(crew_, {}), TRY(os::listen_at(socket)), job);
+            conductor_.emplace(*station_, std::exchange(crew_, {}), TRY(os::listen_at(socket)), job, files_);
         }
         station_->launch(job, extra);
         newsroom_.follow(job);
@@ -225,7 +282,7 @@ private:
             newsroom_.add_step(member, std::move(step));
         }
         for (auto& profile : changes.profiles) newsroom_.add_profile(member, std::move(profile));
-        for (auto& piece : changes.files) newsroom_.add_file(std::move(piece));
+        newsroom_.add_warnings(member, changes.warnings);
     }
 
     void take_reports() {
@@ -239,6 +296,7 @@ private:
                     ? Outcome{.exit = {.code = 1}, .ended = os::now(), .note = "its agent could not start"}
                     : report.outcome;
             if (!running.outcome) continue;
+            if (files_.has_files()) running.quiet_until = os::tick() + quick_upload;
             if (station_->is_in_slurm()) weigh(running);
             station_->engine().forget(report.run);
             if (conductor_)
@@ -246,51 +304,65 @@ private:
                     protocol::Directive{.stop = running.outcome->cause.value_or(StopCause::Cancelled)});
         }
         if (conductor_) take_changes(conductor_->serve());
-        std::erase_if(running_, [this](auto& entry) {
-            auto& [member, running] = entry;
-            if (!running.outcome || (conductor_ && !conductor_->is_alone())) return false;
-            auto outcome = *running.outcome;
-            outcome.worst_step = worse(outcome.worst_step, worst_step_);
-            if (running.is_for_slurm_to_say) left_unsaid_ = true;
-            else end(member, outcome);
-            free_slots_.insert(running.slot);
-            return true;
-        });
+        if (conductor_ && !conductor_->is_alone()) return;
+        std::vector<TaskIndex> ended;
+        for (auto& [member, running] : running_) {
+            if (running.outcome && std::exchange(running.stage, Saving) != Saving) ended.push_back(member);
+        }
+        if (ended.empty()) return;
+        const bool is_last = waiting_.empty() && std::ranges::all_of(running_, [](const auto& entry) {
+                                 return entry.second.stage == Saving;
+                             });
+        files_.save(is_last ? WorkDir::Moment::Last : WorkDir::Moment::JobEnded,
+                    [this, ended](const FolderSync::Saved& saved) {
+                        for (const auto member : ended) finish(member, saved.at_end);
+                    });
+    }
+
+    // Its files are in the store.
+    void finish(TaskIndex member, const Words& warnings) {
+        const auto running = std::move(running_.extract(member).mapped());
+        auto outcome = running.outcome.value_or(Outcome{});
+        outcome.worst_step = worse(outcome.worst_step, worst_step_);
+        if (!outcome.cause && conductor_ && !conductor_->has_all_files()) {
+            outcome.cause = StopCause::NodeFailure;
+            newsroom_.add_warnings(member, {outcome.note = "the files of one of its nodes did not arrive"});
+        }
+        newsroom_.add_warnings(member, warnings);
+        // It may have failed for want of them.
+        if (!outcome.cause && !outcome.exit.ok()) newsroom_.add_warnings(member, manifest_->stayed);
+        if (running.is_for_slurm_to_say) left_unsaid_ = true;
+        else end(member, outcome);
+        free_slots_.insert(running.slot);
     }
 
     // Slurm ends a job by SIGTERM to every process, in no order, and only it knows why.
     void weigh(Running& running) {
         if (running.job.stop || !running.outcome || running.outcome->cause == StopCause::TimeLimit) return;
         const bool is_ok = !running.outcome->cause && running.outcome->exit.ok();
-        await_termination(is_ok ? Duration{} : conductor_ ? milliseconds(1000) : milliseconds(200));
-        running.is_for_slurm_to_say = is_terminated_;
-    }
-
-    void await_termination(Duration patience) {
-        if (is_terminated_) return;
-        os::Poller poller;
-        watch_signals(poller);
-        poller.wake_after(patience);
-        poller.wait();
-    }
-
-    void watch_signals(os::Poller& poller) {
-        if (signals_) signals_->watch(poller, [this](int) { is_terminated_ = true; });
+        termination_.await(is_ok ? Duration{} : conductor_ ? milliseconds(1000) : milliseconds(200));
+        running.is_for_slurm_to_say = termination_.has_come();
     }
 
     void wait() {
         os::Poller poller;
-        watch_signals(poller);
+        termination_.watch(poller);
+        threads_.watch(poller);
+        box_.watch(poller);
+        files_.watch(poller);
+        newsroom_.watch(poller);
         station_->engine().watch(poller);
         desk_.watch(poller);
         if (conductor_) conductor_->watch(poller);
-        poller.wake_at(next_look_);
+        poller.wake_after(Seconds(1));
         poller.wait();
     }
 
     Station* station_;
     const protocol::Manifest* manifest_;
+    os::ThreadPool threads_;
     PostBox box_;
+    FolderSync files_;
     Newsroom newsroom_;
     FrontDesk desk_;
     protocol::Orders orders_;
@@ -301,10 +373,9 @@ private:
     std::deque<TaskIndex> waiting_;
     std::map<TaskIndex, Running> running_;
     std::set<std::uint32_t> free_slots_;
-    os::Tick began_ = os::tick();
-    os::Tick next_look_;
-    std::optional<os::Signals> signals_;
-    bool is_terminated_ = false;
+    Termination termination_;
+    bool has_new_changes_ = false; // that the logbook in the store lacks
+    bool has_said_all_ = false;
     bool left_unsaid_ = false; // how a member ended
     int status_ = 0;
 };

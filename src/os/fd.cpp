@@ -15,6 +15,10 @@ void Fd::close() {
     if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
+Result<> Fd::close_written(std::string_view name) {
+    return ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR ? Result<>() : system_error("write", name);
+}
+
 std::string describe_errno(int number) {
     std::array<char, 128> buffer{};
     return strerror_r(number, buffer.data(), buffer.size());

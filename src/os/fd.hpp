@@ -26,6 +26,8 @@ public:
     [[nodiscard]] int get() const { return descriptor_; }
     explicit operator bool() const { return descriptor_ >= 0; }
     void close();
+    // A network file system may say only now that it could not write.
+    Result<> close_written(std::string_view name);
 
 private:
     int descriptor_ = -1;

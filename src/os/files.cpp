@@ -26,9 +26,9 @@ Result<std::string> read_file(const std::string& path, std::size_t most) {
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes, mode_t mode) {
-    const auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
+    auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
     if (!write_all(file.get(), bytes)) return system_error("write", path);
-    return {};
+    return file.close_written(path);
 }
 
 Result<> write_file_durably(const std::string& path, std::string_view bytes) {
@@ -119,6 +119,12 @@ Result<std::string> current_directory() {
 std::string absolute_path(std::string_view path, std::string_view base) {
     if (path.starts_with('/')) return std::string(path);
     return fmt("{}{}{}", base, base.ends_with('/') ? "" : "/", path);
+}
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    const auto real = std::filesystem::weakly_canonical(path, error);
+    return error ? path : real.string();
 }
 
 std::string parent_directory(std::string_view path) {

@@ -32,6 +32,8 @@ Result<bool> try_lock(const Fd& file);
 
 Result<std::string> current_directory();
 std::string absolute_path(std::string_view path, std::string_view base);
+// Through any links, as far as it exists.
+std::string real_path(const std::string& path);
 std::string parent_directory(std::string_view path);
 std::string base_name(std::string_view path);
 // As a shell finds a command. Relative folders are taken from `base`.

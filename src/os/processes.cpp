@@ -2,7 +2,9 @@
 
 #include "os/files.hpp"
 
+#include <fcntl.h>
 #include <map>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 namespace stint::os {
@@ -113,6 +115,23 @@ DiskTraffic disk_traffic(pid_t pid) {
 
 std::optional<Bytes> proportional_memory(pid_t pid) {
     return value_after(proc_file(pid, "smaps_rollup"), "\nPss:").transform([](auto kib) { return Bytes{kib * 1024}; });
+}
+
+std::set<std::pair<std::uint64_t, std::uint64_t>> files_being_written() {
+    std::set<std::pair<std::uint64_t, std::uint64_t>> files;
+    for (const auto& process : list_directory("/proc")) {
+        if (!parse_number<pid_t>(process)) continue;
+        for (const auto& descriptor : list_directory(fmt("/proc/{}/fd", process))) {
+            const auto path = fmt("/proc/{}/fd/{}", process, descriptor);
+            // The link's own mode says how the file was opened. Its server is not asked, which might hang.
+            struct stat link{};
+            struct statx file{};
+            if (lstat(path.c_str(), &link) == 0 && (link.st_mode & S_IWUSR) != 0 &&
+                statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_INO, &file) == 0)
+                files.emplace(makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino);
+        }
+    }
+    return files;
 }
 
 } // namespace stint::os

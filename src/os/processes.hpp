@@ -3,6 +3,7 @@
 
 #include "core/job.hpp"
 
+#include <set>
 #include <sys/types.h>
 
 namespace stint::os {
@@ -36,5 +37,8 @@ struct DiskTraffic {
 DiskTraffic disk_traffic(pid_t pid);
 // Its resident memory, with each shared page divided among those who share it. Slower than `resident`.
 std::optional<Bytes> proportional_memory(pid_t pid);
+
+// The device and inode of each file that a process which we may look at has open for writing.
+std::set<std::pair<std::uint64_t, std::uint64_t>> files_being_written();
 
 } // namespace stint::os

@@ -4,20 +4,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <fcntl.h>
-#include <filesystem>
 #include <unistd.h>
 
 namespace stint::os {
 namespace {
 
 constexpr std::string_view draft_mark = ".draft-";
-
-Result<> write_through(const std::string& path, std::string_view bytes) {
-    const auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC));
-    if (write_all(file.get(), bytes) && (fdatasync(file.get()) == 0 || errno == EINVAL)) return {};
-    return system_error("write", path);
-}
 
 Result<> write_whole(const std::string& path, std::string_view bytes) {
     const auto draft = fmt("{}{}{}", path, draft_mark, getpid());
@@ -39,9 +31,7 @@ Result<> Store::put_file(const std::string& name, const std::string& path) { ret
 
 Result<> Store::get_file(const std::string& name, const std::string& path) { return write_file(path, TRY(get(name))); }
 
-Result<> FolderStore::put(const std::string& name, std::string_view bytes) {
-    return kind_ == Kind::Shared ? write_whole(path_of(name), bytes) : write_through(path_of(name), bytes);
-}
+Result<> FolderStore::put(const std::string& name, std::string_view bytes) { return write_whole(path_of(name), bytes); }
 
 Result<std::string> FolderStore::get(const std::string& name) {
     auto bytes = read_file(path_of(name));
@@ -74,10 +64,10 @@ Result<> FolderStore::remove(const std::string& name) {
 
 Result<bool> FolderStore::has(const std::string& name) { return exists(path_of(name)); }
 
-Result<> FolderStore::get_file(const std::string& name, const std::string& path) {
-    std::error_code error;
-    std::filesystem::copy_file(path_of(name), path, std::filesystem::copy_options::overwrite_existing, error);
-    return error ? fail(Fault::System, error.message()) : Result<>();
+Result<std::vector<Stored>> StorePart::list(const std::string& prefix) {
+    auto found = TRY(whole_->list(prefix_ + prefix));
+    for (auto& stored : found) stored.name.erase(0, prefix_.size());
+    return found;
 }
 
 } // namespace stint::os

@@ -33,14 +33,10 @@ public:
     virtual Result<> get_file(const std::string& name, const std::string& path);
 };
 
+// In a file system, on which a renamed file appears whole.
 class FolderStore final : public Store {
 public:
-    enum class Kind : std::uint8_t {
-        Shared,    // a file system, on which a renamed file appears whole
-        BlobMount, // it uploads a file when it is flushed, and only then says whether it could
-    };
-
-    FolderStore(std::string root, Kind kind) : root_(std::move(root)), kind_(kind) {}
+    explicit FolderStore(std::string root) : root_(std::move(root)) {}
 
     [[nodiscard]] std::string path_of(std::string_view name) const { return fmt("{}/{}", root_, name); }
 
@@ -50,11 +46,26 @@ public:
     Result<std::vector<Stored>> list(const std::string& prefix) override;
     Result<> remove(const std::string& name) override;
     Result<bool> has(const std::string& name) override;
-    Result<> get_file(const std::string& name, const std::string& path) override;
 
 private:
     std::string root_;
-    Kind kind_;
+};
+
+// What another store has below a prefix. It must not outlive that one.
+class StorePart final : public Store {
+public:
+    StorePart(Store& whole, std::string prefix) : whole_(&whole), prefix_(std::move(prefix)) {}
+
+    Result<> put(const std::string& name, std::string_view bytes) override {
+        return whole_->put(prefix_ + name, bytes);
+    }
+    Result<std::string> get(const std::string& name) override { return whole_->get(prefix_ + name); }
+    Result<std::vector<Stored>> list(const std::string& prefix) override;
+    Result<> remove(const std::string& name) override { return whole_->remove(prefix_ + name); }
+
+private:
+    Store* whole_;
+    std::string prefix_;
 };
 
 } // namespace stint::os

@@ -33,6 +33,7 @@ struct Launch {
     std::string regions_folder;  // where the job's processes record their regions
     bool has_whole_node = false; // it is rented for this job alone
     bool awaits_meter = false;   // since the meter, or a GPU's driver, may still be starting
+    Environment stand_ins;       // the files that take the place of the job's own streams, by the paths of those
 };
 
 // The run's start is in the ledger.

@@ -34,6 +34,8 @@ std::string controller_program() { return companion("stint-controller"); }
 
 std::string report_program() { return companion("stint-report"); }
 
+std::string node_folder() { return companion("node"); }
+
 Result<> link_commands(const std::string& folder) {
     TRY(os::make_directories(folder, 0777));
     for (const auto& name : command_names()) TRY(os::replace_link(stint_program(), os::absolute_path(name, folder)));

@@ -13,6 +13,8 @@ std::string stint_program();
 // These are beside it in a build, and in ../libexec/stint once installed. A rented node has neither.
 std::string controller_program();
 std::string report_program();
+// Likewise. It holds `stint-node` and its libraries.
+std::string node_folder();
 
 Result<> link_commands(const std::string& folder);
 

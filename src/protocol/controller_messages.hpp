@@ -208,10 +208,24 @@ struct Status {
     using Answer = Health;
 };
 
+struct Fetched {
+    std::uint64_t files = 0;
+    std::string folder;
+    Words warnings;
+};
+
+// Gets the results of a job elsewhere again.
+struct Fetch {
+    using Answer = Fetched;
+    std::vector<JobRef> jobs; // just one
+    std::string folder;       // empty for the job's own
+    std::uint32_t umask = 022;
+};
+
 using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
-                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles, AwaitCondition>;
+                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles, AwaitCondition, Fetch>;
 // Error stays first: it is how a controller of another version answers.
 using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
-                           Health, Notice, Profiles, Judgement>;
+                           Health, Notice, Profiles, Judgement, Fetched>;
 
 } // namespace stint::protocol

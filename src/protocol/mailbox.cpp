@@ -1,7 +1,6 @@
 #include "protocol/mailbox.hpp"
 
-#include <algorithm>
-#include <filesystem>
+#include "core/fingerprint.hpp"
 
 namespace stint::protocol {
 
@@ -23,10 +22,33 @@ TaskSet members_of_trial(const Job& job, const Packing& packing, std::uint32_t t
     return members_of(job).slice(trial * packing.tasks_per_trial, packing.tasks_per_trial);
 }
 
-bool is_shared(const JobSpec& spec, std::string_view path) {
-    const auto plain = std::filesystem::path(path).lexically_normal().string();
-    return plain == "/dev/null" ||
-           std::ranges::any_of(spec.cloud.mounts, [&](const Mount& mount) { return mount.holds(plain); });
+Job member_of(const Job& job, TaskIndex member) {
+    auto own = job;
+    if (!std::exchange(own.folded, {}).empty()) {
+        own.id = own.handover.id_of(member);
+        own.task = member;
+    }
+    own.handover.tasks = {};
+    return own;
+}
+
+bool is_written_by_node(const JobSpec& spec, std::string_view path) {
+    return plain_path(path) == "/dev/null" || spec.shares("/");
+}
+
+Words returned_folders(const JobSpec& spec) {
+    if (spec.cloud.mover == DataMover::Sync) return {};
+    return {std::string(name_of(Returned::Outputs)), std::string(name_of(Returned::Results))};
+}
+
+std::string withheld_warning(const Words& variables) {
+    return fmt("the script mentions {}, which stayed behind as a secret or as this machine's own; to send {}, add "
+               "--export=ALL,{}",
+               join(variables, ", "), variables.size() == 1 ? "it" : "them", join(variables, ","));
+}
+
+std::string writer_of(std::string_view flight, std::uint32_t trial) {
+    return fmt("{:016x}-{}", fingerprint(flight), trial);
 }
 
 } // namespace stint::protocol

@@ -1,10 +1,10 @@
 // How the controller and a rented node talk, when neither can reach the other: through numbered files in
-// two folders that the node has mounted. A job can outlast an upgrade, so these only grow at their ends.
+// a store. A job can outlast an upgrade, so these only grow at their ends.
 //
 //   desk/manifest               what to run
 //   desk/orders/NUMBER          what the controller wants now
 //   desk/logbook.TRIAL          the node's own, to carry on from after a preemption
-//   news/TRIAL.LIFE.NUMBER.KIND what happened; removed once it is in the ledger
+//   news/TRIAL.LIFE.NUMBER.KIND what happened; removed once it is in the ledger, and its output on disk
 //
 // A flight is one job at the engine: a job of ours, or some tasks of an array. Those are its members, and
 // a plain job is member 0. A trial is one node's share of them; it has a new life after each preemption.
@@ -25,6 +25,21 @@ struct Packing {
     std::uint32_t pool_slots = 1;       // that a trial takes of a Batch node's
 };
 
+// Opens a container of blobs to a node.
+struct Link {
+    std::string url;
+    std::string signature; // a query
+
+    [[nodiscard]] std::string to(std::string_view blob) const { return fmt("{}/{}?{}", url, blob, signature); }
+    [[nodiscard]] std::string to_all() const { return fmt("{}?{}", url, signature); }
+};
+
+// What a node copies, where the engine cannot mount it.
+struct BlobFolder {
+    Link link;
+    std::string path;
+};
+
 struct Manifest {
     Job job;
     Packing packing;
@@ -36,6 +51,15 @@ struct Manifest {
     std::string call;     // a job's other nodes prove themselves to its first with this,
     std::string response; // and it to them with this
     Metering metering;
+    // For a node that reaches the store by itself: the link, and the prefixes in it.
+    Link link;
+    std::string desk;
+    std::string news;
+    std::string files;
+    std::map<std::string, BlobFolder> copies; // by the mount's path
+    std::string listing;                      // of the working directory
+    Instant listed;
+    Words stayed; // what that left out
 };
 
 struct SignalOrder {
@@ -52,17 +76,22 @@ struct Orders {
     std::uint64_t number = 0;
 };
 
-// The folders of a working directory that come back from a node that does not share it.
+// Without --datamover=sync, only these folders come back.
 enum class Returned : std::uint8_t { Outputs, Results };
 constexpr std::string_view name_of(Returned folder) {
     return folder == Returned::Results ? "perun_results" : "outputs";
 }
 
+// Of a stream. A node of release 0.1.0 also sends files so, and only those have a name and a folder.
 struct FilePiece {
-    std::string name; // below its folder; empty for a stream
+    std::string name;
     std::uint64_t offset = 0;
     std::string bytes;
     Returned folder = Returned::Outputs;
+    bool starts_anew = false; // the job has emptied the file
+    bool is_removed = false;
+
+    [[nodiscard]] bool is_empty() const { return bytes.empty() && !starts_anew && !is_removed; }
 };
 
 struct Departure {
@@ -81,6 +110,9 @@ struct MemberNews {
     std::optional<Outcome> outcome;
     bool returned = false;         // recalled in time
     std::vector<Profile> profiles; // taken before the outcome
+    std::optional<Outcome> ending; // its script has ended, and its files are still going up
+    Words warnings;                // for its error file
+    std::uint32_t reruns = 0;      // after preemptions
 };
 
 struct News {
@@ -88,6 +120,7 @@ struct News {
     std::vector<FilePiece> files;
     std::vector<MemberNews> members;
     bool leaving = false; // the trial ends by itself now
+    std::string changes;  // the list of all that the trial has changed in its folder, if there is a new one
 };
 
 struct NewsName {
@@ -109,22 +142,20 @@ struct Logbook {
     };
     std::uint32_t lives = 0;
     std::map<TaskIndex, Entry> members;
-};
-
-// A copy of a working directory. Each file is stored once, under the hash of its content.
-struct Snapshot {
-    struct Entry {
-        std::string path;
-        std::string object; // empty for a folder or a link
-        std::string link;
-        std::uint32_t mode = 0;
-    };
-    std::vector<Entry> entries;
+    std::string changes;
 };
 
 TaskSet members_of(const Job& job);
 TaskSet members_of_trial(const Job& job, const Packing& packing, std::uint32_t trial);
-// Does the node write this file where the submitter sees it?
-bool is_shared(const JobSpec& spec, std::string_view path);
+// The member as a job in its own right.
+Job member_of(const Job& job, TaskIndex member);
+// Is a stream with this path written there by the node? Any other is sent as news.
+bool is_written_by_node(const JobSpec& spec, std::string_view path);
+// Empty if all of the working directory comes back.
+Words returned_folders(const JobSpec& spec);
+// For a terminal, and for the job's error file.
+std::string withheld_warning(const Words& variables);
+// It begins the names of the objects that hold a trial's files.
+std::string writer_of(std::string_view flight, std::uint32_t trial);
 
 } // namespace stint::protocol

@@ -23,7 +23,19 @@ struct FromNode {
     std::optional<FromAgent> message;
 };
 
-using Downward = std::variant<Greeting, Job, Directive, Signal, ToNode>;
-using Upward = std::variant<Greeting, Step, FromNode, Profile, FilePiece>;
+// The first node's folder, which the others follow before a step begins.
+struct SharedFolder {
+    std::string listing;
+    std::uint64_t merged = 0; // the serial of the last of that node's changes that it takes in
+};
+
+struct NodeChanges {
+    std::string list; // empty if there is no new one
+    Words warnings;
+    bool is_last = false;
+};
+
+using Downward = std::variant<Greeting, Job, Directive, Signal, ToNode, SharedFolder>;
+using Upward = std::variant<Greeting, Step, FromNode, Profile, NodeChanges>;
 
 } // namespace stint::protocol

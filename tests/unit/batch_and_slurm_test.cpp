@@ -1,7 +1,6 @@
 #include "engines/remote/carrier.hpp"
 #include "engines/remote/packing.hpp"
 #include "engines/slurm/listings.hpp"
-#include "node/http_reply.hpp"
 #include "support.hpp"
 
 namespace stint::engines {
@@ -84,38 +83,6 @@ TEST(SlurmListings, OnlyStatesThatAreKnownToBeEndsAre) {
     const auto cancelled = slurm::parse_accounted({"7_[2-3%1]", "CANCELLED by 0"});
     EXPECT_EQ(std::tuple(cancelled.id, cancelled.sighting.phase, cancelled.sighting.trials.size()),
               std::tuple("7", Phase::Cancelled, 2U));
-}
-
-Result<std::string> body_of(std::string_view wire, std::size_t piece) {
-    node::ReplyReader reply([&](std::string& bytes) -> Result<> {
-        if (wire.empty()) return fail(Fault::Unreachable, "closed");
-        bytes += wire.substr(0, piece);
-        wire.remove_prefix(std::min(piece, wire.size()));
-        return {};
-    });
-    TRY(reply.status());
-    std::string body;
-    TRY(reply.body([&](std::string_view bytes) -> Result<> {
-        body += bytes;
-        return {};
-    }));
-    return body;
-}
-
-TEST(HttpReply, ABodyIsWholeHoweverItArrivesOrElseAnError) {
-    EXPECT_TRUE(rc::check([](const std::vector<std::string>& chunks, bool is_chunked) {
-        std::string body;
-        std::string framed;
-        for (const auto& chunk : chunks) {
-            body += chunk;
-            if (!chunk.empty()) framed += fmt("{:x};note\r\n{}\r\n", chunk.size(), chunk);
-        }
-        const auto wire = is_chunked ? fmt("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", framed)
-                                     : fmt("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{}", body.size(), body);
-        const auto piece = *rc::gen::inRange<std::size_t>(1, 100);
-        RC_ASSERT(body_of(wire, piece).value_or("?") == body);
-        RC_ASSERT(!body_of(wire.substr(0, *rc::gen::inRange<std::size_t>(0, wire.size())), piece).has_value());
-    }));
 }
 
 } // namespace

@@ -1,6 +1,5 @@
-#include "controller/returned_files.hpp"
-#include "node/files_out.hpp"
 #include "node/step_layout.hpp"
+#include "node/tail.hpp"
 #include "os/files.hpp"
 #include "support.hpp"
 
@@ -25,36 +24,25 @@ TEST(StepLayout, SpreadsTasksAndPrefersFreeNodes) {
               Fault::TooManyNodes);
 }
 
-RC_GTEST_PROP(Outputs, ComeBackAsTheyEndHoweverTheyChanged, ()) {
-    const TemporaryFolder there;
-    const TemporaryFolder here;
-    const std::string folder = *rc::gen::element<std::string>("/outputs", "/perun_results");
-    RC_ASSERT(os::make_directories(there.path() + folder, 0700).has_value());
-    FolderTail tail(there.path());
+RC_GTEST_PROP(Streams, ComeBackAsTheyEndHoweverTheyChanged, ()) {
+    const TemporaryFolder folder;
+    const auto path = folder.path() + "/out";
+    RC_ASSERT(os::write_file(path, "").has_value());
+    Tail tail(path);
+    std::string here;
     const auto send = [&](std::size_t room, bool thorough) {
-        for (const auto& piece : tail.next(room, thorough))
-            RC_ASSERT(controller::write_output_file(here.path(), piece).has_value());
+        const auto piece = tail.next(room, thorough);
+        here = (piece.starts_anew ? "" : here) + piece.bytes;
         return room == 0;
     };
     std::string text;
     for (int change = *rc::gen::inRange(1, 6); change > 0; --change) {
         text = (*rc::gen::arbitrary<bool>() ? text : "") + *rc::gen::container<std::string>(rc::gen::element('a', 'b'));
-        RC_ASSERT(os::write_file(there.path() + folder + "/file", text).has_value());
+        RC_ASSERT(os::write_file(path, text).has_value());
         send(*rc::gen::inRange<std::size_t>(1, 40), false);
     }
     while (send(16, true)) {}
-    RC_ASSERT(os::read_file(here.path() + folder + "/file").value() == text);
-}
-
-TEST(Outputs, StayInTheirFolder) {
-    const TemporaryFolder folder;
-    const auto work = folder.path() + "/work";
-    ASSERT_TRUE(os::make_directories(work + "/outputs", 0700));
-    ASSERT_TRUE(os::replace_link(folder.path(), work + "/outputs/up"));
-    ASSERT_TRUE(os::replace_link(folder.path() + "/escaped", work + "/outputs/link"));
-    for (const auto& name : Words{"../../escaped", folder.path() + "/escaped", "up/escaped", "link", "a/../../x", ""})
-        EXPECT_FALSE(controller::write_output_file(work, {.name = name, .bytes = "x"})) << name;
-    EXPECT_EQ(os::list_directory(folder.path()), Words{"work"});
+    RC_ASSERT(here == text);
 }
 
 } // namespace

@@ -1,7 +1,10 @@
 #include "engines/remote/exports.hpp"
-#include "engines/remote/ignore_rules.hpp"
+#include "engines/remote/first_form.hpp"
+#include "engines/remote/flights.hpp"
 #include "engines/remote/mounts.hpp"
 #include "engines/remote/packing.hpp"
+#include "memory_store.hpp"
+#include "protocol/codec.hpp"
 #include "support.hpp"
 
 namespace stint::engines::remote {
@@ -56,30 +59,64 @@ RC_GTEST_PROP(Packing, RunsEachTaskOnceWithinTheThrottle, ()) {
     RC_ASSERT(std::to_underlying(*ids.rbegin()) == 6 + run.size());
 }
 
-TEST(Exports, KeepTheJobsOwnVariables) {
-    for (const auto* name : {"OMP_NUM_THREADS", "DATA_PATH", "TOKENIZERS_PARALLELISM", "MONKEY", "BASH_FUNC_greet%%",
-                             "HISTOGRAM_BINS", "LESSON", "SLURM_EXPORT_ENV"})
-        EXPECT_FALSE(stays_behind(name, "4")) << name;
-    for (const auto* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "CONDA_PREFIX", "https_proxy", "HF_TOKEN",
-                             "WANDB_API_KEY", "PGPASSWORD", "HISTFILE"})
-        EXPECT_TRUE(stays_behind(name, "4")) << name;
-    for (const auto* value : {"postgres://me:pw@db/x", "https://a/b?sv=1&sig=abc", "ghp_0123456789abcdefghij"})
-        EXPECT_TRUE(stays_behind("SOURCE", value)) << value;
+JobSpec synced_job() { return {.work_dir = "/home/me/project", .cloud = {.workspace = "w", .mover = DataMover::Sync}}; }
+
+// As NAME=VALUE, of those that are sent.
+Words exported(const Words& variables) {
+    Inheritance shell;
+    for (const auto& variable : variables)
+        shell.environment.emplace(cut(variable, '=').head, cut(variable, '=').tail.value_or(""));
+    withhold(shell, {}, synced_job());
+    Words sent;
+    for (const auto& [name, value] : shell.environment) sent.push_back(fmt("{}={}", name, value));
+    return sent;
+}
+
+TEST(Exports, KeepTheJobsOwnVariablesWhateverTheirWords) {
+    for (const auto& variable : split_list(
+             "OMP_NUM_THREADS=4 DATA_PATH=/data TOKENIZERS_PARALLELISM=false MONKEY=business BASH_FUNC_greet%%=() "
+             "HISTOGRAM_BINS=9 SLURM_EXPORT_ENV=ALL DATA_HOME=/data SEED_KEY=20240101-a EOS_TOKEN=</s> SESSION=3 "
+             "SESSION=pilot-study-b GIT_SHA=9dbf56a0c1e24f7b8d3a5c6e7f8091a2b3c4d5e6 PYTHONPATH=src TEMP=300 ENV=prod "
+             "PYTHONPATH=/home/me/project/src SORT_KEY=timestamp LABEL_KEY=input_ids MAX_TOKEN=2048 NUM_PASS=2 "
+             "PW_CUTOFF=400.5 CORES_PER_SOCKET=16 USE_PROXY=1 LD_WINDOW=100 KDE_BANDWIDTH=0.2 MAMBA_LAYERS=24 "
+             "IDENTITY_THRESHOLD=0.9 AWS_REGION=eu-west-1 OUTPATH=/results PASSWORD_MIN_LENGTH=8 KEY_FILE=conf/a.json "
+             "HF_HOME=/home/me/project/hub TOKEN_LIMIT=100000 AUTHOR=someone_else",
+             " "))
+        EXPECT_EQ(exported({variable}), Words{variable});
+}
+
+TEST(Exports, WithholdSecretsAndWhatIsOfThisMachine) {
+    for (const auto& variable : split_list(
+             "PATH=/bin LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/opt/lib CONDA_PREFIX=/opt https_proxy=host:1 HISTFILE=h "
+             "TEMP=/tmp JAVA_HOME=/opt/jdk HF_TOKEN=made-up WANDB_API_KEY=abcd PGPASSWORD=abc DB_PW=1234 "
+             "MYSQL_PWD=word "
+             "SMTP_PASS=word DB_PASSWORD_PROD=word CLIENT_SECRET=word MY_TOKEN=made-up-1 ACME_KEY=Zm9vYmFy "
+             "AWS_ACCESS_KEY_ID=word TOKEN_PROD=0a1b2c3d4e5f6a7b8c9d SEED_KEY=0a1b2c3d4e5f6a7b8c9d "
+             "SOURCE=postgres://me:pw@db/x SOURCE=https://a/b?sv=1&sig=abc SOURCE=ghp_0123456789abcdefghij",
+             " "))
+        EXPECT_EQ(exported({variable}), Words{});
+    EXPECT_EQ(exported({"PYTHONPATH=/opt/lib:src:/home/me/project/lib"}), Words{"PYTHONPATH=src:/home/me/project/lib"});
+}
+
+TEST(Exports, AreNamedIfTheScriptMentionsThem) {
+    EXPECT_EQ(mentioned_in("# $A\necho ${B} $HOME $CC2\npython -c 'os.environ[\"D\"]'", {"A", "B", "CC", "D", "HOME"}),
+              (Words{"B", "D"}));
 }
 
 std::vector<Datastore> datastores() {
     return {{.name = "code", .account = "acct", .container = "code-1"}, {.name = "data"}};
 }
 
-Result<Words> sources_for(const std::string& work_dir, DataMover mover) {
+Result<Words> sources_for(const std::string& work_dir, DataMover mover, std::string_view script = "") {
     constexpr std::string_view table = "/dev/sda1 / ext4 rw 0 0\n"
                                        "//acct.file.core.windows.net/code-1/Users /my\\040code cifs rw 0 0\n"
                                        "//other.file.core.windows.net/code-1 /other cifs rw 0 0\n"
                                        "10.0.0.4:/a /nfs/a nfs4 rw 0 0\n"
                                        "10.0.0.4:/ab /nfs/ab nfs4 rw 0 0\n";
     Words sources;
-    for (const auto& mount : TRY(mounts_for({.work_dir = work_dir, .cloud = {.mover = mover}},
-                                            known_mounts(table, "", datastores()).value(), datastores())))
+    for (const auto& mount :
+         TRY(mounts_for({.work_dir = work_dir, .cloud = {.mover = mover}},
+                        known_mounts(table, "/more=data/more", datastores()).value(), datastores(), script)))
         sources.push_back(mount.source);
     return sources;
 }
@@ -89,20 +126,84 @@ TEST(Mounts, FollowTheWorkingDirectory) {
     EXPECT_EQ(sources_for("/my code/x", Automatic).value(), Words{"code/Users"});
     EXPECT_EQ(sources_for("/other", Automatic).value(), Words{});
     EXPECT_EQ(sources_for("/nfs/ab/x", Nfs).value(), Words{"10.0.0.4:/ab"});
-    EXPECT_EQ(sources_for("/mnt/data/x", Datastore).value(), Words{"data/"});
+    EXPECT_EQ(sources_for("/mnt/data/x", Datastore).value(), Words{"data/x"});
+    EXPECT_EQ(sources_for("/my code/x", Automatic, "ls /more/a").value(), (Words{"data/more", "code/Users"}));
+    EXPECT_EQ(sources_for("/my code/x", Automatic, "ls /moreover").value(), Words{"code/Users"});
     EXPECT_EQ(fault_of(sources_for("/home", Nfs)), Fault::Refused);
     EXPECT_EQ(fault_of(known_mounts("", "/x=unknown/y", datastores())), Fault::Refused);
 }
 
-TEST(IgnoreRules, AreThoseOfGit) {
-    IgnoreRules rules;
-    ASSERT_TRUE(rules.add("\uFEFF*.log\r\n# note\r\n!keep.log\r\n/top\r\nbuild/\r\na/**/z\r\ncache/**\r\n", ""));
-    ASSERT_TRUE(rules.add("own\n", "sub/"));
-    for (const auto* path : {"x.log", "d/x.log", "top", "a/z", "a/b/c/z", "cache/x", "sub/d/own"})
-        EXPECT_TRUE(rules.ignores(path, false)) << path;
-    for (const auto* path : {"d/keep.log", "d/top", "build", "own", "# note", "cache"})
-        EXPECT_FALSE(rules.ignores(path, false)) << path;
-    EXPECT_TRUE(rules.ignores("d/build", true));
+TEST(Mounts, HavePlainSources) {
+    const auto plain = [](std::string_view source) { return plain_source(source, datastores()).value_or("refused"); };
+    EXPECT_EQ(plain("Data"), "data/");
+    EXPECT_EQ(plain("azureml://subscriptions/s/resourcegroups/g/workspaces/w/datastores/data/paths/a/b"), "data/a/b");
+    EXPECT_EQ(plain("https://acct.blob.core.windows.net/code-1/a%20b+c"), "code/a b+c");
+    EXPECT_EQ(plain("https://other.blob.core.windows.net/c/a"), "https://other.blob.core.windows.net/c/a");
+    EXPECT_EQ(plain("pets:3"), "azureml:pets:3");
+    for (const auto* source :
+         {"data/../x", "nowhere/x", "http://acct.blob.core.windows.net/c", "https://example.org/c"})
+        EXPECT_EQ(plain(source), "refused") << source;
+}
+
+class SigningCarrier final : public Carrier {
+public:
+    SigningCarrier() : Carrier({}, {.owner = "me"}) {}
+
+    Result<os::Store*> store() override { return &blobs; }
+    Result<std::string> send(const protocol::Flight& flight, protocol::Manifest manifest, Sending /*how*/) override {
+        return put_manifest(flight, manifest).transform([] { return std::string(); });
+    }
+    Result<> cancel(const protocol::Flight& /*flight*/) override { return {}; }
+    Result<Findings> survey(const Survey& /*survey*/) override { return {}; }
+
+    MemoryStore blobs;
+
+private:
+    Result<> add_links(const protocol::Flight& /*flight*/, protocol::Manifest& manifest) override {
+        manifest.link = {"container", std::to_string(++signed_)};
+        return {};
+    }
+
+    int signed_ = 0;
+};
+
+TEST(Links, AreRenewedOnceTheyAreADayOld) {
+    for (const auto& [age, signature] : {std::pair(23h, "1"), std::pair(25h, "2")}) {
+        const auto carrier = std::make_shared<SigningCarrier>();
+        protocol::Flight flight{.accepted = true, .created = os::now() - age, .linked = os::now() - age};
+        flight.job.handover.name = "flight";
+        flight.told.wanted = protocol::members_of(flight.job);
+        ASSERT_TRUE(carrier->send(flight, {.job = flight.job, .script = "work"}, {}));
+        os::ThreadPool threads(0);
+        Flights flights(threads, {});
+        flights.add(flight, true);
+        for (int turn = 0; turn < 3; ++turn) {
+            Refresh news;
+            flights.act(carrier, news, news);
+            os::Poller poller;
+            threads.watch(poller);
+            poller.wake_after(Duration{});
+            poller.wait();
+        }
+        const auto stored = carrier->blobs.blobs.at(carrier->mailbox().desk("flight") + "manifest");
+        const auto manifest = protocol::decode<protocol::Manifest>(stored).value_or(protocol::Manifest{});
+        EXPECT_EQ(std::pair(manifest.link.signature, manifest.script),
+                  std::pair(signature + std::string(), std::string("work")));
+    }
+}
+
+TEST(FirstForm, FilesComeBackPieceByPieceAndStayInTheirFolder) {
+    const TemporaryFolder folder;
+    const projects::Run run{.folder = folder.path() + "/work"};
+    const auto write = [&](protocol::FilePiece piece) {
+        return first_form::write_files(run, {.files = {std::move(piece)}});
+    };
+    ASSERT_TRUE(write({.name = "deep/a", .bytes = "one"}) && write({.name = "deep/a", .offset = 3, .bytes = "two"}));
+    EXPECT_EQ(os::read_file(run.folder + "/outputs/deep/a").value(), "onetwo");
+    ASSERT_TRUE(os::replace_link(folder.path(), run.folder + "/outputs/up"));
+    for (const auto& name : Words{"../../escaped", folder.path() + "/escaped", "up/escaped"})
+        (void)write({.name = name, .bytes = "x"});
+    EXPECT_EQ(os::list_directory(folder.path()), Words{"work"});
 }
 
 } // namespace

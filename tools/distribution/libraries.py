@@ -37,16 +37,18 @@ def check_glibc(file: Path) -> None:
 
 def bundle_libraries(tree: Path, environment: Path) -> list[Path]:
     """Returns where the libraries came from."""
-    programs = sorted((tree / "libexec/stint").iterdir())
+    programs = sorted(path for path in (tree / "libexec/stint").iterdir() if path.is_file())
+    # What goes to rented nodes has its own copies, which the build has gathered.
+    for_nodes = sorted((tree / "libexec/stint/node").iterdir())
     sources = needed_by(programs, environment / "lib")
     folder = tree / "libexec/stint/lib"
     folder.mkdir()
     libraries = [Path(shutil.copy(source, folder)) for source in sources]
     output(TOOLCHAIN + "strip", "--strip-unneeded", *libraries)
     # An RPATH comes before LD_LIBRARY_PATH, which modules on a cluster fill with other versions.
-    for files, search_path in ((programs, "$ORIGIN/lib"), (libraries, "$ORIGIN")):
+    for files, search_path in ((programs, "$ORIGIN/lib"), ([*libraries, *for_nodes], "$ORIGIN")):
         output("patchelf", "--force-rpath", "--set-rpath", search_path, *files)
-    for file in [tree / "bin/stint", *programs, *libraries]:
+    for file in [tree / "bin/stint", *programs, *libraries, *for_nodes]:
         forget_environment(file, environment)
         check_glibc(file)
-    return sources
+    return sources + needed_by([tree / "libexec/stint/node/stint-node"], environment / "lib")

@@ -67,7 +67,7 @@ Result<> add_own_options(protocol::Submit& request, const Arguments& own) {
     cloud.image = own.value("container").value_or(cloud.image);
     request.skips_site_hooks = own.has("no-prolog");
     const auto mover = own.has("datamover") ? own.value("datamover").and_then(dialects::parse_data_mover) : cloud.mover;
-    if (!mover) return fail(Fault::Usage, "--datamover takes none, simple, datastore or nfs");
+    if (!mover) return fail(Fault::Usage, fmt("--datamover takes {}", dialects::data_mover_names));
     cloud.mover = *mover;
     return {};
 }

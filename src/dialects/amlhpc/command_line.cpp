@@ -12,7 +12,8 @@ using dialects::Option;
 
 constexpr Option environment{"environment", 'e', "NAME", "the Azure ML environment; it may end in @latest or :VERSION"};
 constexpr Option container{"container", 0, "IMAGE", "the Docker image to run in"};
-constexpr Option data_mover{"datamover", 0, "none|simple|datastore|nfs", "how the current directory reaches the job"};
+constexpr Option data_mover{"datamover", 0, "sync|simple|none|datastore|nfs",
+                            "how the current directory reaches the job"};
 constexpr Option no_prolog{"no-prolog", 0, "", "go without the workspace's prolog and epilog"};
 constexpr Option verbose{"verbose", 'v', "", "say on standard error what the job gets"};
 constexpr Option help{"help", 'h', "", "show this"};

@@ -1,17 +1,16 @@
+// The words for how a job's files reach it.
 #pragma once
 
 #include "core/cloud.hpp"
+#include "core/error.hpp"
 
 namespace stint::dialects {
 
-// none, simple, datastore or nfs, in any case.
-inline std::optional<DataMover> parse_data_mover(std::string_view name) {
-    using enum DataMover;
-    for (const auto& [known, mover] : {std::pair("none", None), std::pair("simple", Simple),
-                                       std::pair("datastore", Datastore), std::pair("nfs", Nfs)}) {
-        if (same_ignoring_case(name, known)) return mover;
-    }
-    return std::nullopt;
-}
+inline constexpr std::string_view data_mover_names = "sync, simple, none, datastore or nfs";
+// In any case.
+std::optional<DataMover> parse_data_mover(std::string_view name);
+
+// SOURCE:PATH[:rw]. The path may still be relative.
+Result<Mount> parse_mount(std::string_view text);
 
 } // namespace stint::dialects

@@ -26,6 +26,8 @@ public:
 
     // Where one of the script's streams goes, as an absolute path. Any machine may ask.
     [[nodiscard]] virtual std::string stream_path(const Job& job, const std::string Streams::* stream) const = 0;
+    // Is the stream added to its file? Otherwise the file is emptied first.
+    [[nodiscard]] virtual bool appends(const Job& job, const std::string Streams::* stream) const;
     // How a complaint from the node begins.
     [[nodiscard]] virtual std::string_view node_error() const = 0;
     // What goes in the error file when the script is stopped.

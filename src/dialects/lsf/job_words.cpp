@@ -25,6 +25,7 @@ std::string_view reason_text(Reason reason) {
     case Reason::DoesNotFit: return "Not enough hosts to meet the job's resource requirements";
     case Reason::NeedsLogin: return "The job's cluster needs a login";
     case Reason::EngineUnreachable: return "The job's cluster cannot be reached";
+    case Reason::CannotDeliver: return "The job's files cannot be delivered";
     case Reason::None: break;
     }
     return "New job is waiting for scheduling";

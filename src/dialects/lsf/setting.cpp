@@ -88,6 +88,11 @@ public:
         return os::absolute_path(expand_file_name(streams.*stream, job), job.spec.work_dir);
     }
 
+    [[nodiscard]] bool appends(const Job& job, const std::string Streams::* stream) const override {
+        const auto* const name = stream == &Streams::output ? "output" : "error";
+        return job.spec.streams.append && attribute_of(job.spec, attribute::replaced) != name;
+    }
+
     [[nodiscard]] std::string_view node_error() const override { return "stint: error: "; }
 
     // The report says it.

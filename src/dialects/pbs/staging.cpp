@@ -5,7 +5,6 @@
 #include "dialects/pbs/wording.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
-#include "protocol/mailbox.hpp"
 
 #include <filesystem>
 #include <glob.h>
@@ -65,7 +64,9 @@ Result<> stage(const Job& job, const StagingFolders& folders, std::string_view d
         const auto execution = os::absolute_path(with_index(transfer.execution_path, job), folders.job_dir);
         const auto storage = os::absolute_path(with_index(transfer.storage_path, job), folders.home);
         const bool is_rented = job.spec.is_remote() && job.spec.cloud.service != Service::Slurm;
-        const auto done = is_rented && !protocol::is_shared(job.spec, storage)
+        const bool is_synced =
+            job.spec.cloud.mover == DataMover::Sync && Mount{plain_path(job.spec.work_dir)}.holds(plain_path(storage));
+        const auto done = is_rented && !is_synced && !job.spec.shares(storage)
                               ? fail(Fault::System, storage + " is on no share that the node has")
                           : direction == attribute::stage_in ? copy(storage, execution)
                                                              : copy(execution, storage);

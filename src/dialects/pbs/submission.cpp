@@ -66,7 +66,7 @@ Result<> set_cloud(CloudSpec& cloud, const ResourceList& list) {
     const auto name = lookup(list, "datamover");
     const auto mover = name ? dialects::parse_data_mover(*name) : DataMover::Automatic;
     if (!mover)
-        return refuse(Refusal::IllegalValue, "Resource_List.datamover", "it takes none, simple, datastore or nfs");
+        return refuse(Refusal::IllegalValue, "Resource_List.datamover", fmt("it takes {}", dialects::data_mover_names));
     cloud.mover = *mover;
     return {};
 }

@@ -140,8 +140,16 @@ template <auto Field> Result<> cloud_name(JobOptions& options, Name name, Value 
 
 Result<> data_mover(JobOptions& options, Name name, Value value) {
     const auto mover = dialects::parse_data_mover(value);
-    if (!mover) return invalid_option(name, "it takes none, simple, datastore or nfs");
+    if (!mover) return invalid_option(name, fmt("it takes {}", dialects::data_mover_names));
     options.spec.cloud.mover = *mover;
+    return {};
+}
+
+Result<> data_mount(JobOptions& options, Name name, Value value) {
+    auto mount = dialects::parse_mount(value);
+    if (!mount)
+        return fail(Fault::Input, fmt("Invalid --{} specification: {}", name, mount.error().what), {}, bad_option);
+    options.spec.cloud.mounts.push_back(std::move(*mount));
     return {};
 }
 
@@ -164,7 +172,7 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"container", 0, "IMAGE", "on Azure: the Docker image to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::image>, "CONTAINER"},
     {{"cpus-per-gpu", 0, "N", "CPUs for each GPU"}, all, Honoured, number<1>, "CPUS_PER_GPU"},
     {{"cpus-per-task", 'c', "N", "CPUs for each task"}, all, Honoured, number<1>, "CPUS_PER_TASK"},
-    {{"datamover", 0, "none|simple|datastore|nfs", "on Azure: how the working directory reaches the job"}, Sbatch, Honoured, data_mover, "DATAMOVER"},
+    {{"datamover", 0, "sync|simple|none|datastore|nfs", "on Azure: how the working directory reaches the job"}, Sbatch, Honoured, data_mover, "DATAMOVER"},
     {{"deadline", 0, "TIME", "give up if it cannot end by then"}, all, Honoured, instant<&JobSpec::deadline>},
     {{"dependency", 'd', "TYPE:JOB", "wait for other jobs, as in afterok:7"}, all},
     {{"environment", 0, "NAME[:VERSION]", "on Azure: the Azure ML environment to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::environment>, "ENVIRONMENT"},
@@ -197,6 +205,7 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"mem-per-cpu", 0, "SIZE", "memory for each CPU"}, all, Honoured, memory<Per::Cpu>, "MEM_PER_CPU"},
     {{"mem-per-gpu", 0, "SIZE", "memory for each GPU"}, all, Honoured, memory<Per::Gpu>, "MEM_PER_GPU"},
     {{"mincpus", 0, "N", "at least this many CPUs"}, all, Honoured, number<0>},
+    {{"mount", 0, "SOURCE:PATH[:rw]", "on Azure: put a datastore's folder, a data asset or a blob URL at PATH"}, Sbatch, Honoured, data_mount},
     {{"mpi", 0, "none", "MPI programs are started with mpirun"}, Srun, Honoured, mpi},
     {{"multi-prog", 0, "", "the command is a file with a command for each task"}, Srun},
     {{"nice", 0, "[N]", "lower the job's priority"}, all, Honoured, nice},

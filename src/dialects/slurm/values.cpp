@@ -351,6 +351,7 @@ std::string reason_text(const Job& job) {
     case Reason::DoesNotFit: return "PartitionConfig";
     case Reason::NeedsLogin: return "NeedsLogin";
     case Reason::EngineUnreachable: return "AzureUnreachable";
+    case Reason::CannotDeliver: return "CannotDeliverFiles";
     case Reason::None: break;
     }
     return "None";

@@ -17,7 +17,8 @@ public:
     Result<remote::Findings> survey(const remote::Survey& survey) override;
 
 private:
-    Result<> try_sending(protocol::Manifest& manifest, bool to_instance);
+    Result<> add_links(const protocol::Flight& flight, protocol::Manifest& manifest) override;
+    Result<> try_sending(const protocol::Flight& flight, protocol::Manifest& manifest, bool to_instance);
 
     std::shared_ptr<azure::Workspace> workspace_;
 };

@@ -5,13 +5,26 @@
 #include "engines/azureml/carrier.hpp"
 #include "engines/batch/carrier.hpp"
 #include "engines/batch/connection.hpp"
-#include "engines/remote/workers.hpp"
+#include "engines/remote/mounts.hpp"
 #include "os/log.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 
 namespace stint::engines::azureml {
 namespace {
+
+// For a pool, whose nodes copy what Azure ML's would mount.
+Result<batch::DataSource> open_data(azure::Workspace& workspace, std::string source) {
+    if (source.starts_with(remote::asset_mark)) {
+        const auto asset = TRY(workspace.data_asset(std::string_view(source).substr(remote::asset_mark.size())));
+        source = TRY(remote::plain_source(asset.uri, TRY(workspace.datastores())));
+    }
+    if (source.contains("://")) return batch::DataSource{.path = std::move(source)};
+    const auto [store, path] = cut(source, '/');
+    return batch::DataSource{TRY(workspace.open_storage(store, azure::Workspace::Access::Full)),
+                             std::string(path.value_or(""))};
+}
 
 class WorkspaceConnection final : public remote::Connection {
 public:
@@ -19,11 +32,12 @@ public:
         : workspace_(std::move(workspace)), batch_(std::make_shared<azure::Batch>(workspace_->session())),
           jobs_(std::make_shared<JobCarrier>(workspace_, mailbox)),
           tasks_(std::make_shared<batch::TaskCarrier>(
-              batch_, mailbox, [workspace = workspace_] { return workspace->storage_account(); })) {}
+              batch_, mailbox, [workspace = workspace_] { return workspace->storage_account(); },
+              [workspace = workspace_](const std::string& source) { return open_data(*workspace, source); })) {}
 
     Result<remote::Catalog> catalog() override {
         remote::Catalog found{.region = workspace_->location()};
-        TRY(remote::in_parallel(2, [&](std::size_t part) -> Result<> {
+        TRY(os::in_parallel(2, [&](std::size_t part) -> Result<> {
             if (part == 0) return read_computes(found);
             found.datastores = TRY(workspace_->datastores());
             return {};

@@ -3,6 +3,8 @@
 
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
+#include "engines/remote/links.hpp"
+#include "engines/remote/mounts.hpp"
 #include "engines/remote/packing.hpp"
 
 #include <numeric>
@@ -18,9 +20,9 @@ constexpr std::size_t title_bytes = 200;
 
 // The same for every job: nothing of the user's is in it. An upload loses the executable bit.
 constexpr std::string_view fetch_agent =
-    R"(s=$(mktemp -d "$PWD/.stint.XXXXXX")/stint && cp "${{inputs.agent}}" "$s" && chmod +x "$s" && )"
-    R"(if ! "$s" --version; then echo "stint needs x86-64 Linux with glibc 2.28 or later, which this environment lacks"; )"
-    R"(exit 126; fi && exec "$s" node )";
+    R"(s=$(mktemp -d "$PWD/.stint.XXXXXX") && cp "${{inputs.agent}}"/* "$s" && chmod +x "$s"/stint* && )"
+    R"(if ! "$s/stint" --version; then echo "stint needs x86-64 Linux with glibc 2.28 or later, which this environment )"
+    R"(lacks"; exit 126; fi && exec "$s/stint-node")";
 
 std::string datastore_uri(std::string_view source) {
     const auto [store, path] = cut(source, '/');
@@ -34,41 +36,47 @@ struct Bindings {
     Json inputs = Json::object();
     Json outputs = Json::object();
     std::string command{fetch_agent};
+    bool needs_identity = false;
 
-    void mount(const std::string& name, const std::string& uri) {
+    void read(const std::string& name, std::string_view type, std::string_view mode, const std::string& uri) {
+        inputs[name] = {{"jobInputType", type}, {"mode", mode}, {"uri", uri}};
+        command += fmt(R"( "{}=${{{{inputs.{}}}}}")", name, name);
+    }
+    void write(const std::string& name, const std::string& uri) {
         outputs[name] = {{"jobOutputType", "uri_folder"}, {"mode", "ReadWriteMount"}, {"uri", uri}};
         command += fmt(R"( "{}=${{{{outputs.{}}}}}")", name, name);
     }
 };
 
-Bindings bindings_for(const Job& job, const remote::Mailbox& mailbox, const std::string& agent) {
-    const auto& cloud = job.spec.cloud;
-    Bindings bound;
-    bound.inputs["agent"] = {{"jobInputType", "uri_file"}, {"mode", "Download"}, {"uri", blob_uri(agent)}};
-    bound.mount("desk", blob_uri(mailbox.desk(job.handover.name)));
-    bound.mount("news", blob_uri(mailbox.news() + job.handover.name + '/'));
-    for (std::size_t at = 0; at < cloud.mounts.size(); ++at) {
-        if (!cloud.mounts[at].is_nfs) bound.mount(fmt("share{}", at), datastore_uri(cloud.mounts[at].source));
+Result<> bind_mounts(Bindings& bound, const std::vector<Mount>& mounts, azure::Workspace& workspace) {
+    for (std::size_t at = 0; const auto& mount : mounts) {
+        const auto name = fmt("share{}", at++);
+        if (mount.is_nfs) continue;
+        if (mount.source.starts_with(remote::asset_mark)) {
+            const auto asset =
+                TRY(workspace.data_asset(std::string_view(mount.source).substr(remote::asset_mark.size())));
+            bound.read(name, asset.type, "ReadOnlyMount", asset.id);
+            bound.needs_identity = bound.needs_identity || asset.uri.starts_with("https://");
+            continue;
+        }
+        const bool is_url = mount.source.starts_with("https://"); // so no datastore's credential applies
+        const auto uri = is_url ? mount.source : datastore_uri(mount.source);
+        bound.needs_identity = bound.needs_identity || is_url;
+        if (mount.is_read_only) bound.read(name, "uri_folder", "ReadOnlyMount", uri);
+        else bound.write(name, uri);
     }
-    if (!cloud.snapshot.empty()) {
-        bound.inputs["objects"] = {{"jobInputType", "uri_folder"},
-                                   {"mode", "ReadOnlyMount"},
-                                   {"uri", blob_uri(fmt("{}/", remote::objects_folder))}};
-        bound.command += R"( "objects=${{inputs.objects}}")";
-    }
-    if (!job.folded.empty()) bound.command += " trial=${{search_space.trial}}";
-    return bound;
+    return {};
 }
 
-Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const std::string& compute,
+Json job_body(const protocol::Flight& flight, const Bindings& bound, const std::string& compute,
               const std::string& environment) {
-    const auto& [job, packing] = std::tie(manifest.job, manifest.packing);
+    const auto& [job, packing] = std::tie(flight.job, flight.packing);
     const auto nodes = job.spec.resources.nodes;
-    Json work{{"command", bound.command},
-              {"environmentId", environment},
-              // Or the mount would hide new orders, and others' files on a share, for a minute.
-              {"environmentVariables", {{"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "0"}}},
-              {"resources", {{"instanceCount", nodes}}}};
+    Json work{{"command", bound.command}, {"environmentId", environment}, {"resources", {{"instanceCount", nodes}}}};
+    // Or a mount would never show what others write. Data that is only read is quicker with the cache.
+    if (!bound.outputs.empty())
+        work["environmentVariables"] = {{"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "0"},
+                                        {"DATASET_FUSE_CACHE_TIMEOUT", "0"}};
     // This starts the command once on every node, and unlike Mpi it needs nothing of the image.
     if (nodes > 1) work["distribution"] = {{"distributionType", "PyTorch"}, {"processCountPerInstance", 1}};
     Json properties{{"jobType", "Command"},
@@ -78,8 +86,9 @@ Json job_body(const protocol::Manifest& manifest, const Bindings& bound, const s
                     {"tags", {{"stint.job", to_string(job.array_id)}}},
                     {"inputs", bound.inputs},
                     {"outputs", bound.outputs}};
+    if (bound.needs_identity) properties["identity"] = {{"identityType", "UserIdentity"}};
     Json limits{{"jobLimitsType", job.folded.empty() ? "Command" : "Sweep"}};
-    if (const auto limit = remote::backstop(packing, manifest.kill_wait))
+    if (const auto limit = remote::backstop(flight))
         limits[job.folded.empty() ? "timeout" : "trialTimeout"] =
             fmt("PT{}S", std::min<Seconds>(*limit, remote::longest_job).count());
     if (job.folded.empty()) {
@@ -115,7 +124,12 @@ Result<> wake_instance(azure::Workspace& workspace, const std::string& name) {
 
 } // namespace
 
-Result<> JobCarrier::try_sending(protocol::Manifest& manifest, bool to_instance) {
+Result<> JobCarrier::add_links(const protocol::Flight& flight, protocol::Manifest& manifest) {
+    manifest.link = TRY(remote::sign_link(*TRY(workspace_->storage()), flight, true));
+    return {};
+}
+
+Result<> JobCarrier::try_sending(const protocol::Flight& flight, protocol::Manifest& manifest, bool to_instance) {
     auto& workspace = *workspace_;
     const auto& spec = manifest.job.spec;
     const auto& name = manifest.job.handover.name;
@@ -124,10 +138,17 @@ Result<> JobCarrier::try_sending(protocol::Manifest& manifest, bool to_instance)
                 ? workspace.environment_of_image(spec.cloud.image)
                 : workspace.environment_id(spec.cloud.environment.empty() ? std::string(default_environment)
                                                                           : spec.cloud.environment));
-    const auto bound = bindings_for(manifest.job, mailbox(), TRY(uploads().agent()));
-    TRY(put_manifest(manifest));
+    Bindings bound;
+    bound.read("agent", "uri_folder", "Download", blob_uri(TRY(uploads().programs())));
+    // It has the link, which must not be in the job's record for every reader to see.
+    bound.read("manifest", "uri_file", "Download", blob_uri(mailbox().desk(name) + "manifest"));
+    if (const auto blob = TRY(uploads().certificates(workspace.session().http.certificates())); !blob.empty())
+        bound.read("certificates", "uri_file", "Download", blob_uri(blob));
+    TRY(bind_mounts(bound, spec.cloud.mounts, workspace));
+    if (!flight.job.folded.empty()) bound.command += " trial=${{search_space.trial}}";
+    TRY(put_manifest(flight, manifest));
     if (to_instance) TRY(wake_instance(workspace, spec.partition));
-    return workspace.put_job(name, job_body(manifest, bound, workspace.compute_id(spec.partition), environment));
+    return workspace.put_job(name, job_body(flight, bound, workspace.compute_id(spec.partition), environment));
 }
 
 Result<std::string> JobCarrier::send(const protocol::Flight& flight, protocol::Manifest manifest, remote::Sending how) {
@@ -137,7 +158,7 @@ Result<std::string> JobCarrier::send(const protocol::Flight& flight, protocol::M
         });
     };
     if (how.maybe_sent && TRY(is_there())) return "";
-    const auto sent = try_sending(manifest, how.to_instance);
+    const auto sent = try_sending(flight, manifest, how.to_instance);
     if (!sent && remote::is_passing(sent.error())) return std::unexpected(sent.error());
     if (sent || TRY(is_there())) return ""; // what was refused was a repeat
     return fail(Fault::Refused, sent.error().what);

@@ -1,6 +1,6 @@
 // What run history says of a workspace's jobs.
 #include "engines/azureml/carrier.hpp"
-#include "engines/remote/workers.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ constexpr std::size_t single_lookups = 200;
 Result<std::vector<Sighting>> list_runs(azure::Workspace& workspace, const Words& computes,
                                         std::optional<Instant> since) {
     std::vector<std::vector<Sighting>> lists(computes.size() * (since ? 2 : 1));
-    TRY(remote::in_parallel(lists.size(), [&](std::size_t at) -> Result<> {
+    TRY(os::in_parallel(lists.size(), [&](std::size_t at) -> Result<> {
         lists[at] =
             TRY(at < computes.size() ? workspace.unfinished_runs(computes[at])
                                      : workspace.runs_since(computes[at - computes.size()], since.value_or(Instant{})));
@@ -48,7 +48,7 @@ Result<remote::Findings> JobCarrier::survey(const remote::Survey& survey) {
             if (runs.size() - listed < single_lookups && seen.insert(name).second) runs.push_back({.name = name});
         }
     }
-    TRY(remote::in_parallel(runs.size() - listed, [&](std::size_t at) -> Result<> {
+    TRY(os::in_parallel(runs.size() - listed, [&](std::size_t at) -> Result<> {
         auto& run = runs[listed + at];
         run = TRY(workspace_->run(run.name));
         if (run.phase != Phase::Failed || !std::ranges::contains(own, run.name)) return {};

@@ -1,12 +1,12 @@
 // How a flight gets to Batch, is given orders there, and is closed.
 #include "engines/batch/carrier.hpp"
-#include "engines/remote/workers.hpp"
-#include "os/files.hpp"
+#include "engines/remote/links.hpp"
+#include "engines/remote/mounts.hpp"
+#include "files/staging.hpp"
+#include "os/thread_pool.hpp"
 #include "protocol/codec.hpp"
 
 #include <algorithm>
-#include <dlfcn.h>
-#include <link.h>
 
 namespace stint::engines::batch {
 namespace {
@@ -14,23 +14,6 @@ namespace {
 // Batch's limit is 1 MB.
 constexpr std::size_t collection_bytes = 900'000;
 constexpr std::size_t most_plain_files = 500;
-// A job may wait this long for a node, and Batch keeps no task for more than 180 days.
-constexpr auto longest_wait = std::chrono::days(30);
-constexpr auto longest_life = std::chrono::days(180);
-
-// An image may have neither, and the agent needs both to reach the container. This process has them loaded.
-Words tls_files(const std::string& certificates) {
-    Words paths;
-    for (const auto* name : {"libcrypto.so.3", "libssl.so.3"}) {
-        auto* const library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-        if (link_map* loaded = nullptr;
-            library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
-            paths.emplace_back(loaded->l_name);
-        if (library != nullptr) dlclose(library);
-    }
-    if (os::exists(certificates)) paths.push_back(certificates);
-    return paths;
-}
 
 } // namespace
 
@@ -46,42 +29,73 @@ Result<azure::Storage*> TaskCarrier::container() {
     return (container_ = std::move(made)).get();
 }
 
-Result<std::vector<Resource>> TaskCarrier::agent_resources(const protocol::Flight& flight, const Places& places) {
-    TRY(TRY(store())->put(places.desk + "start", starter_script(flight, places)));
-    std::vector<Resource> resources{{places.desk + "start", ".stint/start"}, {TRY(uploads().agent()), ".stint/stint"}};
-    if (flight.job.spec.cloud.image.empty()) return resources;
-    for (const auto& path : tls_files(batch_->session().http.certificates())) {
-        const auto name = os::base_name(path);
-        resources.emplace_back(TRY(uploads().program(path, "tls")),
-                               ".stint/" + (name.starts_with("lib") ? name : "certificates.pem"));
+Result<DataSource> TaskCarrier::open_data(const std::string& source) {
+    auto found = source.contains("://") || !find_data_ ? DataSource{.path = source} : TRY(find_data_(source));
+    if (found.storage) return found;
+    const auto blob = remote::parse_blob_url(found.path);
+    const auto own = TRY(find_storage_());
+    // The user's token would go to that host.
+    if (!blob || blob->container.endpoint != own.endpoint)
+        return fail(Fault::Refused, fmt("cannot mount {}: it is not in this cloud's Blob storage", source));
+    const auto& session = batch_->session();
+    const azure::SecretSource by_token = [] { return azure::StorageSecret{}; };
+    return DataSource{std::make_unique<azure::Storage>(blob->container, session.http, *session.login,
+                                                       blob->container.account == own.name ? own.secret : by_token),
+                      blob->path};
+}
+
+Result<> TaskCarrier::add_links(const protocol::Flight& flight, protocol::Manifest& manifest) {
+    manifest.link = TRY(remote::sign_link(*TRY(container()), flight, true));
+    for (const auto& mount : flight.job.spec.cloud.mounts) {
+        if (mount.is_nfs) continue;
+        auto [storage, path] = TRY(open_data(mount.source));
+        manifest.copies[mount.path] = {TRY(remote::sign_link(*storage, flight, !mount.is_read_only)), std::move(path)};
     }
+    return {};
+}
+
+Result<std::vector<Resource>> TaskCarrier::agent_resources(const protocol::Flight& flight, const Places& places) {
+    const auto programs = TRY(uploads().programs());
+    TRY(TRY(store())->put(places.desk + "start", starter_script(flight, programs)));
+    std::vector<Resource> resources{
+        {places.desk + "start", ".stint/start"}, {places.desk + "manifest", ".stint/manifest"}, {programs, ".stint"}};
+    if (const auto blob = TRY(uploads().certificates(batch_->session().http.certificates())); !blob.empty())
+        resources.emplace_back(blob, ".stint/certificates.pem");
     return resources;
 }
 
-Result<std::vector<Resource>> TaskCarrier::snapshot_resources(const protocol::Flight& flight) {
+// Batch itself fetches a Windows task's files, so each must be a blob of its own.
+Result<std::vector<Resource>> TaskCarrier::snapshot_resources(const std::string& listing, const Places& places) {
+    auto& objects = *TRY(files());
+    auto versions = TRY(files::get_list<files::Listing>(objects.store, listing));
+    std::erase_if(versions, [](const auto& entry) { return !entry.second.is_file(); });
+    if (versions.size() > most_plain_files)
+        return fail(Fault::Refused, fmt("a job on a Windows pool can take {} files with it, and this one has {}",
+                                        most_plain_files, versions.size()));
+    const auto turn = objects.index->lock_upload(places.desk);
+    auto folder = TRY(files::Folder::open(objects.index->state()));
+    files::Staging staging(folder, objects.store, places.desk);
+    std::vector<files::Staging::Wanted> wanted;
     std::vector<Resource> resources;
-    const auto& name = flight.job.spec.cloud.snapshot;
-    if (name.empty()) return resources;
-    const auto listing =
-        protocol::decode<protocol::Snapshot>(TRY(TRY(store())->get(fmt("{}/{}", remote::objects_folder, name))));
-    if (!listing) return fail(Fault::Refused, "the list of the job's files is damaged");
-    for (const auto& entry : listing->entries) {
-        if (!entry.object.empty())
-            resources.emplace_back(fmt("{}/{}", remote::objects_folder, entry.object), entry.path);
+    for (const auto& [path, version] : versions) {
+        wanted.push_back({&path, &version});
+        resources.emplace_back(fmt("{}files/{}", places.desk, resources.size()), path);
     }
-    if (resources.size() <= most_plain_files) return resources;
-    return fail(Fault::Refused, fmt("a job on a Windows pool can take {} files with it, and this one has {}",
-                                    most_plain_files, resources.size()));
+    const auto sent = staging.fetch(wanted).and_then([&](const auto& /*names*/) {
+        return os::in_parallel(wanted.size(), [&](std::size_t at) -> Result<> {
+            return TRY(store())->put_file(resources[at].first, staging.path_of(wanted[at]));
+        });
+    });
+    staging.clear();
+    return sent.transform([&] { return std::move(resources); });
 }
 
 Result<> TaskCarrier::try_sending(const protocol::Flight& flight, protocol::Manifest& manifest) {
-    auto& storage = *TRY(container());
-    const auto life = std::min<Seconds>(flight.packing.trial_limit.value_or(longest_life) + longest_wait, longest_life);
-    const Places places{{storage.url(), TRY(storage.signature(life))},
-                        mailbox().desk(flight.name()),
+    const Places places{TRY(remote::sign_link(*TRY(container()), flight, true)), mailbox().desk(flight.name()),
                         mailbox().news() + flight.name() + '/'};
-    const auto resources = TRY(has_agent(flight) ? agent_resources(flight, places) : snapshot_resources(flight));
-    if (has_agent(flight)) TRY(put_manifest(manifest));
+    const auto resources =
+        TRY(has_agent(flight) ? agent_resources(flight, places) : snapshot_resources(manifest.listing, places));
+    if (has_agent(flight)) TRY(put_manifest(flight, manifest));
     const auto task = [&](std::uint32_t trial) {
         return has_agent(flight) ? agent_task(flight, trial, places, resources)
                                  : plain_task(manifest, trial, places, resources);
@@ -95,7 +109,7 @@ Result<> TaskCarrier::try_sending(const protocol::Flight& flight, protocol::Mani
     const auto trials = flight.packing.trials;
     const auto each = std::clamp<std::size_t>(collection_bytes / azure::json_text(task(trials - 1)).size(), 1,
                                               azure::Batch::tasks_at_once);
-    TRY(remote::in_parallel((trials + each - 1) / each, [&](std::size_t part) {
+    TRY(os::in_parallel((trials + each - 1) / each, [&](std::size_t part) {
         auto tasks = azure::Json::array();
         for (auto trial = part * each; trial < std::min<std::size_t>(trials, (part + 1) * each); ++trial)
             tasks.push_back(task(static_cast<std::uint32_t>(trial)));
@@ -126,7 +140,7 @@ Result<> TaskCarrier::tell(const protocol::Flight& flight, const protocol::Order
             if (directive.stop) doomed.push_back(members.position(member));
         }
     }
-    return remote::in_parallel(doomed.size(), [&](std::size_t at) {
+    return os::in_parallel(doomed.size(), [&](std::size_t at) {
         return batch_->terminate_task(job_of(flight), std::to_string(doomed[at]));
     });
 }

@@ -3,6 +3,7 @@
 #include "engines/batch/tasks.hpp"
 #include "os/host.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace stint::engines::batch {
@@ -34,25 +35,57 @@ Outcome outcome_of(const protocol::Flight& flight, const azure::BatchTask& task)
     return outcome;
 }
 
+bool begins_with(std::string_view bytes, const files::Version& version) {
+    return std::ranges::all_of(version.pieces, [&](const files::Piece& piece) {
+        const auto part = bytes.substr(0, piece.size);
+        bytes.remove_prefix(part.size());
+        return files::hash_of(part) == piece.hash;
+    });
+}
+
+// Batch copies back all of outputs/, also what the task was given and has left alone.
+Result<> add_change(files::Changes& changes, const files::Listing& given, const std::string& path,
+                    std::string_view bytes, const protocol::Flight& flight, files::PieceWriter& writer) {
+    const auto old = given.find(path);
+    const auto seen = old == given.end() ? std::nullopt : std::optional(old->second);
+    const bool extends = seen && seen->is_file() && begins_with(bytes, *seen);
+    if (extends && bytes.size() == seen->size()) return {};
+    files::Version version{.mode = seen ? seen->mode : 0666U & ~flight.umask,
+                           .modified = std::chrono::nanoseconds(os::now().time_since_epoch()).count()};
+    TRY(writer.add(version, bytes));
+    const bool only_grew = extends && version.is_text;
+    changes.by_path[path] = {seen, std::move(version), only_grew ? 0U : 1U};
+    return {};
+}
+
 // What Batch copied to the container as the task ended, which is there whatever becomes of the node.
-Result<> add_kept_files(protocol::News& news, protocol::MemberNews& member, os::Store& store,
-                        const std::string& folder) {
-    constexpr std::string_view outputs = "outputs/";
+Result<> add_kept_files(protocol::News& news, protocol::MemberNews& member, const protocol::Flight& flight,
+                        std::uint32_t trial, const StandIn::Sources& sources) {
+    const auto folder = kept_files(sources.desk, trial);
+    const auto name_of_writer = protocol::writer_of(flight.name(), trial);
+    auto& objects = sources.files->store;
+    const auto given =
+        TRY(files::get_list<files::Listing>(objects, flight.listings.empty() ? "" : flight.listings.back()));
+    files::Changes changes;
+    files::KnownPieces pieces;
+    files::PieceWriter writer(objects, name_of_writer, pieces);
     std::uint64_t bytes = 0;
-    for (const auto& blob : TRY(store.list(folder))) {
+    for (const auto& blob : TRY(sources.store->list(folder))) {
         const auto name = blob.name.substr(folder.size());
         bytes += blob.size.count;
-        if (bytes > most_bytes && member.outcome) {
-            member.outcome->note =
-                fmt("its files are over the limit of {} MiB, so {} did not come back", most_bytes >> 20U, name);
+        if (bytes > most_bytes) {
+            member.warnings.push_back(
+                fmt("its files are over the limit of {} MiB, so {} did not come back", most_bytes >> 20U, name));
             bytes -= blob.size.count;
-        } else if (name.starts_with(outputs)) {
-            news.files.push_back({.name = name.substr(outputs.size()), .bytes = TRY(store.get(blob.name))});
+        } else if (name.starts_with("outputs/")) {
+            TRY(add_change(changes, given, name, TRY(sources.store->get(blob.name)), flight, writer));
         } else {
             auto& piece = name == "stdout.txt" ? member.output : member.error;
-            piece.bytes = TRY(store.get(blob.name)).erase(0, piece.offset);
+            piece.bytes = TRY(sources.store->get(blob.name)).erase(0, piece.offset);
         }
     }
+    TRY(writer.finish());
+    if (!changes.by_path.empty()) news.changes = TRY(files::put_list(objects, name_of_writer, changes));
     return {};
 }
 
@@ -61,8 +94,7 @@ Result<> add_kept_files(protocol::News& news, protocol::MemberNews& member, os::
 Result<protocol::News> StandIn::news_of(const protocol::Flight& flight, std::uint32_t trial, Followed& followed,
                                         const Sources& sources) {
     const auto& task = followed.task;
-    const auto& streams = flight.job.spec.streams;
-    const bool is_joined = streams.output == streams.error;
+    const bool is_joined = flight.joins_streams;
     protocol::News news{.run = fmt("{}/{}", flight.name(), trial), .leaving = is_final(task.phase)};
     protocol::MemberNews member{.member = protocol::members_of_trial(flight.job, flight.packing, trial).front(),
                                 .output = {.offset = followed.output_read},
@@ -81,7 +113,7 @@ Result<protocol::News> StandIn::news_of(const protocol::Flight& flight, std::uin
     }
     if (has_ended) {
         member.outcome = outcome_of(flight, task);
-        TRY(add_kept_files(news, member, *sources.store, kept_files(sources.desk, trial)));
+        TRY(add_kept_files(news, member, flight, trial, sources));
     }
     // Batch keeps the two apart, so in one file the errors come last.
     if (is_joined) member.output.bytes += std::exchange(member.error.bytes, {});
@@ -110,10 +142,12 @@ Result<std::vector<remote::Letter>> StandIn::report(const protocol::Flight& flig
     for (auto& [trial, followed] : running_) {
         auto news = TRY(news_of(flight, trial, followed, sources));
         const bool is_urgent = news.leaving || (!news.members.empty() && news.members.back().start);
-        if (!news.members.empty())
-            letters.push_back({.flight = flight.name(),
-                               .name = {trial, followed.task.requeues, 0, is_urgent},
-                               .news = std::move(news)});
+        if (news.members.empty()) continue;
+        // Like a node's, it is kept in the store until its output is on disk.
+        auto blob = fmt("{}news/{}.{:x}", sources.desk, trial, os::now().time_since_epoch().count());
+        TRY(sources.store->put(blob, protocol::encode(news)));
+        letters.push_back(
+            {std::move(blob), flight.name(), {trial, followed.task.requeues, 0, is_urgent}, std::move(news)});
     }
     std::erase_if(running_, [](const auto& entry) { return is_final(entry.second.task.phase); });
     return letters;

@@ -13,6 +13,7 @@ public:
         azure::Batch* batch;
         azure::Batch::JobName job;
         os::Store* store;
+        projects::FileStore* files;
         std::string desk;
     };
 

@@ -1,7 +1,7 @@
 // What Batch says of flights.
 #include "engines/batch/carrier.hpp"
-#include "engines/remote/workers.hpp"
 #include "os/host.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 
@@ -45,8 +45,8 @@ Result<remote::Findings> TaskCarrier::look_at(const protocol::Flight& flight, bo
     }
     if (needs_tasks) bookmark.since = asked - clock_difference;
     if (!has_agent(flight))
-        found.letters = TRY(bookmark.stand_in.report(flight, changed,
-                                                     {batch_.get(), job, TRY(store()), mailbox().desk(flight.name())}));
+        found.letters = TRY(bookmark.stand_in.report(
+            flight, changed, {batch_.get(), job, TRY(store()), TRY(files()), mailbox().desk(flight.name())}));
     for (const auto& [trial, task] : changed) {
         if (!is_final(task.phase) && task.requeues == 0) continue;
         auto& sighting = found.sightings.emplace_back(sighting_of(flight, trial, task));
@@ -76,7 +76,7 @@ Result<remote::Findings> TaskCarrier::survey(const remote::Survey& survey) {
         for (auto& id : TRY(batch_->unfinished_jobs(job_of(flight).account, prefix))) unfinished.insert(std::move(id));
     }
     std::vector<remote::Findings> parts(survey.own.size());
-    TRY(remote::in_parallel(parts.size(), [&](std::size_t at) -> Result<> {
+    TRY(os::in_parallel(parts.size(), [&](std::size_t at) -> Result<> {
         parts[at] = TRY(look_at(survey.own[at], unfinished.contains(survey.own[at].name()), bookmarks[at]));
         return {};
     }));

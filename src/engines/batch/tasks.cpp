@@ -2,12 +2,12 @@
 
 #include "core/fingerprint.hpp"
 #include "engines/remote/packing.hpp"
-#include "engines/remote/uploads.hpp"
 
 namespace stint::engines::batch {
 namespace {
 
 using azure::Json;
+using protocol::Link;
 
 // What a task leaves on its node is in the container by the time it ends.
 constexpr std::string_view retention = "PT10M";
@@ -16,7 +16,11 @@ constexpr std::uint32_t ports = 9'000;
 
 Json resource_files(const Link& link, const std::vector<Resource>& resources) {
     auto files = Json::array();
-    for (const auto& [blob, path] : resources) files.push_back({{"httpUrl", link.to(blob)}, {"filePath", path}});
+    for (const auto& [blob, path] : resources) {
+        files.push_back(blob.ends_with('/') ? Json{{"storageContainerUrl", link.to_all()}, {"blobPrefix", blob}}
+                                            : Json{{"httpUrl", link.to(blob)}});
+        files.back()["filePath"] = path;
+    }
     return files;
 }
 
@@ -42,31 +46,30 @@ Json settings_of(const Environment& variables) {
 
 } // namespace
 
-std::string starter_script(const protocol::Flight& flight, const Places& places) {
+std::string starter_script(const protocol::Flight& flight, const std::string& programs) {
     // Batch runs the coordination command on every node, and starts the task on the first once all have returned.
     return fmt(R"(here=$(cd "${{0%/*}}" && pwd) && cd "$AZ_BATCH_TASK_WORKING_DIR" || exit
-if ! "$here/stint" --version; then
+programs=$here/{}
+if ! "$programs/stint" --version; then
     echo "stint needs x86-64 Linux with glibc 2.28 or later, which this node or image lacks" >&2
     exit 126
 fi
-export STINT_STORE={}
 [ -z "$AZ_BATCH_MASTER_NODE" ] || export MASTER_ADDR="${{AZ_BATCH_MASTER_NODE%:*}}" MASTER_PORT={}
 what=$1
-set -- node desk={} news={} objects={}/ "state=$PWD/.stint/state"
+set -- "$programs/stint-node" "manifest=$here/manifest" "certificates=$here/certificates.pem" "state=$PWD/.stint/state"
 case $what:$AZ_BATCH_IS_CURRENT_NODE_MASTER in
     join:true) ;;
-    join:*) nohup "$here/stint" "$@" rank=any </dev/null >stint.log 2>&1 & ;;
-    *) exec "$here/stint" "$@" rank=0 "trial=$what" "run=$AZ_BATCH_JOB_ID/$AZ_BATCH_TASK_ID" ;;
+    join:*) nohup "$@" rank=any </dev/null >stint.log 2>&1 & ;;
+    *) exec "$@" rank=0 "trial=$what" "run=$AZ_BATCH_JOB_ID/$AZ_BATCH_TASK_ID" ;;
 esac
 )",
-               shell_quote(places.link.to_all()), first_port + (fingerprint(flight.name()) % ports), places.desk,
-               places.news, remote::objects_folder);
+               programs.substr(0, programs.size() - 1), first_port + (fingerprint(flight.name()) % ports));
 }
 
 Json agent_task(const protocol::Flight& flight, std::uint32_t trial, const Places& places,
                 const std::vector<Resource>& resources) {
     const auto& spec = flight.job.spec;
-    auto task = task_of(trial, flight.packing, remote::backstop(flight.packing, flight.kill_wait));
+    auto task = task_of(trial, flight.packing, remote::backstop(flight));
     if (spec.resources.nodes > 1) {
         static constexpr std::string_view start =
             R"(/bin/sh -c 'exec /bin/sh "$AZ_BATCH_TASK_SHARED_DIR/.stint/start" {}')";
@@ -83,7 +86,8 @@ Json agent_task(const protocol::Flight& flight, std::uint32_t trial, const Place
         Json::array({output_files(places.link, "../stderr.txt", fmt("{}log-{}", places.news, trial), "taskfailure")});
     if (!spec.cloud.image.empty())
         task["containerSettings"] = {{"imageName", spec.cloud.image}, {"containerRunOptions", "--rm --entrypoint="}};
-    if (!spec.cloud.mounts.empty())
+    // Only root can make a folder appear at the submitter's path.
+    if (!spec.cloud.mounts.empty() || spec.cloud.mover == DataMover::Sync)
         task["userIdentity"] = {{"autoUser", {{"scope", "pool"}, {"elevationLevel", "admin"}}}};
     return task;
 }

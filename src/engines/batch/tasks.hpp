@@ -6,26 +6,17 @@
 
 namespace stint::engines::batch {
 
-// Opens the flight's container to its nodes.
-struct Link {
-    std::string url;
-    std::string signature; // a query
-
-    [[nodiscard]] std::string to(std::string_view blob) const { return fmt("{}/{}?{}", url, blob, signature); }
-    [[nodiscard]] std::string to_all() const { return fmt("{}?{}", url, signature); }
-};
-
 struct Places {
-    Link link;
+    protocol::Link link;
     std::string desk; // prefixes in the container
     std::string news;
 };
 
-// A blob, and where it goes on the node.
+// A blob, and where it goes on the node. A prefix ends in a slash, and its blobs go below there by their whole names.
 using Resource = std::pair<std::string, std::string>;
 
-// Starts the agent. It is the same for every job but for the places: nothing of the user's is in it.
-std::string starter_script(const protocol::Flight& flight, const Places& places);
+// Starts the agent. It is the same for every job but for its port: nothing of the user's is in it.
+std::string starter_script(const protocol::Flight& flight, const std::string& programs);
 // `resources` are the starter, the agent, and what that needs.
 azure::Json agent_task(const protocol::Flight& flight, std::uint32_t trial, const Places& places,
                        const std::vector<Resource>& resources);

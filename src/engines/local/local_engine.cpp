@@ -121,7 +121,8 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                                       .meter = std::move(meter),
                                                       .regions_folder = path + ".regions",
                                                       .has_whole_node = payload.has_whole_node,
-                                                      .awaits_meter = awaits_meter}));
+                                                      .awaits_meter = awaits_meter,
+                                                      .stand_ins = std::move(payload.stand_ins)}));
     return launcher_.start_agent(journal, listener, theirs);
 }
 

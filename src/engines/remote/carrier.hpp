@@ -5,6 +5,7 @@
 #include "compute/record.hpp"
 #include "core/sighting.hpp"
 #include "engines/remote/uploads.hpp"
+#include "projects/uploading.hpp"
 #include "protocol/flight.hpp"
 
 namespace stint::azure {
@@ -13,19 +14,22 @@ class Workspace;
 
 namespace stint::engines::remote {
 
-// Where one identity's flights from one ledger keep their mail, in their carrier's store.
+// Where one identity's flights from one ledger keep their mail and files, in their carrier's store.
 struct Mailbox {
     std::string owner; // a word for the ledger and the identity
+    std::string site;  // the cluster's key
+    std::shared_ptr<projects::Index> index;
 
     [[nodiscard]] std::string desk(std::string_view flight) const {
         return fmt("stint/mail/{}/desk/{}/", owner, flight);
     }
     // All flights' news is under one prefix, so that one request finds it.
     [[nodiscard]] std::string news() const { return fmt("stint/mail/{}/news/", owner); }
+    [[nodiscard]] std::string files() const { return fmt("stint/files/{}/", owner); }
 };
 
 struct Letter {
-    std::string blob; // empty if the carrier wrote it, for a node that has no agent
+    std::string blob;
     std::string flight;
     protocol::NewsName name;
     std::optional<protocol::News> news; // absent if it is damaged
@@ -70,11 +74,15 @@ public:
     [[nodiscard]] Uploads& uploads() { return uploads_; }
 
     virtual Result<os::Store*> store() = 0;
+    Result<projects::FileStore*> files();
+    [[nodiscard]] std::string files_key() const { return fmt("{} {} {}", mailbox_.site, mailbox_.owner, habits_.name); }
     // Gives the service's own id for it, if there is one. Refused only if the service surely will not run it;
     // Busy if it can be sent later.
     virtual Result<std::string> send(const protocol::Flight& flight, protocol::Manifest manifest, Sending how) = 0;
     // `flight.told` is what the orders replace.
     virtual Result<> tell(const protocol::Flight& flight, const protocol::Orders& orders);
+    // Puts new links in its manifest, which its nodes read again now and then.
+    Result<> renew(const protocol::Flight& flight);
     // Succeeds if it has ended already, or never was.
     virtual Result<> cancel(const protocol::Flight& flight) = 0;
     // Nothing more is wanted of it.
@@ -82,12 +90,16 @@ public:
     virtual Result<Findings> survey(const Survey& survey) = 0;
 
 protected:
-    Result<> put_manifest(protocol::Manifest& manifest);
+    // For nodes that reach the store by themselves.
+    virtual Result<> add_links(const protocol::Flight& /*flight*/, protocol::Manifest& /*manifest*/) { return {}; }
+    Result<> put_manifest(const protocol::Flight& flight, protocol::Manifest& manifest);
 
 private:
     Habits habits_;
     Mailbox mailbox_;
     Uploads uploads_;
+    std::mutex files_mutex_;
+    std::unique_ptr<projects::FileStore> files_;
 };
 
 // The trials that have not been heard from, and of which the orders newly want no member.

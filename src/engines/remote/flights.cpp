@@ -1,5 +1,6 @@
 #include "engines/remote/flights.hpp"
 
+#include "engines/remote/links.hpp"
 #include "os/log.hpp"
 #include "protocol/codec.hpp"
 
@@ -13,9 +14,7 @@ using protocol::Orders;
 constexpr std::size_t most_under_way = 12;
 // A node that has not heeded a stop this long after kill_wait is not reading its orders.
 constexpr auto stop_patience = Seconds(30);
-
-// By then even a slow run history knows that a job has started.
-constexpr auto history_lag = Seconds(30);
+constexpr auto upload_patience = std::chrono::hours(1);
 
 bool same_tasks(const TaskSet& left, const TaskSet& right) {
     return left.size() == right.size() && left.without(right).empty();
@@ -30,6 +29,16 @@ bool is_all_recalled(const Orders& orders) { return orders.recalled.size() == or
 
 } // namespace
 
+Flights::Flights(os::ThreadPool& threads, Sender sender)
+    : threads_(&threads), sender_(std::move(sender)),
+      deliveries_(threads, sender_.locate,
+                  [this](const Deliveries::Progress& progress) {
+                      spent_.insert(progress.spent.begin(), progress.spent.end());
+                      changed_.insert(progress.flight->name());
+                      reports_.push_back({.flight = progress.flight->name(), .delivered = progress.trial});
+                  }),
+      watch_(threads) {}
+
 void Flights::note_partitions(const std::vector<Partition>& partitions) {
     instances_.clear();
     for (const auto& partition : partitions) {
@@ -43,12 +52,15 @@ void Flights::add(protocol::Flight flight, bool adopted) {
     live.flight = std::move(flight);
     live.maybe_sent = adopted;
     live.ordered = last_activity_ = os::tick();
+    deliveries_.adopt(live.flight);
+    if (live.flight.job.spec.cloud.mover == DataMover::Sync) watch_.wake();
 }
 
-void Flights::direct(const std::string& name, Orders orders) {
+void Flights::direct(const std::string& name, Orders orders, Wishes wishes) {
     const auto found = flights_.find(name);
     if (found == flights_.end()) return;
     auto& live = found->second;
+    live.wishes = wishes;
     orders.signals = std::move(live.desired.signals);
     live.desired = std::move(orders);
     live.orders_due = !live.desired.signals.empty() || !says_the_same(live.desired, live.flight.told);
@@ -65,7 +77,7 @@ void Flights::start(Live& live, std::move_only_function<Result<>()> work,
                     std::function<void(Live&, const Result<>&)> done) {
     live.busy = true;
     ++under_way_;
-    workers_->run(std::move(work), [this, &live, done = std::move(done)](const Result<>& result) {
+    threads_->run(std::move(work), [this, &live, done = std::move(done)](const Result<>& result) {
         live.busy = false;
         --under_way_;
         live.backoff.note(result.has_value());
@@ -83,26 +95,55 @@ void Flights::refuse(Live& live, const Error& error) {
     reports_.push_back({.flight = live.flight.name(), .ending = Ending{Ending::Kind::Refused, {}, error.what}});
 }
 
+// As its node would, so that sbatch has still accepted it.
+void Flights::fail_unsent(Live& live, const Error& error) {
+    live.over = true;
+    auto& members = reports_.emplace_back(live.flight.name()).news.members;
+    for (const auto member : live.desired.wanted.indices())
+        members.push_back(
+            {.member = member, .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = error.what}});
+}
+
 void Flights::send(Live& live, const std::shared_ptr<Carrier>& carrier) {
     protocol::Manifest manifest{.job = live.flight.job, .packing = live.flight.packing};
-    if (const auto loaded = load_(manifest); !loaded) {
+    if (const auto loaded = sender_.load(manifest); !loaded) {
         if (!live.maybe_sent) return refuse(live, loaded.error());
         live.flight.accepted = true; // whether it was, the next survey will tell
         return;
     }
+    if (const auto& job = live.flight.job; !live.maybe_sent && !job.spec.shares("/")) {
+        if (const auto checked = check_streams(job, sender_.locate); !checked)
+            return fail_unsent(live, checked.error());
+    }
     const Sending how{std::exchange(live.maybe_sent, true), instances_.contains(live.flight.job.spec.partition)};
-    const auto receipt = std::make_shared<std::string>();
+    struct Receipt {
+        std::string id;
+        std::string listing;
+    };
+    const auto receipt = std::make_shared<Receipt>();
     start(
         live,
-        [carrier, flight = live.flight, manifest = std::move(manifest), how, receipt] mutable {
-            return carrier->send(flight, std::move(manifest), how).transform([&](std::string id) {
-                *receipt = std::move(id);
-            });
+        [carrier, flight = live.flight, manifest = std::move(manifest), how, receipt] mutable -> Result<> {
+            TRY(add_folder(*carrier, manifest));
+            receipt->listing = manifest.listing;
+            receipt->id = TRY(carrier->send(flight, std::move(manifest), how));
+            return {};
         },
         [this, receipt](Live& sent, const Result<>& result) {
             sent.flight.accepted = sent.flight.accepted || result;
-            sent.flight.receipt = *receipt;
+            sent.flight.receipt = receipt->id;
+            if (!receipt->listing.empty() && !std::ranges::contains(sent.flight.listings, receipt->listing))
+                sent.flight.listings.push_back(receipt->listing);
+            if (result) sent.flight.linked = os::now();
             if (!result && result.error().fault == Fault::Refused) refuse(sent, result.error());
+        });
+}
+
+void Flights::renew(Live& live, const std::shared_ptr<Carrier>& carrier) {
+    start(
+        live, [carrier, flight = live.flight] { return carrier->renew(flight); },
+        [](Live& renewed, const Result<>& result) {
+            if (result) renewed.flight.linked = os::now();
         });
 }
 
@@ -119,7 +160,7 @@ bool Flights::needs_cancel(const Live& live, Refresh& news) {
     const auto stopping =
         std::ranges::count_if(desired.directives, [](const auto& entry) { return entry.second.stop.has_value(); });
     return std::cmp_equal(stopping, desired.wanted.size()) &&
-           os::tick() > live.ordered + flight.kill_wait + stop_patience;
+           os::tick() > live.ordered + flight.kill_wait + (live.wishes.is_uploading ? upload_patience : stop_patience);
 }
 
 void Flights::tell(Live& live, const std::shared_ptr<Carrier>& carrier) {
@@ -137,7 +178,7 @@ void Flights::tell(Live& live, const std::shared_ptr<Carrier>& carrier) {
             } else {
                 told.desired.signals.insert(told.desired.signals.begin(), orders.signals.begin(), orders.signals.end());
             }
-            direct(told.flight.name(), told.desired);
+            direct(told.flight.name(), told.desired, told.wishes);
         });
 }
 
@@ -151,6 +192,7 @@ void Flights::advance(Live& live, const std::shared_ptr<Carrier>& carrier, Refre
                 wants_statuses_ = wants_statuses_ || !cancelled.desired.wanted.empty();
             });
     } else if (live.desired.wanted.empty()) {
+        if (live.wishes.is_awaited || !deliveries_.settle(live.flight)) return;
         start(
             live, [carrier, flight = live.flight] { return carrier->close(flight); },
             [this, name](Live&, const Result<>& result) {
@@ -161,16 +203,37 @@ void Flights::advance(Live& live, const std::shared_ptr<Carrier>& carrier, Refre
         tell(live, carrier);
     } else if (!live.flight.accepted && !live.over && !live.cancelled && !is_all_recalled(live.desired)) {
         send(live, carrier);
+    } else if (live.flight.accepted && live.flight.created && !live.over &&
+               os::now() > live.flight.linked + link_renewal_period) {
+        renew(live, carrier);
+    }
+}
+
+void Flights::watch_folders(const std::shared_ptr<Carrier>& carrier) {
+    if (watch_.due().value_or(os::Tick::max()) > os::tick()) return;
+    std::vector<const protocol::Flight*> unfinished;
+    for (const auto& [name, live] : flights_) {
+        if (!live.over && !live.desired.wanted.empty()) unfinished.push_back(&live.flight);
+    }
+    watch_.act(unfinished, carrier, std::chrono::floor<Duration>(os::tick() - last_activity_));
+}
+
+void Flights::add_to(projects::InUse& in_use) const {
+    for (const auto& [name, live] : flights_) {
+        in_use.groups.insert(name);
+        in_use.listings.insert(live.flight.listings.begin(), live.flight.listings.end());
+        for (std::uint32_t trial = 0; trial < live.flight.packing.trials; ++trial)
+            in_use.writers.insert(protocol::writer_of(name, trial));
     }
 }
 
 void Flights::sweep(const std::shared_ptr<Carrier>& carrier) {
     if (spent_.empty() || std::exchange(sweeping_, true)) return;
     const Words blobs(spent_.begin(), spent_.end());
-    workers_->run(
+    threads_->run(
         [carrier, blobs] {
-            return in_parallel(blobs.size(),
-                               [&](std::size_t at) -> Result<> { return TRY(carrier->store())->remove(blobs[at]); });
+            return os::in_parallel(
+                blobs.size(), [&](std::size_t at) -> Result<> { return TRY(carrier->store())->remove(blobs[at]); });
         },
         [this, blobs](const Result<>&) { // what is left turns up in the next listing
             for (const auto& blob : blobs) spent_.erase(blob);
@@ -186,156 +249,25 @@ void Flights::act(const std::shared_ptr<Carrier>& carrier, Refresh& news, Refres
         if (!live.busy && live.backoff.until() <= now && under_way_ < most_under_way) advance(live, carrier, news);
     }
     if (std::exchange(wants_statuses_, false)) (void)statuses.demand(now, now);
+    deliveries_.act(carrier);
+    watch_folders(carrier);
     sweep(carrier);
 }
 
 std::optional<os::Tick> Flights::next_retry() const {
     const auto now = os::tick();
-    std::optional<os::Tick> first = reports_.empty() ? std::nullopt : std::optional(now);
+    std::optional<os::Tick> first = reports_.empty() ? deliveries_.next_retry() : std::optional(now);
+    if (const auto look = watch_.due()) first = std::min(first.value_or(*look), *look);
     for (const auto& [name, live] : flights_) {
         if (live.backoff.until() > now) first = std::min(first.value_or(os::Tick::max()), live.backoff.until());
     }
     return first;
 }
 
-Cursors Flights::cursors() const {
-    Cursors cursors;
-    for (const auto& [name, live] : flights_) cursors.emplace(name, live.flight.trials);
-    return cursors;
-}
-
-void Flights::take_letter(Live& live, Letter& letter) {
-    auto& flight = live.flight;
-    if (letter.name.trial >= flight.packing.trials) return;
-    if (!letter.news) os::log(fmt("job {}: {} is damaged", to_string(flight.job.id), letter.blob));
-    auto news = std::move(letter.news).value_or(protocol::News{});
-    flight.accepted = flight.accepted || !habits_.sends_in_parts;
-    if (letter.name.number == 0) live.lives[letter.name.trial] = {.heard = os::tick()};
-    flight.trials[letter.name.trial] = {letter.name.life, letter.name.number + 1, news.run, news.leaving};
-    for (const auto& member : news.members) {
-        if (!member.outcome && !member.returned) continue;
-        flight.told.wanted.erase(member.member);
-        flight.told.recalled.erase(member.member);
-        flight.told.directives.erase(member.member);
-    }
-    if (letter.name.urgent) last_activity_ = os::tick();
-    changed_.insert(flight.name());
-    reports_.push_back({.flight = flight.name(), .news = std::move(news)});
-}
-
-void Flights::take(Post post, os::Tick asked) {
-    for (auto& letter : post.letters) {
-        if (const auto live = flights_.find(letter.flight); live != flights_.end()) take_letter(live->second, letter);
-        spent_.insert(letter.blob);
-    }
-    for (const auto& letter : post.spent) {
-        // It may be the first news of a flight that was added while the list was being made.
-        const auto* flight = find(letter.flight);
-        if (flight == nullptr || flight->trials.contains(letter.name.trial)) spent_.insert(letter.blob);
-    }
-    for (auto& [name, live] : flights_) {
-        if (!post.behind.contains(name)) pass_verdicts(live, asked);
-    }
-}
-
-void Flights::pass_verdicts(Live& live, os::Tick heard_before) {
-    const auto& trials = live.flight.trials;
-    std::erase_if(live.verdicts, [&](const Verdict& verdict) {
-        if (verdict.heard > heard_before) return false;
-        // News of a later life has told of the preemption already.
-        const auto trial = verdict.trial ? trials.find(*verdict.trial) : trials.end();
-        if (trial == trials.end() || trial->second.life == verdict.life)
-            reports_.push_back({.flight = live.flight.name(), .ending = verdict.ending});
-        return true;
-    });
-}
-
-void Flights::add_to(Survey& survey) const {
-    for (const auto& [name, live] : flights_) {
-        if (live.over || live.desired.wanted.empty() || !(live.flight.accepted || live.cancelled)) continue;
-        survey.own.push_back(live.flight);
-    }
-}
-
-Flights::Verdict Flights::verdict_of(const Sighting& run, std::optional<TaskSet> members) const {
-    using enum Ending::Kind;
-    Ending ending{Failed, std::move(members),
-                  fmt("{} says {}, and the node left no result{}{}", habits_.name, run.status,
-                      run.remark.empty() ? "" : ": ", trim(run.remark))};
-    if (run.phase == Phase::Missing) ending.note = fmt("{} no longer has the job", habits_.name);
-    if (run.phase == Phase::Cancelled)
-        ending = {Cancelled, ending.members, fmt("it was cancelled in {}", habits_.name)};
-    if (run.cause) ending = {run.cause == StopCause::TimeLimit ? TimedOut : Evicted, ending.members};
-    return {std::move(ending), os::tick() + habits_.news_lag};
-}
-
-// `trial` is absent for a sweep as a whole.
-void Flights::take_status(Live& live, const Sighting& run, std::optional<std::uint32_t> trial, os::Tick asked) const {
-    auto& flight = live.flight;
-    const auto members =
-        trial.transform([&](auto number) { return members_of_trial(flight.job, flight.packing, number); });
-    if (is_final(run.phase)) {
-        live.verdicts.push_back(verdict_of(run, members));
-        if (run.name == flight.name()) live.over = true;
-        else if (trial) flight.trials[*trial].over = true;
-    } else if (trial && flight.trials.contains(*trial)) {
-        // A trial that has run and waits again was preempted, unless the status is merely out of date.
-        auto& life = live.lives[*trial];
-        const auto number = flight.trials[*trial].life;
-        if (asked < life.heard) return;
-        life.seen_running = life.seen_running || run.phase == Phase::Running;
-        const bool has_run = life.seen_running || (run.started && number == 0) || asked > life.heard + history_lag;
-        if (run.phase == Phase::Waiting && has_run && !std::exchange(life.cut_off, true))
-            live.verdicts.push_back({{Ending::Kind::Preempted, members}, os::tick(), trial, number});
-    }
-}
-
-void Flights::take_trials(Live& live, const Sighting& sighting) {
-    auto& flight = live.flight;
-    std::vector<TaskIndex> ended;
-    for (const auto number : sighting.trials.indices()) {
-        const auto known = flight.trials.find(number);
-        if (number >= flight.packing.trials || (known != flight.trials.end() && known->second.over)) continue;
-        const auto members = members_of_trial(flight.job, flight.packing, number);
-        if (is_final(sighting.phase)) {
-            flight.trials[number].over = true;
-            std::ranges::copy(members.indices(), std::back_inserter(ended));
-        } else if (known != flight.trials.end() && sighting.phase == Phase::Waiting &&
-                   sighting.restarts > known->second.life && !std::exchange(live.lives[number].cut_off, true)) {
-            live.verdicts.push_back({{Ending::Kind::Preempted, members}, os::tick(), number, known->second.life});
-        }
-    }
-    if (!ended.empty()) live.verdicts.push_back(verdict_of(sighting, TaskSet::of(std::move(ended))));
-}
-
 void Flights::forget_failures() {
     for (auto& [name, live] : flights_) {
         live.backoff = {};
         if (live.delay.fault == Fault::NeedsLogin) live.delay = {};
-    }
-}
-
-void Flights::take(Findings& findings, os::Tick asked) {
-    for (auto& letter : findings.letters) {
-        if (const auto live = flights_.find(letter.flight); live != flights_.end()) take_letter(live->second, letter);
-    }
-    for (const auto& run : findings.sightings) {
-        const auto found = flights_.find(flights_.contains(run.name) ? run.name : run.parent);
-        if (found == flights_.end() || found->second.over) continue;
-        auto& live = found->second;
-        if (run.phase == Phase::Waiting && live.delay.fault <= Fault::Input)
-            live.delay = {Fault::Input, run.remark.empty() ? fmt("{} says {}", habits_.name, run.status) : run.remark};
-        if (run.name.empty()) {
-            take_trials(live, run);
-            continue;
-        }
-        if (run.name == found->first) {
-            take_status(live, run, live.flight.job.folded.empty() ? std::optional(0U) : std::nullopt, asked);
-            continue;
-        }
-        for (const auto& [number, trial] : live.flight.trials) {
-            if (trial.run == run.name && !trial.over) take_status(live, run, number, asked);
-        }
     }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "engines/remote/deliveries.hpp"
+#include "engines/remote/folders.hpp"
 #include "engines/remote/gathering.hpp"
 #include "engines/remote/refresh.hpp"
-#include "engines/remote/workers.hpp"
+#include "projects/pruning.hpp"
 
 namespace stint::engines::remote {
 
@@ -25,21 +27,30 @@ struct FlightReport {
     std::string flight;
     protocol::News news;
     std::optional<Ending> ending;
+    std::optional<std::uint32_t> delivered; // a trial whose files have come further, or cannot
+};
+
+// What flights need of the controller.
+struct Sender {
+    // Adds the script, the environment and the hooks.
+    std::function<Result<>(protocol::Manifest&)> load;
+    StreamLocator locate = nullptr;
 };
 
 // Brings each flight in line with what the ledger wants of it: sends it, gives it orders, cancels it, and
 // clears up after it. Every step is safe to repeat, so a new controller just begins again.
 class Flights {
 public:
-    // Adds the script, the environment and the hooks.
-    using Loader = std::function<Result<>(protocol::Manifest&)>;
-
-    Flights(Workers& workers, Loader load) : workers_(&workers), load_(std::move(load)) {}
+    Flights(os::ThreadPool& threads, Sender sender);
 
     void note_partitions(const std::vector<Partition>& partitions);
     // It is in the ledger. `adopted` if an earlier controller put it there.
     void add(protocol::Flight flight, bool adopted);
-    void direct(const std::string& name, protocol::Orders orders);
+    struct Wishes {
+        bool is_awaited = true;    // some of its jobs are unfinished
+        bool is_uploading = false; // a job's script has ended, and its files are going up
+    };
+    void direct(const std::string& name, protocol::Orders orders, Wishes wishes);
     void signal(const std::string& name, const protocol::SignalOrder& signal);
 
     // Call it only when all that `collect` gave is on disk.
@@ -61,6 +72,9 @@ public:
     [[nodiscard]] std::size_t size() const { return flights_.size(); }
     [[nodiscard]] os::Tick last_activity() const { return last_activity_; }
     [[nodiscard]] const protocol::Flight* find(const std::string& name) const;
+    [[nodiscard]] os::Tick last_output() const { return last_output_; }
+    [[nodiscard]] const Deliveries& deliveries() const { return deliveries_; }
+    void add_to(projects::InUse& in_use) const;
     // Why it is not sent, or else why the service has it waiting.
     [[nodiscard]] Error delay_of(const std::string& name) const;
 
@@ -80,13 +94,14 @@ private:
     struct Live {
         protocol::Flight flight;
         protocol::Orders desired;
+        Wishes wishes;
         bool orders_due = false;
         os::Tick ordered;
         bool maybe_sent = false;
         bool cancelled = false;
         bool over = false; // at the service
         bool busy = false;
-        Backoff backoff;
+        os::Backoff backoff;
         Error delay;
         std::map<std::uint32_t, Life> lives; // each trial's latest
         std::vector<Verdict> verdicts;
@@ -96,6 +111,9 @@ private:
     [[nodiscard]] static bool needs_cancel(const Live& live, Refresh& news);
     void start(Live& live, std::move_only_function<Result<>()> work, std::function<void(Live&, const Result<>&)> done);
     void send(Live& live, const std::shared_ptr<Carrier>& carrier);
+    void renew(Live& live, const std::shared_ptr<Carrier>& carrier);
+    void watch_folders(const std::shared_ptr<Carrier>& carrier);
+    void fail_unsent(Live& live, const Error& error);
     void refuse(Live& live, const Error& error);
     void take_letter(Live& live, Letter& letter);
     void take_status(Live& live, const Sighting& run, std::optional<std::uint32_t> trial, os::Tick asked) const;
@@ -105,9 +123,11 @@ private:
     void pass_verdicts(Live& live, os::Tick heard_before);
     void sweep(const std::shared_ptr<Carrier>& carrier);
 
-    Workers* workers_;
+    os::ThreadPool* threads_;
     Carrier::Habits habits_;
-    Loader load_;
+    Sender sender_;
+    Deliveries deliveries_;
+    FolderWatch watch_;
     std::map<std::string, Live> flights_;
     std::set<std::string> instances_; // the partitions that may need starting
     std::vector<FlightReport> reports_;
@@ -117,6 +137,7 @@ private:
     bool sweeping_ = false;
     bool wants_statuses_ = false;
     os::Tick last_activity_ = os::tick();
+    os::Tick last_output_;
 };
 
 } // namespace stint::engines::remote

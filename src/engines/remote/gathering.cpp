@@ -1,6 +1,6 @@
 #include "engines/remote/gathering.hpp"
 
-#include "engines/remote/workers.hpp"
+#include "os/thread_pool.hpp"
 #include "protocol/codec.hpp"
 
 #include <algorithm>
@@ -78,7 +78,7 @@ Result<Post> gather_news(Carrier& carrier, const Cursors& cursors, std::size_t o
             bytes += wanted ? size.count : 0;
         }
     }
-    TRY(in_parallel(post.letters.size(), [&](std::size_t at) -> Result<> {
+    TRY(os::in_parallel(post.letters.size(), [&](std::size_t at) -> Result<> {
         post.letters[at].news = protocol::decode<protocol::News>(TRY(storage.get(post.letters[at].blob)));
         return {};
     }));

@@ -9,7 +9,7 @@ class Lane {
 public:
     using Sequel = std::function<void(std::vector<Sighting>)>;
 
-    Lane(Workers& workers, Flights::Loader load) : workers_(&workers), flights_(workers, std::move(load)) {}
+    Lane(os::ThreadPool& threads, Sender sender) : threads_(&threads), flights_(threads, std::move(sender)) {}
 
     [[nodiscard]] Flights& flights() { return flights_; }
     [[nodiscard]] const Flights& flights() const { return flights_; }
@@ -26,6 +26,8 @@ public:
     bool act(const std::shared_ptr<Carrier>& carrier, Interest interest);
     // Adds its own flights to the survey. `sequel` gets the sightings, if it succeeds.
     void survey(const std::shared_ptr<Carrier>& carrier, Survey survey, Sequel sequel);
+    // Prunes the store, if that is due. `listings` are those of jobs that are not yet sent.
+    void prune(const std::shared_ptr<Carrier>& carrier, const std::function<Words()>& listings);
     void watch(os::Poller& poller, Interest interest) const;
     // There are new credentials.
     void forget_failures();
@@ -35,10 +37,11 @@ private:
     [[nodiscard]] std::optional<Duration> status_period(Interest interest) const;
     void read_news(const std::shared_ptr<Carrier>& carrier);
 
-    Workers* workers_;
+    os::ThreadPool* threads_;
     Flights flights_;
     Refresh news_;
     Refresh statuses_;
+    os::Tick next_pruning_;
     Duration survey_cost_{};
     os::Tick output_clock_; // when the reading of mere output will be paid for
 };

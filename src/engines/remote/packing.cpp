@@ -14,6 +14,8 @@ constexpr std::uint32_t largest_sweep = 1000;
 constexpr std::uint32_t largest_batch_job = 10'000;
 // Time to start and to end.
 constexpr Seconds backstop_margin = std::chrono::minutes(20);
+// And for files to come and go, which is no part of the job's own time.
+constexpr Seconds transfer_margin = std::chrono::hours(2);
 
 std::uint32_t divide_up(std::uint32_t whole, std::uint32_t part) {
     return (whole / part) + (whole % part != 0 ? 1 : 0);
@@ -146,9 +148,13 @@ std::uint32_t most_trials(const Job& job, const Partition& partition) {
     return job.array && job.array->throttle != 0 ? std::min(job.array->throttle, largest_batch_job) : largest_batch_job;
 }
 
-std::optional<Seconds> backstop(const protocol::Packing& packing, Seconds kill_wait) {
+std::optional<Seconds> backstop(const protocol::Flight& flight) {
+    const auto& [packing, spec] = std::tie(flight.packing, flight.job.spec);
+    const bool moves_files =
+        !spec.copied_folder().empty() || std::ranges::any_of(spec.cloud.mounts, &Mount::is_requested);
+    const auto margin = backstop_margin + (moves_files ? transfer_margin : Seconds{});
     const auto rounds = divide_up(packing.tasks_per_trial, packing.slots);
-    return packing.trial_limit.transform([&](Seconds limit) { return limit + (kill_wait * rounds) + backstop_margin; });
+    return packing.trial_limit.transform([&](Seconds limit) { return limit + (flight.kill_wait * rounds) + margin; });
 }
 
 std::optional<std::string> only_command(std::string_view script) {

@@ -1,7 +1,7 @@
 // How jobs are fitted to an engine's nodes, and what that can cost.
 #pragma once
 
-#include "protocol/mailbox.hpp"
+#include "protocol/flight.hpp"
 
 namespace stint::engines::remote {
 
@@ -16,7 +16,7 @@ protocol::Packing pack(const Job& job, const Partition& partition);
 // In one flight.
 std::uint32_t most_trials(const Job& job, const Partition& partition);
 // The engine's own limit for a trial. The agent keeps the job's; this is for a node that hangs.
-std::optional<Seconds> backstop(const protocol::Packing& packing, Seconds kill_wait);
+std::optional<Seconds> backstop(const protocol::Flight& flight);
 // What a node with no agent can run: a script that is one line, but for comments.
 std::optional<std::string> only_command(std::string_view script);
 // If every task used all its time. Absent if there is no time limit, or no price.

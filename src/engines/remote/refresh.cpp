@@ -5,16 +5,9 @@
 namespace stint::engines::remote {
 namespace {
 
-constexpr Duration first_delay = std::chrono::milliseconds(500);
-constexpr Duration longest_delay = Seconds(30);
 constexpr auto failure_memory = Seconds(2);
 
 } // namespace
-
-void Backoff::note(bool succeeded) {
-    delay_ = succeeded ? Duration{} : std::clamp(delay_ * 2, first_delay, longest_delay);
-    until_ = os::tick() + delay_;
-}
 
 Result<bool> Refresh::demand(os::Tick since, os::Tick asked) {
     if (is_as_new_as(since)) return true;

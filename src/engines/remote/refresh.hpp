@@ -1,20 +1,9 @@
 #pragma once
 
-#include "os/host.hpp"
+#include "os/backoff.hpp"
 #include "os/log.hpp"
 
 namespace stint::engines::remote {
-
-// Waits twice as long after each failure.
-class Backoff {
-public:
-    void note(bool succeeded);
-    [[nodiscard]] os::Tick until() const { return until_; }
-
-private:
-    Duration delay_{};
-    os::Tick until_;
-};
 
 // Whether it succeeded. A failure goes to the log.
 template <class T> Result<> logged(const Result<T>& result) {
@@ -50,7 +39,7 @@ private:
     std::optional<os::Tick> began_; // of the one under way
     os::Tick ended_;
     Result<> health_;
-    Backoff backoff_;
+    os::Backoff backoff_;
 };
 
 } // namespace stint::engines::remote

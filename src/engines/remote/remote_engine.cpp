@@ -20,16 +20,18 @@ Environment without_path(Environment variables) {
 
 } // namespace
 
-RemoteEngine::RemoteEngine(Workers& workers, protocol::Site site, const std::string& ledger, Flights::Loader load,
-                           Opener open)
-    : workers_(&workers), site_(std::move(site)), load_(std::move(load)), open_(open),
-      mailbox_{fmt("{}-{}", ledger, azure::sha256(site_.identity).substr(0, 8))},
-      name_prefix_(fmt("stint-{}-", ledger)) {
+RemoteEngine::RemoteEngine(os::ThreadPool& threads, protocol::Site site, const Base& base, Opener open)
+    : threads_(&threads), site_(std::move(site)), base_(&base), open_(open),
+      mailbox_{fmt("{}-{}", base.ledger, azure::sha256(site_.identity).substr(0, 8)), site_.workspace, base.index},
+      name_prefix_(fmt("stint-{}-", base.ledger)) {
     flights(site_.address.service).note_partitions(site_.partitions);
+    for (const auto& partition : site_.partitions) lane(partition.service); // so that its store is pruned
     if (!site_.sign_in.empty()) attempts_[without_path(site_.variables)].credentials = {site_.sign_in, site_.variables};
 }
 
-Lane& RemoteEngine::lane(Service service) { return lanes_.try_emplace(service, *workers_, load_).first->second; }
+Lane& RemoteEngine::lane(Service service) {
+    return lanes_.try_emplace(service, *threads_, base_->sender).first->second;
+}
 
 const protocol::Flight* RemoteEngine::find_flight(const std::string& name) const {
     for (const auto& [service, lane] : lanes_) {
@@ -92,6 +94,16 @@ bool RemoteEngine::has_login() const {
     if (connection_) return !is_turned_away(main_lane().statuses().health());
     return std::ranges::any_of(attempts_,
                                [&](const auto& attempt) { return !is_turned_away(attempt.second.progress.health()); });
+}
+
+Result<bool> RemoteEngine::connect(os::Tick asked) {
+    if (connection_) return true;
+    Result<bool> ready =
+        fail(Fault::NeedsLogin, fmt("no shell has signed in as '{}' since the controller started", site_.identity));
+    for (auto& [variables, attempt] : attempts_) {
+        if (auto tried = attempt.progress.demand(os::Tick{}, asked); !ready) ready = std::move(tried);
+    }
+    return ready;
 }
 
 Result<bool> RemoteEngine::freshen(const Freshness& wanted, os::Tick asked) {
@@ -162,7 +174,7 @@ void RemoteEngine::use(const Attempt& attempt) {
 }
 
 void RemoteEngine::open(Attempt& attempt) {
-    workers_->run([open = open_, site = site_, credentials = attempt.credentials,
+    threads_->run([open = open_, site = site_, credentials = attempt.credentials,
                    mailbox = mailbox_] { return open(site, credentials, mailbox); },
                   [this, &attempt](Result<std::shared_ptr<Connection>> connection) {
                       attempt.progress.end(login_health_ = logged(connection));
@@ -173,7 +185,7 @@ void RemoteEngine::open(Attempt& attempt) {
 }
 
 void RemoteEngine::read_catalog() {
-    workers_->run([connection = connection_] { return connection->catalog(); },
+    threads_->run([connection = connection_] { return connection->catalog(); },
                   [this](Result<Catalog> found) {
                       catalog_.end(logged(found));
                       if (!found) return;
@@ -222,7 +234,7 @@ void RemoteEngine::survey_workspace() {
 void RemoteEngine::cancel_strangers() {
     for (auto& [name, stranger] : strangers_) {
         if (!stranger.cancel || std::exchange(stranger.asked, true)) continue;
-        workers_->run([carrier = connection_->carrier(Service::AzureMl),
+        threads_->run([carrier = connection_->carrier(Service::AzureMl),
                        job = name] { return carrier->cancel({.job = {.handover = {.name = job}}}); },
                       [this, job = name](const Result<>& cancelled) {
                           if (!cancelled) refusals_[job] = cancelled.error();
@@ -241,6 +253,7 @@ void RemoteEngine::act() {
     if (catalog_.begin(catalog_period())) read_catalog();
     for (auto& [service, lane] : lanes_) {
         const auto carrier = connection_->carrier(service);
+        lane.prune(carrier, base_->waiting_listings);
         if (!lane.act(carrier, interest_in(service))) continue;
         if (service == Service::AzureMl) survey_workspace();
         else lane.survey(carrier, {}, {});

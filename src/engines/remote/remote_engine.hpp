@@ -12,16 +12,25 @@ struct Freshness {
     std::optional<Instant> history_from; // others' jobs from then on, finished or not
 };
 
+// What all of a controller's engines have in common.
+struct Base {
+    std::string ledger; // a word that no other ledger has
+    Sender sender;
+    std::shared_ptr<projects::Index> index;
+    std::function<Words()> waiting_listings; // of the jobs that are not yet sent
+};
+
 // Runs one identity's jobs on one cluster elsewhere. In an Azure ML workspace it keeps track of the other jobs too.
 // No call waits for the network.
 class RemoteEngine {
 public:
-    // `ledger` is a word that no other ledger has.
-    RemoteEngine(Workers& workers, protocol::Site site, const std::string& ledger, Flights::Loader load, Opener open);
+    RemoteEngine(os::ThreadPool& threads, protocol::Site site, const Base& base, Opener open);
 
     // True once these very credentials have opened the cluster. Until then they replace no others.
     Result<bool> sign_in(const Credentials& credentials, os::Tick asked);
     [[nodiscard]] bool has_login() const;
+    // True once it has signed in, with any credentials that it has been given.
+    Result<bool> connect(os::Tick asked);
     // True once it knows enough.
     Result<bool> freshen(const Freshness& wanted, os::Tick asked);
     // Someone follows the cluster's jobs, so they are kept fresh for a while.
@@ -85,9 +94,9 @@ private:
     void survey_workspace();
     void cancel_strangers();
 
-    Workers* workers_;
+    os::ThreadPool* threads_;
     protocol::Site site_;
-    Flights::Loader load_;
+    const Base* base_;
     Opener open_;
     Mailbox mailbox_;
     std::vector<compute::Compute> instances_;

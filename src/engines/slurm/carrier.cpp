@@ -75,7 +75,7 @@ std::vector<Sighting> one_word_for_each_trial(std::vector<Entry> entries) {
 
 SlurmCarrier::SlurmCarrier(Installation slurm, const std::string& folder, remote::Mailbox mailbox)
     : Carrier({.name = "Slurm", .news_lag = news_lag_in(folder)}, std::move(mailbox)), slurm_(std::move(slurm)),
-      store_(folder, os::FolderStore::Kind::Shared) {}
+      store_(folder) {}
 
 // A copy, so that jobs that wait outlast an upgrade, and the nodes need not see where stint is installed.
 Result<std::string> SlurmCarrier::tools() {
@@ -106,7 +106,7 @@ Result<std::string> SlurmCarrier::send(const protocol::Flight& flight, protocol:
     }
     const auto news = store_.path_of(mailbox().news() + flight.name());
     const auto prepared = tools().and_then([&](const std::string& folder) -> Result<> {
-        TRY(put_manifest(manifest));
+        TRY(put_manifest(flight, manifest));
         return os::write_file(script(flight), starter_script(folder, desk(flight), news));
     });
     if (!prepared) return fail(how.maybe_sent ? Fault::Unreachable : Fault::Refused, prepared.error().what);

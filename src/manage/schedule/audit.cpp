@@ -3,13 +3,13 @@
 
 #include "compute/durations.hpp"
 #include "compute/requests.hpp"
-#include "engines/remote/workers.hpp"
 #include "manage/compute/power.hpp"
 #include "manage/compute/scaling.hpp"
 #include "manage/occupants.hpp"
 #include "manage/plan_changes.hpp"
 #include "manage/schedule/verbs.hpp"
 #include "manage/table.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 
@@ -87,7 +87,7 @@ private:
 Result<> fix_all(const Fleet& fleet, std::vector<Case>& cases, const Policy& policy) {
     remark(policy.text());
     TRY(fleet.discovered()); // before the threads share it
-    return engines::remote::in_parallel(cases.size(), [&](std::size_t at) -> Result<> {
+    return os::in_parallel(cases.size(), [&](std::size_t at) -> Result<> {
         cases[at].fix = policy.apply(fleet, cases[at].compute, cases[at].finding.waste);
         return {};
     });

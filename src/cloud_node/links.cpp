@@ -1,0 +1,58 @@
+#include "cloud_node/links.hpp"
+
+#include "os/files.hpp"
+#include "os/poller.hpp"
+#include "protocol/codec.hpp"
+
+#include <thread>
+
+namespace stint::cloud_node {
+namespace {
+
+// A link lasts a week at least, and is renewed daily.
+constexpr auto reading_period = std::chrono::hours(1);
+
+Environment network_variables(const std::string& certificates) {
+    auto variables = os::current_environment();
+    if (!os::exists(certificates)) return variables;
+    variables["SSL_CERT_FILE"] = certificates;
+    variables.emplace("SSL_CERT_DIR", "/etc/ssl/certs");
+    return variables;
+}
+
+} // namespace
+
+Links::Links(const protocol::Manifest& manifest, const std::string& certificates)
+    : http_(network_variables(certificates)), manifest_name_(manifest.desk + "manifest"), link_(manifest.link),
+      copies_(manifest.copies), storage_(std::make_unique<azure::Storage>(link_.url, http_, [this] {
+          const std::scoped_lock lock(mutex_);
+          return link_.signature;
+      })) {}
+
+std::unique_ptr<os::Store> Links::data_store(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    return std::make_unique<azure::Storage>(copies_[path].link.url, http_, [this, path] {
+        const std::scoped_lock again(mutex_);
+        return copies_[path].link.signature;
+    });
+}
+
+Result<> Links::renew() {
+    auto manifest = protocol::decode<protocol::Manifest>(TRY(storage_->get(manifest_name_)));
+    if (!manifest) return fail(Fault::System, "the job's manifest is damaged");
+    const std::scoped_lock lock(mutex_);
+    link_ = std::move(manifest->link);
+    copies_ = std::move(manifest->copies);
+    return {};
+}
+
+void Links::keep_renewed() {
+    std::thread([this] {
+        while (true) {
+            os::pause_for(reading_period);
+            (void)renew();
+        }
+    }).detach();
+}
+
+} // namespace stint::cloud_node

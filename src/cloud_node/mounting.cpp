@@ -1,0 +1,105 @@
+#include "cloud_node/mounting.hpp"
+
+#include "os/capture.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+namespace stint::cloud_node {
+namespace {
+
+// Only ever in a namespace of our own, so that nothing outside the job changes.
+bool may_mount() {
+    static const bool may = unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+    return may;
+}
+
+// The node would stop working without what such a folder holds.
+bool is_vital(const std::string& path, const std::string& source) {
+    const auto needed = {os::own_program(), source, std::string("/tmp"), std::string("/usr/bin"), std::string("/etc")};
+    return std::ranges::any_of(needed, [&](const auto& one) { return Mount{path}.holds(one); });
+}
+
+bool bind(const std::string& source, const std::string& path, bool is_read_only) {
+    if (is_vital(path, source) || !may_mount()) return false;
+    const auto made = std::filesystem::is_directory(source)
+                          ? os::make_directories(path, 0755)
+                          : os::make_directories(os::parent_directory(path), 0755).and_then([&] {
+                                return os::exists(path) ? Result<>() : os::write_file(path, "");
+                            });
+    if (!made || mount(source.c_str(), path.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) return false;
+    // Flags that the source has cannot be taken away.
+    if (struct statvfs now{}; is_read_only && statvfs(path.c_str(), &now) == 0)
+        mount(nullptr, path.c_str(), nullptr,
+              MS_REMOUNT | MS_BIND | MS_RDONLY | (now.f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC)), nullptr);
+    return true;
+}
+
+// By a mount if we may, so that `pwd -P` agrees too, and otherwise by links.
+Result<> show_at(const std::string& source, const std::string& path, bool is_read_only = false) {
+    if (os::same_file(source, path) || bind(source, path, is_read_only)) return {};
+    rmdir(path.c_str());
+    if (!os::exists(path)) {
+        TRY(os::make_directories(os::parent_directory(path), 0755));
+        return os::replace_link(source, path);
+    }
+    for (const auto& name : os::list_directory(source))
+        TRY(show_at(fmt("{}/{}", source, name), fmt("{}/{}", path, name)));
+    return {};
+}
+
+Result<> mount_nfs(const Mount& wanted) {
+    for (const auto& line : split_list(os::read_file("/proc/self/mounts").value_or(""), "\n")) {
+        if (line.starts_with(fmt("{} {} ", wanted.source, wanted.path))) return {};
+    }
+    (void)may_mount();
+    TRY(os::make_directories(wanted.path, 0755));
+    const auto said = TRY(os::capture(
+        {.program = os::find_program("mount", os::variable("PATH").value_or("") + ":/bin", "/").value_or("mount"),
+         .arguments = {"mount", "-t", "nfs", "--", wanted.source, wanted.path},
+         .inheritance = os::current_inheritance()},
+        std::chrono::minutes(2)));
+    if (said.exit && said.exit->ok()) return {};
+    return fail(Fault::System, fmt("cannot mount {} at {}: {}", wanted.source, wanted.path, trim(said.errors)),
+                "the environment needs an NFS client and the cluster a route to the server; or use --datamover=sync");
+}
+
+} // namespace
+
+bool show_copy_at(const std::string& copy, const std::string& path) {
+    // The image's own software may be in its home folder.
+    const bool is_in_use = Mount{path}.holds(os::variable("HOME").value_or("")) && !os::list_directory(path).empty();
+    if (!is_in_use && bind(copy, path, false)) return true;
+    return !os::exists(path) && os::make_directories(os::parent_directory(path), 0755) &&
+           symlink(copy.c_str(), path.c_str()) == 0;
+}
+
+Result<Words> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate) {
+    Words warnings;
+    std::string true_work_dir;
+    for (const auto& wanted : spec.cloud.mounts) {
+        const auto source = lookup(sources, wanted.path).value_or("");
+        if (source.empty() && !wanted.is_nfs) return fail(Fault::System, "the engine did not mount " + wanted.source);
+        const auto path = relocate(wanted.path);
+        auto placed = wanted.is_nfs ? mount_nfs(wanted) : show_at(source, path, wanted.is_read_only);
+        if (placed && wanted.is_requested && !os::same_file(source, path))
+            placed = fail(Fault::System,
+                          fmt("the environment has its own {}, so {} cannot appear there", path, wanted.source));
+        if (wanted.is_requested || wanted.holds(spec.work_dir)) TRY(placed);
+        else if (!placed) warnings.push_back(placed.error().what); // the job may well do without it
+        if (wanted.holds(spec.work_dir) && !wanted.is_nfs)
+            true_work_dir = source + spec.work_dir.substr(wanted.path.size());
+    }
+    if (os::exists(true_work_dir) && !os::same_file(true_work_dir, spec.work_dir))
+        return fail(Fault::System,
+                    fmt("the environment has its own {}, so the share cannot appear there", spec.work_dir));
+    return warnings;
+}
+
+} // namespace stint::cloud_node

@@ -1,0 +1,21 @@
+// Makes folders appear where the submitter has them. Mounts are this process's own, and its children's, so these
+// must be called before there is a second thread.
+#pragma once
+
+#include "core/environment.hpp"
+#include "core/error.hpp"
+#include "core/job_spec.hpp"
+
+#include <functional>
+
+namespace stint::cloud_node {
+
+// False if the image does not allow it.
+bool show_copy_at(const std::string& copy, const std::string& path);
+
+// Gives the place on this node of one of the submitter's paths.
+using Relocation = std::function<std::string(const std::string&)>;
+// `sources` says where the engine has put each, by its path. Gives warnings.
+Result<Words> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate);
+
+} // namespace stint::cloud_node

@@ -1,0 +1,25 @@
+// The requests that wait for files to move: a submission for its folder, and `stint fetch`.
+#pragma once
+
+#include "controller/clouds.hpp"
+
+namespace stint::controller {
+
+using Notices = std::vector<protocol::Notice>;
+
+// One that is under way on a thread.
+struct Transfer {
+    projects::TransferProgress progress;
+    os::Tick next_notice;
+    std::optional<Result<projects::Snapshot>> snapshot;
+    std::optional<Result<protocol::Fetched>> fetched;
+};
+
+// Both are false while they must wait, and begin the transfer if there is none.
+// `spec` has been tied to its cluster. The copy that `simple` takes is named in the target.
+Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Clouds& clouds, Target& target,
+                          Notices& notices);
+Result<bool> await_fetch(std::shared_ptr<Transfer>& transfer, const protocol::Fetch& request, const Job& job,
+                         Clouds& clouds, os::Tick asked, Notices& notices);
+
+} // namespace stint::controller

@@ -1,0 +1,23 @@
+#include "engines/remote/links.hpp"
+
+namespace stint::engines::remote {
+namespace {
+
+// A job may wait this long for a node, and no service keeps one for longer than the second.
+constexpr auto longest_wait = std::chrono::days(30);
+constexpr auto longest_life = std::chrono::days(180);
+
+} // namespace
+
+Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::Flight& flight, bool may_write) {
+    constexpr auto longest_without_key = std::chrono::floor<std::chrono::days>(azure::Storage::longest_delegation);
+    if (flight.job.spec.time_limit.value_or(longest_life) > longest_without_key && !TRY(storage.has_key()))
+        return fail(Fault::Refused,
+                    fmt("without the storage account's key, a node's link to it lasts a week, so ask for at most {} "
+                        "days with --time",
+                        longest_without_key.count()));
+    const auto life = std::min<Seconds>(flight.packing.trial_limit.value_or(longest_life) + longest_wait, longest_life);
+    return protocol::Link{storage.url(), TRY(storage.signature(life, may_write))};
+}
+
+} // namespace stint::engines::remote
