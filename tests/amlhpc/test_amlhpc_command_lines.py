@@ -67,7 +67,7 @@ def test_verbose_leaves_the_name_alone_on_standard_output(site):
         (["sbatch", *HERE, "absent.sh"], 255, "absent.sh: No such file"),
         (["sbatch", *HERE, "dos.sh"], 255, "dos.sh:1: convert the file with dos2unix"),
         (["sbatch", *HERE, "-a", "__import__('os').system('touch ran')", "job.sh"], 255, "Invalid job array"),
-        (["sbatch", *HERE, "--datamover", "simpel", "job.sh"], 255, "it takes none, simple, datastore or nfs"),
+        (["sbatch", *HERE, "--datamover", "simpel", "job.sh"], 255, "it takes sync, simple, none, datastore or nfs"),
         (["sbatch", *HERE, "--nonsense", "job.sh"], 2, "unrecognized option '--nonsense'"),
         (["srun", "-w", "true"], 255, "Missing: the workspace has no compute instance"),
         (["squeue", "--format=%i"], 2, "unrecognized option '--format=%i'"),

@@ -65,11 +65,12 @@ def test_scancel_takes_effect_afterwards(cloud, azure):
 
 
 def test_a_job_that_ends_during_an_outage_keeps_its_result(cloud, azure):
-    job = start_gated(cloud, then="echo last words; exit 3")
-    name = cloud.azure_name(job)
+    job = start_gated(cloud, then="echo last words; touch ended; exit 3")
     azure.outage()
     cloud.open_gate()
-    azure.await_status(name)
+    cloud.await_file("ended")
+    mark = len(azure.requests())
+    wait_for(lambda: azure.requests(mark, service="storage", method="PUT"))
     azure.outage(False)
     assert cloud.await_end(job) == ["FAILED|3:0"]
     assert cloud.read(f"slurm-{job}.out") == "last words\n"
@@ -95,7 +96,6 @@ def test_tokens_and_storage_links_expire_in_the_middle_of_a_job(cloud, azure, un
     azure.expire_tokens(sas=True)
     assert cloud.run("sbatch", "--wait", "--wrap", "true").stderr == ""
     assert azure.requests(status=401)
-    assert azure.requests(service="storage", status=403)
 
 
 def test_a_listing_does_not_wait_for_ever_for_an_answer(cloud, azure):

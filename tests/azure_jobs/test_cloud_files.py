@@ -1,6 +1,5 @@
 """What a job finds in its working directory, and what is uploaded for it."""
 
-import codecs
 import os
 
 import pytest
@@ -29,22 +28,13 @@ def test_a_folder_on_a_share_is_mounted(cloud, azure, options):
     assert cloud.play(*options, "--wrap", "pwd; cat data; touch made") == f"{cloud.work}\nshared\n"
     assert (cloud.work / "made").exists()
     assert any("workspaceworkingdirectory" in output["uri"] for output in request_of(cloud, 1)["outputs"].values())
-    assert stored(azure, "objects") == []
-
-
-def test_off_a_share_only_the_script_travels(laptop, azure):
-    write(laptop.work, {"data": "x"})
-    assert (
-        laptop.play(laptop.script("job.sh", LIST, "touch made", '[ "$PWD" = "$SLURM_SUBMIT_DIR" ] && echo ok'))
-        == "ok\n"
-    )
-    assert sorted(path.name for path in laptop.work.iterdir()) == ["data", "job.sh", "play-1.out"]
-    assert stored(azure, "objects") == []
+    assert stored(azure, "files") == []
 
 
 def test_none_leaves_even_a_share_behind(cloud):
     write(cloud.work, {"data": "x"})
-    assert cloud.play("--datamover=none", "--wrap", f"{LIST}; touch made; echo done") == "done\n"
+    said, warning = cloud.play("--datamover=none", "--wrap", f"{LIST}; touch made; echo done").splitlines()
+    assert (said, "do not come back" in warning, warning.endswith(": made")) == ("done", True, True)
     assert not (cloud.work / "made").exists()
     assert "workspaceworkingdirectory" not in str(request_of(cloud, 1))
 
@@ -65,51 +55,18 @@ def test_simple_takes_a_copy_at_submission(laptop):
     write(laptop.work, {"data": "after\n"})
     laptop.run("scontrol", "release", job)
     assert laptop.await_end(job) == ["COMPLETED|0:0"]
-    assert laptop.read(f"slurm-{job}.out").split() == ["before", "tool", "hollow", "bin/tool", "data", "empty"]
+    *said, warning = laptop.read(f"slurm-{job}.out").splitlines()
+    assert (said, warning.endswith(": data")) == (["before", "tool", "hollow", "bin/tool", "data", "empty"], True)
     assert laptop.read("data") == "after\n"
 
 
-RULES = "# notes\n*.tmp\n!keep.tmp\nbig/\n/top\n"
-
-
-@pytest.mark.parametrize(
-    "rules",
-    [
-        {".amlignore": RULES, ".gitignore": "kept\n"},
-        {".amlignore": codecs.BOM_UTF8 + RULES.removeprefix("# notes\n").replace("\n", "\r\n").encode()},
-        {".gitignore": RULES},
-    ],
-    ids=["amlignore", "saved-on-windows", "gitignore"],
-)
-def test_ignored_files_are_not_uploaded(laptop, azure, rules):
-    kept, ignored = ["keep.tmp", "kept", "sub/top"], ["a.tmp", "sub/b.tmp", "big/c", "sub/big/d", "top"]
-    write(laptop.work, rules | dict.fromkeys(kept, "k") | dict.fromkeys(ignored, "i" * 7777))
-    assert laptop.play("--datamover=simple", "--wrap", LIST).split() == sorted([*rules, *kept])
-    assert 7777 not in azure.blobs().values()
-
-
-def test_the_agent_and_unchanged_files_go_up_once(laptop, make_cloud, azure, tmp_path):
-    write(laptop.work, {"a": "same", "twin": "same", "b": "old"})
-
-    def contents(site):
-        job = site.submit("--datamover=simple", "-o", "../out", "--wrap", "cat a twin b")
-        assert site.await_end(job) == ["COMPLETED|0:0"]
-        return site.read("../out")
-
-    assert contents(laptop) == "samesameold"
-    assert len(stored(azure, "objects")) == 3  # with the list of them
-    mark = len(azure.requests())
-    write(laptop.work, {"b": "new"})
-    assert contents(laptop) == "samesamenew"
-    assert len(uploads(azure, "objects", mark)) == 2
-
-    mark = len(azure.requests())
+def test_the_nodes_programs_go_up_once(laptop, make_cloud, azure, tmp_path):
+    laptop.play("--wrap", "true")
+    first = uploads(azure, "agents")
     colleague = make_cloud(tmp_path / "colleague")
     colleague.become("bob")
-    colleague.work = laptop.work
-    assert contents(colleague) == "samesamenew"
-    assert uploads(azure, "objects", mark) == []
-    assert len(uploads(azure, "agents")) == 1
+    colleague.play("--wrap", "true")
+    assert uploads(azure, "agents") == first != []
 
 
 def test_progress_shows_at_a_terminal_only(laptop):

@@ -10,7 +10,7 @@ import pytest
 from azure_harness import emulator_command, loopback_only
 from azure_site import DEAD_END, OPEN_MPI, slurm_guard, start_emulator
 from harness import ROOT, Site, require, succeeds
-from renting import await_idle
+from renting import await_lines, lines, request_of, until
 
 # A node that may not mount shows a share by a link.
 WHERE = "pwd -P" if os.geteuid() == 0 else "pwd"
@@ -112,6 +112,22 @@ def test_mpirun_reaches_every_node(tmp_path):
 def test_a_declared_folder_of_blobs_appears_at_the_same_path(laptop, azure):
     assert azure.blob("PUT", "project/data", b"from a blob\n").status == 201
     laptop.set_variables(STINT_AZURE_MOUNTS=f"{laptop.work}=workspaceblobstore/project")
-    assert laptop.await_end(laptop.submit("-o", "out", "--wrap", f"{WHERE}; cat data")) == ["COMPLETED|0:0"]
-    await_idle(azure)
-    assert azure.blob("GET", "project/out").body.decode() == f"{laptop.work}\nfrom a blob\n"
+    assert laptop.play("--wrap", f"{WHERE}; tee copy < data") == f"{laptop.work}\nfrom a blob\n"
+    assert azure.blob("GET", "project/copy").body == b"from a blob\n"
+
+
+def test_a_job_gets_only_the_shares_that_it_works_in_or_names(cloud, azure, unshared):
+    azure.blob("PUT", "named/data", b"named\n")
+    others = ":".join(f"{unshared}/{name}=workspaceblobstore/{name}" for name in ("named", "idle"))
+    cloud.env["STINT_AZURE_MOUNTS"] += f":{others}"
+    assert cloud.play("--wrap", f"cat {unshared}/named/data") == "named\n"
+    assert "idle" not in str(request_of(cloud, 1))
+
+
+def test_output_grows_on_a_share_and_a_steps_file_has_every_node(cloud):
+    step = "srun -o step.log sh -c 'echo node $SLURM_NODEID'"
+    job = cloud.submit("-p", "f16s", "-N", 2, "-o", "out", "--wrap", f"{step}; echo one; {until('go')}; echo two")
+    assert await_lines(cloud, "out", 1) == ["one"]
+    cloud.open_gate()
+    assert cloud.await_end(job) == ["COMPLETED|0:0"]
+    assert (lines(cloud, "out"), sorted(lines(cloud, "step.log"))) == (["one", "two"], ["node 0", "node 1"])

@@ -157,11 +157,11 @@ def test_the_end_of_the_script_ends_its_steps(cloud, azure):
     await_idle(azure)
 
 
-def test_every_node_has_the_copy_and_only_the_first_returns_files(laptop):
+def test_every_node_has_the_copy_and_returns_its_files(laptop):
     (laptop.work / "data").write_text("copied\n")
     step = f"srun sh -c 'cat data; echo x > outputs/from-{NODE}'"
     assert on_nodes(laptop, step, options="-N 3 --datamover=simple") == ["copied"] * 3
-    assert [path.name for path in (laptop.work / "outputs").iterdir()] == ["from-0"]
+    assert sorted(path.name for path in (laptop.work / "outputs").iterdir()) == ["from-0", "from-1", "from-2"]
 
 
 def test_suspend_and_the_cancel_of_a_step_reach_every_node(cloud):

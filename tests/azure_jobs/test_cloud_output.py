@@ -1,10 +1,15 @@
-"""What comes back from a job whose folder is on no share."""
+"""Output, and outputs/, from a job that has no copy of its folder. tests/cloud_files has those that do."""
 
 import os
 
 import pytest
-from harness import wait_for
 from renting import await_lines, lines, until
+
+
+@pytest.fixture
+def laptop(laptop):
+    laptop.configure_workspace('datamover = "none"')
+    return laptop
 
 
 def test_output_errors_and_outputs_grow_while_the_job_runs(laptop):
@@ -113,7 +118,8 @@ def test_a_download_follows_no_link_in_the_local_outputs(laptop, unshared):
     assert laptop.await_end(job) == ["COMPLETED|0:0"]
     assert {path.name: path.read_text() for path in outside.iterdir()} == {"precious": "mine"}
     assert laptop.read("outputs/plain") == "theirs\n"
-    assert "incomplete" in laptop.out("scontrol", "show", "job", job)
+    assert [laptop.read(f"outputs/{name}") for name in ("folder/new", "file", "dangling", "pipe")] == ["theirs\n"] * 4
+    assert "kept as outputs/file.before-job-1" in laptop.read(f"slurm-{job}.out")
 
 
 def test_odd_names_and_links_stay_inside_outputs(laptop, unshared):
@@ -124,11 +130,11 @@ def test_odd_names_and_links_stay_inside_outputs(laptop, unshared):
     assert everything == {"job.sh", "out", "outputs", *(f"outputs/{name}" for name in names)}
 
 
-@pytest.mark.parametrize("place", ["job.sh/out", "/dev/full"])
-def test_output_that_cannot_be_written_here_is_reported(laptop, place):
+@pytest.mark.parametrize("place", ["job.sh/out", "."])
+def test_a_job_whose_output_cannot_be_opened_here_rents_nothing(laptop, azure, place):
     job = laptop.submit("-o", place, laptop.script("job.sh", "echo lost"))
-    laptop.finish(job)
-    wait_for(lambda: "incomplete" in laptop.out("scontrol", "show", "job", job))
+    assert laptop.await_end(job) == ["FAILED|1:0"]
+    assert ("cannot open" in laptop.out("scontrol", "show", "job", job), azure.jobs()) == (True, [])
 
 
 def test_a_job_that_clears_its_folder_keeps_its_output(laptop):

@@ -41,10 +41,15 @@ class Place:
         self.site = site
 
     def path(self, name):
-        return self.site.work / name
+        """Outside the working directory, of which a job may have only a copy."""
+        return self.site.work.parent / name
+
+    def open_gate(self):
+        self.path("go").touch()
 
     def lines(self, name):
-        return self.path(name).read_text().splitlines() if self.path(name).exists() else []
+        found = [path for path in (self.path(name), self.site.work / name) if path.exists()]
+        return found[0].read_text().splitlines() if found else []
 
     def await_lines(self, name, count):
         wait_for(lambda: len(self.lines(name)) >= count, 90)

@@ -66,7 +66,7 @@ def test_files_go_in_and_come_out_and_outlast_the_node(cloud, batch):
     (cloud.work / "in/a b.txt").write_text("data\n" * 100_000)
     job = start_gated(cloud, "--datamover=simple", then="./tool.sh")
     cloud.run("stint", "controller", "stop")
-    cloud.open_gate()
+    Place(cloud).open_gate()
     await_closed(batch)
     batch.remove_node("small", batch.nodes("small")[0]["id"])
     assert (cloud.await_end(job), cloud.read("out")) == (["COMPLETED|0:0"], "made\n")
@@ -92,15 +92,15 @@ def test_tasks_that_share_a_node_get_gpus_of_their_own(cloud, batch):
     body = f"echo $CUDA_VISIBLE_DEVICES >>{place.path('gpus')}; {until(place.path('go'))}"
     job = cloud.submit("--array=1-2", "--gres=gpu:2", "--wrap", body)
     assert sorted(",".join(place.await_lines("gpus", 2)).split(",")) == ["0", "1", "2", "3"]
-    cloud.open_gate()
+    place.open_gate()
     assert cloud.await_end(job) == ["COMPLETED|0:0"] * 2
 
 
 def test_a_container_is_sent_what_it_needs_to_reach_storage(cloud, batch):
     batch.add_pool("boxes", containers=True)
     assert "--container" in cloud.refusal("sbatch", "--wrap", "true")[1]
-    body = "grep -ho '[.]stint/libssl.*' /proc/[0-9]*/maps 2>/dev/null | sort -u"
-    assert cloud.play("--container", "ubuntu:24.04", "--wrap", body) == ".stint/libssl.so.3\n"
+    body = "grep -ho '[.]stint/stint/agents/.*/libssl.*' /proc/[0-9]*/maps 2>/dev/null | sed 's,.*/,,' | sort -u"
+    assert cloud.play("--container", "ubuntu:24.04", "--wrap", body) == "libssl.so.3\n"
     assert batch.tasks()[0]["containerSettings"]["imageName"] == "ubuntu:24.04"
 
 
@@ -127,11 +127,11 @@ def test_preemption_is_a_requeue(cloud, batch, requeue):
     node = batch.nodes("spot")[0]["id"]
     batch.preempt("spot", node, restore=False)
     cloud.await_state(job, "PENDING" if requeue else "PREEMPTED")
-    cloud.open_gate()
+    Place(cloud).open_gate()
     batch.restore("spot", node)
     assert cloud.await_end(job) == ["COMPLETED|0:0" if requeue else "PREEMPTED|0:0"]
     await_closed(batch)
-    assert (cloud.read("starts").count("started"), cloud.read("out")) == ((2, "1\n") if requeue else (1, ""))
+    assert (Place(cloud).lines("starts").count("started"), cloud.read("out")) == ((2, "1\n") if requeue else (1, ""))
 
 
 def test_a_job_that_is_ended_in_batch_shows_as_cancelled(cloud, batch):
@@ -149,7 +149,8 @@ def test_a_task_whose_agent_cannot_start_fails_with_the_reason(cloud, batch, azu
     assert "waits for a node" in wait_for(
         lambda: "waits" in (shown := cloud.out("scontrol", "show", "job", job)) and shown
     )
-    agent = batch.tasks()[0]["resourceFiles"][-1]["httpUrl"]
+    programs = next(file for file in batch.tasks()[0]["resourceFiles"] if "blobPrefix" in file)
+    agent = programs["storageContainerUrl"].replace("?", f"/{programs['blobPrefix']}stint?")
     assert azure.fetch("PUT", agent, b"exit 1", {"x-ms-blob-type": "BlockBlob"}).status == 201
     batch.resize("small", 1)
     assert cloud.await_end(job) == ["FAILED|1:0"]
@@ -198,7 +199,8 @@ def test_the_link_to_storage_opens_only_stints_container_and_stays_out_of_the_jo
     batch.add_pool("small")
     assert "sig=" not in cloud.play("--wrap", "env")
     (task,) = batch.tasks()
-    assert all("/stint-" in file["httpUrl"] and "sr=c" in file["httpUrl"] for file in task["resourceFiles"])
+    links = [file.get("httpUrl") or file["storageContainerUrl"] for file in task["resourceFiles"]]
+    assert all("/stint-" in link and "sr=c" in link for link in links)
     cloud.run("stint", "controller", "stop")
     kept = b"".join(path.read_bytes() for path in cloud.home.rglob("*") if path.is_file() and not path.is_symlink())
     assert [secret for secret in azure.secrets() if secret.encode() in kept] == []
@@ -229,7 +231,7 @@ def test_on_windows_a_program_and_its_results_travel(cloud, batch):
 def test_on_windows_output_is_live_and_a_job_can_be_cancelled(cloud, batch):
     batch.add_pool("win", windows=True)
     job = cloud.submit("-o", "out", "--wrap", "echo early& ping -n 100 localhost")
-    wait_for(lambda: cloud.queue(job) == "RUNNING" and "early" in cloud.read("out"))
+    wait_for(lambda: cloud.queue(job) == "RUNNING" and "early" in " ".join(Place(cloud).lines("out")))
     assert "Windows" in cloud.refusal("scancel", "--signal=USR1", job)[1]
     cloud.run("scancel", job)
     assert cloud.await_end(job)[0].startswith("CANCELLED")

@@ -35,7 +35,7 @@ def test_a_script_gets_its_arguments_and_variables_and_gives_its_streams_and_sta
 def test_output_shows_while_the_job_runs_and_its_energy_is_on_record(place):
     job = start_gated(place, before="echo early", then="timeout 1.2 sh -c 'while :; do :; done'; echo late")
     assert place.await_lines("out", 1) == ["early"]
-    place.site.open_gate()
+    place.open_gate()
     assert (place.await_end(job), place.lines("out")) == (["COMPLETED|0:0"], ["early", "late"])
     joules, source = place.site.account(job, "ConsumedEnergyRaw,EnergySource", "-X")[0].split("|")
     assert int(joules) > 0
@@ -92,7 +92,7 @@ def test_a_signal_reaches_the_script_and_a_suspended_job_goes_on(place):
     site.run("scontrol", "suspend", job)
     assert site.queue(job) == "SUSPENDED"
     site.run("scontrol", "resume", job)
-    site.open_gate()
+    place.open_gate()
     assert place.await_end(job) == ["COMPLETED|0:0"]
 
 
@@ -100,14 +100,14 @@ def test_a_requeued_job_runs_again_and_knows_it(place):
     job = start_gated(place, then='echo "restart $SLURM_RESTART_COUNT"')
     place.site.run("scontrol", "requeue", job)
     place.await_lines("starts", 2)
-    place.site.open_gate()
+    place.open_gate()
     assert (place.await_end(job), place.lines("out")) == (["COMPLETED|0:0"], ["restart 1"])
 
 
 def test_a_job_ends_with_no_controller_and_the_next_one_learns_of_it(place):
     job = start_gated(place, then=f"echo ended >{place.path('ended')}; echo done; exit 7")
     place.crash_controller()
-    place.site.open_gate()
+    place.open_gate()
     place.await_lines("ended", 1)
     assert (place.await_end(job), place.lines("out")) == (["FAILED|7:0"], ["done"])
 

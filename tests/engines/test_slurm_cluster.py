@@ -164,7 +164,7 @@ def test_a_job_that_loses_a_node_fails_or_is_run_again(campus, slurm, node):
         wait_for(lambda: "*" not in slurm.out("sinfo", "-h", "-n", node, "-o", "%t"))
         if "down" in slurm.out("sinfo", "-h", "-n", node, "-o", "%t"):
             slurm.out("scontrol", "update", f"NodeName={node}", "State=RESUME")
-    campus.site.open_gate()
+    campus.open_gate()
     assert campus.await_end(job)[0].startswith("COMPLETED" if again else "NODE_FAIL")
     assert len(campus.lines("starts")) == 1 + again
 
@@ -181,7 +181,7 @@ def test_jobs_outlast_a_crash_of_slurms_controller(campus, slurm):
     finally:
         slurm.tool("revive", "slurmctld")
     late = meanwhile.communicate()[0].strip()
-    site.open_gate()
+    campus.open_gate()
     assert campus.await_end(running) + campus.await_end(late) == ["COMPLETED|0:0"] * 2
     assert (campus.lines("starts"), campus.lines("runs")) == (["started"], ["once"])
 

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import GATE
+from harness import GATE, wait_for
 from lsf_jobs import await_status, field, finish, play, printed, refusal, submit
 
 
@@ -66,7 +66,7 @@ def test_a_running_job_is_listed_and_killed(cloud):
     cloud.await_file("started")
     await_status(cloud, job, "RUN")
     assert cloud.out("bqueues", "-noheader", "-o", "run", "f16s") == "3"
-    assert "\nRUN\n" in cloud.out("bpeek", job)
+    wait_for(lambda: "\nRUN\n" in cloud.out("bpeek", job))
     cloud.run("bkill", job)
     finish(cloud, job)
     assert "\nTERM_OWNER: job killed by owner.\n" in cloud.read("out")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import wait_for
 from pbs_user import GATED, PbsUser
 
 
@@ -62,6 +63,8 @@ def test_a_job_sees_itself_and_is_held_altered_and_deleted(pbs):
     pbs.run("qalter", "-l", "walltime=20:00", job)
     pbs.run("qrls", job)
     pbs.await_file("started")
+    pbs.await_file("j.o1")
+    wait_for(lambda: pbs.read("j.o1").endswith("\n}\n"))
     seen = json.loads(pbs.read("j.o1"))["Jobs"][job]
     assert (seen["job_state"], seen["Resource_List"]["walltime"]) == ("R", "00:20:00")
     pbs.await_letter(job, "R")
