@@ -3,7 +3,7 @@ import sys
 import traceback
 from contextlib import chdir
 
-from bench import azure, dialects, energy, engines, measurements, usage
+from bench import azure, dialects, energy, engines, files, measurements, usage
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
@@ -13,6 +13,7 @@ BENCHMARKS = (
     measurements.BENCHMARKS
     | dialects.BENCHMARKS
     | azure.BENCHMARKS
+    | files.BENCHMARKS
     | energy.BENCHMARKS
     | usage.BENCHMARKS
     | engines.BENCHMARKS

@@ -33,6 +33,10 @@ def resident_bytes(pid: int) -> int:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+def peak_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
 class Scheduler:
     """Whatever answers to Slurm's commands in `folder`/bin."""
 
@@ -69,8 +73,11 @@ class Stint(Scheduler):
     def own(self, *arguments: str) -> str:
         return Command((str(STINT), *arguments), self.env).output()
 
+    def controller_pid(self) -> int:
+        return int(json.loads(self.own("controller", "status", "--format", "json"))["pid"])
+
     def controller_bytes(self) -> int:
-        return resident_bytes(json.loads(self.own("controller", "status", "--format", "json"))["pid"])
+        return resident_bytes(self.controller_pid())
 
     def stop_controller(self) -> None:
         self.own("controller", "stop")

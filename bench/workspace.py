@@ -56,11 +56,15 @@ def is_polling(request: Json) -> bool:
 
 
 @contextmanager
-def fresh_workspace() -> Iterator[Workspace]:
+def fresh_workspace(*options: str) -> Iterator[Workspace]:
     """Its clusters give out no nodes until told to, so that no job's work disturbs a timing."""
     if not is_loopback_only():
         raise BenchError("the network has more than loopback")
-    with scratch() as shared, Emulator.start(Path.cwd(), env={"TMPDIR": str(shared)}) as azure, fresh_stint() as stint:
+    with (
+        scratch() as shared,
+        Emulator.start(Path.cwd(), *options, env={"TMPDIR": str(shared)}) as azure,
+        fresh_stint() as stint,
+    ):
         azure.configure(job_page=PAGE, run_page=PAGE, other_page=PAGE)
         for compute in ("f2s", "f16s", "hbv2"):
             azure.set_compute(compute, paused=True)
