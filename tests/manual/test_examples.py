@@ -178,6 +178,15 @@ def test_azure(cloud, page):
     assert cloud.await_end(1) == ["COMPLETED|0:0"]
 
 
+@of_page("docs/files.md")
+def test_files(cloud, azure, page):
+    del cloud.env["STINT_AZURE_MOUNTS"]
+    azure.blob("PUT", "images/cat", b"cat\n")
+    programs(cloud, "train.sh", line="cat data/cat > result-$SLURM_JOB_ID || echo none > result-$SLURM_JOB_ID")
+    follow(cloud, page)
+    assert [cloud.read(name) for name in ("result-1", "result-2", "../again/result-1")] == ["none\n", "cat\n", "none\n"]
+
+
 @of_page("docs/amlhpc.md")
 def test_amlhpc(cloud, page):
     follow(cloud, page)
