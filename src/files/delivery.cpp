@@ -198,20 +198,21 @@ private:
     Result<> place(const Plan& plan) {
         const auto& path = plan.path();
         const auto& version = plan.version();
+        auto current = TRY(folder_->status(path));
         // Whoever has saved it since the plan was made must not lose that.
-        if (const auto now = TRY(folder_->status(path));
-            now && !plan.keeps_other && !S_ISDIR(now->st_mode) &&
-            Stamp::of(*now).modified != plan.current.transform(Stamp::of).value_or(Stamp{}).modified)
+        if (current && !S_ISDIR(current->st_mode) && !is_unchanged(plan.current, current))
             return fail(Fault::Busy, folder_->path_of(path) + " keeps changing");
-        if (plan.keeps_other) TRY(folder_->rename(path, os::base_name(plan.kept_as)));
-        else if (plan.current && !is_of_kind(*plan.current, version.kind))
-            TRY(folder_->remove(path, S_ISDIR(plan.current->st_mode)));
+        if (current && plan.current && (plan.keeps_other || !is_of_kind(*plan.current, version.kind))) {
+            TRY(plan.keeps_other ? folder_->rename(path, os::base_name(plan.kept_as))
+                                 : folder_->remove(path, S_ISDIR(plan.current->st_mode)));
+            current.reset();
+        }
         if (version.kind == Version::Kind::Folder) return folder_->make_folder(path, version.mode);
         if (version.kind == Version::Kind::Link) return folder_->make_link(version.target, path);
         const auto staged = staging_.path_of(plan.wanted());
         utimensat(AT_FDCWD, staged.c_str(), file_times(version.modified).data(), 0);
         chmod(staged.c_str(), plan.mode() & 0777U);
-        return folder_->move_in(staged, path);
+        return folder_->move_in(staged, path, current);
     }
 
     // A file that a job had only for a while, as a lock or a marker, leaves things as if it had never arrived.
@@ -236,6 +237,7 @@ private:
         switch (plan.action) {
         case Leave: return {};
         case Remove:
+            if (!is_unchanged(plan.current, TRY(folder_->status(path)))) return {}; // it has been saved again
             TRY(folder_->remove(path, plan.current && S_ISDIR(plan.current->st_mode)));
             return restore_kept(path);
         case Place: return place(plan);

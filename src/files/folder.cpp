@@ -69,11 +69,30 @@ Result<> Folder::make_folder(const std::string& path, std::uint32_t mode) {
     return {};
 }
 
-Result<> Folder::move_in(const std::string& staged, const std::string& path) {
+bool is_unchanged(const std::optional<struct stat>& before, const std::optional<struct stat>& now) {
+    if (!before || !now) return !before && !now;
+    const auto [was, is] = std::pair(Stamp::of(*before), Stamp::of(*now));
+    return was.inode == is.inode && (S_ISDIR(now->st_mode) || (was.size == is.size && was.modified == is.modified));
+}
+
+Result<> Folder::move_in(const std::string& staged, const std::string& path,
+                         const std::optional<struct stat>& expected) {
     const int parent = parent_of(path);
     TRY(checked(parent, "write", path));
     const auto name = os::base_name(path);
-    if (renameat(AT_FDCWD, staged.c_str(), parent, name.c_str()) == 0) return {};
+    const auto move = [&](unsigned how) { return renameat2(AT_FDCWD, staged.c_str(), parent, name.c_str(), how) == 0; };
+    const auto busy = [&] { return fail(Fault::Busy, path_of(path) + " keeps changing"); };
+    // Someone may save the file at this very moment, so what was taken out is looked at afterwards.
+    if (move(expected ? RENAME_EXCHANGE : RENAME_NOREPLACE)) {
+        if (struct stat taken{}; expected && lstat(staged.c_str(), &taken) == 0 && !is_unchanged(expected, taken)) {
+            move(RENAME_EXCHANGE);
+            return busy();
+        }
+        if (expected) os::remove_file(staged);
+        return {};
+    }
+    if (errno == EEXIST) return busy();
+    if (errno != EXDEV && move(0)) return {}; // NFS has neither way
     if (errno != EXDEV) return os::system_error("write", path_of(path));
     // Another file system is mounted there.
     const auto draft = fmt("/proc/self/fd/{}/{}", parent, draft_name());

@@ -17,8 +17,8 @@ public:
     Result<std::optional<struct stat>> status(const std::string& path);
     Result<os::Fd> open_file(const std::string& path, int flags);
     Result<> make_folder(const std::string& path, std::uint32_t mode);
-    // These two replace a file or link in one step.
-    Result<> move_in(const std::string& staged, const std::string& path);
+    // These two replace a file or link in one step. The first is Busy unless what it replaces is `expected`.
+    Result<> move_in(const std::string& staged, const std::string& path, const std::optional<struct stat>& expected);
     Result<> make_link(const std::string& target, const std::string& path);
     // `name` is in the same folder.
     Result<> rename(const std::string& path, const std::string& name);
@@ -41,6 +41,9 @@ private:
     os::Fd top_;
     os::Fd parent_;
 };
+
+// Whether a path has been left alone between two looks. A new name or mode does not count.
+bool is_unchanged(const std::optional<struct stat>& before, const std::optional<struct stat>& now);
 
 // Is it relative, with no step that leads up or nowhere?
 bool is_plain_path(std::string_view path);

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <set>
 #include <sys/file.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 namespace stint::meter {
@@ -55,6 +56,14 @@ void add_part(std::vector<Part>& parts, const std::string& folder, bool is_locke
     else rmdir(folder.c_str()); // NFS keeps a folder while a file that was in it is open
 }
 
+// Containers on one machine each have their own mount.
+bool may_hide_lock(const std::string& part, const JournalHeader& header) {
+    constexpr long fuse = 0x65735546;
+    struct statfs system{};
+    return header.boot != os::boot_id() ||
+           (header.host != os::host_name() && (statfs(part.c_str(), &system) != 0 || system.f_type == fuse));
+}
+
 PendingRun run_of(std::vector<Part>& parts) {
     std::ranges::sort(parts, {}, [](const Part& part) {
         return part.journal.ranks.empty() ? ~0U : std::ranges::min(part.journal.ranks);
@@ -64,7 +73,7 @@ PendingRun run_of(std::vector<Part>& parts) {
     for (const auto& [folder, journal, is_locked] : parts) {
         run.parts.push_back(folder);
         ranks.insert(journal.ranks.begin(), journal.ranks.end());
-        const bool may_be_hidden = !journal.is_complete && journal.header.boot != os::boot_id();
+        const bool may_be_hidden = !journal.is_complete && may_hide_lock(folder, journal.header);
         run.is_running = run.is_running || is_locked || (may_be_hidden && silence_of(folder) < silence_of_the_dead);
         // A sampler that never ended was killed, and its launch with it.
         run.is_overdue = run.is_overdue && (!journal.is_complete || silence_of(folder) > overdue_after ||

@@ -140,6 +140,51 @@ TEST_F(Files, AFileThatAJobHadOnlyForAWhileGivesItsNameBack) {
     EXPECT_EQ(texts_in(home), (Texts{{"marker", "mine\n"}, {"result", ""}}));
 }
 
+// The record is committed between the making of a plan and its carrying out.
+class EditingRecord final : public DeliveryRecord {
+public:
+    explicit EditingRecord(std::string folder) : folder_(std::move(folder)) {}
+
+    std::optional<Version> content_of(const std::string& /*path*/, const Stamp& /*stamp*/) override { return {}; }
+    std::optional<Origin> origin_of(const std::string& /*path*/) override { return {}; }
+    void set_origin(const std::string& /*path*/, const std::optional<Origin>& /*origin*/) override {}
+    void has_arrived(const Arrival& /*arrival*/, std::optional<Stamp> /*stamp*/) override {}
+    void say(std::string /*text*/) override {}
+    Result<> commit() override {
+        if (!std::exchange(has_edited_, true)) write(folder_, {{"file", "saved just now"}});
+        return {};
+    }
+
+private:
+    std::string folder_;
+    bool has_edited_ = false;
+};
+
+TEST_F(Files, WhatIsSavedDuringADeliveryIsNeitherRemovedNorReplaced) {
+    const Version empty{.mode = 0600};
+    for (const auto& version :
+         {std::optional<Version>(), std::optional(Version{.kind = Version::Kind::Link, .target = "x"})}) {
+        write(home, {{"file", ""}});
+        EditingRecord record(home);
+        auto folder = Folder::open(home).value();
+        const auto done = deliver(folder, blobs, record, {}, {{"file", empty, version}});
+        EXPECT_EQ(fault_of(done), version ? std::optional(Fault::Busy) : std::nullopt);
+        EXPECT_EQ(texts_in(home), (Texts{{"file", "saved just now"}}));
+    }
+}
+
+TEST_F(Files, AFileIsMovedInOnlyOverWhatWasExpected) {
+    write(home, {{"file", "old"}, {"staged", "job's"}});
+    auto folder = Folder::open(home).value();
+    const auto old = folder.status("file").value();
+    write(home, {{"file", "edited"}});
+    for (const auto& expected : {old, std::optional<struct stat>()})
+        EXPECT_EQ(fault_of(folder.move_in(home + "/staged", "file", expected)), Fault::Busy);
+    EXPECT_EQ(texts_in(home), (Texts{{"file", "edited"}, {"staged", "job's"}}));
+    EXPECT_TRUE(folder.move_in(home + "/staged", "file", folder.status("file").value()));
+    EXPECT_EQ(texts_in(home), (Texts{{"file", "job's"}}));
+}
+
 TEST_F(Files, AnOldCheckpointStaysWhileTheNewOneIsBeingWritten) {
     using namespace std::string_literals;
     auto node = start("1");
