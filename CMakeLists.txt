@@ -23,6 +23,7 @@ find_path(BOOST_PFR_INCLUDE_DIR boost/pfr/core.hpp REQUIRED) # header-only Boost
 # CMake's own module for HDF5 needs a C compiler.
 find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
 find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial REQUIRED)
+find_library(PMIX_LIBRARY NAMES pmix libpmix.so.2 REQUIRED) # version 5; src/pmix_server has its own declarations
 find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -16,6 +16,7 @@ dependencies:
   - nlohmann_json
   - openssl
   - hdf5=*=nompi*
+  - libpmix=5
   # For the unit tests, which must link the same C++ library.
   - gtest
   - rapidcheck

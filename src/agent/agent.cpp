@@ -1,6 +1,7 @@
 #include "agent/agent.hpp"
 
 #include "agent/launcher.hpp"
+#include "agent/logical_nodes.hpp"
 #include "agent/supervisor.hpp"
 #include "core/overloaded.hpp"
 #include "os/files.hpp"
@@ -23,9 +24,14 @@ public:
     Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals,
           MeterLine& spare_line)
         : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)),
-          signals_(std::move(signals)), supervisor_(
-                                            launch_, spare_line, [this](const auto& entry) { record(entry); },
-                                            [this](StepId step, const auto& message) { tell(step, message); }) {
+          signals_(std::move(signals)),
+          supervisor_(
+              launch_, spare_line, [this](const auto& entry) { record(entry); },
+              std::bind_front(&Agent::record_step, this), std::bind_front(&Agent::tell, this)) {
+        if (!launch_.logical_nodes.empty())
+            logical_.emplace(launch_.job, [this](os::Fd part) {
+                peers_.push_back({.channel = protocol::Channel(std::move(part)), .is_router = true});
+            });
         peers_.push_back({.channel = std::move(link), .is_controller = true});
     }
 
@@ -42,6 +48,7 @@ public:
         supervisor_.begin();
         while (true) {
             for (auto& peer : peers_) serve(peer);
+            if (logical_) logical_->serve();
             watch_owner();
             const auto outcome = supervisor_.advance();
             announce_revocation();
@@ -57,24 +64,42 @@ private:
     struct Peer {
         protocol::Channel channel;
         bool is_controller = false;
+        bool is_router = false;
         bool is_owner = false;
         bool gone = false;
         std::optional<protocol::StartStep> queued;
         bool told_queued = false;
-        std::optional<StepId> step; // whose streams it has
+        std::optional<PartId> step; // whose streams it has
         bool started_step = false;  // and which ends when it hangs up
         bool wants_stop = false;
+        std::optional<ExitStatus> aborted;
+
+        [[nodiscard]] bool follows(PartId part) const { return step && step->covers(part); }
     };
 
     static void send(Peer& peer, const protocol::FromAgent& message) { peer.channel.send(message); }
 
-    void tell(StepId step, const protocol::FromAgent& message) {
+    void tell(PartId step, const protocol::FromAgent& message) {
         for (auto& peer : peers_) {
-            if (peer.step == step) send(peer, message);
+            if (peer.follows(step)) send(peer, message);
         }
     }
 
     void record(const protocol::RunEntry& entry) { unwritten_.push_back(entry); }
+
+    void record_step(std::uint32_t node, const Step& part) {
+        if (!logical_) record(part);
+        else if (const auto whole = logical_->router().take_step(node, part)) record(*whole);
+    }
+
+    // True if some is left for the router to take.
+    bool flush_parts() {
+        for (auto& peer : peers_) {
+            if (peer.is_router) peer.channel.flush({});
+        }
+        return std::ranges::any_of(peers_,
+                                   [](const Peer& peer) { return peer.is_router && peer.channel.unsent() != 0; });
+    }
 
     // On a full disk the entries wait here, and the job runs on.
     void write_journal() {
@@ -96,7 +121,9 @@ private:
                                  [](const Peer& peer) { return peer.is_controller && peer.channel.is_open(); })) {
             fdatasync(journal_.get());
         }
-        for (auto& peer : peers_) peer.channel.flush(std::chrono::minutes(10));
+        constexpr auto patience = std::chrono::minutes(10);
+        if (logical_) logical_->wind_up([this] { return flush_parts(); }, patience);
+        for (auto& peer : peers_) peer.channel.flush(patience);
         return {};
     }
 
@@ -113,9 +140,10 @@ private:
                 peers_.push_back({.channel = protocol::Channel(std::move(socket))});
         });
         for (auto& peer : peers_) peer.channel.watch(poller);
-        supervisor_.watch(poller, [this](StepId step) {
+        if (logical_) logical_->watch(poller);
+        supervisor_.watch(poller, [this](PartId step) {
             return std::ranges::any_of(
-                peers_, [&](const Peer& peer) { return peer.step == step && peer.channel.is_congested(); });
+                peers_, [&](const Peer& peer) { return peer.follows(step) && peer.channel.is_congested(); });
         });
         poller.wait();
         if (os::tick() < next_socket_check_) return;
@@ -154,33 +182,38 @@ private:
                 send(peer, id.error());
                 continue;
             }
-            const auto step = id->value_or(StepId{});
+            const auto step = id->value_or(PartId{});
             attach(peer, step);
             started = peer.started_step = true;
             write_journal();
-            supervisor_.begin_step(step);
+            for (auto* part : supervisor_.find(step)) {
+                (void)part->start(); // its srun has been told of any failure
+                if (const auto exit = peer.aborted) part->abort(*exit);
+            }
             if (peer.wants_stop) supervisor_.stop_step(step, StopCause::Cancelled);
         }
         return started;
     }
 
-    void attach(Peer& peer, StepId id) {
-        const auto* step = supervisor_.find(id);
-        if (step == nullptr) return send(peer, Error{Fault::UnknownJob, "no such step is running"});
+    void attach(Peer& peer, PartId id) {
+        const auto parts = supervisor_.find(id);
+        if (parts.empty()) return send(peer, Error{Fault::UnknownJob, "no such step is running"});
         peer.step = id;
-        send(peer, protocol::StepStarted{step->record(), launch_.job.placement.node});
+        send(peer, protocol::StepStarted{parts[0]->record(), launch_.job.placement.node});
     }
 
     void serve(Peer& peer) {
         while (auto message = peer.channel.take<protocol::ToAgent>()) obey(peer, *message);
         if (peer.channel.is_open() || std::exchange(peer.gone, true)) return;
         peer.queued.reset();
-        if (peer.started_step && peer.step) supervisor_.signal({.number = SIGKILL, .step = peer.step});
+        if (peer.started_step && peer.step)
+            supervisor_.signal({.number = SIGKILL, .step = peer.step->step}, peer.step->node);
         if (peer.is_owner) supervisor_.stop(StopCause::Cancelled);
     }
 
     void obey(Peer& peer, protocol::ToAgent& message) {
-        auto* const step = peer.step ? supervisor_.find(*peer.step) : nullptr;
+        const auto parts = peer.step ? supervisor_.find(*peer.step) : std::vector<RunningStep*>{};
+        auto* const step = parts.empty() ? nullptr : parts[0];
         std::visit(Overloaded{[](const protocol::Launch&) {}, [](protocol::Begin) {},
                               [&](const protocol::Directive& directive) {
                                   peer.is_controller = true;
@@ -188,9 +221,21 @@ private:
                                   launch_.job.spec.time_limit = directive.time_limit;
                                   supervisor_.direct(directive);
                               },
-                              [&](const protocol::Signal& signal) { supervisor_.signal(signal); },
-                              [&](protocol::StartStep& request) { peer.queued = std::move(request); },
-                              [&](const protocol::Attach& request) { attach(peer, request.step); },
+                              [&](const protocol::Signal& signal) {
+                                  supervisor_.signal(signal, peer.step.value_or(PartId{}).node);
+                              },
+                              [&](protocol::StartStep& request) {
+                                  if (!logical_ || peer.is_router) peer.queued = std::move(request);
+                                  else logical_->router().accept(std::exchange(peer.channel, {}), std::move(request));
+                              },
+                              [&](const protocol::Gathered& gathered) {
+                                  if (step != nullptr) step->take_gathered(gathered);
+                              },
+                              [&](const protocol::Abort& failure) {
+                                  peer.aborted = failure.exit;
+                                  if (step != nullptr) step->abort(failure.exit);
+                              },
+                              [&](const protocol::Attach& request) { attach(peer, {request.step}); },
                               [&](const protocol::Input& input) {
                                   if (step != nullptr) step->feed(input.bytes);
                               },
@@ -199,14 +244,16 @@ private:
                               },
                               [&](protocol::StopStep) {
                                   peer.wants_stop = true; // another node's part may fail before ours has begun
-                                  if (step != nullptr) supervisor_.stop_step(step->record().id, StopCause::Cancelled);
+                                  if (peer.step) supervisor_.stop_step(*peer.step, StopCause::Cancelled);
                               },
                               [&](protocol::Measure) { send(peer, supervisor_.measure()); },
                               [&](protocol::Claim) {
                                   claimed_ = peer.is_owner = true;
                                   auto variables = supervisor_.variables();
-                                  if (const auto path = lookup(launch_.inheritance.environment, "PATH"))
-                                      variables["PATH"] = *path;
+                                  for (const auto* name : {"PATH", "BASH_ENV"}) {
+                                      if (auto value = lookup(launch_.inheritance.environment, name))
+                                          variables[name] = std::move(*value);
+                                  }
                                   add_agent_variables(variables, launch_, launch_.job.placement.gpus);
                                   send(peer, protocol::Granted{std::move(variables)});
                               },
@@ -228,6 +275,7 @@ private:
     os::Signals signals_;
     std::list<Peer> peers_;
     Supervisor supervisor_;
+    std::optional<LogicalNodes> logical_;
     bool claimed_ = false;
     pid_t launcher_ = getsid(0);
 };

@@ -8,6 +8,7 @@
 #include "protocol/client.hpp"
 
 #include <deque>
+#include <fcntl.h>
 #include <map>
 #include <unistd.h>
 
@@ -43,7 +44,11 @@ constexpr std::size_t assignment_size = 3;
 
 class Launcher {
 public:
-    [[nodiscard]] bool has_work() const { return connected_ || !busy_.empty(); }
+    Launcher() = default;
+    Launcher(os::Fd listener, std::string path)
+        : listener_(std::move(listener)), path_(std::move(path)), connected_(false) {}
+
+    [[nodiscard]] bool has_work() const { return connected_ || listener_ || !busy_.empty(); }
 
     // True if the controller is wanted.
     bool turn(const os::Signals& signals) {
@@ -54,9 +59,15 @@ public:
             while (const auto reaped = os::reap()) note_job_end(reaped->pid);
         });
         poller.on_readable(connected_ ? STDIN_FILENO : -1, [this] { hear_from_controller(); });
+        poller.on_readable(connected_ ? -1 : listener_.get(), [this] { take_controller(); });
+        if (listener_) poller.wake_after(Seconds(5));
         if (!spares_.empty()) poller.wake_at(spares_.front().until);
         poller.wait();
         while (!spares_.empty() && spares_.front().until <= os::tick()) spares_.pop_front();
+        if (listener_ && (dismissed_ || (os::tick() > named_by_ && !os::exists(path_)))) {
+            os::remove_file(path_);
+            listener_.close();
+        }
         return std::exchange(controller_wanted_, false);
     }
 
@@ -66,6 +77,13 @@ private:
         os::Fd line;
         os::Tick until;
     };
+
+    void take_controller() {
+        const auto socket = os::accept_from(listener_);
+        if (!socket) return;
+        fcntl(socket.get(), F_SETFL, 0);
+        connected_ = dup2(socket.get(), STDIN_FILENO) >= 0;
+    }
 
     void note_job_end(pid_t agent) {
         if (busy_.erase(agent) > 0 && !connected_ && !dismissed_) controller_wanted_ = true;
@@ -104,6 +122,7 @@ private:
         const pid_t pid = fork();
         if (pid == 0) {
             ours.close();
+            listener_.close();
             busy_.clear();
             spares_.clear();
             become_agent(std::move(assignment), theirs);
@@ -111,6 +130,9 @@ private:
         if (pid > 0) busy_[pid] = std::move(ours);
     }
 
+    os::Fd listener_;
+    std::string path_; // which its lender gives the listener after a moment
+    os::Tick named_by_ = os::tick() + Seconds(5);
     std::map<pid_t, os::Fd> busy_;
     std::deque<Spare> spares_; // the oldest first
     bool connected_ = true;
@@ -118,18 +140,27 @@ private:
     bool controller_wanted_ = false;
 };
 
-} // namespace
-
-Result<> run_launcher(const protocol::Home& home) {
+Result<> serve(const protocol::Home& home, Launcher launcher) {
     os::set_process_name("stint-launcher");
     os::ignore_only({SIGPIPE, SIGHUP, SIGXFSZ});
     const auto signals = TRY(os::Signals::catch_these({SIGCHLD, wake_controller_signal}));
     (void)os::current_user(); // looked up once, for every agent
-    for (Launcher launcher; launcher.has_work();) {
+    while (launcher.has_work()) {
         if (!launcher.turn(signals) || !os::exists(home.file("ledger.db"))) continue;
         if (const auto reached = protocol::reach_controller(home); !reached) os::log(reached.error().what);
     }
     return {};
+}
+
+} // namespace
+
+Result<> run_launcher(const protocol::Home& home) { return serve(home, {}); }
+
+Result<> run_lent_launcher(const protocol::Home& home) {
+    os::lift_soft_limits();
+    auto listener = TRY(os::duplicate(STDIN_FILENO));
+    dup2(STDERR_FILENO, STDIN_FILENO);
+    return serve(home, {std::move(listener), fmt("{}{}", home.launcher_stem(), getpid())});
 }
 
 } // namespace stint::agent

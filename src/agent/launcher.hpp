@@ -18,5 +18,8 @@ inline constexpr int wake_controller_signal = SIGUSR1;
 // and link; one that carries nothing says that the controller leaves on purpose. Returns once the
 // controller and all the agents have gone.
 Result<> run_launcher(const protocol::Home& home);
+// One that a submitter has started, for jobs to have its limits. Standard input listens for one controller after
+// another, until one leaves on purpose.
+Result<> run_lent_launcher(const protocol::Home& home);
 
 } // namespace stint::agent

@@ -1,9 +1,9 @@
 #include "agent/supervisor.hpp"
 
-#include "agent/step_share.hpp"
 #include "dialects/all/settings.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
+#include "protocol/job_folders.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -26,6 +26,9 @@ constexpr Duration epilog_limit = std::chrono::minutes(5);
 constexpr Duration sample_period = Seconds(1);
 // Sampling slows down so as to take no more than this fraction of one CPU.
 constexpr int sample_cost_ratio = 500;
+constexpr Duration memory_period = milliseconds(200);
+// For a job that is over its request, and so may be about to take the node down.
+constexpr int overrun_cost_ratio = 20;
 
 std::size_t signal_everything(int number) {
     const auto processes = os::has_children() ? os::descendants(getpid()) : std::vector<os::Process>{};
@@ -40,33 +43,61 @@ Result<> place_script(const protocol::Launch& launch) {
     return os::write_file(launch.script_path, launch.script, 0700);
 }
 
-std::optional<Duration> ahead_of(std::optional<Duration> limit, const std::optional<Warning>& warning) {
-    if (!limit || !warning) return std::nullopt;
-    // Never at once, when nothing could have set a handler yet.
-    return std::max<Duration>(*limit - warning->lead, std::min<Duration>(*limit / 2, Seconds(10)));
+// The job as its meter sees it, to which logical nodes are one machine.
+protocol::Launch on_this_machine(const protocol::Launch& launch) {
+    auto whole = launch;
+    auto& all = whole.job.placement;
+    for (const auto& node : std::span(launch.logical_nodes).subspan(1)) {
+        all.cpus.insert(all.cpus.end(), node.cpus.begin(), node.cpus.end());
+        all.memory.count += node.memory.count;
+    }
+    return whole;
+}
+
+std::optional<MemoryGuard::Terms> memory_terms(const protocol::Launch& launch) {
+    if (launch.memory_folder.empty()) return std::nullopt;
+    const auto request = launch.job.placement.memory.count * std::max<std::size_t>(1, launch.logical_nodes.size());
+    return MemoryGuard::Terms{launch.memory_folder,
+                              std::to_string(getpid()),
+                              {request << 20U},
+                              {launch.node_memory.count << 20U},
+                              launch.enforces_memory};
+}
+
+// Of this process's CPU time, and not the time that passes, which on a busy node is mostly waiting.
+Duration cost_of(const std::function<void()>& work) {
+    const auto before = std::clock();
+    work();
+    return Duration(Seconds(std::clock() - before)) / CLOCKS_PER_SEC;
 }
 
 } // namespace
 
-Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Listener tell)
+Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record,
+                       Steps::Recorder record_step, Steps::Listener tell)
     : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), variables_(setting_->variables(launch)),
-      record_(std::move(record)), tell_(std::move(tell)), time_limit_(launch.job.spec.time_limit),
-      warning_(launch.job.spec.warning), next_sample_(sample_period) {
+      record_(std::move(record)), record_step_(std::move(record_step)), tell_(std::move(tell)),
+      steps_(launch, meter_, record_step_, tell_), time_limit_(launch.job.spec.time_limit),
+      warning_(launch.job.spec.warning), next_sample_(sample_period), next_memory_look_(memory_period) {
     if (slurm::has_slurm_variables(launch.job.spec)) variables_.merge(slurm::job_variables(launch.job));
+    variables_[protocol::scratch_variable] = protocol::scratch_folder(launch.job);
     if (launch.job.spec.is_batch()) plan_script();
-    if (!launch.meter.empty()) meter_.emplace(launch, spare_line);
+    if (!launch.meter.empty() && launch.logical_nodes.empty()) meter_.emplace(launch, spare_line);
+    else if (!launch.meter.empty()) meter_.emplace(on_this_machine(launch), spare_line);
+    if (auto terms = memory_terms(launch)) guard_.emplace(std::move(*terms));
 }
 
 Duration Supervisor::clock() const {
     return std::chrono::floor<Duration>(suspended_since_.value_or(os::tick()) - began_);
 }
 
-std::optional<Duration> Supervisor::warning_time() const { return ahead_of(time_limit_, warning_); }
+std::optional<Duration> Supervisor::warning_time() const { return agent::warning_time(time_limit_, warning_); }
 
 Result<> Supervisor::prepare() {
     const auto& job = launch_->job;
     began_ = os::tick();
-    auto ready = setting_->furnish(*launch_);
+    auto ready = os::make_private_folder(protocol::scratch_folder(job));
+    if (ready) ready = setting_->furnish(*launch_);
     if (ready && job.spec.is_batch()) ready = place_script(*launch_);
     if (ready) return {};
     // A node is paid for by the hour, and nobody frees space on it.
@@ -80,10 +111,14 @@ Result<> Supervisor::prepare() {
 void Supervisor::begin() {
     if (!script_) return;
     if (const auto started = script_->start(); !started) note_ = started.error().what;
+    if (!launch_->job.spec.is_remote() && !os::can_give(0, launch_->inheritance))
+        script_->complain("stint: warning: the job has lower limits or more niceness than its submitter, since a shell "
+                          "with those has started the controller meanwhile; run 'stint controller stop'\n");
 }
 
 void Supervisor::withdraw() {
     os::remove_file(launch_->script_path);
+    os::remove_tree(protocol::scratch_folder(launch_->job));
     setting_->clear_away(*launch_);
 }
 
@@ -94,48 +129,21 @@ void Supervisor::plan_script() {
                                .work_dir = job.spec.work_dir,
                                .inheritance = job_inheritance(*launch_, variables_)};
     setting_->adapt_script(*launch_, script);
-    script_.emplace(*launch_, script_step(job), std::move(script), Share{job.placement.cpus, job.placement.gpus},
-                    [this](const protocol::FromAgent& message) { tell_(StepId::Batch, message); });
+    script_.emplace(*launch_, script_step(job), std::move(script),
+                    Share{job.placement.cpus, job.placement.gpus, {launch_->bind_cpus ? job.placement.cpus : Cpus{}}},
+                    std::bind_front(tell_, PartId{StepId::Batch}));
     script_->plan();
 }
 
-Result<std::optional<StepId>> Supervisor::reserve_step(const protocol::StartStep& request) {
+Result<std::optional<PartId>> Supervisor::reserve_step(const protocol::StartStep& request) {
     if (kill_at_ || exit_) return fail(Fault::AlreadyFinished, "the job is ending");
-    Share taken;
-    for (const auto& [step, limit_at, warn_at, kill_at] : steps_) {
-        if (step.request().overlap) continue;
-        std::ranges::copy(step.share().cpus, std::back_inserter(taken.cpus));
-        if (step.request().resources.gpus != 0) std::ranges::copy(step.share().gpus, std::back_inserter(taken.gpus));
-    }
-    auto share = TRY(share_for(launch_->job, request, taken));
-    if (!share || suspended_since_) return std::nullopt;
-    const auto id = request.part ? request.part->id : StepId{next_step_++};
-    Step record{.id = id,
-                .name = request.name,
-                .tasks = request.resources.task_count(),
-                .cpus = static_cast<std::uint32_t>(share->cpus.size()),
-                .started = os::now()};
-    record_(record);
-    if (meter_) meter_->begin_step(id, share->cpus.size(), share->gpus.size());
-    const auto from_now = [&](std::optional<Duration> delay) {
-        return delay.transform([&](Duration time) { return clock() + time; });
-    };
-    steps_.push_back({RunningStep(*launch_, std::move(record), request, std::move(*share),
-                                  [this, id](const protocol::FromAgent& message) { tell_(id, message); }),
-                      from_now(request.time_limit),
-                      from_now(ahead_of(request.time_limit, request.warning)),
-                      {}});
-    return id;
+    if (suspended_since_) return std::nullopt;
+    return steps_.reserve(request, clock());
 }
 
-void Supervisor::begin_step(StepId id) {
-    if (auto* step = find(id)) (void)step->start(); // its srun has been told of any failure
-}
-
-RunningStep* Supervisor::find(StepId id) {
-    if (id == StepId::Batch) return script_ ? &*script_ : nullptr;
-    const auto timed = std::ranges::find(steps_, id, [](const Timed& known) { return known.step.record().id; });
-    return timed == steps_.end() ? nullptr : &timed->step;
+std::vector<RunningStep*> Supervisor::find(PartId id) {
+    if (id.step != StepId::Batch) return steps_.find(id);
+    return script_ ? std::vector{&*script_} : std::vector<RunningStep*>{};
 }
 
 void Supervisor::set_suspended(bool suspended) {
@@ -154,10 +162,10 @@ void Supervisor::direct(const protocol::Directive& directive) {
     if (directive.stop) stop(*directive.stop);
 }
 
-void Supervisor::signal(const protocol::Signal& signal) {
+void Supervisor::signal(const protocol::Signal& signal, std::optional<std::uint32_t> node) {
     using enum protocol::Signal::Target;
     if (signal.step && signal.step != StepId::Batch) {
-        if (auto* step = find(*signal.step)) {
+        for (auto* step : find({*signal.step, node})) {
             if (signal.number == SIGKILL) step->announce_stop(StopCause::Cancelled, true);
             step->signal_all(signal.number);
         }
@@ -166,7 +174,7 @@ void Supervisor::signal(const protocol::Signal& signal) {
     } else if (signal.target == Script || signal.step) {
         if (script_) script_->signal_tasks(signal.number);
     } else {
-        for (const auto& timed : steps_) timed.step.signal_all(signal.number);
+        for (const auto* step : steps_.all()) step->signal_all(signal.number);
     }
 }
 
@@ -174,7 +182,7 @@ void Supervisor::begin_ending(Duration grace) {
     const auto kill_at = clock() + std::min<Duration>(grace, launch_->kill_wait);
     if (!kill_at_) {
         set_suspended(false);
-        for (auto& timed : steps_) timed.step.announce_stop(cause_.value_or(StopCause::Cancelled), false);
+        for (auto* step : steps_.all()) step->announce_stop(cause_.value_or(StopCause::Cancelled), false);
         const int first = cause_ ? setting_->first_stop_signal(*cause_) : SIGTERM;
         if (signal_everything(first) > 0) signal_everything(SIGCONT);
         if (first != SIGTERM) terminate_at_ = (clock() + kill_at) / 2;
@@ -189,15 +197,8 @@ void Supervisor::stop(StopCause cause) {
     begin_ending(launch_->kill_wait);
 }
 
-void Supervisor::stop_step(StepId id, StopCause cause) {
-    for (auto& [step, limit_at, warn_at, kill_at] : steps_) {
-        if (step.record().id != id || kill_at || kill_at_) continue;
-        step.announce_stop(cause, false);
-        step.signal_all(SIGTERM);
-        step.signal_all(SIGCONT);
-        kill_at = clock() + launch_->kill_wait;
-        limit_at = warn_at = std::nullopt;
-    }
+void Supervisor::stop_step(PartId id, StopCause cause) {
+    if (!kill_at_) steps_.stop(id, cause, clock());
 }
 
 void Supervisor::relinquish(ExitStatus exit) { exit_ = exit_.value_or(exit); }
@@ -214,28 +215,23 @@ void Supervisor::sample() {
     auto cpu_time = reaped_cpu_time() + outsiders_.cpu_time();
     for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
     auto memory = script_ ? script_->memory_in_use() : Bytes{};
-    for (const auto& timed : steps_) memory.count += timed.step.memory_in_use().count;
+    for (const auto* step : steps_.all()) memory.count += step->memory_in_use().count;
     memory.count += outsiders_.memory().count;
     if (const auto profile = meter_->sample(cpu_time, memory)) record_(*profile);
 }
 
 protocol::Measurements Supervisor::measure(const std::vector<os::Process>& all) {
     protocol::Measurements measurements;
-    const auto add = [&](RunningStep& step) {
-        const auto processes = step.processes(all);
-        measurements.steps.push_back(step.measure(processes));
-        if (meter_) measurements.steps.back().energy = meter_->energy_of(step.record().id);
-        auto& pids = measurements.pids.emplace_back();
-        for (const auto& of_task : processes)
-            std::ranges::transform(of_task, std::back_inserter(pids), &os::Process::pid);
-    };
-    if (script_) add(*script_);
-    for (auto& timed : steps_) add(timed.step);
+    if (script_) {
+        auto& script = measurements.steps.emplace_back(script_->measure(all, measurements.pids.emplace_back()));
+        if (meter_) script.energy = meter_->energy_of(StepId::Batch);
+    }
+    steps_.measure(all, measurements);
     return measurements;
 }
 
-void Supervisor::watch(os::Poller& poller, const std::function<bool(StepId)>& is_congested) {
-    for (auto& timed : steps_) timed.step.watch(poller, !is_congested(timed.step.record().id));
+void Supervisor::watch(os::Poller& poller, const std::function<bool(PartId)>& is_congested) {
+    steps_.watch(poller, is_congested);
     if (suspended_since_) return;
     const auto now = clock();
     const auto wake = [&](std::optional<Duration> time) {
@@ -247,72 +243,81 @@ void Supervisor::watch(os::Poller& poller, const std::function<bool(StepId)>& is
     if (!kill_at_) {
         wake(time_limit_);
         wake(warning_time());
+        if (guard_) wake(next_memory_look_);
     }
-    for (const auto& timed : steps_) {
-        for (const auto time : {timed.limit_at, timed.warn_at, timed.kill_at}) wake(time);
-    }
+    wake(steps_.next_deadline());
 }
 
 void Supervisor::reap() {
+    const auto is_out_of_memory = [this] {
+        const bool is = guard_ && guard_->kernel_has_killed();
+        has_lost_process_ = has_lost_process_ || is;
+        return is;
+    };
     while (const auto reaped = os::reap()) {
         if (reaped->pid == epilog_) kill_at_ = clock();
-        if ((script_ && script_->on_exit(*reaped)) || epilog_ ||
-            std::ranges::any_of(steps_, [&](Timed& timed) { return timed.step.on_exit(*reaped); })) {
-            continue;
-        }
+        const auto steps = steps_.all();
+        const auto takes = [&](RunningStep* step) { return step->on_exit(*reaped, is_out_of_memory); };
+        if ((script_ && takes(&*script_)) || epilog_ || std::ranges::any_of(steps, takes)) continue;
         if (script_) script_->charge(reaped->usage);
-        else if (!steps_.empty()) steps_.back().step.charge(reaped->usage);
+        else if (!steps.empty()) steps.back()->charge(reaped->usage);
     }
 }
 
-void Supervisor::advance_step(Timed& timed) {
-    auto& [step, limit_at, warn_at, kill_at] = timed;
-    const auto& request = step.request();
-    const auto now = clock();
-    if (warn_at && now >= *warn_at && request.warning) {
-        warn_at.reset();
-        step.signal_all(request.warning->signal);
-    }
-    if (request.wait_after_first_exit && step.any_task_has_ended() && !kill_at) {
-        limit_at = std::min(limit_at.value_or(Duration::max()), now + *request.wait_after_first_exit);
-    }
-    if (limit_at && now >= *limit_at)
-        stop_step(step.record().id, request.time_limit ? StopCause::TimeLimit : StopCause::Cancelled);
-    if (request.kill_on_bad_exit && !step.record().exit.ok() && !step.tasks_have_ended())
-        stop_step(step.record().id, StopCause::Cancelled);
-    if (step.tasks_have_ended() ? !kill_at_ : kill_at && now >= *kill_at) step.signal_all(SIGKILL);
+// For a process that was no task, so its parent alone saw how it ended.
+void Supervisor::note_kernel_kill() {
+    if (!guard_ || has_lost_process_ || !guard_->has_lost_process()) return;
+    has_lost_process_ = true;
+    if (script_) script_->mark_out_of_memory(setting_->kernel_kill_notice(launch_->job, StepId::Batch));
+}
+
+void Supervisor::guard_memory() {
+    if (!guard_ || kill_at_ || clock() < next_memory_look_) return;
+    auto& guard = *guard_;
+    note_kernel_kill();
+    std::optional<MemoryGuard::Overrun> overrun;
+    const auto cost = cost_of([&] { overrun = guard.look(os::descendants(getpid())); });
+    next_memory_look_ = clock() + std::max(memory_period, cost * (guard.is_over_request() ? overrun_cost_ratio
+                                                                                          : sample_cost_ratio / 5));
+    if (!overrun) return;
+    sample(); // so that the accounts show it
+    const auto used = overrun->used;
+    note_ = fmt("it used {} MiB and had asked for {} MiB{}", used.count >> 20U, guard.request().count >> 20U,
+                overrun->is_node_short ? ", when the node ran short" : "");
+    auto notice = setting_->memory_notice(launch_->job, used, guard.request());
+    if (script_) script_->mark_out_of_memory(std::exchange(notice, {}));
+    for (auto* step : steps_.all()) step->mark_out_of_memory(std::exchange(notice, {}));
+    cause_ = StopCause::OutOfMemory;
+    signal_everything(SIGKILL);
+    begin_ending({});
 }
 
 void Supervisor::advance_job() {
     const auto now = clock();
     if (script_ && script_->tasks_have_ended()) relinquish(script_->record().exit);
+    if (exit_ && !exit_->ok() && !kill_at_) note_kernel_kill();
     if (exit_ && !epilog_) begin_ending(leftover_grace);
     if (const auto warn_at = warning_time(); !kill_at_ && warning_ && warn_at && now >= *warn_at) {
         using enum protocol::Signal::Target;
         signal({.number = warning_->signal, .target = warning_->to_script ? Script : Steps});
         warning_.reset();
     }
+    guard_memory();
     if (time_limit_ && now >= *time_limit_) stop(StopCause::TimeLimit);
     if (terminate_at_ && now >= *terminate_at_) {
         terminate_at_.reset();
         signal_everything(SIGTERM);
     }
     if (kill_at_ && now >= *kill_at_) signal_everything(SIGKILL);
-    if (now >= next_sample_) {
-        const auto before = std::clock(); // not the time that passes, which on a busy node is mostly waiting
-        sample();
-        const auto cost = Duration(Seconds(std::clock() - before)) / CLOCKS_PER_SEC;
-        next_sample_ = now + std::max(sample_period, cost * sample_cost_ratio);
-    }
+    if (now >= next_sample_)
+        next_sample_ = now + std::max(sample_period, cost_of([this] { sample(); }) * sample_cost_ratio);
 }
 
 bool Supervisor::start_epilog() {
     if (launch_->epilog.empty() || epilog_) return false;
     const auto& job = launch_->job;
     const auto nothing = os::open_file("/dev/null", O_RDWR);
-    os::Command command{.arguments = epilog_command(launch_->epilog),
-                        .inheritance = job_inheritance(*launch_, variables_)};
-    command.program = command.arguments[0];
+    os::Command command{.inheritance = job_inheritance(*launch_, variables_)};
     command.directory = os::exists(job.spec.work_dir) ? job.spec.work_dir : "/tmp";
     command.streams.fill(nothing ? nothing->get() : STDERR_FILENO);
     if (const auto files = script_ ? script_->output_files() : std::array{-1, -1}; files[0] >= 0 && files[1] >= 0) {
@@ -320,7 +325,7 @@ bool Supervisor::start_epilog() {
     }
     add_agent_variables(command.inheritance.environment, *launch_, job.placement.gpus);
     slurm::add_exit_variables(command.inheritance.environment, exit_.value_or(ExitStatus{}));
-    const auto pid = os::spawn(command);
+    const auto pid = set_epilog(command, launch_->epilog).and_then([&](const os::Fd&) { return os::spawn(command); });
     if (!pid) note_ = "the epilog did not run: " + pid.error().what;
     epilog_ = pid.value_or(0);
     terminate_at_.reset();
@@ -330,18 +335,7 @@ bool Supervisor::start_epilog() {
 
 std::optional<Outcome> Supervisor::advance() {
     reap();
-    for (auto timed = steps_.begin(); timed != steps_.end();) {
-        advance_step(*timed);
-        if (!timed->step.tasks_have_ended()) {
-            ++timed;
-            continue;
-        }
-        auto record = timed->step.finish();
-        if (meter_) record.energy = meter_->end_step(record.id);
-        worst_step_ = worse(worst_step_, record.exit);
-        record_(record);
-        timed = steps_.erase(timed);
-    }
+    steps_.advance(clock(), kill_at_.has_value());
     advance_job();
     if (!kill_at_) return std::nullopt;
     if (os::has_children()) {
@@ -355,15 +349,25 @@ std::optional<Outcome> Supervisor::advance() {
 Outcome Supervisor::conclude() {
     if (meter_) record_(meter_->finish(reaped_cpu_time() + outsiders_.cpu_time()));
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
-    Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), worst_step_, cause_, os::now(), note_};
+    Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), steps_.worst(), cause_, os::now(), note_};
+    if (has_lost_process_ && !cause_)
+        std::tie(outcome.cause, outcome.note) =
+            std::pair(StopCause::OutOfMemory, "the kernel killed one of its processes for want of memory");
+    if (outcome.cause == StopCause::OutOfMemory) outcome.exit = out_of_memory;
     if (script_) {
         auto record = script_->finish();
         if (meter_) record.energy = meter_->energy_of(StepId::Batch);
         const auto [output, error] = script_->output_files();
-        setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, reaped_cpu_time()});
-        record_(record);
+        const auto wound_up =
+            setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, reaped_cpu_time()});
+        if (const auto failure = wound_up ? script_->failure() : wound_up.error().what; !failure.empty()) {
+            if (!outcome.cause && outcome.exit.ok()) outcome.exit.code = 1;
+            if (outcome.note.empty()) outcome.note = failure;
+        }
+        record_step_(0, record);
     }
     setting_->clear_away(*launch_);
+    os::remove_tree(protocol::scratch_folder(launch_->job));
     return outcome;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "agent/job_meter.hpp"
+#include "agent/memory_guard.hpp"
 #include "agent/outsiders.hpp"
-#include "agent/running_step.hpp"
+#include "agent/steps.hpp"
 #include "dialects/common/setting.hpp"
-
-#include <list>
 
 namespace stint::agent {
 
@@ -13,10 +12,10 @@ namespace stint::agent {
 class Supervisor {
 public:
     using Recorder = std::function<void(const protocol::RunEntry&)>;
-    using Listener = std::function<void(StepId, const protocol::FromAgent&)>;
 
     // Works out how the job is to start, and changes no file.
-    Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Listener tell);
+    Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Steps::Recorder record_step,
+               Steps::Listener tell);
 
     // Writes what the job needs. Fails only if that should be tried again later; other trouble is the job's own
     // failure.
@@ -26,41 +25,35 @@ public:
     // Starts its script, if it has one.
     void begin();
     [[nodiscard]] const Environment& variables() const { return variables_; }
-    // The id that the step will have, or none if it must wait. `begin_step` must follow at once.
-    Result<std::optional<StepId>> reserve_step(const protocol::StartStep& request);
-    void begin_step(StepId id);
-    [[nodiscard]] RunningStep* find(StepId id);
+    // The id that the step will have, or none if it must wait. It must be started at once.
+    Result<std::optional<PartId>> reserve_step(const protocol::StartStep& request);
+    [[nodiscard]] std::vector<RunningStep*> find(PartId id);
 
     void direct(const protocol::Directive& directive);
-    void signal(const protocol::Signal& signal);
+    // `node` narrows it to one logical node's part of a step.
+    void signal(const protocol::Signal& signal, std::optional<std::uint32_t> node = {});
     void stop(StopCause cause);
-    void stop_step(StepId id, StopCause cause);
+    void stop_step(PartId id, StopCause cause);
     // The owner of an interactive job is done with it.
     void relinquish(ExitStatus exit);
     protocol::Measurements measure();
 
     // Output is left in the pipes of the steps that `is_congested`, which holds their tasks up.
-    void watch(os::Poller& poller, const std::function<bool(StepId)>& is_congested);
+    void watch(os::Poller& poller, const std::function<bool(PartId)>& is_congested);
     // Reaps, and does what has come due. Gives the outcome once nothing of the job is left.
     std::optional<Outcome> advance();
     [[nodiscard]] std::optional<StopCause> stop_cause() const { return cause_; }
 
 private:
     // Deadlines are in the job's own time, which stands still while it is suspended.
-    struct Timed {
-        RunningStep step;
-        std::optional<Duration> limit_at;
-        std::optional<Duration> warn_at;
-        std::optional<Duration> kill_at;
-    };
-
     [[nodiscard]] Duration clock() const;
     [[nodiscard]] std::optional<Duration> warning_time() const;
     void plan_script();
     void set_suspended(bool suspended);
     void begin_ending(Duration grace);
     void reap();
-    void advance_step(Timed& timed);
+    void guard_memory();
+    void note_kernel_kill();
     void advance_job();
     bool start_epilog();
     protocol::Measurements measure(const std::vector<os::Process>& all);
@@ -72,12 +65,13 @@ private:
     const dialects::Setting* setting_;
     Environment variables_;
     Recorder record_;
-    Listener tell_;
+    Steps::Recorder record_step_;
+    Steps::Listener tell_;
     std::optional<JobMeter> meter_;
     Outsiders outsiders_;
     std::optional<RunningStep> script_;
-    std::list<Timed> steps_;
-    std::int32_t next_step_ = 0;
+    Steps steps_;
+    std::optional<MemoryGuard> guard_;
 
     Duration earlier_jobs_cpu_time_ = os::children_cpu_time();
     os::Tick began_ = os::tick();
@@ -85,9 +79,10 @@ private:
     std::optional<Seconds> time_limit_;
     std::optional<Warning> warning_;
     Duration next_sample_;
+    Duration next_memory_look_;
 
     std::optional<ExitStatus> exit_; // of the script or the owner
-    ExitStatus worst_step_;
+    bool has_lost_process_ = false;  // to the kernel, for its memory
     std::optional<StopCause> cause_;
     std::optional<Duration> kill_at_;      // set once the job is ending
     std::optional<Duration> terminate_at_; // if it was first sent another signal

@@ -1,8 +1,10 @@
 #include "agent/task_command.hpp"
 
+#include "agent/open_mpi.hpp"
 #include "dialects/slurm/job_setting.hpp"
 #include "meter/variables.hpp"
 #include "os/files.hpp"
+#include "protocol/job_folders.hpp"
 #include "protocol/python_package.hpp"
 
 #include <algorithm>
@@ -13,7 +15,16 @@ namespace {
 
 std::string bash() { return os::find_program("bash", "/bin:/usr/bin:/usr/local/bin", "/").value_or("bash"); }
 
-std::string sourcing(const std::string& text) { return fmt(". /dev/fd/9 9<<<{}", shell_quote(text)); }
+constexpr int hook_descriptor = 9;
+
+void add_bash_env(Environment& environment, const std::string& command_folder) {
+    auto& path = environment["BASH_ENV"];
+    if (!path.empty() && !path.ends_with(protocol::bash_env_name)) environment[protocol::own_bash_env_variable] = path;
+    path.clear();
+    // Bash expands it as if it were in double quotes.
+    for (const char letter : fmt("{}/{}", command_folder, protocol::bash_env_name))
+        path.append(std::string_view(R"($`"\)").contains(letter) ? "\\" : "") += letter;
+}
 
 Words under_bash(std::string program, std::string name, Words command) {
     command.insert(command.begin(), {bash(), "-c", std::move(program), std::move(name)});
@@ -32,9 +43,9 @@ Result<os::Fd> open_without_waiting(const std::string& path, int flags) {
 void add_agent_variables(Environment& environment, const protocol::Launch& launch, const Words& gpus) {
     environment[protocol::agent_variable] = launch.socket;
     if (launch.hide_other_gpus) environment["CUDA_VISIBLE_DEVICES"] = join(gpus, ",");
-    // Open MPI would bind ranks to the machine's first cores, whichever job those belong to.
-    environment.emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
-    environment.emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
+    add_open_mpi_variables(environment, launch);
+    // There srun is Slurm's own, which a profile has no cause to hide.
+    if (launch.job.spec.cloud.service != Service::Slurm) add_bash_env(environment, launch.command_folder);
 
     protocol::add_python_path(environment, launch.python_folder);
     // A step that is started under a monitor keeps that one's folder.
@@ -65,6 +76,11 @@ Words script_command(const protocol::Launch& launch) {
     Words command{shebang.empty() ? "/bin/sh" : os::absolute_path(shebang.substr(0, gap), launch.job.spec.work_dir)};
     // What a prolog defines, such as `module`, are bash functions, which dash would not take over.
     if (!launch.prolog.empty() && os::base_name(command[0]) == "sh") command = {bash(), "--posix"};
+    // Only bash, and not in that mode, can keep srun on PATH through a profile.
+    const auto reads = [&](auto profile) { return launch.script.contains(profile); };
+    if ((command.size() > 1 || os::base_name(command[0]) == "sh") &&
+        std::ranges::any_of(std::array{"/etc/profile", "/.profile", "/.bash_profile"}, reads))
+        command = {bash()};
     const auto argument = trim(shebang.substr(gap));
     if (!argument.empty()) command.emplace_back(argument);
     // A login shell's profile may reset PATH, which would leave the script without srun.
@@ -77,14 +93,22 @@ Words script_command(const protocol::Launch& launch) {
     return command;
 }
 
-Words with_prolog(const std::string& prolog, Words command) {
-    if (prolog.empty()) return command;
-    return under_bash(fmt(R"(stint_command=("$@"); set --; set -a; {}
+Result<os::Fd> pass_text(os::Command& command, int descriptor, const std::string& text) {
+    if (text.empty()) return os::Fd();
+    auto file = TRY(os::file_in_memory(text));
+    command.passed[descriptor] = file.get();
+    return file;
+}
+
+Result<os::Fd> add_prolog(os::Command& command, const std::string& prolog) {
+    if (prolog.empty()) return os::Fd();
+    command.arguments = under_bash(fmt(R"(stint_command=("$@"); set --; set -a; . /dev/fd/{0}
 stint_status=$?; set +a; export -n stint_status
 [ "$stint_status" = 0 ] || {{ echo "stint: error: the prolog failed with status $stint_status" >&2; exit "$stint_status"; }}
-exec "${{stint_command[@]}}")",
-                          sourcing(prolog)),
-                      "prolog", std::move(command));
+exec "${{stint_command[@]}}" {0}<&-)",
+                                       hook_descriptor),
+                                   "prolog", std::move(command.arguments));
+    return pass_text(command, hook_descriptor, prolog);
 }
 
 Words with_task_prolog(const std::string& program, Words command) {
@@ -97,7 +121,11 @@ exec "$@")",
                       program, std::move(command));
 }
 
-Words epilog_command(const std::string& epilog) { return under_bash(sourcing(epilog), "epilog", {}); }
+Result<os::Fd> set_epilog(os::Command& command, const std::string& epilog) {
+    command.arguments = under_bash(fmt(". /dev/fd/{}", hook_descriptor), "epilog", {});
+    command.program = command.arguments[0];
+    return pass_text(command, hook_descriptor, epilog);
+}
 
 Result<os::Fd> open_output(const std::string& path, bool append) {
     const int flags = O_WRONLY | O_CREAT | O_APPEND | (append ? 0 : O_TRUNC);

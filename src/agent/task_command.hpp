@@ -14,11 +14,15 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
 // The script's interpreter and arguments. The agent reads the #! line itself, so that the script can
 // be kept on a disk that allows no programs.
 Words script_command(const protocol::Launch& launch);
-// Runs `command` from a bash that has sourced `prolog`, with all that it defines exported.
-Words with_prolog(const std::string& prolog, Words command);
 // Runs `program` first, and obeys the export, unset and print lines of its output.
 Words with_task_prolog(const std::string& program, Words command);
-Words epilog_command(const std::string& epilog);
+
+// These three keep a text, which may hold tokens, off the command line. Each gives a file that must stay open until the
+// command has been started.
+Result<os::Fd> pass_text(os::Command& command, int descriptor, const std::string& text);
+// Runs the command from a bash that has sourced `prolog`, with all that it defines exported.
+Result<os::Fd> add_prolog(os::Command& command, const std::string& prolog);
+Result<os::Fd> set_epilog(os::Command& command, const std::string& epilog);
 
 // Opens a task's output file, and the folders that lead to it.
 Result<os::Fd> open_output(const std::string& path, bool append);

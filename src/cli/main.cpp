@@ -63,6 +63,7 @@ std::string usage() {
 
 int finish(std::string_view name, Result<int> result, const CommandSet& set = own_set) {
     if (const auto flushed = flush(); result && !flushed) result = std::unexpected(flushed.error());
+    if (result == 0) result = os::confirm_written(STDOUT_FILENO, "the output").transform([] { return 0; });
     if (result) return *result;
     print_error(set.error_message(name, result.error(), errors_go_to_terminal()));
     return result.error().status;

@@ -177,8 +177,9 @@ Result<int> controller(const Words& words) {
 }
 
 Result<int> launcher(const Words& words) {
-    if (words.size() != 3) return fail(Fault::Usage, "this is started by the controller");
-    TRY(agent::run_launcher(TRY(protocol::Home::at(words[0], words[1], words[2]))));
+    if (words.size() < 3) return fail(Fault::Usage, "this is started by the controller");
+    const auto home = TRY(protocol::Home::at(words[0], words[1], words[2]));
+    TRY(words.size() > 3 ? agent::run_lent_launcher(home) : agent::run_launcher(home));
     return 0;
 }
 

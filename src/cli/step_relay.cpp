@@ -40,10 +40,14 @@ void StepRelay::begin(const protocol::StepStarted& started) {
     if (settings_.terminal) raw_input_.emplace();
 }
 
-void StepRelay::show_lines(std::uint32_t task, bool is_error, std::string_view lines) const {
+void StepRelay::show_lines(std::uint32_t task, bool is_error, std::string_view lines) {
     const auto text =
         settings_.label && started_ ? slurm::labelled(lines, task, started_->step.tasks) : std::string(lines);
-    (void)os::write_all(is_error ? STDERR_FILENO : STDOUT_FILENO, text); // a closed pipe arrives as SIGPIPE
+    // A closed pipe arrives as SIGPIPE.
+    if (!written_ || os::write_all(is_error ? STDERR_FILENO : STDOUT_FILENO, text) || errno == EPIPE) return;
+    written_ = os::system_error("write", is_error ? "the step's errors" : "the step's output");
+    if (!settings_.owns_step) ended_ = true;
+    else if (!std::exchange(stopping_, true)) send(protocol::StopStep{});
 }
 
 void StepRelay::show(const protocol::Output& output) {
@@ -67,7 +71,9 @@ void StepRelay::report_failures() {
         const auto& [node, status] = end;
         print_error(fmt("{}: error: {}: task{} {}: {}\n", settings_.command, node, tasks.size() > 1 ? "s" : "",
                         slurm::tasks_text(TaskSet::of(tasks)),
-                        status < 0 ? strsignal(-status) : fmt("Exited with exit code {}", status)));
+                        status == -out_of_memory.signal ? "Out Of Memory"
+                        : status < 0                    ? strsignal(-status)
+                                                        : fmt("Exited with exit code {}", status)));
     }
 }
 
@@ -82,11 +88,16 @@ Result<> StepRelay::take(const protocol::FromAgent& message) {
                           [&](const protocol::Output& output) { show(output); },
                           [&](protocol::InputWanted) { input_wanted_ = settings_.send_input; },
                           [&](const protocol::TaskEnded& ended) {
-                              worst_ = worse(worst_, ended.exit);
+                              worst_ = worse(worst_, ended.exit == out_of_memory ? ExitStatus{.code = 1} : ended.exit);
                               if (settings_.on_task_end) return settings_.on_task_end(ended);
                               if (ended.exit.ok() || !settings_.owns_step) return;
                               failures_.push_back(ended);
                               report_failures_at_ = report_failures_at_.value_or(os::tick() + failure_window);
+                          },
+                          [&](const protocol::Abort& failure) {
+                              if (!std::exchange(aborted_, aborted_.value_or(failure.exit)))
+                                  print_error(
+                                      fmt("{}: error: {}: {}\n", settings_.command, step_name(), failure.reason));
                           },
                           [&](protocol::StepEnded) { ended_ = true; }, [](const auto&) {}},
                message);
@@ -121,7 +132,7 @@ void StepRelay::on_signal(int number) {
 }
 
 void StepRelay::send_input() {
-    if (const auto bytes = os::read_some(STDIN_FILENO)) {
+    if (const auto bytes = os::read_some(settings_.input)) {
         // The end of a visitor's input is not the end of the step's.
         if (!bytes->empty() || settings_.owns_step) send(protocol::Input{std::string(*bytes)});
         input_wanted_ = false;
@@ -140,7 +151,8 @@ Result<ExitStatus> StepRelay::run() {
         os::Poller poller;
         signals_->watch(poller, [this](int number) { on_signal(number); });
         agent_.watch(poller);
-        if (input_wanted_ && os::may_read_input()) poller.on_readable(STDIN_FILENO, [this] { send_input(); });
+        if (input_wanted_ && (settings_.input != STDIN_FILENO || os::may_read_input()))
+            poller.on_readable(settings_.input, [this] { send_input(); });
         else if (input_wanted_)
             poller.wake_after(std::chrono::milliseconds(250)); // until it is in the foreground again
         poller.wake_at(report_failures_at_);
@@ -149,7 +161,8 @@ Result<ExitStatus> StepRelay::run() {
     raw_input_.reset();
     for (auto& [source, lines] : partial_lines_) show_lines(source.first, source.second, lines.rest());
     report_failures();
-    return worst_;
+    TRY(written_);
+    return aborted_ && aborted_ != out_of_memory ? *aborted_ : worst_;
 }
 
 } // namespace stint::cli

@@ -23,6 +23,7 @@ public:
         std::optional<std::uint32_t> only_output_of;
         std::optional<std::uint32_t> only_errors_of;
         std::function<void(const protocol::TaskEnded&)> on_task_end; // takes the place of the report of failures
+        int input = 0;
     };
 
     // The signals that a relay must be given.
@@ -46,7 +47,7 @@ private:
     void on_interrupt();
     void send_input();
     void show(const protocol::Output& output);
-    void show_lines(std::uint32_t task, bool is_error, std::string_view lines) const;
+    void show_lines(std::uint32_t task, bool is_error, std::string_view lines);
     void report_failures();
     void say(std::string_view text) const;
     void send(const protocol::ToAgent& message) { agent_.send(message); }
@@ -62,6 +63,8 @@ private:
     std::optional<os::Tick> report_failures_at_;
     std::optional<os::Tick> last_interrupt_;
     ExitStatus worst_;
+    std::optional<ExitStatus> aborted_;
+    Result<> written_;
     bool was_queued_ = false;
     bool input_wanted_ = false;
     bool stopping_ = false;

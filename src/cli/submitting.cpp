@@ -4,8 +4,13 @@
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 #include "os/processes.hpp"
+#include "os/socket.hpp"
+#include "os/spawn.hpp"
+#include "protocol/command_links.hpp"
 
 #include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace stint::cli {
 namespace {
@@ -30,7 +35,34 @@ Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals&
     return revoked();
 }
 
+Result<> lend_launcher(const protocol::Home& home) {
+    const auto draft = fmt("{}for-{}", home.launcher_stem(), getpid());
+    const auto listener = TRY(os::listen_at(draft));
+    const auto log = TRY(os::open_file(home.file("controller.log"), O_WRONLY | O_CREAT | O_APPEND, 0600));
+    const auto program = protocol::stint_program();
+    const auto pid = os::spawn({.program = program,
+                                .arguments = {program, "launcher", home.state(), home.config(), home.sockets(), "lent"},
+                                .inheritance = {.umask = 077},
+                                .streams = {listener.get(), log.get(), log.get()}});
+    if (pid && rename(draft.c_str(), fmt("{}{}", home.launcher_stem(), *pid).c_str()) == 0) return {};
+    auto error = pid ? os::system_error("create", draft) : std::unexpected(pid.error());
+    os::remove_file(draft);
+    return error;
+}
+
 } // namespace
+
+Result<protocol::Accepted> submit_job(const protocol::Home& home, protocol::Submit request) {
+    protocol::Request asked(std::move(request));
+    const auto ask = [&] {
+        return protocol::converse(home, asked).and_then(protocol::expect<protocol::Accepted, protocol::Reply>);
+    };
+    if (auto accepted = ask(); accepted || accepted.error().fault != Fault::NeedsLauncher) return accepted;
+    // One that is started inside a job would end with it.
+    if (!os::variable(protocol::agent_variable)) TRY(lend_launcher(home));
+    std::get<protocol::Submit>(asked).has_lent_launcher = true;
+    return ask();
+}
 
 Result<dialects::Caller> describe_caller(std::string_view command, const Words& words) {
     dialects::Caller caller{os::current_inheritance(), TRY(os::current_directory()), os::host_name(), words};

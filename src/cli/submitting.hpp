@@ -7,6 +7,8 @@
 namespace stint::cli {
 
 Result<dialects::Caller> describe_caller(std::string_view command, const Words& words);
+// If the controller was started with lower limits than this shell has, this lends it a launcher that has them.
+Result<protocol::Accepted> submit_job(const protocol::Home& home, protocol::Submit request);
 
 // A job that its engine refuses is no submission: that gives Refused, in the engine's words. One that it does not
 // have yet must not pass for one that it has: that gives a warning.

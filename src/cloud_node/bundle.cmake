@@ -1,4 +1,4 @@
-# Gathers stint-node and the libraries that it needs in bin/node, which is uploaded and copied to every node.
+# Gathers stint-node, stint-pmix and the libraries that they need in bin/node, which is uploaded and copied to every node.
 cmake_policy(VERSION 3.28...4.4)
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   set(node_folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/node)
@@ -15,16 +15,21 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     set(replacement $<TARGET_SONAME_FILE:no_icu_data>)
   endif()
   # The way to the libraries is written in place of this.
-  target_link_options(stint-node PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,/stint/node)
+  foreach(program stint-node stint-pmix)
+    target_link_options(${program} PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,/stint/node)
+  endforeach()
+  add_dependencies(stint-node stint-pmix)
+  set_property(TARGET stint-node APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:stint-pmix>)
   add_custom_command(TARGET stint-node POST_BUILD VERBATIM
-                     COMMAND ${CMAKE_COMMAND} --log-level=WARNING -DPROGRAM=$<TARGET_FILE:stint-node> -DFOLDER=${node_folder}
+                     COMMAND ${CMAKE_COMMAND} --log-level=WARNING -DFOLDER=${node_folder}
+                             -DNODE=$<TARGET_FILE:stint-node> -DPMIX=$<TARGET_FILE:stint-pmix>
                              -DREPLACEMENT=${replacement} -DCMAKE_OBJDUMP=${CMAKE_OBJDUMP} -DSTRIP=${CMAKE_STRIP}
                              -P ${CMAKE_CURRENT_LIST_FILE})
   return()
 endif()
 
 # Every host has glibc, and it must be its own.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${PROGRAM} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${NODE} ${PMIX} RESOLVED_DEPENDENCIES_VAR libraries
      CONFLICTING_DEPENDENCIES_PREFIX conflicts
      PRE_EXCLUDE_REGEXES "^(lib(c|m|dl|rt|util|pthread|resolv)|ld-linux-[-a-z0-9]+)\\.so")
 foreach(name IN LISTS conflicts_FILENAMES)
@@ -33,8 +38,10 @@ foreach(name IN LISTS conflicts_FILENAMES)
 endforeach()
 file(REMOVE_RECURSE ${FOLDER})
 file(MAKE_DIRECTORY ${FOLDER})
-foreach(file IN LISTS PROGRAM libraries REPLACEMENT)
+foreach(file IN LISTS NODE PMIX libraries REPLACEMENT)
   cmake_path(GET file FILENAME name)
   execute_process(COMMAND ${STRIP} --strip-unneeded -o ${FOLDER}/${name} ${file} COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
-file(RPATH_SET FILE ${FOLDER}/stint-node NEW_RPATH "$ORIGIN")
+foreach(program stint-node stint-pmix)
+  file(RPATH_SET FILE ${FOLDER}/${program} NEW_RPATH "$ORIGIN")
+endforeach()

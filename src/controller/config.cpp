@@ -79,7 +79,7 @@ private:
                 fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, "
                     "prices, metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
-                    is_local_ ? "vm_size, cpus, memory, gpus, features and bind_cpus"
+                    is_local_ ? "vm_size, cpus, memory, gpus, features, nodes, enforce_memory and bind_cpus"
                     : is_slurm
                         ? "slurm, slurm_conf, folder, default_partition and default_time"
                         : "subscription, resource_group, workspace or batch_account, cloud, login, default_partition, "
@@ -124,6 +124,8 @@ private:
         else if (key_ == "memory") machine.memory = TRY(memory(value));
         else if (key_ == "gpus") machine.gpus = TRY(gpus(value));
         else if (key_ == "features") machine.features = TRY(words(value));
+        else if (key_ == "nodes") machine.nodes = TRY(number(value, 1, 64));
+        else if (key_ == "enforce_memory") machine.enforces_memory = TRY(truth(value));
         else if (key_ == "bind_cpus") machine.bind_cpus = TRY(truth(value));
         else return false;
         return true;

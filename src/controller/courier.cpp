@@ -34,6 +34,7 @@ StopCause cause_of(Kind ending, const Job& job, Instant now) {
     case Kind::Preempted: return StopCause::Preempted;
     case Kind::Evicted: return job.spec.requeue == Requeue::Never ? StopCause::Preempted : StopCause::Requeue;
     case Kind::TimedOut: return StopCause::TimeLimit;
+    case Kind::OutOfMemory: return StopCause::OutOfMemory;
     case Kind::Cancelled: break;
     default: return StopCause::NodeFailure;
     }

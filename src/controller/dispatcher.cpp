@@ -5,6 +5,7 @@
 #include "controller/grid.hpp"
 #include "controller/payload.hpp"
 #include "controller/power_advice.hpp"
+#include "core/host_list.hpp"
 #include "core/limits.hpp"
 #include "core/overloaded.hpp"
 #include "engines/remote/exports.hpp"
@@ -20,6 +21,14 @@ constexpr int backfill_depth = 1000;
 
 ArrayShape shape_of(const TaskSet& tasks, std::uint32_t throttle) {
     return {tasks.size(), tasks.front(), tasks.back(), tasks.ranges.size() == 1 ? tasks.ranges[0].step : 1, throttle};
+}
+
+void spread_over_logical_nodes(JobSpec& spec, const Node& node) {
+    auto& resources = spec.resources;
+    engines::remote::spread(resources, {.cpus = node.cpus, .gpus = node.gpus, .memory = node.memory});
+    const auto named = static_cast<std::uint32_t>(expand_hosts(spec.required_nodes).value_or(Words{}).size());
+    if (!resources.exact_nodes && spec.dialect == Dialect::Slurm)
+        resources.nodes = std::max(resources.nodes, std::min(named, resources.tasks.value_or(named)));
 }
 
 } // namespace
@@ -41,6 +50,7 @@ Result<protocol::Accepted> Dispatcher::admit_job(Job& job) {
     if (spec.is_remote() && partition.service != spec.cloud.service)
         return fail(Fault::Refused, "A job cannot be moved between Azure ML and a Batch pool: submit it again");
     if (spec.is_remote()) engines::remote::spread(spec.resources, partition.machine);
+    else if (partition.nodes.size() > 1) spread_over_logical_nodes(spec, partition.nodes[0]);
     if (auto fits = spec.is_remote() ? engines::remote::check_fit(partition, spec) : engine_->check(spec); !fits) {
         if (!job.held()) return std::unexpected(fits.error());
         accepted.set_aside.push_back(fits.error()); // as in Slurm: it can be changed before it is released
@@ -99,6 +109,8 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     if (!job.spec.cloud.withheld.empty())
         notices.push_back({protocol::withheld_warning(job.spec.cloud.withheld), true});
     if (request.dry_run) return foresee(job, accepted, now).transform([&] { return accepted; });
+    if (!is_remote && !engine_->can_give(request.inheritance) && !request.has_lent_launcher)
+        return fail(Fault::NeedsLauncher, "the controller has lower limits than this shell");
     job.inheritance = TRY(spool_->store(is_rented ? exported : request.inheritance));
     accepted.id = job.id = job.array_id = book_->new_id();
     book_->ledger().save_submission(job, request.token, request.script);

@@ -9,7 +9,7 @@
 namespace stint::controller {
 namespace {
 
-// Leaves room for the rest of a command line under the kernel's 128 KiB for one argument.
+// amlhpc's jobs hand hooks on in a variable, which the kernel limits to 128 KiB.
 constexpr std::size_t hook_bytes = 64U << 10U;
 
 } // namespace

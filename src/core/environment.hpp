@@ -17,6 +17,7 @@ inline std::optional<std::string> lookup(const Environment& environment, std::st
 struct ResourceLimit {
     std::int32_t resource = 0; // an RLIMIT_ constant
     std::uint64_t soft = 0;
+    std::optional<std::uint64_t> hard;
 };
 
 // What a job's processes take over from the shell that asked for them. Stored: new fields go last.
@@ -27,6 +28,7 @@ struct Inheritance {
     // The workspace's own, as they were when the job was submitted.
     std::string site_prolog;
     std::string site_epilog;
+    std::optional<std::int32_t> niceness;
 };
 
 } // namespace stint

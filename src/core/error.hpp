@@ -41,6 +41,7 @@ enum class Fault : std::uint8_t {
     NeedsLogin,
     Refused,
     Missing,
+    NeedsLauncher, // the submitter's limits are beyond what the controller's processes can give
 };
 
 struct Error {

@@ -6,6 +6,20 @@ namespace stint {
 
 std::uint32_t Job::job_count() const { return std::max(1U, folded.size()); }
 
+std::vector<Placement> Placement::by_host() const {
+    if (hosts.empty()) return {*this};
+    std::vector<Placement> parts;
+    for (const auto& host : hosts) {
+        const auto part_of = [&]<class List>(const List& all) {
+            const auto each = std::ssize(all) / std::ssize(hosts);
+            const auto first = all.begin() + (each * std::ssize(parts));
+            return List(first, first + each);
+        };
+        parts.push_back({host, part_of(cpus), {memory.count / hosts.size()}, part_of(gpus), boot, hosts});
+    }
+    return parts;
+}
+
 std::uint32_t Job::cpus() const {
     return !placement.cpus.empty() ? static_cast<std::uint32_t>(placement.cpus.size()) : spec.resources.cpu_count();
 }

@@ -21,6 +21,7 @@ enum class State : std::uint8_t {
     MissedDeadline,
     Requeued, // only ever an earlier run of a job
     Preempted,
+    OutOfMemory,
 };
 
 constexpr bool is_active(State state) {
@@ -47,7 +48,7 @@ enum class Reason : std::uint8_t {
 };
 
 // Why a run is ended early.
-enum class StopCause : std::uint8_t { Cancelled, TimeLimit, Requeue, NodeFailure, Preempted };
+enum class StopCause : std::uint8_t { Cancelled, TimeLimit, Requeue, NodeFailure, Preempted, OutOfMemory };
 
 struct ExitStatus {
     std::int32_t code = 0;
@@ -63,6 +64,9 @@ inline ExitStatus worse(ExitStatus left, ExitStatus right) {
     return right.shell_code() > left.shell_code() ? right : left;
 }
 
+// Slurm's mark for a want of memory.
+inline constexpr ExitStatus out_of_memory{.signal = 125};
+
 // What a run was given.
 struct Placement {
     std::string node;
@@ -72,6 +76,9 @@ struct Placement {
     std::string boot; // tells a run that never began from one that a reboot wiped out
     // If there are several. In the ledger the fields above are of them all; an agent's are of its own.
     Words hosts;
+
+    // Each host's equal part of the ledger's, in order.
+    [[nodiscard]] std::vector<Placement> by_host() const;
 };
 
 struct ArrayShape {

@@ -172,6 +172,7 @@ State final_state(const Job& job, const Outcome& outcome) {
     switch (*cause) {
     case StopCause::Cancelled: return State::Cancelled;
     case StopCause::TimeLimit: return State::TimedOut;
+    case StopCause::OutOfMemory: return State::OutOfMemory;
     case StopCause::Requeue: return State::Requeued;
     case StopCause::Preempted: return job.spec.requeue == Requeue::Never ? State::Preempted : State::Requeued;
     case StopCause::NodeFailure: break;

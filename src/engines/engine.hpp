@@ -52,6 +52,7 @@ struct Payload {
     Metering metering;
     bool has_whole_node = false;
     Environment stand_ins;
+    std::optional<std::string> memory_folder; // in place of the engine's own; empty if memory is not ours to watch
 };
 
 using ActiveJobs = std::vector<const Job*>;
@@ -70,6 +71,8 @@ public:
     [[nodiscard]] virtual std::vector<Partition> layout() const = 0;
     // Refuses what could not run even on an idle cluster.
     [[nodiscard]] virtual Result<> check(const JobSpec& spec) const = 0;
+    // Could a job be given these limits, and this niceness?
+    [[nodiscard]] virtual bool can_give(const Inheritance& inheritance) = 0;
     [[nodiscard]] virtual std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const = 0;
 
     // Gets a run ready while the ledger records its start. `begin` or `forget` must follow.

@@ -184,12 +184,14 @@ void Station::launch(Job job, const Environment& extra) {
     payload.inheritance.umask = manifest_.inheritance.umask;
     auto& environment = payload.inheritance.environment;
     for (const auto name : split(launcher_variables, ' ')) environment.erase(std::string(name));
-    // Jobs run as root here, which Open MPI would refuse.
-    if (!is_in_slurm() && geteuid() == 0)
-        environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
+    if (const auto shared = os::variable("AZ_BATCH_NODE_SHARED_DIR"))
+        payload.memory_folder = fmt("{}/stint-memory-{}", *shared, getuid());
     if (is_in_slurm()) {
         add_submitters_variables(environment, manifest_.inheritance.environment);
+        payload.memory_folder = "";
+        // A login node's hard limits are often tight, and are not meant for jobs.
         payload.inheritance.limits = manifest_.inheritance.limits;
+        for (auto& limit : payload.inheritance.limits) limit.hard.reset();
     } else {
         for (const auto& [name, value] : manifest_.inheritance.environment) environment[name] = value;
     }

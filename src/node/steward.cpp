@@ -324,6 +324,8 @@ private:
         const auto running = std::move(running_.extract(member).mapped());
         auto outcome = running.outcome.value_or(Outcome{});
         outcome.worst_step = worse(outcome.worst_step, worst_step_);
+        if (worst_step_ == out_of_memory && outcome.cause.value_or(StopCause::NodeFailure) == StopCause::NodeFailure)
+            std::tie(outcome.cause, outcome.exit) = std::pair(StopCause::OutOfMemory, out_of_memory);
         if (!outcome.cause && conductor_ && !conductor_->has_all_files()) {
             outcome.cause = StopCause::NodeFailure;
             newsroom_.add_warnings(member, {outcome.note = "the files of one of its nodes did not arrive"});

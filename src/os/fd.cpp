@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <memory>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace stint::os {
@@ -48,6 +49,18 @@ Result<Fd> duplicate(int descriptor) {
     Fd copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
     if (!copy) return system_error("duplicate a descriptor");
     return copy;
+}
+
+Result<> confirm_written(int descriptor, std::string_view name) {
+    return TRY(duplicate(descriptor)).close_written(name);
+}
+
+Result<Fd> file_in_memory(std::string_view bytes) {
+    Fd file(memfd_create("stint", MFD_CLOEXEC));
+    if (!file) return system_error("create a file in memory");
+    TRY(write_all(file.get(), bytes));
+    lseek(file.get(), 0, SEEK_SET);
+    return file;
 }
 
 void set_nonblocking(const Fd& fd) { fcntl(fd.get(), F_SETFL, fcntl(fd.get(), F_GETFL) | O_NONBLOCK); }

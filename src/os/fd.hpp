@@ -45,6 +45,10 @@ bool is_full_disk(const Error& error);
 
 Result<Pipe> make_pipe();
 Result<Fd> duplicate(int descriptor);
+// As `Fd::close_written`, for a descriptor that stays open.
+Result<> confirm_written(int descriptor, std::string_view name);
+// A file with no name, which other users cannot read.
+Result<Fd> file_in_memory(std::string_view bytes);
 void set_nonblocking(const Fd& fd);
 Result<> write_all(int descriptor, std::string_view bytes);
 // Stops early once it has more than `most` bytes.

@@ -62,8 +62,24 @@ Result<> make_directories(const std::string& path, mode_t mode) {
 void remove_file(const std::string& path) { unlink(path.c_str()); }
 
 void remove_tree(const std::string& path) {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
+    namespace fs = std::filesystem;
+    if (rmdir(path.c_str()) == 0 || errno == ENOENT) return;
+    std::error_code error;
+    fs::remove_all(path, error);
+    if (error != std::errc::permission_denied || fs::is_symlink(path, error)) return;
+    // Tools such as Go leave folders that cannot be written.
+    chmod(path.c_str(), 0700);
+    for (const auto& name : list_directory(path)) remove_tree(fmt("{}/{}", path, name));
+    rmdir(path.c_str());
+}
+
+Result<> make_private_folder(const std::string& path) {
+    if (mkdir(path.c_str(), 0700) == 0) return {};
+    if (errno != EEXIST) return system_error("create", path);
+    if (struct stat status{};
+        lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
+        return fail(Fault::System, path + " belongs to someone else");
+    return {};
 }
 
 Words list_directory(const std::string& path) {

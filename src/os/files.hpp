@@ -17,6 +17,8 @@ Result<> rename_durably(const std::string& from, const std::string& to);
 Result<> make_directories(const std::string& path, mode_t mode);
 void remove_file(const std::string& path);
 void remove_tree(const std::string& path);
+// In a folder such as /tmp. One that is there already must be ours.
+Result<> make_private_folder(const std::string& path);
 Words list_directory(const std::string& path);
 
 std::optional<struct stat> status_of(const std::string& path);

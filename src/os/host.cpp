@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -70,9 +71,27 @@ Inheritance current_inheritance() {
     umask(inheritance.umask);
     for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_STACK, RLIMIT_CORE, RLIMIT_RSS,
                                 RLIMIT_NPROC, RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_AS}) {
-        if (rlimit limit{}; getrlimit(resource, &limit) == 0) inheritance.limits.push_back({resource, limit.rlim_cur});
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+            inheritance.limits.push_back({resource, limit.rlim_cur, limit.rlim_max});
     }
+    inheritance.niceness = getpriority(PRIO_PROCESS, 0);
     return inheritance;
+}
+
+std::string random_word() {
+    std::uint64_t number = 0;
+    std::ignore = getentropy(&number, sizeof number);
+    return fmt("{:016x}", number);
+}
+
+bool can_give(pid_t process, const Inheritance& inheritance) {
+    const auto is_within_reach = [&](const ResourceLimit& wanted) {
+        rlimit limit{};
+        return prlimit(process, static_cast<__rlimit_resource>(wanted.resource), nullptr, &limit) == 0 &&
+               wanted.hard.value_or(0) <= limit.rlim_max;
+    };
+    return std::ranges::all_of(inheritance.limits, is_within_reach) &&
+           (!inheritance.niceness || getpriority(PRIO_PROCESS, static_cast<id_t>(process)) <= *inheritance.niceness);
 }
 
 const std::string& own_program() {

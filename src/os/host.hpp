@@ -18,6 +18,8 @@ std::string local_time_text(Instant instant, const char* pattern);
 // Without its domain.
 std::string host_name();
 std::string boot_id();
+// 16 hexadecimal digits that nobody can guess.
+std::string random_word();
 
 struct User {
     std::uint32_t uid = 0;
@@ -35,6 +37,8 @@ std::optional<std::uint32_t> find_user(const std::string& name);
 std::optional<std::string> variable(const char* name);
 Environment current_environment();
 Inheritance current_inheritance();
+// Can that process, or with 0 this one, give a child those limits and that niceness? It can only lower its own.
+bool can_give(pid_t process, const Inheritance& inheritance);
 // The path of the running program.
 const std::string& own_program();
 std::vector<std::uint32_t> allowed_cpus();

@@ -3,7 +3,9 @@
 #include "core/text.hpp"
 
 #include <array>
+#include <ifaddrs.h>
 #include <memory>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -49,6 +51,27 @@ Result<Fd> listen_tcp(const std::string& host, const std::string& port) {
         if (address && errno != EADDRNOTAVAIL) break;
     }
     return system_error("listen at port", port);
+}
+
+Result<LoopbackListener> listen_on_loopback() {
+    Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* const generic = reinterpret_cast<sockaddr*>(&address);
+    if (bind(listener.get(), generic, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
+        getsockname(listener.get(), generic, &size) != 0)
+        return system_error("listen at", "127.0.0.1");
+    return LoopbackListener{std::move(listener), ntohs(address.sin_port)};
+}
+
+bool has_network() {
+    ifaddrs* first = nullptr;
+    const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> all(getifaddrs(&first) == 0 ? first : nullptr, freeifaddrs);
+    for (const auto* one = all.get(); one != nullptr; one = one->ifa_next) {
+        if (one->ifa_addr != nullptr && one->ifa_addr->sa_family == AF_INET && (one->ifa_flags & IFF_LOOPBACK) == 0)
+            return true;
+    }
+    return false;
 }
 
 Fd accept_tcp(const Fd& listener) { return tuned(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC))); }

@@ -117,6 +117,15 @@ std::optional<Bytes> proportional_memory(pid_t pid) {
     return value_after(proc_file(pid, "smaps_rollup"), "\nPss:").transform([](auto kib) { return Bytes{kib * 1024}; });
 }
 
+std::optional<Bytes> anonymous_memory(pid_t pid, bool is_alone) {
+    const auto text = proc_file(pid, is_alone ? "status" : "smaps_rollup");
+    // Kernels before 5.3 give only the sum.
+    const auto own =
+        value_after(text, is_alone ? "\nRssAnon:" : "\nPss_Anon:").or_else([&] { return value_after(text, "\nPss:"); });
+    const auto shared = value_after(text, is_alone ? "\nRssShmem:" : "\nPss_Shmem:").value_or(0);
+    return own.transform([&](auto kib) { return Bytes{(kib + shared) * 1024}; });
+}
+
 std::set<std::pair<std::uint64_t, std::uint64_t>> files_being_written() {
     std::set<std::pair<std::uint64_t, std::uint64_t>> files;
     for (const auto& process : list_directory("/proc")) {

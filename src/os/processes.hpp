@@ -38,6 +38,9 @@ DiskTraffic disk_traffic(pid_t pid);
 // Its resident memory, with each shared page divided among those who share it. Slower than `resident`.
 std::optional<Bytes> proportional_memory(pid_t pid);
 
+// The part of that which is no file's, and so cannot be dropped. With `is_alone` shared pages count whole, which is
+// quick.
+std::optional<Bytes> anonymous_memory(pid_t pid, bool is_alone);
 // The device and inode of each file that a process which we may look at has open for writing.
 std::set<std::pair<std::uint64_t, std::uint64_t>> files_being_written();
 

@@ -56,11 +56,15 @@ bool bind_to(const std::vector<std::uint32_t>& cpus) {
 void apply_limits(const Command& command) {
     for (const auto& wanted : command.inheritance.limits) {
         const auto resource = static_cast<__rlimit_resource>(wanted.resource);
-        if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != wanted.soft) {
-            limit.rlim_cur = std::min<rlim_t>(wanted.soft, limit.rlim_max);
-            setrlimit(resource, &limit);
-        }
+        rlimit own{};
+        if (getrlimit(resource, &own) != 0) continue;
+        const auto set = [&](rlim_t hard) {
+            const rlimit limit{std::min<rlim_t>(wanted.soft, hard), hard};
+            return (limit.rlim_cur == own.rlim_cur && hard == own.rlim_max) || setrlimit(resource, &limit) == 0;
+        };
+        if (!set(wanted.hard.value_or(own.rlim_max))) set(own.rlim_max);
     }
+    if (const auto niceness = command.inheritance.niceness) setpriority(PRIO_PROCESS, 0, *niceness);
     bind_to(command.cpus);
 }
 
@@ -70,9 +74,20 @@ bool connect_streams(std::array<int, 3> streams) {
     return dup2(streams[0], 0) >= 0 && dup2(streams[1], 1) >= 0 && dup2(streams[2], 2) >= 0;
 }
 
+bool pass_descriptors(const std::map<int, int>& passed) {
+    constexpr int beyond = 32;
+    std::array<int, beyond> copies{};
+    for (const auto& [number, source] : passed)
+        copies.at(static_cast<std::size_t>(number)) = fcntl(source, F_DUPFD_CLOEXEC, beyond);
+    return std::ranges::all_of(passed, [&](const auto& entry) {
+        return dup2(copies.at(static_cast<std::size_t>(entry.first)), entry.first) >= 0;
+    });
+}
+
 bool settle_in(const Command& command) {
     if (command.own_session) setsid();
-    if (!connect_streams(command.streams) || chdir(command.directory.c_str()) != 0) return false;
+    if (!connect_streams(command.streams) || !pass_descriptors(command.passed) || chdir(command.directory.c_str()) != 0)
+        return false;
     if (command.own_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     umask(command.inheritance.umask);
     apply_limits(command);
@@ -87,7 +102,7 @@ int become(void* argument) {
     const auto& command = *birth.command;
     if (birth.pid_text != nullptr) std::to_chars(birth.pid_text, birth.pid_text + pid_room - 1, getpid());
     if (settle_in(command)) {
-        close_all_but_streams(); // on older kernels, close-on-exec does the work
+        if (command.passed.empty()) close_all_but_streams();                  // otherwise close-on-exec does the work
         execvpe(command.program.c_str(), birth.arguments, birth.environment); // a file without #! goes to sh
     }
     birth.error = errno;

@@ -10,7 +10,7 @@
 
 namespace stint::os {
 
-// The child gets default signal handling, and no descriptor but its three streams.
+// The child gets default signal handling, and no descriptor but its three streams and those that are passed.
 struct Command {
     std::string program; // a path
     Words arguments;     // with the program's name first
@@ -21,6 +21,7 @@ struct Command {
     bool own_terminal = false;       // its input becomes its controlling terminal
     std::vector<std::uint32_t> cpus; // to bind it to, if any
     std::string pid_variable;        // set to its own process id, if named
+    std::map<int, int> passed;       // more descriptors, by the numbers that they are to have, from 3 to 31
 };
 
 // Each as NAME=VALUE.

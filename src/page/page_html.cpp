@@ -58,8 +58,8 @@ std::string waste_html(const std::vector<Waste>& all) {
     for (const auto& [label, amount, share, rule] : all) {
         html += fmt(R"(<div class="waste{}"><b>{}</b><strong>{}</strong>{})"
                     "<p>{}<small>{}</small></p></div>\n",
-                    share >= 0.5 ? " much" : "", escaped(label), escaped(percent_text(share)), bar_html(share),
-                    escaped(amount), escaped(rule));
+                    share >= 0.5 ? " much" : "", escaped(label), escaped(percent_text(share)),
+                    bar_html(std::min(share, 1.0)), escaped(amount), escaped(rule));
     }
     return fmt("<section id=\"waste\"><h2>What was wasted</h2><div class=\"card\">{}</div></section>\n", html);
 }

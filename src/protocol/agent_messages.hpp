@@ -34,6 +34,10 @@ struct Launch {
     bool has_whole_node = false; // it is rented for this job alone
     bool awaits_meter = false;   // since the meter, or a GPU's driver, may still be starting
     Environment stand_ins;       // the files that take the place of the job's own streams, by the paths of those
+    std::vector<Placement> logical_nodes; // if it has several, which are all this machine and have this one agent
+    std::string memory_folder;            // where the node's jobs show their use of memory; empty if none is watched
+    Mebibytes node_memory;
+    bool enforces_memory = false;
 };
 
 // The run's start is in the ledger.
@@ -67,6 +71,24 @@ struct StepPart {
     [[nodiscard]] std::uint32_t all_tasks() const { return std::reduce(tasks.begin(), tasks.end()); }
 };
 
+// One program of `srun A : B`.
+struct Application {
+    std::uint32_t tasks = 1;
+    std::optional<std::uint32_t> cpus_per_task;
+};
+
+struct CpuBinding {
+    enum class Unit : std::uint8_t { Step, Job, Thread, Core, Socket, NumaNode };
+    Unit unit = Unit::Step;
+    // If any: the units of each of a node's tasks in turn. Otherwise tasks take the step's CPUs in blocks.
+    std::vector<std::vector<std::uint32_t>> chosen;
+    bool is_verbose = false;
+    std::string text; // as it was given
+};
+
+// Whether ranks are told how to find each other.
+enum class MpiOffer : std::uint8_t { None, ByDefault, OnRequest };
+
 struct StartStep {
     std::string name;
     std::vector<Words> commands; // one for all tasks, or one for each
@@ -91,6 +113,34 @@ struct StartStep {
     std::string excluded_nodes;
     std::optional<std::uint32_t> first_node;
     std::optional<StepPart> part;
+    MpiOffer mpi = MpiOffer::None;
+    std::string world;                     // a name for its ranks, which other users cannot guess
+    std::vector<Application> applications; // if there are several
+    std::string task_epilog;
+    CpuBinding binding;
+    bool is_recorded = true;  // otherwise it takes no number, and is in no account
+    std::string private_text; // for the command to read at `private_descriptor`, out of sight of ps
+};
+inline constexpr int private_descriptor = 7;
+
+// Steps that are not recorded are numbered from here.
+inline constexpr std::int32_t first_unrecorded_step = 1 << 30;
+
+// One node's bytes for an exchange among a step's nodes, which is how MPI's ranks learn each other's addresses.
+struct Gather {
+    std::string key;
+    std::string bytes;
+    std::vector<std::uint32_t> parts; // that take part; empty for all
+};
+// The bytes of them all, one after another.
+struct Gathered {
+    std::string key;
+    std::string bytes;
+};
+// An MPI program has failed, so all its tasks are ended. `exit` is the step's, however they then end.
+struct Abort {
+    ExitStatus exit;
+    std::string reason;
 };
 
 // Joins a running step, to follow its output and feed its input.
@@ -115,7 +165,7 @@ struct Relinquish {
 struct WakeController {};
 
 using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input, Resize, StopStep, Measure, Claim,
-                             Relinquish, WakeController, Begin>;
+                             Relinquish, WakeController, Begin, Gathered, Abort>;
 
 struct Done {};
 // There is more in the run's journal.
@@ -132,7 +182,9 @@ struct Output {
     bool is_error = false;
     std::string bytes;
 };
-struct InputWanted {};
+struct InputWanted {
+    bool has_reader = true; // only one node's part of a step speaks without one
+};
 struct TaskEnded {
     std::uint32_t task = 0;
     ExitStatus exit;
@@ -150,7 +202,7 @@ struct Revoked {
 };
 
 using FromAgent = std::variant<Error, Done, Progress, StepQueued, StepStarted, Output, InputWanted, TaskEnded,
-                               StepEnded, Measurements, Granted, Revoked>;
+                               StepEnded, Measurements, Granted, Revoked, Gather, Abort>;
 
 // A run's journal: RunBegan, then each step as it starts and ends and now and then the Profile, then the Outcome.
 struct RunBegan {};

@@ -20,7 +20,7 @@ Words command_names() {
     return split_list("amlhpc perun "
                       "bhist bhosts bjobs bkill blaunch bpeek bqueues bresume bstop bsub bwait "
                       "pbsdsh pbsnodes qalter qdel qhold qrerun qrls qselect qsig qstat qsub "
-                      "sacct sacctmgr salloc sattach sbatch scancel scontrol seff sinfo squeue srun sstat ",
+                      "sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol seff sinfo squeue srun sstat ",
                       " ");
 }
 
@@ -35,6 +35,12 @@ std::string controller_program() { return companion("stint-controller"); }
 std::string report_program() { return companion("stint-report"); }
 
 std::string node_folder() { return companion("node"); }
+
+// On a rented node all the programs are in one folder.
+std::string pmix_program() {
+    const auto beside = os::parent_directory(os::own_program()) + "/stint-pmix";
+    return os::exists(node_folder()) ? node_folder() + "/stint-pmix" : beside;
+}
 
 Result<> link_commands(const std::string& folder) {
     TRY(os::make_directories(folder, 0777));

@@ -15,6 +15,7 @@ std::string controller_program();
 std::string report_program();
 // Likewise. It holds `stint-node` and its libraries.
 std::string node_folder();
+std::string pmix_program();
 
 Result<> link_commands(const std::string& folder);
 

@@ -64,6 +64,7 @@ struct Submit {
     Words named_variables; // by --export
     bool names_time_limit = false;
     bool skips_site_hooks = false;
+    bool has_lent_launcher = false; // in answer to NeedsLauncher
 };
 
 struct Signal {

@@ -24,6 +24,9 @@ public:
     [[nodiscard]] std::string python_folder() const { return file("python"); }
     [[nodiscard]] std::string controller_socket() const { return socket_stem_; }
     [[nodiscard]] std::string agent_socket(JobId job) const { return socket_stem_ + '.' + to_string(job); }
+    // That of a launcher which a submitter has lent has its process id after this.
+    [[nodiscard]] std::string launcher_stem() const { return socket_stem_ + "-launcher-"; }
+    [[nodiscard]] std::string memory_folder() const { return socket_stem_ + "-memory"; }
     [[nodiscard]] bool serves(std::string_view agent_socket) const {
         return agent_socket.starts_with(socket_stem_ + '.');
     }

@@ -45,7 +45,11 @@ std::optional<Waste> idle_devices(std::string_view device, Occupancy occupancy, 
 
 std::optional<Waste> unused_memory(double held_bytes, double peak_bytes) {
     if (held_bytes <= 0 || peak_bytes <= 0) return std::nullopt;
-    const auto unused = std::max(held_bytes - peak_bytes, 0.0);
+    if (peak_bytes > held_bytes)
+        return Waste{"Memory overrun", fmt("{} used of {}", bytes_text(peak_bytes), bytes_text(held_bytes)),
+                     (peak_bytes - held_bytes) / held_bytes,
+                     "The most that the job used at once, beyond what it asked for."};
+    const auto unused = held_bytes - peak_bytes;
     return Waste{"Unused memory", fmt("{} of {}", bytes_text(unused), bytes_text(held_bytes)), unused / held_bytes,
                  "The memory that the job held, less the most that it used at once."};
 }

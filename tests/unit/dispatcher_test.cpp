@@ -50,6 +50,7 @@ public:
     [[nodiscard]] std::vector<Partition> layout() const override {
         return {{"local", true, {}, {Node{.name = "here"}}}};
     }
+    [[nodiscard]] bool can_give(const Inheritance& /*inheritance*/) override { return true; }
     [[nodiscard]] Result<> check(const JobSpec& /*spec*/) const override { return {}; }
     [[nodiscard]] std::unique_ptr<engines::Planner> plan(const engines::ActiveJobs& /*active*/,
                                                          Instant /*now*/) const override {

@@ -1,4 +1,4 @@
-#include "node/step_layout.hpp"
+#include "agent/step_layout.hpp"
 #include "node/tail.hpp"
 #include "os/files.hpp"
 #include "support.hpp"
@@ -9,7 +9,7 @@ namespace {
 // As NODE:TASKS, over three nodes of which the first is busy.
 Result<Words> layout_of(const protocol::StartStep& request) {
     Words parts;
-    for (const auto& [node, tasks] : TRY(lay_out(request, {"n1", "n2", "n3"}, {1, 0, 0})))
+    for (const auto& [node, tasks] : TRY(agent::lay_out(request, {"n1", "n2", "n3"}, {1, 0, 0})))
         parts.push_back(fmt("{}:{}", node, tasks));
     return parts;
 }

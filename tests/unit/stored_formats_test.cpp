@@ -29,13 +29,12 @@ TEST(Codec, WritesTheDocumentedBytes) {
                         "\x02"
                         "bc"
                         "\xFF\x03"
-                        "\x01"
-                        "\x02\0\0\0"
-                        "\x07\x01"s;
+                        "\x01"s;
     const Inheritance inheritance{.environment = {{"A", "bc"}}, .umask = 0777, .limits = {{7, 1}}};
-    const auto whole = "\x11\0\0\0"s + fields + "\0\0"s;
+    const auto whole = "\x13\0\0\0"s + fields + "\x03\0\0\0\x07\x01\0"s + "\0\0\0"s;
     EXPECT_EQ(encode(inheritance), whole);
-    EXPECT_EQ(encode(decode<Inheritance>("\x0F\0\0\0"s + fields).value_or(Inheritance{})), whole);
+    EXPECT_EQ(encode(decode<Inheritance>("\x0F\0\0\0"s + fields + "\x02\0\0\0\x07\x01"s).value_or(Inheritance{})),
+              whole);
 }
 
 TEST(Codec, ReadsRecordsWithFewerOrMoreFields) {

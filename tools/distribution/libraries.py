@@ -51,4 +51,4 @@ def bundle_libraries(tree: Path, environment: Path) -> list[Path]:
     for file in [tree / "bin/stint", *programs, *libraries, *for_nodes]:
         forget_environment(file, environment)
         check_glibc(file)
-    return sources + needed_by([tree / "libexec/stint/node/stint-node"], environment / "lib")
+    return sources + needed_by([path for path in for_nodes if path.name.startswith("stint-")], environment / "lib")

@@ -134,7 +134,7 @@ Result<int> run_interactively(const protocol::Home& home, protocol::Launch launc
 Result<JobId> submit(const protocol::Home& home, protocol::Submit request, bool names_queue, const Words& remarks) {
     request.token = protocol::new_token();
     const JobSpec summary{.attributes = request.spec.attributes};
-    const auto accepted = TRY(protocol::ask(home, std::move(request)).transform_error([&](Error error) {
+    const auto accepted = TRY(submit_job(home, std::move(request)).transform_error([&](Error error) {
         return lsf::not_submitted(lsf::about_submission(std::move(error), summary));
     }));
     TRY(await_handover(home, accepted, "bsub", false).transform_error(lsf::not_submitted));

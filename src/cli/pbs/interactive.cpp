@@ -23,7 +23,7 @@ Result<int> run_interactive(const protocol::Home& home, protocol::Submit request
     if (isatty(STDIN_FILENO) == 1) step.terminal = os::window_size(STDIN_FILENO);
 
     const auto signals = TRY(StepRelay::catch_signals());
-    const auto accepted = TRY(protocol::ask(home, std::move(request)));
+    const auto accepted = TRY(submit_job(home, std::move(request)));
     const auto id = pbs::id_text(accepted.id, false, {}, accepted.cluster);
     print(fmt("qsub: waiting for job {} to start\n", id));
     TRY(flush());

@@ -104,7 +104,7 @@ Result<int> block(const protocol::Home& home, JobId id, const std::string& name,
 
 Result<int> run_batch(const protocol::Home& home, protocol::Submit request, const pbs::JobOptions& options) {
     const bool is_array = !request.tasks.empty();
-    const auto accepted = TRY(protocol::ask(home, std::move(request)));
+    const auto accepted = TRY(submit_job(home, std::move(request)));
     TRY(await_handover(home, accepted, "qsub", options.has("quiet")));
     const auto name = pbs::id_text(accepted.id, is_array, {}, accepted.cluster);
     if (!options.has("quiet")) {

@@ -18,6 +18,7 @@ CommandSet slurm_commands() {
         {"seff", seff, "say how well a job used its CPUs and memory"},
         {"scancel", scancel, "cancel or signal jobs"},
         {"sattach", sattach, "join a running step"},
+        {"sbcast", sbcast, "copy a file to a job's nodes"},
         {"scontrol", scontrol, "show and change jobs"},
         {"sacctmgr", sacctmgr, "list accounts"},
     });

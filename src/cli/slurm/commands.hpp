@@ -12,6 +12,7 @@ Result<int> sacctmgr(const Words& words);
 Result<int> salloc(const Words& words);
 Result<int> sattach(const Words& words);
 Result<int> sbatch(const Words& words);
+Result<int> sbcast(const Words& words);
 Result<int> scancel(const Words& words);
 Result<int> scontrol(const Words& words);
 Result<int> seff(const Words& words);

@@ -30,6 +30,8 @@ Words list_or_variable(const Arguments& arguments, std::string_view name, const 
 
 // The state folder, with the clusters that -M names.
 Result<protocol::Home> home_for(const Arguments& arguments);
+// For a step to run in. Inside the job its agent is at hand, and the controller is not needed.
+Result<Enclosing> find_running_job(const std::string& name, const Words& clusters);
 // By its id, or by an engine's name for it.
 std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name);
 

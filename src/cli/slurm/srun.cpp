@@ -1,8 +1,11 @@
+#include "cli/slurm/sbcast.hpp"
 #include "cli/slurm/submission.hpp"
 #include "cli/step_relay.hpp"
 #include "core/limits.hpp"
+#include "dialects/slurm/applications.hpp"
 #include "os/files.hpp"
 #include "os/spawn.hpp"
+#include "protocol/job_folders.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +14,7 @@ namespace stint::cli {
 namespace {
 
 constexpr std::string_view srun_usage =
-    "srun [OPTIONS] COMMAND [ARGUMENTS]\n"
+    "srun [OPTIONS] COMMAND [ARGUMENTS] [: [SIZES] COMMAND [ARGUMENTS]]...\n"
     "Runs tasks as a step of the enclosing job, or outside one, as a job of their own.";
 constexpr std::string_view srun_refusal = "Unable to allocate resources";
 
@@ -43,6 +46,32 @@ Error step_refusal(const Error& error, JobId job) {
                               is_worded ? error.what : slurm::refusal_text(error))};
 }
 
+// For --bcast. The step then runs the copies.
+Result<> send_programs(const Enclosing& job, protocol::StartStep& step, const std::string& place,
+                       const slurm::Caller& caller, const os::Signals& signals) {
+    const auto& environment = caller.inheritance.environment;
+    const auto own = enclosing_job().value_or(Enclosing{}).id == job.id;
+    const auto scratch = own ? lookup(environment, protocol::scratch_variable) : std::nullopt;
+    Environment copies;
+    for (auto& command : step.commands) {
+        auto& copy = copies[command[0]];
+        if (copy.empty()) {
+            const auto source =
+                os::find_program(command[0], lookup(environment, "PATH").value_or("") + ":.", step.work_dir);
+            if (!source) return fail(Fault::System, fmt("--bcast: there is no program {}", command[0]));
+            const auto name = os::base_name(*source);
+            copy = place.empty() ? fmt("{}/slurm_bcast_{}_{}", scratch.value_or(step.work_dir), to_string(job.id), name)
+                   : place.ends_with('/') ? os::absolute_path(place + name, step.work_dir)
+                                          : os::absolute_path(place, step.work_dir);
+            if (copies.size() > 1 && !place.empty() && !place.ends_with('/'))
+                return fail(Fault::System, "--bcast: several programs need a folder, which ends with /");
+            TRY(broadcast(job, {os::absolute_path(*source, step.work_dir), copy, true}, signals));
+        }
+        command[0] = copy;
+    }
+    return {};
+}
+
 Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::StartStep step,
                             const slurm::JobOptions& options, const slurm::Caller& caller, const os::Signals& signals) {
     if (options.has("pty")) step.terminal = os::window_size(STDIN_FILENO);
@@ -64,31 +93,12 @@ Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::Star
                                        .only_errors_of = task_of(step.streams.error)};
     step.label_files = settings.label;
     const auto command = step.commands.front();
+    if (const auto place = options.value("bcast")) TRY(send_programs({job, socket}, step, *place, caller, signals));
     run_hook(options.value("prolog"), caller, command);
     const auto exit = StepRelay::run_step(socket, std::move(step), signals, settings);
     run_hook(options.value("epilog"), caller, command);
     if (!exit) return std::unexpected(step_refusal(exit.error(), job));
     return *exit;
-}
-
-// Inside a job its agent is at hand, and the controller is not needed.
-Result<Enclosing> find_enclosing_job(const std::string& name, const slurm::JobOptions& options) {
-    if (!os::variable(protocol::conductor_variable).value_or("/").starts_with('/'))
-        return fail(Fault::System, "on Azure, a step can be started only from the job's first node");
-    const auto ref = slurm::parse_job_ref(name);
-    if (const auto own = enclosing_job(); own && to_string(own->id) == name) return *own;
-    const auto home = TRY(home_for(options));
-    const auto job = ref ? running_job(home, *ref) : fail(Fault::UnknownJob, "");
-    if (job && job->spec.is_remote())
-        return fail(Fault::System, "a step of a job on Azure can be started only from inside that job");
-    if (job) return Enclosing{job->id, home.agent_socket(job->id)};
-    if (job.error().fault == Fault::System) return std::unexpected(job.error());
-    const auto what = job.error().fault == Fault::AlreadyFinished
-                          ? fmt("Slurm job {} has expired", name)
-                          : fmt("Unable to confirm allocation for job {}: {}", name, slurm::refusal_text(job.error()));
-    return fail(Fault::Input,
-                what + '\n' +
-                    slurm::bare("srun: Check SLURM_JOB_ID environment variable. Expired or invalid job " + name));
 }
 
 Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& caller, protocol::StartStep step,
@@ -127,7 +137,7 @@ Result<int> srun(const Words& words) {
     if (answered_about_itself([&](std::string_view name) { return first.has(name); }, srun_usage, table.syntax()))
         return 0;
     if (first.value("mpi") == "list") {
-        print("MPI plugin types are...\n\tnone\n");
+        print("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\nspecific pmix plugin versions available: pmix_v5\n");
         return 0;
     }
     if (operands.empty()) return fail(Fault::Input, slurm::fatal("No command given to execute."));
@@ -141,11 +151,15 @@ Result<int> srun(const Words& words) {
         options.values.erase("ntasks"); // the job's count gives way
     TRY(table.apply(options, words));
 
-    auto step = TRY(slurm::make_step(options, caller, TRY(task_commands(options, operands)), enclosing.has_value()));
+    auto applications = slurm::has_applications(operands) && !options.has("multi-prog")
+                            ? TRY(slurm::join_applications(table, first, operands, options))
+                            : slurm::Applications{TRY(task_commands(options, operands))};
+    auto step = TRY(slurm::make_step(options, caller, std::move(applications.commands), enclosing.has_value()));
+    step.applications = std::move(applications.sizes);
     if (options.has("multi-prog") && !options.has("job-name")) step.name = os::base_name(operands[0]);
     const auto signals = TRY(StepRelay::catch_signals());
     if (!enclosing) return run_as_job(options, caller, std::move(step), signals);
-    const auto job = TRY(find_enclosing_job(*enclosing, options));
+    const auto job = TRY(find_running_job(*enclosing, split_list(options.value("clusters").value_or(""))));
     return TRY(run_step(job.socket, job.id, std::move(step), options, caller, signals)).shell_code();
 }
 

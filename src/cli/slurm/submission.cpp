@@ -76,7 +76,7 @@ Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit r
 
     const auto wanted = request.spec.resources;
     const bool dry_run = request.dry_run;
-    return protocol::ask(home, std::move(request)).transform_error([&](Error error) {
+    return submit_job(home, std::move(request)).transform_error([&](Error error) {
         return slurm::submission_refusal(located(std::move(error), options),
                                          dry_run ? slurm::bare("allocation failure") : std::string(lead), wanted);
     });

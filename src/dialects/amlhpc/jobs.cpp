@@ -47,7 +47,8 @@ std::string on_each_node(const JobSpec& spec, std::string_view script, const Hoo
     std::string arguments;
     for (const auto& argument : spec.arguments) arguments += ' ' + shell_quote(argument);
     const auto program =
-        fmt(R"(set -a
+        fmt(R"(unset stint_program
+set -a
 {}set +a
 stint_script=$(mktemp) && chmod +x "$stint_script" || exit
 cat >"$stint_script" {}stint_status=0
@@ -55,13 +56,14 @@ cat >"$stint_script" {}stint_status=0
 rm -f "$stint_script"
 {}exit "$stint_status")",
             sourcing(workspace.prolog), here_document(script), arguments, in_subshell(workspace.epilog));
-    // mpirun takes its slots from Slurm's variable, and jobs in Azure run as root.
+    // mpirun takes its slots from Slurm's variable. The hooks may hold tokens, so they are on no command line.
     return fmt(R"sh(#!/bin/bash
-IFS= read -r -d '' stint_program {0}if command -v mpirun >/dev/null; then
-    export SLURM_TASKS_PER_NODE='1(x{1})' OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    exec mpirun -np {1} bash -c "$stint_program"
+IFS= read -r -d '' stint_program {0}export stint_program
+if command -v mpirun >/dev/null; then
+    export SLURM_TASKS_PER_NODE='1(x{1})'
+    exec mpirun -np {1} bash -c 'eval "$stint_program"'
 fi
-exec srun --nodes={1} --ntasks={1} --ntasks-per-node=1 --kill-on-bad-exit bash -c "$stint_program"
+exec srun --nodes={1} --ntasks={1} --ntasks-per-node=1 --kill-on-bad-exit bash -c 'eval "$stint_program"'
 )sh",
                here_document(program), spec.resources.nodes);
 }

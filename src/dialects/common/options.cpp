@@ -138,7 +138,8 @@ Result<std::optional<Arguments>> read_or_help(std::string_view usage, std::vecto
     options.push_back({"help", 'h', "", "show this"});
     auto arguments = TRY(parse_arguments(options, words, Operands::Anywhere));
     if (!arguments.has("help")) return arguments;
-    (void)os::write_all(STDOUT_FILENO, fmt("Usage: {}\n\n{}", usage, describe_options(options)));
+    if (!os::write_all(STDOUT_FILENO, fmt("Usage: {}\n\n{}", usage, describe_options(options))))
+        return os::system_error("write the output");
     return std::nullopt;
 }
 

@@ -32,6 +32,9 @@ public:
     [[nodiscard]] virtual std::string_view node_error() const = 0;
     // What goes in the error file when the script is stopped.
     [[nodiscard]] virtual std::string stop_notice(const Job& job, StopCause cause, Duration run_time) const = 0;
+    // Likewise when a job is ended for its memory, and when the kernel has killed one of its processes for that.
+    [[nodiscard]] virtual std::string memory_notice(const Job& job, Bytes used, Bytes request) const = 0;
+    [[nodiscard]] virtual std::string kernel_kill_notice(const Job& job, StepId step) const;
     // SIGTERM follows any other.
     [[nodiscard]] virtual int first_stop_signal(StopCause cause) const;
 
@@ -44,7 +47,7 @@ public:
     // May change how the script is started, and where. Called before `furnish`.
     virtual void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const;
     // After the epilog, while the script's files can still be added to.
-    virtual void wind_up(const Finale& finale) const;
+    [[nodiscard]] virtual Result<> wind_up(const Finale& finale) const;
     // Removes what `furnish` made.
     virtual void clear_away(const protocol::Launch& launch) const;
 };

@@ -70,6 +70,7 @@ std::string_view termination_reason(std::optional<StopCause> cause, ExitStatus s
     case StopCause::Requeue: return "TERM_REQUEUE_OWNER: job killed and requeued by owner";
     case StopCause::NodeFailure: return "TERM_ZOMBIE: job exited while LSF is not available";
     case StopCause::Preempted: return "TERM_PREEMPT: job killed after preemption";
+    case StopCause::OutOfMemory: return "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit";
     case StopCause::Cancelled: break;
     }
     return "TERM_OWNER: job killed by owner";
@@ -84,6 +85,7 @@ std::string_view termination_reason(const Job& job, ExitStatus script) {
     case State::TimedOut: return termination_reason(StopCause::TimeLimit, script);
     case State::NodeFailed: return termination_reason(StopCause::NodeFailure, script);
     case State::Preempted: return termination_reason(StopCause::Preempted, script);
+    case State::OutOfMemory: return termination_reason(StopCause::OutOfMemory, script);
     case State::MissedDeadline: return "TERM_DEADLINE: job killed after deadline expires";
     default: return termination_reason(std::nullopt, script);
     }
@@ -91,6 +93,7 @@ std::string_view termination_reason(const Job& job, ExitStatus script) {
 
 ExitStatus exit_of(const Job& job, std::span<const Step> steps) {
     const auto script = std::ranges::find(steps, StepId::Batch, &Step::id);
+    if (job.state == State::OutOfMemory) return {.signal = SIGKILL};
     if (!job.exit.ok() || job.state == State::Completed) return job.exit;
     return script != steps.end() ? script->exit : job.worst_step;
 }

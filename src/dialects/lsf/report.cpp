@@ -6,6 +6,8 @@
 #include "os/host.hpp"
 #include "results/utf8.hpp"
 
+#include <csignal>
+
 namespace stint::lsf {
 namespace {
 
@@ -68,7 +70,7 @@ std::string usage_summary(const dialects::Finale& finale) {
 
 std::string job_report(const dialects::Finale& finale) {
     const auto& [job, script] = std::tie(finale.launch->job, finale.launch->script);
-    const auto exit = finale.script->exit;
+    const auto exit = finale.script->exit == out_of_memory ? ExitStatus{.signal = SIGKILL} : finale.script->exit;
     const bool succeeded = exit.ok() && !finale.outcome->cause;
     auto text = fmt("\n{}{}Your job looked like:\n\n{}# LSBATCH: User input\n{}{}\n{}\n", rule,
                     history(finale, succeeded), rule, std::string_view(script).substr(0, most_of_script),

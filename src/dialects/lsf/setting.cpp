@@ -4,6 +4,7 @@
 #include "dialects/lsf/job_words.hpp"
 #include "dialects/lsf/report.hpp"
 #include "os/files.hpp"
+#include "protocol/job_folders.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -20,7 +21,7 @@ constexpr std::size_t longest_line = 64U << 10U;
 constexpr std::string_view job_variables =
     "LSB_JOBID LSB_BATCH_JID LSB_JOBINDEX LSB_JOBINDEX_END LSB_JOBINDEX_STEP LSB_JOBNAME LSB_QUEUE LSB_PROJECT_NAME "
     "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBEXIT_STAT "
-    "LSF_PM_TASKID";
+    "LSF_PM_TASKID LSB_JOB_TMPDIR __LSF_JOB_TMPDIR__";
 
 std::string host_file(const protocol::Launch& launch) { return launch.script_path + ".hosts"; }
 
@@ -101,6 +102,10 @@ public:
         return "";
     }
 
+    [[nodiscard]] std::string memory_notice(const Job& /*job*/, Bytes /*used*/, Bytes /*request*/) const override {
+        return "";
+    }
+
     [[nodiscard]] int first_stop_signal(StopCause cause) const override {
         return cause == StopCause::TimeLimit ? SIGUSR2 : SIGINT;
     }
@@ -118,6 +123,9 @@ public:
                               {"LSB_SUB_HOST", spec.submit_host},
                               {"LSB_SUB_USER", user_name(job)},
                               {"LSB_JOBFILENAME", launch.script_path},
+                              {"LSB_JOB_TMPDIR", protocol::scratch_folder(job)},
+                              {"__LSF_JOB_TMPDIR__", protocol::scratch_folder(job)},
+                              {"LSF_BINDIR", launch.command_folder}, // by which MPICH knows that it is under LSF
                               {"LS_SUBCWD", spec.submit_dir},
                               {"LS_EXECCWD", spec.work_dir}};
         if (job.array) {
@@ -154,8 +162,11 @@ public:
         const auto& spec = launch.job.spec;
         auto& command = script.commands.front();
         if (!launch.script.starts_with("#!")) adapt_shell(launch, command);
-        if (auto program = surroundings(spec); !program.empty())
-            command.insert(command.begin(), {"/bin/sh", "-c", std::move(program), "bsub"});
+        if (const auto program = surroundings(spec); !program.empty()) {
+            script.private_text = fmt("exec {}<&-\n{}", protocol::private_descriptor, program);
+            command.insert(command.begin(),
+                           {"/bin/sh", "-c", fmt(". /dev/fd/{}", protocol::private_descriptor), "bsub"});
+        }
         // A profile may reset PATH, which would leave the job without blaunch.
         if (const auto shell = attribute_of(spec, "L"); !shell.empty()) {
             command.insert(
@@ -170,9 +181,10 @@ public:
         }
     }
 
-    void wind_up(const dialects::Finale& finale) const override {
-        const auto& attributes = finale.launch->job.spec.attributes;
-        if (finale.output >= 0 && !attributes.contains("N")) (void)os::write_all(finale.output, job_report(finale));
+    [[nodiscard]] Result<> wind_up(const dialects::Finale& finale) const override {
+        if (finale.output < 0 || finale.launch->job.spec.attributes.contains("N")) return {};
+        return os::write_all(finale.output, job_report(finale)) ? Result<>()
+                                                                : os::system_error("write", "the job's report");
     }
 
     void clear_away(const protocol::Launch& launch) const override { os::remove_file(host_file(launch)); }

@@ -54,8 +54,8 @@ Words after_login(Words command, const Environment& environment, bool is_sourced
     const auto shell = is_sourced ? command.front() : reads_profile(login_shell()) ? login_shell() : fallback_shell();
     if (is_sourced) command.erase(command.begin());
     // A profile may reset PATH, so what the agent and the prolog have put on it is put back.
-    const auto inner = fmt(R"(PATH=${{stint_path%:{}}}:$PATH; unset stint_path; {})", dialects::login_path,
-                           is_sourced ? R"(. "$0")" : R"(exec "$0" "$@")");
+    const auto inner = fmt(R"(PATH=${{stint_path%:{}}}:${{PATH#"${{stint_path%%:*}}:"}}; unset stint_path; {})",
+                           dialects::login_path, is_sourced ? R"(. "$0")" : R"(exec "$0" "$@")");
     command.insert(command.begin(), {shell, "-c", R"(export stint_path="$PATH"; exec "$0" -l -c "$@")", shell, inner});
     return command;
 }

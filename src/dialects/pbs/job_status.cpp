@@ -44,6 +44,7 @@ std::string_view ending(State state) {
     case State::Completed: return " and finished";
     case State::Cancelled: return " and terminated";
     case State::TimedOut: return " and exceeded resource walltime";
+    case State::OutOfMemory: return " and exceeded resource mem";
     case State::NodeFailed: return " and lost its node";
     case State::Preempted: return " and was preempted";
     default: return is_finished(state) ? " and failed" : "";
@@ -154,6 +155,7 @@ std::optional<int> exit_status(const JobStatus& status, Dialect flavour) {
     if (never_began(status)) return could_not_start;
     if (!job.started) return std::nullopt;
     if (job.state == State::TimedOut) return flavour == Dialect::Torque ? -11 : -29;
+    if (job.state == State::OutOfMemory) return flavour == Dialect::Torque ? -10 : -27;
     if (job.state == State::NodeFailed || job.state == State::Preempted) return node_lost;
     auto exit = job.exit;
     // A deleted job has not succeeded, however calmly its script took the signal.

@@ -11,6 +11,7 @@
 #include "dialects/pbs/wording.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+#include "protocol/job_folders.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -28,20 +29,9 @@ std::string cookie_of(const Job& job) {
 
 std::string folder_name(const Job& job) { return fmt("pbs.{}.{}", to_string(job.id), cookie_of(job)); }
 
-// A task has the first node's variables, so on every node this has the same path.
-std::string own_folder(const Job& job) { return "/tmp/" + folder_name(job); }
-
-std::string temporary_folder(const Job& job) { return own_folder(job) + "/tmp"; }
-std::string node_file(const Job& job) { return own_folder(job) + "/nodes"; }
-std::string gpu_file(const Job& job) { return own_folder(job) + "/gpus"; }
-
-Result<> make_private_folder(const std::string& path) {
-    if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return os::system_error("create", path);
-    if (struct stat status{};
-        lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
-        return fail(Fault::System, path + " belongs to someone else");
-    return {};
-}
+// Hidden, so that a script which clears its scratch folder keeps them.
+std::string node_file(const Job& job) { return protocol::scratch_folder(job) + "/.nodes"; }
+std::string gpu_file(const Job& job) { return protocol::scratch_folder(job) + "/.gpus"; }
 
 std::string home_of(const protocol::Launch& launch) {
     for (const auto& home : {lookup(launch.inheritance.environment, "HOME").value_or(""), os::current_user().home}) {
@@ -75,7 +65,8 @@ Environment job_variables(const Job& job) {
         {"PBS_ENVIRONMENT", spec.is_batch() ? "PBS_BATCH" : "PBS_INTERACTIVE"},
         {"PBS_JOBCOOKIE", cookie_of(job)},
         {"PBS_NODEFILE", node_file(job)},
-        {"TMPDIR", temporary_folder(job)},
+        {"TMPDIR", protocol::scratch_folder(job)},
+        {"PBS_JOBFS", protocol::scratch_folder(job)},
         {"PBS_MOMPORT", "15003"},
         {"PBS_NODENUM", "0"},
         {"PBS_VNODENUM", "0"},
@@ -109,14 +100,22 @@ void add_missing_login(Environment& variables, const protocol::Launch& launch) {
     variables["PBS_O_PATH"] = lookup(given, "PATH").value_or(std::string(dialects::login_path));
 }
 
-// Nodes may share /tmp, and then one's script must not catch another rewriting the file.
+// Nodes may share a disk, and then one's script must not catch another rewriting the file.
 Result<> write_in_one_step(const std::string& path, std::string_view text) {
     const auto draft = fmt("{}.{}", path, getpid());
     TRY(os::write_file(draft, text));
     return rename(draft.c_str(), path.c_str()) == 0 ? Result<>() : os::system_error("create", path);
 }
 
-Result<> write_host_files(const Job& job) {
+// As CUDA_VISIBLE_DEVICES has it. Rented nodes are alike, so each takes the others' for its own.
+std::string gpu_name(const protocol::Launch& launch, std::string_view host, std::uint32_t number) {
+    const auto node = std::ranges::find(launch.logical_nodes, host, &Placement::node);
+    const auto& gpus = (node != launch.logical_nodes.end() ? *node : launch.job.placement).gpus;
+    return number < gpus.size() ? gpus[number] : std::to_string(number);
+}
+
+Result<> write_host_files(const protocol::Launch& launch) {
+    const auto& job = launch.job;
     const auto selection = selection_of(job.spec);
     std::string nodes;
     std::string gpus;
@@ -124,7 +123,8 @@ Result<> write_host_files(const Job& job) {
     for (const auto& [chunk, host] : place_chunks(selection, job.placement)) {
         const auto lines = job.spec.dialect == Dialect::Torque ? chunk->cpus : chunk->processes;
         for (std::uint32_t line = 0; line < lines; ++line) nodes.append(host) += '\n';
-        for (std::uint32_t line = 0; line < chunk->gpus; ++line) gpus += fmt("{}-gpu{}\n", host, gpus_on[host]++);
+        for (std::uint32_t line = 0; line < chunk->gpus; ++line)
+            gpus += fmt("{}-gpu{}\n", host, gpu_name(launch, host, gpus_on[host]++));
     }
     if (!gpus.empty()) TRY(write_in_one_step(gpu_file(job), gpus));
     return write_in_one_step(node_file(job), nodes);
@@ -157,6 +157,10 @@ public:
                    job.spec.time_limit.value_or(whole_seconds(run_time)).count());
     }
 
+    [[nodiscard]] std::string memory_notice(const Job& /*job*/, Bytes used, Bytes request) const override {
+        return fmt("=>> PBS: job killed: mem {}kb exceeded limit {}kb\n", used.count >> 10U, request.count >> 10U);
+    }
+
     [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
         auto variables = job_variables(launch.job);
         add_missing_login(variables, launch);
@@ -166,11 +170,9 @@ public:
 
     [[nodiscard]] Result<> furnish(const protocol::Launch& launch) const override {
         const auto& job = launch.job;
-        TRY(make_private_folder(own_folder(job)));
-        TRY(make_private_folder(temporary_folder(job)));
-        TRY(write_host_files(job));
+        TRY(write_host_files(launch));
         const auto start = job_dir(launch);
-        if (has_sandbox(job.spec)) TRY(make_private_folder(start));
+        if (has_sandbox(job.spec)) TRY(os::make_private_folder(start));
         if (job.spec.is_batch()) TRY(stage_in(job, {start, home_of(launch)}));
         return {};
     }
@@ -180,21 +182,21 @@ public:
         adapt_command(launch, script);
     }
 
-    void wind_up(const dialects::Finale& finale) const override {
+    [[nodiscard]] Result<> wind_up(const dialects::Finale& finale) const override {
         const auto& launch = *finale.launch;
         const auto start = job_dir(launch);
         if (const auto staged = stage_out(launch.job, {start, home_of(launch)}); !staged) {
             // What could not be copied must not go with the sandbox.
             const bool is_kept = has_sandbox(launch.job.spec) && rename(start.c_str(), (start + ".kept").c_str()) == 0;
-            (void)os::write_all(finale.error, fmt("{}{}{}\n", node_error_lead, staged.error().what,
-                                                  is_kept ? fmt("; the job's files are in {}.kept", start) : ""));
+            const auto text = staged.error().what + (is_kept ? fmt("; the job's files are in {}.kept", start) : "");
+            if (!os::write_all(finale.error, fmt("{}{}\n", node_error_lead, text))) return fail(Fault::System, text);
         } else if (!finale.outcome->cause && finale.outcome->exit.ok()) {
             remove_unwanted_output(launch.job);
         }
+        return {};
     }
 
     void clear_away(const protocol::Launch& launch) const override {
-        os::remove_tree(own_folder(launch.job));
         if (!has_sandbox(launch.job.spec)) return;
         // Where homes are shared, the first node may still be staging out.
         const auto& placement = launch.job.placement;

@@ -74,6 +74,9 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
                 long_duration(available), long_duration(wall));
     text += fmt("Memory Utilized: {}\nMemory Efficiency: {:.2f}% of {}\n", decimal_size(peak_mebibytes(run)),
                 percent(peak_mebibytes(run), memory), decimal_size(memory));
+    if (peak_mebibytes(run) > memory && memory > 0)
+        text += fmt("WARNING: The job used {} more memory than it asked for.\n",
+                    decimal_size(peak_mebibytes(run) - memory));
     text += energy_lines(job.energy) + cost_line(job);
     if (is_active(job.state)) text += "WARNING: Efficiency statistics may be misleading for RUNNING jobs.\n";
     return text;

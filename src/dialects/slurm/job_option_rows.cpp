@@ -2,6 +2,7 @@
 
 #include "core/memory_text.hpp"
 #include "dialects/common/data_mover.hpp"
+#include "dialects/slurm/cpu_binding.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 #include "dialects/slurm/wording.hpp"
@@ -127,9 +128,14 @@ Result<> distribution(JobOptions&, Name name, Value value) {
 }
 
 Result<> mpi(JobOptions&, Name, Value value) {
-    if (value == "none" || value == "list") return {};
-    return fail(Fault::Input,
-                fmt("--mpi={} is not supported: srun does not wire up MPI ranks, so start them with mpirun", value));
+    if (value.starts_with("pmix") ||
+        std::ranges::contains(split("none list pmi2 pmi1 openmpi cray_shasta", ' '), value))
+        return {};
+    return fail(Fault::Input, fmt("--mpi={} is not known; there are none, pmi2 and pmix", value));
+}
+
+Result<> cpu_binding(JobOptions&, Name, Value value) {
+    return parse_cpu_binding(value).transform([](const auto&) {});
 }
 
 template <auto Field> Result<> cloud_name(JobOptions& options, Name name, Value value) {
@@ -164,12 +170,14 @@ constexpr std::string_view site = "it needs a site's plugins or privileges";
 constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"account", 'A', "NAME", "the account to record"}, all, Recorded, text<&JobSpec::account>, "ACCOUNT"},
     {{"array", 'a', "INDICES", "run once for each index, as in 1-9:2 or 0-99%4"}, Sbatch, Honoured, nullptr, "ARRAY_INX"},
+    {{"bcast", 0, "[PATH]", "copy the program to each node first"}, Srun, Honoured, nullptr, "BCAST"},
     {{"begin", 'b', "TIME", "start no sooner than this"}, all, Honoured, instant<&JobSpec::begin>},
     {{"chdir", 'D', "DIR", "the working directory"}, all, Honoured, text<&JobSpec::work_dir>},
     {{"clusters|cluster", 'M', "NAME", "the cluster to use"}, all, Honoured, nullptr, "CLUSTERS"},
     {{"comment", 0, "TEXT", "a note to record"}, all, Recorded, text<&JobSpec::comment>},
     {{"constraint", 'C', "FEATURES", "features that the node must have"}, all, Honoured, text<&JobSpec::constraint>, "CONSTRAINT"},
     {{"container", 0, "IMAGE", "on Azure: the Docker image to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::image>, "CONTAINER"},
+    {{"cpu-bind|cpu_bind", 0, "TYPE", "bind each task, as in cores, verbose,threads or map_cpu:0,2"}, Srun, Honoured, cpu_binding, "CPU_BIND"},
     {{"cpus-per-gpu", 0, "N", "CPUs for each GPU"}, all, Honoured, number<1>, "CPUS_PER_GPU"},
     {{"cpus-per-task", 'c', "N", "CPUs for each task"}, all, Honoured, number<1>, "CPUS_PER_TASK"},
     {{"datamover", 0, "sync|simple|none|datastore|nfs", "on Azure: how the working directory reaches the job"}, Sbatch, Honoured, data_mover, "DATAMOVER"},
@@ -206,7 +214,7 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"mem-per-gpu", 0, "SIZE", "memory for each GPU"}, all, Honoured, memory<Per::Gpu>, "MEM_PER_GPU"},
     {{"mincpus", 0, "N", "at least this many CPUs"}, all, Honoured, number<0>},
     {{"mount", 0, "SOURCE:PATH[:rw]", "on Azure: put a datastore's folder, a data asset or a blob URL at PATH"}, Sbatch, Honoured, data_mount},
-    {{"mpi", 0, "none", "MPI programs are started with mpirun"}, Srun, Honoured, mpi},
+    {{"mpi", 0, "none|pmi2|pmix|list", "none keeps the tasks from being MPI ranks"}, Srun, Honoured, mpi, "MPI_TYPE"},
     {{"multi-prog", 0, "", "the command is a file with a command for each task"}, Srun},
     {{"nice", 0, "[N]", "lower the job's priority"}, all, Honoured, nice},
     {{"no-prolog", 0, "", "on Azure: go without the workspace's prolog and epilog"}, Sbatch},
@@ -236,6 +244,7 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"requeue", 0, "", "run again if the machine fails under it"}, Sbatch, Honoured, requeue<Requeue::AlsoAfterNodeFailure>, "REQUEUE"},
     {{"reservation", 0, "NAME", "recorded under the catch-all alias"}, all, Recorded, text<&JobSpec::reservation>, "RESERVATION"},
     {{"signal", 0, "SIGNAL@SECONDS", "warn before the time limit; B:SIGNAL warns the script"}, all, Honoured, warning, "SIGNAL"},
+    {{"task-epilog", 0, "PROGRAM", "run this after each task"}, Srun, Honoured, nullptr, "TASK_EPILOG"},
     {{"task-prolog", 0, "PROGRAM", "run this before each task"}, Srun, Honoured, nullptr, "TASK_PROLOG"},
     {{"test-only", 0, "", "submit nothing; with -v, list what becomes of each option"}, with_streams},
     {{"time", 't', "LIMIT", "the time limit, as in 90 or 1-12:00:00"}, all, Honoured, duration, "TIMELIMIT"},
@@ -252,7 +261,6 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
 
     {{"cores-per-socket", 0, "N", topology}, all, Ignored},
     {{"core-spec", 'S', "N", topology}, all, Ignored},
-    {{"cpu-bind|cpu_bind", 0, "TYPE", "tasks are bound to their step's CPUs as a whole"}, Srun, Ignored},
     {{"distribution", 'm', "METHOD", "tasks go to nodes and CPUs in blocks"}, all, Ignored, distribution},
     {{"extra-node-info", 'B', "S:C:T", topology}, all, Ignored},
     {{"hint", 0, "compute_bound|memory_bound|multithread|nomultithread", topology}, all, Ignored, choice},
@@ -267,7 +275,6 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"gres-flags", 0, "FLAGS", topology}, all, Ignored},
     {{"tres-bind", 0, "TYPE", topology}, all, Ignored},
     {{"batch", 0, "FEATURES", fabric}, Sbatch, Ignored},
-    {{"bcast", 0, "[PATH]", fabric}, Srun, Ignored},
     {{"bcast-exclude", 0, "PATHS", fabric}, Srun, Ignored},
     {{"compress", 0, "[TYPE]", fabric}, Srun, Ignored},
     {{"send-libs", 0, "[yes|no]", fabric}, Srun, Ignored},
@@ -316,7 +323,6 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"het-group", 0, "N", "there are no heterogeneous jobs"}, Srun, Refused},
     {{"no-allocate", 'Z', "", "every step needs an allocation"}, Srun, Refused},
     {{"nodefile", 'F', "FILE", "use --nodelist"}, all, Refused},
-    {{"task-epilog", 0, "PROGRAM", "run it from the task's own command"}, Srun, Refused},
 });
 // clang-format on
 

@@ -4,6 +4,7 @@
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+#include "protocol/job_folders.hpp"
 
 #include <algorithm>
 
@@ -12,6 +13,16 @@ namespace {
 
 // What %a gives outside an array.
 constexpr std::uint32_t no_task = 4'294'967'294;
+
+// A job has these as they were given.
+constexpr auto echoed_options =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"--gpus", "GPUS"},
+                                                                  {"--gpus-per-node", "GPUS_PER_NODE"},
+                                                                  {"--gpus-per-socket", "GPUS_PER_SOCKET"},
+                                                                  {"--gpus-per-task", "GPUS_PER_TASK"},
+                                                                  {"--ntasks-per-core", "NTASKS_PER_CORE"},
+                                                                  {"--ntasks-per-socket", "NTASKS_PER_SOCKET"},
+                                                                  {"--threads-per-core", "THREADS_PER_CORE"}});
 
 std::string numbered(std::size_t first, std::size_t count) {
     Words numbers;
@@ -67,12 +78,23 @@ public:
     [[nodiscard]] std::string stop_notice(const Job& job, StopCause cause, Duration /*run_time*/) const override {
         return slurm::stop_notice(job, StepId::Batch, cause, os::now());
     }
+    [[nodiscard]] std::string memory_notice(const Job& job, Bytes used, Bytes request) const override {
+        return fmt("{0}Job {1} exceeded memory limit ({2} > {3}), being killed\n{0}Exceeded job memory limit\n",
+                   slurm::node_error, to_string(job.id), used.count, request.count);
+    }
+    [[nodiscard]] std::string kernel_kill_notice(const Job& job, StepId step) const override {
+        return fmt("{}Detected 1 oom_kill event in StepId={}.{}. Some of the step tasks have been OOM Killed.\n",
+                   slurm::node_error, to_string(job.id), step_label(step));
+    }
     // The usual ones are set wherever `has_slurm_variables` says. A real Slurm sets its own, but is not told of these.
     [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
         auto variables = launch.job.spec.cloud.service == Service::Slurm ? job_variables(launch.job) : Environment{};
         std::erase_if(variables, [](const auto& variable) {
             return !variable.first.starts_with("SLURM_ARRAY_TASK_") && variable.first != "SLURM_RESTART_COUNT";
         });
+        // A site's own is left alone.
+        if (launch.job.spec.cloud.service != Service::Slurm || !launch.inheritance.environment.contains("SLURM_TMPDIR"))
+            variables["SLURM_TMPDIR"] = protocol::scratch_folder(launch.job);
         return variables;
     }
 };
@@ -139,6 +161,10 @@ Environment job_variables(const Job& job) {
         set("ARRAY_TASK_MAX", job.array->last);
         set("ARRAY_TASK_STEP", job.array->step);
     }
+    if (!spec.dependencies.terms.empty()) set("JOB_DEPENDENCY", dependencies_text(spec.dependencies));
+    for (const auto& [option, name] : echoed_options) {
+        if (const auto value = lookup(spec.attributes, option)) set(name, *value);
+    }
     if (job.restarts > 0) set("RESTART_COUNT", job.restarts);
     if (!spec.constraint.empty()) set("JOB_CONSTRAINTS", spec.constraint);
     if (!spec.reservation.empty()) set("JOB_RESERVATION", spec.reservation);
@@ -146,9 +172,9 @@ Environment job_variables(const Job& job) {
 }
 
 void forget_enclosing_job(Environment& environment) {
-    static constexpr auto stems =
-        std::to_array<std::string_view>({"JOB_", "ARRAY_", "STEP", "NTASKS", "NPROCS", "CPUS_PER_TASK", "TRES_PER_TASK",
-                                         "MEM_PER_", "GPUS_ON_NODE", "RESTART_COUNT", "OVERCOMMIT"});
+    static constexpr auto stems = std::to_array<std::string_view>(
+        {"JOB_", "ARRAY_", "STEP", "NTASKS", "NPROCS", "CPUS_PER_TASK", "TRES_PER_TASK", "MEM_PER_", "GPUS",
+         "THREADS_PER_CORE", "RESTART_COUNT", "OVERCOMMIT", "TMPDIR", "CPU_BIND"});
     constexpr std::string_view prefix = "SLURM_";
     if (!environment.contains("SLURM_JOB_ID")) return;
     std::erase_if(environment, [&](const Environment::value_type& variable) {
@@ -159,7 +185,7 @@ void forget_enclosing_job(Environment& environment) {
 }
 
 void add_task_variables(Environment& environment, const Job& job, const Step& step, const protocol::StepPart& part,
-                        std::uint32_t local_task) {
+                        std::uint32_t local_task, std::int32_t niceness) {
     const auto& user = os::current_user();
     const auto started = job.started.value_or(job.submitted);
     const auto ends = started + job.spec.time_limit.value_or(std::chrono::days(365)); // Slurm's stand-in for no limit
@@ -173,7 +199,7 @@ void add_task_variables(Environment& environment, const Job& job, const Step& st
                     {"SLURM_JOB_GID", std::to_string(user.gid)},
                     {"SLURM_JOB_START_TIME", std::to_string(epoch_seconds(started))},
                     {"SLURM_JOB_END_TIME", std::to_string(epoch_seconds(ends))},
-                    {"SLURM_PRIO_PROCESS", "0"},
+                    {"SLURM_PRIO_PROCESS", std::to_string(niceness)},
                     {"SLURM_TOPOLOGY_ADDR", job.placement.node},
                     {"SLURM_TOPOLOGY_ADDR_PATTERN", "node"},
                     {"SLURMD_NODENAME", job.placement.node}};
@@ -191,9 +217,10 @@ void add_step_shape(Environment& environment, const protocol::StepPart& part, co
     set("STEP_TASKS_PER_NODE TASKS_PER_NODE", by_node(part.tasks));
     set("STEP_NUM_NODES NNODES", std::to_string(part.hosts.size()));
     set("STEP_NODELIST", fold_hosts(part.hosts));
-    set("LAUNCH_NODE_IPADDR", environment.contains(protocol::conductor_variable)
-                                  ? lookup(environment, "MASTER_ADDR").value_or("")
-                                  : "127.0.0.1");
+    set("DISTRIBUTION", "block");
+    set("LAUNCH_NODE_IPADDR SRUN_COMM_HOST", environment.contains(protocol::conductor_variable)
+                                                 ? lookup(environment, "MASTER_ADDR").value_or("")
+                                                 : "127.0.0.1");
     if (resources.cpus_per_task) environment["SLURM_CPUS_PER_TASK"] = std::to_string(*resources.cpus_per_task);
 }
 

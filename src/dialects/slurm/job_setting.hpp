@@ -17,7 +17,7 @@ Environment job_variables(const Job& job);
 void forget_enclosing_job(Environment& environment);
 // Those that describe a process on a node.
 void add_task_variables(Environment& environment, const Job& job, const Step& step, const protocol::StepPart& part,
-                        std::uint32_t local_task);
+                        std::uint32_t local_task, std::int32_t niceness);
 void add_step_shape(Environment& environment, const protocol::StepPart& part, const Resources& resources);
 // For the epilog.
 void add_exit_variables(Environment& environment, ExitStatus exit);

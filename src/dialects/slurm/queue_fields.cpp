@@ -45,8 +45,8 @@ std::string nodes(QueueRef e) { return step_nodes(*e.job, e.step); }
 
 std::string nodes_or_reason(QueueRef e) {
     const auto state = e.job->state;
-    const bool explains =
-        state == State::Pending || state == State::TimedOut || state == State::Failed || state == State::MissedDeadline;
+    const bool explains = state == State::Pending || state == State::TimedOut || state == State::Failed ||
+                          state == State::MissedDeadline || state == State::OutOfMemory;
     if ((state == State::Pending || e.job->reason == Reason::CannotDeliver) && !e.job->note.empty())
         return fmt("({}: {})", reason_text(*e.job), e.job->note);
     return explains ? '(' + reason_text(*e.job) + ')' : nodes(e);

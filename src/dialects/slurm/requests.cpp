@@ -2,10 +2,12 @@
 
 #include "dialects/common/exports.hpp"
 #include "dialects/common/variable_lists.hpp"
+#include "dialects/slurm/cpu_binding.hpp"
 #include "dialects/slurm/directives.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 
 #include <algorithm>
 
@@ -204,6 +206,13 @@ Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& c
     step.work_dir = work_dir_of(options, caller);
     step.inheritance = TRY(exported(options, caller));
     step.task_prolog = options.value("task-prolog").value_or("");
+    step.task_epilog = options.value("task-epilog").value_or("");
+    step.binding = TRY(parse_cpu_binding(options.value("cpu-bind").value_or("")));
+    // Whichever is named, both are offered: a script's choice is its first site's, and may not be this library's.
+    if (options.value("mpi") != "none" && !options.has("external-launcher")) {
+        step.mpi = options.has("mpi") ? protocol::MpiOffer::OnRequest : protocol::MpiOffer::ByDefault;
+        step.world = "stint-" + os::random_word();
+    }
     step.gpus_per_task = TRY(per_task(options)).gpus;
     step.required_nodes = options.spec.required_nodes;
     step.excluded_nodes = options.spec.excluded_nodes;
@@ -263,7 +272,7 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
             why = "the job runs where its files are";
         }
         if (name.starts_with("mem") && source.treatment == Treatment::Honoured)
-            why = "set aside for the job, but not enforced";
+            why = "set aside for the job, and enforced when the node runs short";
         if ((name == "gres" && std::ranges::count(source.spelling, ':') > 1) ||
             (name.starts_with("gpus") && source.spelling.contains(':'))) {
             why = "the GPU's type is ignored";

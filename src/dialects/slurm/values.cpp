@@ -31,7 +31,7 @@ constexpr auto states = std::to_array<StateWords>({
     {"PREEMPTED", "PR", State::Preempted},
     {"BOOT_FAIL", "BF"},
     {"DEADLINE", "DL", State::MissedDeadline},
-    {"OUT_OF_MEMORY", "OOM"},
+    {"OUT_OF_MEMORY", "OOM", State::OutOfMemory},
     {"COMPLETING", "CG", State::Completing},
     {"CONFIGURING", "CF"},
     {"RESIZING", "RS"},
@@ -336,6 +336,7 @@ std::string reason_text(const Job& job) {
     }
     if (job.state == State::Failed) return job.started ? "NonZeroExitCode" : "JobLaunchFailure";
     if (job.state == State::TimedOut) return "TimeLimit";
+    if (job.state == State::OutOfMemory) return "OutOfMemory";
     if (job.state == State::NodeFailed) return "NodeDown";
     if (job.state == State::MissedDeadline) return "DeadLine";
     switch (job.held() ? job.hold : job.reason) {

@@ -1,5 +1,7 @@
 #include "engines/local/backfill.hpp"
 
+#include "core/host_list.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -19,12 +21,59 @@ Mebibytes memory_wanted(const Machine& machine, const Resources& resources) {
     return resources.memory_for(resources.cpu_count());
 }
 
+Resources on_each_node(const JobSpec& spec) {
+    return spec.resources.nodes > 1 ? spec.resources.on_each_node() : spec.resources;
+}
+
+struct Candidate {
+    std::size_t node = 0;
+    bool is_required = false;
+};
+
+// Those that the job requires come first.
+std::vector<Candidate> usable_nodes(const Machine& machine, const JobSpec& spec) {
+    if (machine.logical_nodes.empty()) return {{}};
+    const auto required = expand_hosts(spec.required_nodes).value_or(Words{});
+    const auto excluded = expand_hosts(spec.excluded_nodes).value_or(Words{});
+    std::vector<Candidate> usable;
+    for (const auto& name : machine.logical_nodes) {
+        if (!std::ranges::contains(excluded, name))
+            usable.push_back({machine.place_of(name), std::ranges::contains(required, name)});
+    }
+    const auto others = std::ranges::stable_partition(usable, &Candidate::is_required);
+    // If it names more than it needs, any of those will do.
+    if (std::cmp_greater(others.begin() - usable.begin(), spec.resources.nodes)) {
+        usable.erase(others.begin(), others.end());
+        for (auto& candidate : usable) candidate.is_required = false;
+    }
+    return usable;
+}
+
+// As the ledger has it.
+Placement together(const std::map<std::size_t, Placement>& parts) {
+    if (parts.size() == 1) return parts.begin()->second;
+    Placement all{.boot = parts.begin()->second.boot};
+    for (const auto& [node, part] : parts) {
+        all.hosts.push_back(part.node);
+        all.cpus.insert(all.cpus.end(), part.cpus.begin(), part.cpus.end());
+        all.gpus.insert(all.gpus.end(), part.gpus.begin(), part.gpus.end());
+        all.memory.count += part.memory.count;
+    }
+    all.node = fold_hosts(all.hosts);
+    return all;
+}
+
 } // namespace
 
 Result<> check_fit(const Machine& machine, const JobSpec& spec) {
-    const auto& wanted = spec.resources;
-    if (wanted.nodes > 1)
-        return fail(Fault::TooManyNodes, fmt("the job needs {} nodes, and this machine is one", wanted.nodes));
+    if (const auto nodes = spec.resources.nodes; nodes > machine.nodes().size())
+        return fail(
+            Fault::TooManyNodes,
+            fmt("the job needs {0} nodes, and this machine is {1}; 'nodes = {0}' in the config makes logical ones",
+                nodes, machine.logical_nodes.empty() ? "one" : std::to_string(machine.nodes().size())));
+    if (usable_nodes(machine, spec).size() < spec.resources.nodes)
+        return fail(Fault::TooManyNodes, "the job excludes too many nodes");
+    const auto wanted = on_each_node(spec);
     if (wanted.cpu_count() > machine.cpus.size()) {
         return fail(Fault::TooManyCpus,
                     fmt("the job needs {} CPUs, and this machine has {}", wanted.cpu_count(), machine.cpus.size()));
@@ -42,22 +91,35 @@ Result<> check_fit(const Machine& machine, const JobSpec& spec) {
 
 Backfill::Backfill(const Machine& machine, const ActiveJobs& active, Instant now) : machine_(&machine), now_(now) {
     for (const auto* job : active) {
-        Holder holder{job->placement, job->expected_end(now).value_or(never)};
-        if (job->state == State::Completing) holder.until = now;
-        if (job->state == State::Suspended) { // it gives up its CPUs, but not its memory or GPUs
-            holder.placement.cpus.clear();
-            holder.until = never;
-        }
-        holders_.push_back(std::move(holder));
+        // One that is suspended gives up its CPUs, but not its memory or GPUs.
+        if (job->state == State::Suspended) hold(job->placement, never, false);
+        else hold(job->placement, job->state == State::Completing ? now : job->expected_end(now).value_or(never));
     }
     free_ = free_at(the_present);
 }
 
-Backfill::Free Backfill::free_at(Instant time) const {
+void Backfill::hold(const Placement& placement, Instant until, bool keeps_cpus) {
+    for (auto& part : placement.by_host()) {
+        if (!keeps_cpus) part.cpus.clear();
+        holders_.push_back({machine_->place_of(part.node), std::move(part), until});
+    }
+}
+
+bool Backfill::is_full() const {
+    return std::ranges::all_of(free_, [](const Free& free) { return free.cpus.empty(); });
+}
+
+Backfill::Room Backfill::free_at(Instant time) const {
+    Room room;
+    while (room.size() < machine_->nodes().size()) room.push_back(free_on(room.size(), time));
+    return room;
+}
+
+Backfill::Free Backfill::free_on(std::size_t node, Instant time) const {
     Free free{.memory = static_cast<std::int64_t>(machine_->memory.count)};
     std::vector<std::uint32_t> busy;
-    for (const auto& [placement, until] : holders_) {
-        if (until <= time) continue;
+    for (const auto& [place, placement, until] : holders_) {
+        if (until <= time || place != node) continue;
         busy.insert(busy.end(), placement.cpus.begin(), placement.cpus.end());
         free.memory -= static_cast<std::int64_t>(placement.memory.count);
         free.busy_gpus.insert(free.busy_gpus.end(), placement.gpus.begin(), placement.gpus.end());
@@ -69,24 +131,34 @@ Backfill::Free Backfill::free_at(Instant time) const {
     return free;
 }
 
-std::optional<Placement> Backfill::fit(const JobSpec& spec, const Free& free) const {
-    const auto cpus = cpus_wanted(*machine_, spec.resources);
-    const auto memory = memory_wanted(*machine_, spec.resources);
+std::optional<Placement> Backfill::fit_on(std::size_t node, const Resources& wanted, const Free& free) const {
+    const auto cpus = cpus_wanted(*machine_, wanted);
+    const auto memory = memory_wanted(*machine_, wanted);
     if (cpus > free.cpus.size() || std::cmp_greater(memory.count, free.memory)) return std::nullopt;
     Words gpus;
-    const auto& pool = machine_->gpus_for(spec.resources);
+    const auto& pool = machine_->gpus_for(wanted);
     for (const auto& gpu : pool) {
-        if ((spec.resources.exclusive || gpus.size() < spec.resources.gpus) &&
-            !std::ranges::contains(free.busy_gpus, gpu)) {
+        if ((wanted.exclusive || gpus.size() < wanted.gpus) && !std::ranges::contains(free.busy_gpus, gpu)) {
             gpus.push_back(gpu);
         }
     }
-    if (gpus.size() < spec.resources.gpus) return std::nullopt;
-    return Placement{machine_->name,
+    if (gpus.size() < wanted.gpus) return std::nullopt;
+    return Placement{machine_->nodes()[node],
                      {free.cpus.begin(), free.cpus.begin() + static_cast<std::ptrdiff_t>(cpus)},
                      memory,
                      std::move(gpus),
                      machine_->boot};
+}
+
+std::optional<Placement> Backfill::fit(const JobSpec& spec, const Room& room) const {
+    const auto wanted = on_each_node(spec);
+    std::map<std::size_t, Placement> parts;
+    for (const auto [node, is_required] : usable_nodes(*machine_, spec)) {
+        if (auto part = fit_on(node, wanted, room[node])) parts[node] = std::move(*part);
+        else if (is_required) break;
+        if (parts.size() == spec.resources.nodes) return together(parts);
+    }
+    return std::nullopt;
 }
 
 Instant Backfill::first_room(const JobSpec& spec) const {
@@ -104,14 +176,17 @@ std::optional<Instant> Backfill::room_at(const JobSpec& spec) const {
     return time == never ? std::nullopt : std::optional(std::max(time, now_));
 }
 
-bool Backfill::leaves_room(const JobSpec& waiting) const {
+bool Backfill::leaves_room(const JobSpec& waiting, const Placement& taken) const {
     if (reserved_at_ != never) return fit(waiting, free_at(reserved_at_)).has_value();
     // With no date, a job may take only what the waiting one has to spare right now.
-    const auto& taken = holders_.back().placement;
-    const auto& wanted = waiting.resources;
-    const auto free = free_at(the_present);
-    return (taken.gpus.empty() || wanted.gpus == 0) && free.cpus.size() >= cpus_wanted(*machine_, wanted) &&
-           (taken.memory == Mebibytes{} || std::cmp_greater_equal(free.memory, memory_wanted(*machine_, wanted).count));
+    const auto wanted = on_each_node(waiting);
+    const auto has_room = [&](const Free& free) {
+        return free.cpus.size() >= cpus_wanted(*machine_, wanted) &&
+               (taken.memory == Mebibytes{} ||
+                std::cmp_greater_equal(free.memory, memory_wanted(*machine_, wanted).count));
+    };
+    return (taken.gpus.empty() || wanted.gpus == 0) &&
+           std::cmp_greater_equal(std::ranges::count_if(free_at(the_present), has_room), waiting.resources.nodes);
 }
 
 std::optional<Placement> Backfill::place(const JobSpec& spec) {
@@ -124,9 +199,10 @@ std::optional<Placement> Backfill::place(const JobSpec& spec) {
         return std::nullopt;
     }
     const auto until = spec.time_limit ? now_ + *spec.time_limit : never;
-    holders_.push_back({*placement, until});
-    if (first_waiting_ && (until == never || until > reserved_at_) && !leaves_room(*first_waiting_)) {
-        holders_.pop_back();
+    const auto before = holders_.size();
+    hold(*placement, until);
+    if (first_waiting_ && (until == never || until > reserved_at_) && !leaves_room(*first_waiting_, *placement)) {
+        holders_.resize(before);
         return std::nullopt;
     }
     free_ = free_at(the_present);

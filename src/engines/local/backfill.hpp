@@ -17,11 +17,12 @@ public:
     Backfill(const Machine& machine, const ActiveJobs& active, Instant now);
 
     std::optional<Placement> place(const JobSpec& spec) override;
-    [[nodiscard]] bool is_full() const override { return free_.cpus.empty(); }
+    [[nodiscard]] bool is_full() const override;
     [[nodiscard]] std::optional<Instant> room_at(const JobSpec& spec) const override;
 
 private:
     struct Holder {
+        std::size_t node = 0;
         Placement placement;
         Instant until;
     };
@@ -31,17 +32,22 @@ private:
         Words busy_gpus;
     };
 
-    [[nodiscard]] Free free_at(Instant time) const;
-    [[nodiscard]] std::optional<Placement> fit(const JobSpec& spec, const Free& free) const;
+    using Room = std::vector<Free>; // by node
+
+    void hold(const Placement& placement, Instant until, bool keeps_cpus = true);
+    [[nodiscard]] Free free_on(std::size_t node, Instant time) const;
+    [[nodiscard]] Room free_at(Instant time) const;
+    [[nodiscard]] std::optional<Placement> fit_on(std::size_t node, const Resources& wanted, const Free& free) const;
+    [[nodiscard]] std::optional<Placement> fit(const JobSpec& spec, const Room& room) const;
     [[nodiscard]] Instant first_room(const JobSpec& spec) const;
 
-    // Can the first waiting job still start on time, with the newest holder in place?
-    [[nodiscard]] bool leaves_room(const JobSpec& waiting) const;
+    // Can the first waiting job still start on time, now that `taken` is held too?
+    [[nodiscard]] bool leaves_room(const JobSpec& waiting, const Placement& taken) const;
 
     const Machine* machine_;
     Instant now_;
     std::vector<Holder> holders_;
-    Free free_;
+    Room free_;
     std::optional<JobSpec> first_waiting_;
     Instant reserved_at_;
 };

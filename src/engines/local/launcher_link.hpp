@@ -16,16 +16,24 @@ public:
     // Says that the controller leaves on purpose, and is not to be started again.
     ~LauncherLink();
 
-    Result<> start_agent(const os::Fd& journal, const os::Fd& listener, const os::Fd& link);
+    // Can ours, or one that a submitter has lent, give a job these limits?
+    bool can_give(const Inheritance& inheritance);
+    // Connects to those that are lent, which then end when this controller leaves on purpose.
+    void find_lent();
+    // `lender` is the launcher's process id, or 0 for ours.
+    [[nodiscard]] pid_t choose(const Inheritance& inheritance);
+    Result<> start_agent(pid_t lender, const os::Fd& journal, const os::Fd& listener, const os::Fd& link);
     void watch(os::Poller& poller);
 
 private:
+    Result<> make_tools();
     Result<> start_launcher();
 
     protocol::Home home_;
     bool makes_tools_;
     os::Starter start_;
     os::Fd socket_;
+    std::map<pid_t, os::Fd> lent_;
 };
 
 } // namespace stint::engines::local

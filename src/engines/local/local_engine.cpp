@@ -7,6 +7,7 @@
 #include "os/log.hpp"
 #include "os/processes.hpp"
 #include "os/socket.hpp"
+#include "protocol/job_folders.hpp"
 #include "protocol/run_journal.hpp"
 
 #include <csignal>
@@ -44,12 +45,14 @@ Result<os::Fd> create_journal(const std::string& path) {
 } // namespace
 
 std::vector<Partition> LocalEngine::layout() const {
-    Node node{.name = machine_.name,
-              .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
-              .memory = machine_.memory,
-              .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
-              .features = machine_.features};
-    return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), {std::move(node)}}};
+    std::vector<Node> nodes;
+    for (const auto& name : machine_.nodes())
+        nodes.push_back({.name = name,
+                         .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
+                         .memory = machine_.memory,
+                         .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
+                         .features = machine_.features});
+    return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), std::move(nodes)}};
 }
 
 std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
@@ -58,16 +61,22 @@ std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
     utsname system{};
     uname(&system);
     auto partitions = layout();
-    auto& node = partitions.front().nodes.front();
-    node.memory_free = {(info.freeram * info.mem_unit) >> 20U};
-    node.load_percent = static_cast<std::uint32_t>((info.loads[1] * 100) >> SI_LOAD_SHIFT);
-    node.architecture = system.machine;
-    node.system = fmt("{} {}", system.sysname, system.release);
-    node.booted = os::now() - Seconds(info.uptime);
+    auto& nodes = partitions.front().nodes;
+    for (auto& node : nodes) {
+        node.memory_free = {(info.freeram * info.mem_unit) >> 20U};
+        node.load_percent = static_cast<std::uint32_t>((info.loads[1] * 100) >> SI_LOAD_SHIFT);
+        node.architecture = system.machine;
+        node.system = fmt("{} {}", system.sysname, system.release);
+        node.booted = os::now() - Seconds(info.uptime);
+    }
     for (const auto* job : active) {
-        if (job->state != State::Suspended) node.cpus_in_use = std::min(node.cpus, node.cpus_in_use + job->cpus());
-        node.memory_in_use.count += job->placement.memory.count;
-        node.gpus_in_use += static_cast<std::uint32_t>(job->placement.gpus.size());
+        for (const auto& held : job->placement.by_host()) {
+            auto& node = nodes[machine_.place_of(held.node)];
+            const auto cpus = static_cast<std::uint32_t>(held.cpus.size());
+            if (job->state != State::Suspended) node.cpus_in_use = std::min(node.cpus, node.cpus_in_use + cpus);
+            node.memory_in_use.count += held.memory.count;
+            node.gpus_in_use += static_cast<std::uint32_t>(held.gpus.size());
+        }
     }
     return partitions;
 }
@@ -106,29 +115,40 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     auto meter = payload.metering.enabled ? meter_.meter_for(variables) : "";
     const bool awaits_meter = payload.has_whole_node || !job.placement.gpus.empty() || meter_.is_new(meter);
     run.agent = protocol::Channel(std::move(ours));
-    run.agent.send(protocol::ToAgent(protocol::Launch{.job = job,
-                                                      .script = std::move(payload.script),
-                                                      .script_path = script_path(RunId::of(job)),
-                                                      .inheritance = std::move(payload.inheritance),
-                                                      .prolog = std::move(payload.prolog),
-                                                      .epilog = std::move(payload.epilog),
-                                                      .kill_wait = payload.kill_wait,
-                                                      .bind_cpus = machine_.bind_cpus,
-                                                      .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
-                                                      .socket = socket,
-                                                      .command_folder = tools_ + "/bin",
-                                                      .python_folder = tools_ + "/python",
-                                                      .meter = std::move(meter),
-                                                      .regions_folder = path + ".regions",
-                                                      .has_whole_node = payload.has_whole_node,
-                                                      .awaits_meter = awaits_meter,
-                                                      .stand_ins = std::move(payload.stand_ins)}));
-    return launcher_.start_agent(journal, listener, theirs);
+    const auto lender = job.spec.is_remote() ? 0 : launcher_.choose(payload.inheritance);
+    auto own = job;
+    const bool is_logical = !job.spec.is_remote() && !job.placement.hosts.empty();
+    auto logical_nodes = is_logical ? job.placement.by_host() : std::vector<Placement>{};
+    if (is_logical) own.placement = logical_nodes[0];
+    run.agent.send(
+        protocol::ToAgent(protocol::Launch{.job = std::move(own),
+                                           .script = std::move(payload.script),
+                                           .script_path = script_path(RunId::of(job)),
+                                           .inheritance = std::move(payload.inheritance),
+                                           .prolog = std::move(payload.prolog),
+                                           .epilog = std::move(payload.epilog),
+                                           .kill_wait = payload.kill_wait,
+                                           .bind_cpus = machine_.bind_cpus,
+                                           .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
+                                           .socket = socket,
+                                           .command_folder = tools_ + "/bin",
+                                           .python_folder = tools_ + "/python",
+                                           .meter = std::move(meter),
+                                           .regions_folder = path + ".regions",
+                                           .has_whole_node = payload.has_whole_node,
+                                           .awaits_meter = awaits_meter,
+                                           .stand_ins = std::move(payload.stand_ins),
+                                           .logical_nodes = std::move(logical_nodes),
+                                           .memory_folder = payload.memory_folder.value_or(home_.memory_folder()),
+                                           .node_memory = {machine_.memory.count * machine_.nodes().size()},
+                                           .enforces_memory = machine_.enforces_memory}));
+    return launcher_.start_agent(lender, journal, listener, theirs);
 }
 
 void LocalEngine::prepare(const Job& job, Payload payload) {
-    auto& run = runs_[RunId::of(job)] =
-        Run{.directive = protocol::Directive::of(job), .earliest_relaunch = os::tick() + relaunch_delay};
+    auto& run = runs_[RunId::of(job)] = Run{.directive = protocol::Directive::of(job),
+                                            .scratch = protocol::scratch_folder(job),
+                                            .earliest_relaunch = os::tick() + relaunch_delay};
     if (const auto started = start_agent(job, std::move(payload), run); !started) {
         os::log(fmt("job {} has to wait: {}", to_string(job.id), started.error().what));
         run.agent.close();
@@ -138,8 +158,9 @@ void LocalEngine::prepare(const Job& job, Payload payload) {
 void LocalEngine::begin(RunId run) { runs_.at(run).agent.send(protocol::ToAgent(protocol::Begin{})); }
 
 void LocalEngine::adopt(const Job& job) {
-    runs_[RunId::of(job)] =
-        Run{.directive = protocol::Directive::of(job), .same_boot = job.placement.boot == machine_.boot};
+    runs_[RunId::of(job)] = Run{.directive = protocol::Directive::of(job),
+                                .scratch = protocol::scratch_folder(job),
+                                .same_boot = job.placement.boot == machine_.boot};
 }
 
 void LocalEngine::direct(const Job& job) {
@@ -168,6 +189,7 @@ void LocalEngine::forget(RunId run) {
 }
 
 void LocalEngine::sweep() {
+    launcher_.find_lent();
     for (const auto& name : os::list_directory(home_.file(runs_folder))) {
         const auto parts = split(name, '.');
         const auto job = parse_number<std::uint32_t>(parts[0]);
@@ -222,6 +244,7 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
         } else {
             if (run.same_boot) kill_abandoned(home_.agent_socket(id.job));
             os::remove_tree(journal_path(id) + ".regions");
+            os::remove_tree(run.scratch);
             report.outcome = Outcome{.cause = StopCause::NodeFailure,
                                      .ended = os::now(),
                                      .note = run.same_boot ? "the job's agent died" : "the machine restarted"};

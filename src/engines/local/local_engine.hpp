@@ -25,6 +25,7 @@ public:
     [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const override;
     [[nodiscard]] std::vector<Partition> layout() const override;
     [[nodiscard]] Result<> check(const JobSpec& spec) const override;
+    [[nodiscard]] bool can_give(const Inheritance& inheritance) override { return launcher_.can_give(inheritance); }
     [[nodiscard]] std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const override;
     void prepare(const Job& job, Payload payload) override;
     void begin(RunId run) override;
@@ -40,6 +41,7 @@ private:
         protocol::Channel agent;
         protocol::Directive directive;
         std::optional<JobId> script_of; // the submission whose script it has in a file
+        std::string scratch;
         std::vector<std::uint32_t> bound_to;
         std::size_t journal_offset = 0;
         bool same_boot = true;

@@ -54,6 +54,11 @@ Mebibytes physical_memory() {
 
 } // namespace
 
+std::size_t Machine::place_of(std::string_view node) const {
+    const auto found = std::ranges::find(logical_nodes, node);
+    return found == logical_nodes.end() ? 0 : static_cast<std::size_t>(found - logical_nodes.begin());
+}
+
 Mebibytes Machine::default_memory_per_cpu() const {
     return {std::max<std::uint64_t>(1, memory.count / cpus.size() / 2)};
 }
@@ -88,7 +93,11 @@ Machine discover_machine(const MachineSettings& settings) {
     const auto allowed = static_cast<std::uint32_t>(machine.cpus.size());
     const auto count = settings.cpus.value_or(std::min(allowed, limits.cpus.value_or(allowed)));
     // With fewer, the system knows better than we do which CPUs are free; with more, they are only slots.
-    machine.bind_cpus = settings.bind_cpus && count == allowed;
+    machine.bind_cpus = settings.bind_cpus && count == allowed && settings.nodes == 1;
+    machine.enforces_memory = settings.enforces_memory;
+    // Scripts connect to their nodes by name, and only an address is sure to be found.
+    while (settings.nodes > 1 && machine.logical_nodes.size() < settings.nodes)
+        machine.logical_nodes.push_back(fmt("127.0.0.{}", machine.logical_nodes.size() + 1));
     if (count != allowed) {
         machine.cpus.resize(count);
         std::iota(machine.cpus.begin(), machine.cpus.end(), 0U); // NOLINT(modernize-use-ranges)

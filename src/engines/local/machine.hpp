@@ -12,6 +12,8 @@ struct MachineSettings {
     std::optional<Words> gpus;
     Words features;
     bool bind_cpus = true;
+    std::uint32_t nodes = 1;
+    bool enforces_memory = false;
 };
 
 // What there is to share out.
@@ -23,7 +25,14 @@ struct Machine {
     Words gpus; // as CUDA_VISIBLE_DEVICES names them
     Words features;
     bool bind_cpus = false;
+    Words logical_nodes; // if there are several; each has all that is above
+    bool enforces_memory = false;
 
+    [[nodiscard]] std::span<const std::string> nodes() const {
+        return logical_nodes.empty() ? std::span(&name, 1) : std::span(logical_nodes);
+    }
+    // Among `nodes`. One that is no longer there counts as the first.
+    [[nodiscard]] std::size_t place_of(std::string_view node) const;
     // Half of an even share, so that jobs that name no memory leave room for one that does.
     [[nodiscard]] Mebibytes default_memory_per_cpu() const;
     [[nodiscard]] const Words& gpus_for(const Resources& resources) const;

@@ -89,7 +89,11 @@ Flights::Verdict Flights::verdict_of(const Sighting& run, std::optional<TaskSet>
     if (run.phase == Phase::Missing) ending.note = fmt("{} no longer has the job", habits_.name);
     if (run.phase == Phase::Cancelled)
         ending = {Cancelled, ending.members, fmt("it was cancelled in {}", habits_.name)};
-    if (run.cause) ending = {run.cause == StopCause::TimeLimit ? TimedOut : Evicted, ending.members};
+    if (run.cause)
+        ending = {run.cause == StopCause::TimeLimit     ? TimedOut
+                  : run.cause == StopCause::OutOfMemory ? OutOfMemory
+                                                        : Evicted,
+                  ending.members};
     return {std::move(ending), os::tick() + habits_.news_lag};
 }
 

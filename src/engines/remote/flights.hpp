@@ -17,6 +17,7 @@ struct Ending {
         Refused,
         TimedOut,
         Evicted, // preempted for good
+        OutOfMemory,
     };
     Kind kind = Kind::Failed;
     std::optional<TaskSet> members; // absent for all

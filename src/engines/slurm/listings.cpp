@@ -54,7 +54,7 @@ constexpr auto states = std::to_array<StateWord>({{"PENDING", Phase::Waiting},
                                                   {"NODE_FAIL", Phase::Failed},
                                                   {"BOOT_FAIL", Phase::Failed},
                                                   {"DEADLINE", Phase::Failed},
-                                                  {"OUT_OF_MEMORY", Phase::Failed}});
+                                                  {"OUT_OF_MEMORY", Phase::Failed, StopCause::OutOfMemory}});
 
 // `tasks` is as in 7 or 3-499%5; a plain job has none, and is trial 0.
 Sighting sighting_of(std::string_view tasks, std::string_view state) {

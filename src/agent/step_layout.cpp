@@ -1,10 +1,11 @@
-#include "node/step_layout.hpp"
+#include "agent/step_layout.hpp"
 
 #include "core/host_list.hpp"
 
 #include <algorithm>
+#include <ranges>
 
-namespace stint::node {
+namespace stint::agent {
 
 Result<std::vector<NodeShare>> lay_out(const protocol::StartStep& request, const Words& hosts,
                                        const std::vector<std::uint32_t>& load) {
@@ -55,16 +56,18 @@ std::vector<protocol::StartStep> divide(const protocol::StartStep& request, Step
         resources.nodes = 1;
         resources.tasks = share.tasks;
         resources.tasks_per_node.reset();
+        if (!request.applications.empty()) resources.least_cpus = 1; // that was for them all
         if (request.gpus_per_task != 0) resources.gpus = request.gpus_per_task * share.tasks;
         ++part.index;
     }
     return parts;
 }
 
-Step merge(const std::vector<Step>& parts, const Words& hosts) {
-    auto whole = parts.front();
-    whole.hosts = hosts;
-    for (const auto& part : std::span(parts).subspan(1)) {
+Step merge(const std::map<std::uint32_t, Step>& parts, const Words& hosts) {
+    auto whole = parts.begin()->second;
+    whole.hosts = {hosts[parts.begin()->first]};
+    for (const auto& [node, part] : parts | std::views::drop(1)) {
+        whole.hosts.push_back(hosts[node]);
         whole.tasks += part.tasks;
         whole.cpus += part.cpus;
         whole.started = std::min(whole.started, part.started);
@@ -80,4 +83,4 @@ Step merge(const std::vector<Step>& parts, const Words& hosts) {
     return whole;
 }
 
-} // namespace stint::node
+} // namespace stint::agent

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace stint::node {
+namespace stint::agent {
 
 // The files that all the tasks of a step write. Rented nodes share no disk on which each could add to them, so the
 // first node writes them alone.
@@ -40,4 +40,4 @@ private:
     Result<> health_;
 };
 
-} // namespace stint::node
+} // namespace stint::agent

@@ -2,7 +2,7 @@
 
 #include "protocol/agent_messages.hpp"
 
-namespace stint::node {
+namespace stint::agent {
 
 struct NodeShare {
     std::uint32_t node = 0; // its place in the job
@@ -17,7 +17,18 @@ Result<std::vector<NodeShare>> lay_out(const protocol::StartStep& request, const
 std::vector<protocol::StartStep> divide(const protocol::StartStep& request, StepId id, const Words& hosts,
                                         const std::vector<NodeShare>& shares);
 
-// The step as a whole, from its parts in order. It has ended once all have.
-Step merge(const std::vector<Step>& parts, const Words& hosts);
+// The step as a whole, from its parts by their place among `hosts`. It has ended once all have.
+Step merge(const std::map<std::uint32_t, Step>& parts, const Words& hosts);
 
-} // namespace stint::node
+class StepNumbers {
+public:
+    StepId next(const protocol::StartStep& request) {
+        return StepId{request.is_recorded ? recorded_++ : unrecorded_++};
+    }
+
+private:
+    std::int32_t recorded_ = 0;
+    std::int32_t unrecorded_ = protocol::first_unrecorded_step;
+};
+
+} // namespace stint::agent

@@ -1,8 +1,8 @@
-#include "node/step_output.hpp"
+#include "agent/step_output.hpp"
 
 #include "agent/task_command.hpp"
 
-namespace stint::node {
+namespace stint::agent {
 
 Result<StepOutput> StepOutput::take_over(protocol::StartStep& request, const CommonPath& common_path,
                                          std::uint32_t tasks) {
@@ -14,7 +14,7 @@ Result<StepOutput> StepOutput::take_over(protocol::StartStep& request, const Com
     const auto open = [&](std::string& pattern, std::optional<File>& file) -> Result<> {
         const auto path = pattern.empty() ? std::nullopt : common_path(pattern);
         if (!path) return {};
-        file = {*path, TRY(agent::open_output(*path, streams.append))};
+        file = {*path, TRY(open_output(*path, streams.append))};
         pattern.clear();
         return {};
     };
@@ -52,4 +52,4 @@ Result<> StepOutput::close() {
     return health_;
 }
 
-} // namespace stint::node
+} // namespace stint::agent
