@@ -67,6 +67,15 @@ use_perun_environment() {
     export STINT_PERUN_PREFIX=$prefix
 }
 
+use_mpi_environments() {
+    environment mpich tools/env/mpich.yml tools/env/mpich-requirements.txt
+    export STINT_MPICH_PREFIX=$prefix
+    environment openmpi4 tools/env/openmpi4.yml
+    export STINT_OPENMPI4_PREFIX=$prefix
+    environment intel-mpi tools/env/intel-mpi.yml
+    export STINT_INTEL_MPI_PREFIX=$prefix
+}
+
 use_package_environment() {
     environment package tools/env/package.yml
     export STINT_PACKAGE_PREFIX=$prefix
