@@ -3,7 +3,7 @@ import sys
 import traceback
 from contextlib import chdir
 
-from bench import azure, dialects, energy, engines, files, measurements, usage
+from bench import azure, dialects, energy, engines, files, measurements, mpi, usage
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
@@ -12,6 +12,7 @@ from bench.systems import scratch
 BENCHMARKS = (
     measurements.BENCHMARKS
     | dialects.BENCHMARKS
+    | mpi.BENCHMARKS
     | azure.BENCHMARKS
     | files.BENCHMARKS
     | energy.BENCHMARKS

@@ -33,6 +33,7 @@ class Sizes:
     azure_change_rounds: int = 3
     azure_old_jobs: int = 5_000
     azure_live_jobs: int = 1_000
+    mpi_rounds: int = 15
     unchanged_files: int = 10_000
     large_megabytes: int = 1_000
     small_files: int = 5_000
@@ -59,6 +60,7 @@ QUICK = Sizes(
     azure_change_rounds=1,
     azure_old_jobs=200,
     azure_live_jobs=20,
+    mpi_rounds=1,
     unchanged_files=200,
     large_megabytes=20,
     small_files=50,
