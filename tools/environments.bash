@@ -3,6 +3,7 @@
 # describe it, so checkouts share them and an edited file never meets a stale environment.
 
 cache=${STINT_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stint-dev}
+export STINT_DEV_CACHE=$cache # for a ./dev that is run with another HOME, as tests do
 
 fetch_micromamba() {
     local release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.2-0/micromamba-linux-64

@@ -1,6 +1,7 @@
 """Runs the manual's examples. Each test first makes the files and machines that its page takes for granted."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -245,6 +246,7 @@ def test_slurm_cluster(site, page):
 
 @of_page("docs/azure-emulator.md")
 def test_the_emulator(site, page, monkeypatch):
+    site.env["STINT_DEV_CACHE"] = os.environ["STINT_DEV_CACHE"]  # or it would install the emulator anew
     assert "f16s" in type_in(site, "".join(examples(page, "sh")).replace("./dev", str(ROOT / "dev")))
     for name in ("PATH", "STINT_HOME"):
         monkeypatch.setenv(name, site.env[name])
