@@ -63,6 +63,7 @@ install(DIRECTORY docs share/licenses DESTINATION share/doc/stint)
 
 if(STINT_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(tests/simulation)
   add_subdirectory(tests/unit)
 endif()
 if(STINT_BUILD_TESTS OR STINT_FUZZ)

@@ -41,6 +41,7 @@ class CloudSite(Site):
 
     def __init__(self, folder, azure, home=None):
         self.azure = azure
+        self._keep_warm = ""
         super().__init__(folder, home)
         (folder / "tmp").mkdir(exist_ok=True)
         first, _, rest = self.env["PATH"].partition(":")
@@ -66,8 +67,13 @@ class CloudSite(Site):
         known = self.azure.description["workspaces"][workspace]
         return (
             f'[clusters.{name or workspace}]\nsubscription = "{known["SUBSCRIPTION"]}"\n'
-            f'resource_group = "{known["CI_RESOURCE_GROUP"]}"\nworkspace = "{workspace}"\n{text}\n'
+            f'resource_group = "{known["CI_RESOURCE_GROUP"]}"\nworkspace = "{workspace}"\n{self._keep_warm}{text}\n'
         )
+
+    def keep_warm(self, seconds):
+        """For this and all later configs. With 0 each job has an Azure job to itself."""
+        self._keep_warm = f"keep_warm = {seconds}\n"
+        self.configure_workspace()
 
     def configure_workspace(self, text="", workspace="ws", name=None):
         """Writes config.toml; `text` continues its [clusters.ws] table."""

@@ -13,7 +13,7 @@ from harness import STINT, Site
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that need system packages")
-    parser.addoption("--soak", action="store_true", help="run the soak test at its full size")
+    parser.addoption("--soak", action="store_true", help="run the soak tests at their full size")
 
 
 def pytest_configure():

@@ -132,8 +132,8 @@ private:
         signals_.watch(poller, [this](int number) {
             // The machine is shutting down, unless it is how a real Slurm ends the job.
             if (number == SIGTERM)
-                supervisor_.stop(launch_.job.spec.cloud.service == Service::Slurm ? StopCause::Cancelled
-                                                                                  : StopCause::NodeFailure);
+                supervisor_.stop(launch_.job.spec.backend().has_own_steps ? StopCause::Cancelled
+                                                                          : StopCause::NodeFailure);
         });
         poller.on_readable(listener_.get(), [this] {
             while (auto socket = os::accept_from(listener_))

@@ -4,30 +4,30 @@
 
 namespace stint::agent {
 
-void LogicalNodes::send(std::uint32_t node, protocol::ToNode parcel) {
-    const std::pair key(parcel.stream, node);
-    if (!parcel.message) {
+void LogicalNodes::send(std::uint32_t node, protocol::ToNode packet) {
+    const std::pair key(packet.stream, node);
+    if (!packet.message) {
         parts_.erase(key);
         return;
     }
-    if (std::holds_alternative<protocol::StartStep>(*parcel.message)) {
+    if (std::holds_alternative<protocol::StartStep>(*packet.message)) {
         auto [ours, theirs] = os::socket_pair().value_or(std::pair<os::Fd, os::Fd>{});
         parts_[key] = ours ? protocol::Channel(std::move(ours)) : protocol::Channel();
         if (theirs) connect_(std::move(theirs));
     }
-    if (const auto part = parts_.find(key); part != parts_.end()) part->second.send(*parcel.message);
+    if (const auto part = parts_.find(key); part != parts_.end()) part->second.send(*packet.message);
 }
 
 void LogicalNodes::serve() {
     router_.serve();
-    std::vector<std::pair<std::uint32_t, protocol::FromNode>> parcels;
+    std::vector<std::pair<std::uint32_t, protocol::FromNode>> packets;
     for (auto& [key, part] : parts_) {
         const auto [stream, node] = key;
-        while (auto message = part.take<protocol::FromAgent>()) parcels.push_back({node, {stream, std::move(message)}});
-        if (!part.is_open()) parcels.push_back({node, {stream, std::nullopt}});
+        while (auto message = part.take<protocol::FromAgent>()) packets.push_back({node, {stream, std::move(message)}});
+        if (!part.is_open()) packets.push_back({node, {stream, std::nullopt}});
     }
     std::erase_if(parts_, [](const auto& part) { return !part.second.is_open(); });
-    for (auto& [node, parcel] : parcels) router_.take_parcel(node, std::move(parcel));
+    for (auto& [node, packet] : packets) router_.take_packet(node, std::move(packet));
 }
 
 void LogicalNodes::watch(os::Poller& poller) {

@@ -20,7 +20,7 @@ public:
     void wind_up(const std::function<bool()>& flush_parts, Duration patience);
 
 private:
-    void send(std::uint32_t node, protocol::ToNode parcel) override;
+    void send(std::uint32_t node, protocol::ToNode packet) override;
 
     std::function<void(os::Fd)> connect_;
     StepRouter router_;

@@ -47,7 +47,7 @@ void suit_logical_nodes(Environment& environment, const Job& job) {
 void add_open_mpi_variables(Environment& environment, const protocol::Launch& launch) {
     const auto& spec = launch.job.spec;
     confine_binding(environment, launch);
-    if (!slurm::has_slurm_variables(spec) && spec.cloud.service != Service::Slurm) set_slots(environment, launch.job);
+    if (!slurm::has_slurm_variables(spec) && !spec.backend().has_own_steps) set_slots(environment, launch.job);
     if (!launch.logical_nodes.empty()) suit_logical_nodes(environment, launch.job);
     if (geteuid() == 0) environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
 }

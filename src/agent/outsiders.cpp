@@ -3,7 +3,9 @@
 #include "core/environment.hpp"
 #include "os/files.hpp"
 
+#include "protocol/native_slurm.hpp"
 #include <algorithm>
+#include <csignal>
 #include <set>
 #include <unistd.h>
 
@@ -22,7 +24,8 @@ bool is_task_on(pid_t pid, const std::string& node) {
 void Outsiders::look(const Environment& job, const std::vector<os::Process>& own) {
     const auto node = lookup(job, "SLURMD_NODENAME").value_or("");
     std::set<pid_t> tasks;
-    for (const auto pid : os::processes_marked("SLURM_JOB_ID=" + lookup(job, "SLURM_JOB_ID").value_or(""))) {
+    for (const auto pid : os::processes_marked(
+             fmt("{}={}", protocol::native_id_variable, lookup(job, protocol::native_id_variable).value_or("")))) {
         if (!std::ranges::contains(own, pid, &os::Process::pid) && is_task_on(pid, node)) tasks.insert(pid);
     }
     memory_ = {};
@@ -42,6 +45,15 @@ void Outsiders::look(const Environment& job, const std::vector<os::Process>& own
         before = std::max(time, before);
     }
     std::erase_if(trees_, [&](const auto& tree) { return !tasks.contains(tree.first.first); });
+}
+
+void signal_outsiders(const std::vector<os::Process>& own, int number) {
+    std::set<pid_t> launchers;
+    for (const auto& process : own) {
+        if (os::read_file(fmt("/proc/{}/comm", process.pid)) != "srun\n") continue;
+        launchers.insert(process.pid);
+        if (!launchers.contains(process.parent)) kill(process.pid, number); // it forks a helper
+    }
 }
 
 } // namespace stint::agent

@@ -23,4 +23,7 @@ private:
     Bytes memory_;
 };
 
+// Through each of its srun processes among those, which passes the signal on.
+void signal_outsiders(const std::vector<os::Process>& own, int number);
+
 } // namespace stint::agent

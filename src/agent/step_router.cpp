@@ -36,9 +36,9 @@ void StepRouter::send_to_parts(std::uint32_t stream, Session& session,
 void StepRouter::send_unsent(std::uint32_t stream) {
     const auto found = sessions_.find(stream);
     if (found == sessions_.end()) return;
-    auto parcels = std::exchange(found->second.unsent, std::nullopt);
-    for (auto& [node, parcel] : std::move(parcels).value_or(decltype(parcels)::value_type{}))
-        nodes_->send(node, std::move(parcel));
+    auto packets = std::exchange(found->second.unsent, std::nullopt);
+    for (auto& [node, packet] : std::move(packets).value_or(decltype(packets)::value_type{}))
+        nodes_->send(node, std::move(packet));
 }
 
 std::optional<std::string> StepRouter::common_path(const protocol::StartStep& request, StepId id,
@@ -157,12 +157,12 @@ void StepRouter::end_part(std::uint32_t stream, Session& session, std::uint32_t 
     else say();
 }
 
-void StepRouter::take_parcel(std::uint32_t node, protocol::FromNode parcel) {
-    const auto stream = parcel.stream;
+void StepRouter::take_packet(std::uint32_t node, protocol::FromNode packet) {
+    const auto stream = packet.stream;
     const auto found = sessions_.find(stream);
     if (found == sessions_.end() || !found->second.nodes.contains(node)) return;
     auto& session = found->second;
-    const auto message = std::move(parcel.message).value_or(Error{Fault::AlreadyFinished, "the job has ended"});
+    const auto message = std::move(packet.message).value_or(Error{Fault::AlreadyFinished, "the job has ended"});
     std::visit(Overloaded{[&](const Error&) { session.srun.send(message); },
                           [&](protocol::StepQueued) {
                               if (!std::exchange(session.told_queued, true)) session.srun.send(message);

@@ -20,7 +20,7 @@ public:
         Nodes& operator=(const Nodes&) = delete;
         virtual ~Nodes() = default;
 
-        virtual void send(std::uint32_t node, protocol::ToNode parcel) = 0;
+        virtual void send(std::uint32_t node, protocol::ToNode packet) = 0;
         // The rest is for nodes that each have their own disk.
         [[nodiscard]] virtual bool share_a_disk() const { return true; }
         virtual void send_files(const std::set<std::uint32_t>& /*nodes*/, const std::function<void()>& done) { done(); }
@@ -33,7 +33,7 @@ public:
 
     // `request` is its first message, if that has been taken already.
     void accept(protocol::Channel srun, std::optional<protocol::StartStep> request = {});
-    void take_parcel(std::uint32_t node, protocol::FromNode parcel);
+    void take_packet(std::uint32_t node, protocol::FromNode packet);
     // Gives the whole step, once every node has told of its part.
     std::optional<Step> take_step(std::uint32_t node, Step part);
     void serve();

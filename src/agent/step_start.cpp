@@ -112,7 +112,7 @@ os::Command RunningStep::command_for(std::uint32_t index) {
     if (slurm::has_slurm_variables(job.spec)) {
         command.pid_variable = slurm::task_pid_variable;
         add_slurm_variables(command.inheritance, index);
-    } else if (job.spec.cloud.service == Service::Slurm && record_.id != StepId::Batch) {
+    } else if (job.spec.backend().has_own_steps && record_.id != StepId::Batch) {
         environment["SLURMD_NODENAME"] = job.placement.node; // it came with the first node's
     }
     dialects::setting_of(job.spec).add_task_variables(environment, part_, rank(index));

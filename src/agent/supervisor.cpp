@@ -101,7 +101,7 @@ Result<> Supervisor::prepare() {
     if (ready && job.spec.is_batch()) ready = place_script(*launch_);
     if (ready) return {};
     // A node is paid for by the hour, and nobody frees space on it.
-    if (os::is_full_disk(ready.error()) && !job.spec.is_remote()) return ready;
+    if (os::is_full_disk(ready.error()) && job.spec.backend().is_local) return ready;
     note_ = ready.error().what;
     exit_ = {.code = 1};
     script_.reset();
@@ -111,7 +111,7 @@ Result<> Supervisor::prepare() {
 void Supervisor::begin() {
     if (!script_) return;
     if (const auto started = script_->start(); !started) note_ = started.error().what;
-    if (!launch_->job.spec.is_remote() && !os::can_give(0, launch_->inheritance))
+    if (launch_->job.spec.backend().is_local && !os::can_give(0, launch_->inheritance))
         script_->complain("stint: warning: the job has lower limits or more niceness than its submitter, since a shell "
                           "with those has started the controller meanwhile; run 'stint controller stop'\n");
 }
@@ -175,6 +175,7 @@ void Supervisor::signal(const protocol::Signal& signal, std::optional<std::uint3
         if (script_) script_->signal_tasks(signal.number);
     } else {
         for (const auto* step : steps_.all()) step->signal_all(signal.number);
+        if (launch_->job.spec.backend().has_own_steps) signal_outsiders(os::descendants(getpid()), signal.number);
     }
 }
 
@@ -211,7 +212,7 @@ void Supervisor::sample() {
     const auto all = os::descendants(getpid());
     measure(all);
     if (!meter_) return;
-    if (launch_->job.spec.cloud.service == Service::Slurm) outsiders_.look(launch_->inheritance.environment, all);
+    if (launch_->job.spec.backend().has_own_steps) outsiders_.look(launch_->inheritance.environment, all);
     auto cpu_time = reaped_cpu_time() + outsiders_.cpu_time();
     for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
     auto memory = script_ ? script_->memory_in_use() : Bytes{};

@@ -44,8 +44,7 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
     environment[protocol::agent_variable] = launch.socket;
     if (launch.hide_other_gpus) environment["CUDA_VISIBLE_DEVICES"] = join(gpus, ",");
     add_open_mpi_variables(environment, launch);
-    // There srun is Slurm's own, which a profile has no cause to hide.
-    if (launch.job.spec.cloud.service != Service::Slurm) add_bash_env(environment, launch.command_folder);
+    add_bash_env(environment, launch.command_folder);
 
     protocol::add_python_path(environment, launch.python_folder);
     // A step that is started under a monitor keeps that one's folder.
@@ -53,7 +52,7 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
         environment[meter::regions_variable] = launch.regions_folder;
     auto& path = environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
     const auto srun = os::find_program("srun", path, launch.job.spec.work_dir);
-    const bool has_ours = launch.job.spec.cloud.service == Service::Slurm
+    const bool has_ours = launch.job.spec.backend().has_own_steps
                               ? path.starts_with(launch.command_folder + ':')
                               : srun && os::same_file(*srun, launch.command_folder + "/srun");
     if (!has_ours) path.insert(0, launch.command_folder + ':');
@@ -62,8 +61,7 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
 Inheritance job_inheritance(const protocol::Launch& launch, const Environment& variables) {
     auto inheritance = launch.inheritance;
     auto& environment = inheritance.environment;
-    if (launch.job.spec.cloud.service != Service::Slurm) slurm::forget_enclosing_job(environment);
-    else environment["STINT_JOB_ID"] = to_string(launch.job.id); // SLURM_JOB_ID is Slurm's own
+    if (!launch.job.spec.backend().has_own_steps) slurm::forget_enclosing_job(environment);
     for (const auto* name : {meter::depth_variable, meter::regions_variable}) environment.erase(name);
     for (const auto& [name, value] : variables) environment.insert_or_assign(name, value);
     return inheritance;

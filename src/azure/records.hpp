@@ -3,7 +3,7 @@
 
 #include "core/cloud.hpp"
 #include "core/cluster.hpp"
-#include "core/sighting.hpp"
+#include "core/service_job.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -11,7 +11,7 @@ namespace stint::azure {
 
 using Json = nlohmann::json;
 
-using Run = Sighting;
+using Run = ServiceJob;
 using stint::is_final;
 using stint::Phase;
 

@@ -73,6 +73,22 @@ Result<> Storage::put(const std::string& name, std::string_view bytes) {
     });
 }
 
+Result<bool> Storage::put_new(const std::string& name, std::string_view bytes) {
+    bool is_new = true;
+    TRY(call([&](const Client& container, const Context& context) {
+        Azure::Core::IO::MemoryBodyStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+        blobs::UploadBlockBlobOptions options;
+        options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
+        try {
+            container.GetBlockBlobClient(name).Upload(stream, options, context);
+        } catch (const Azure::Storage::StorageException& error) {
+            if (error.ErrorCode != "BlobAlreadyExists" && error.ErrorCode != "ConditionNotMet") throw;
+            is_new = false;
+        }
+    }));
+    return is_new;
+}
+
 Result<> Storage::put_file(const std::string& name, const std::string& path) {
     return call([&](const Client& container, const Context&) {
         blobs::UploadBlockBlobFromOptions options;

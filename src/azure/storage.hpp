@@ -33,6 +33,7 @@ public:
     Storage(std::string url, Http http, std::function<std::string()> signature);
 
     Result<> put(const std::string& name, std::string_view bytes) override;
+    Result<bool> put_new(const std::string& name, std::string_view bytes) override;
     Result<> put_file(const std::string& name, const std::string& path) override;
     Result<> get_file(const std::string& name, const std::string& path) override;
     Result<bool> has(const std::string& name) override;

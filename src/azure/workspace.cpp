@@ -23,7 +23,9 @@ std::string created_filter(Instant since) { return format_timestamp(since, "(Cre
 std::string workspace_key(const WorkspaceAddress& address, const Environment& variables) {
     const auto cloud =
         known_cloud(address.cloud).value_or(origin_of(lookup(variables, "ARM_CLOUD_METADATA_URL").value_or("")));
-    return sha256(cloud + lowercase(address.service == Service::Batch ? batch_account_id(address) : arm_id(address)))
+    return sha256(cloud + lowercase(traits_of(address.service).is_rented && !traits_of(address.service).has_workspace
+                                        ? batch_account_id(address)
+                                        : arm_id(address)))
         .substr(0, 12);
 }
 
@@ -31,9 +33,9 @@ Workspace::Workspace(const WorkspaceAddress& address, Session session)
     : subscription_(url_encoded(address.subscription)), id_(arm_id(address)), session_(std::move(session)) {}
 
 Result<std::shared_ptr<Workspace>> Workspace::address(const WorkspaceAddress& address, const Identity& identity) {
-    if (address.service != Service::AzureMl)
+    if (!traits_of(address.service).has_workspace)
         return fail(Fault::System, fmt("this needs an Azure ML workspace, and the chosen cluster is {}",
-                                       address.service == Service::Batch ? "a Batch account" : "a Slurm cluster"));
+                                       traits_of(address.service).is_rented ? "a Batch account" : "a Slurm cluster"));
     return std::make_shared<Workspace>(address, TRY(Session::begin(address.cloud, identity)));
 }
 

@@ -100,6 +100,11 @@ Result<Job> running_job(const protocol::Home& home, const JobRef& ref) {
     return std::move(jobs[0]);
 }
 
+Result<std::string> reach_agent(const protocol::Home& home, const Job& job) {
+    if (!job.spec.backend().is_local) TRY(protocol::ask(home, protocol::OpenTunnel{job.id}));
+    return home.agent_socket(job.id);
+}
+
 Result<protocol::Measurements> measure_steps(const protocol::Home& home, JobId id) {
     auto agent = TRY(protocol::call_agent(home.agent_socket(id), protocol::Measure{}));
     return protocol::hear_agent<protocol::Measurements>(agent);
@@ -109,7 +114,7 @@ std::optional<Enclosing> enclosing_job() {
     const auto socket = os::variable(protocol::agent_variable);
     const auto id = socket ? parse_number<std::uint32_t>(socket->substr(socket->rfind('.') + 1)) : std::nullopt;
     if (!socket || !id) return std::nullopt;
-    return Enclosing{JobId{*id}, os::variable(protocol::conductor_variable).value_or(*socket)};
+    return Enclosing{JobId{*id}, os::variable(protocol::router_variable).value_or(*socket)};
 }
 
 } // namespace stint::cli

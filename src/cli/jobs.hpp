@@ -27,6 +27,8 @@ void unfold(Job& job, const std::function<void(Job&)>& visit);
 Result<protocol::Refusals> control_jobs(const protocol::Home& home, const protocol::Control& request);
 // The one running job that `ref` names.
 Result<Job> running_job(const protocol::Home& home, const JobRef& ref);
+// Gives the socket that leads to its agent, wherever that is.
+Result<std::string> reach_agent(const protocol::Home& home, const Job& job);
 // What its running steps have used so far. Only a job on this machine has an agent to ask.
 Result<protocol::Measurements> measure_steps(const protocol::Home& home, JobId id);
 

@@ -13,7 +13,9 @@
 #include "protocol/controller_messages.hpp"
 #include "protocol/seeking.hpp"
 
+#include "cli/slurm/native.hpp"
 #include <algorithm>
+#include <unistd.h>
 
 namespace stint::cli {
 namespace {
@@ -32,6 +34,7 @@ constexpr auto own_commands = std::to_array<Command>({
     {"cluster", cluster, "add, list, choose or remove workspaces, Batch accounts and Slurm clusters", true},
     {"compute", compute, "create, start, stop and delete a workspace's machines", true},
     {"schedule", schedule, "start and stop compute instances by the clock, and find forgotten ones", true},
+    {"workers", workers, "list or stop the workers that run jobs on rented nodes", true},
     {"fetch", fetch, "get the results of a job on Azure again", true},
     {"usage", usage_command, "time, money and energy by sweep, user, experiment or month", true},
     {"doctor", doctor, "check that a cluster can run jobs", true},
@@ -78,6 +81,8 @@ std::optional<int> run_named(const Words& words, bool may_be_own) {
         const auto name = fmt("{}{}", command->is_own ? "stint " : "", command->name);
         if (!command->is_own && os::variable(protocol::seeking_variable))
             return finish(name, fail(Fault::System, "this is stint, where a real Slurm was meant"));
+        if (const auto passed = become_native(name, {words.begin() + 1, words.end()}); !passed)
+            return finish(name, std::unexpected(passed.error()));
         return finish(name, command->run({words.begin() + 1, words.end()}), set);
     }
     return std::nullopt;

@@ -107,6 +107,7 @@ Result<int> cluster(const Words& words) { return hand_on("cluster", words); }
 Result<int> compute(const Words& words) { return hand_on("compute", words); }
 Result<int> schedule(const Words& words) { return hand_on("schedule", words); }
 Result<int> usage_command(const Words& words) { return hand_on("usage", words); }
+Result<int> workers(const Words& words) { return hand_on("workers", words); }
 Result<int> doctor(const Words& words) { return hand_on("doctor", words); }
 
 Result<int> become(const std::string& program, std::string command, Words words) {

@@ -14,6 +14,7 @@ Result<int> compute(const Words& words);
 Result<int> schedule(const Words& words);
 Result<int> usage_command(const Words& words);
 Result<int> fetch(const Words& words);
+Result<int> workers(const Words& words);
 Result<int> doctor(const Words& words);
 // Not for users: the controller starts it.
 Result<int> launcher(const Words& words);

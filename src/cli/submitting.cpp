@@ -8,6 +8,7 @@
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 
+#include "dialects/slurm/times.hpp"
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
@@ -72,19 +73,39 @@ Result<dialects::Caller> describe_caller(std::string_view command, const Words& 
 
 Result<> await_handover(const protocol::Home& home, const protocol::Accepted& accepted, std::string_view command,
                         bool quiet) {
-    if (!accepted.is_remote) return {};
+    if (!accepted.is_for_engine) return {};
     const auto job = TRY(protocol::ask(home, protocol::AwaitHandover{accepted.id}));
     if (job.state == State::Failed && !job.started) return fail(Fault::Refused, job.note);
     if (job.state != State::Pending || job.reason == Reason::Resources) return {};
-    const auto text =
-        fmt("job {} waits on this machine, and is not yet at {} ({}{}{})", to_string(job.id),
-            name_of(job.spec.cloud.service), slurm::reason_text(job), job.note.empty() ? "" : ": ", job.note);
-    if (job.reason >= Reason::NeedsLogin) print_error(fmt("{}: warning: {}\n", command, text));
-    else if (!quiet) advise(command, text);
+    const auto why = fmt("{}{}{}", slurm::reason_text(job), job.note.empty() ? "" : ": ", job.note);
+    if (job.reason == Reason::NeedsLogin || job.reason == Reason::EngineUnreachable) {
+        print_error(fmt("{}: warning: job {} waits on this machine, and is not yet at {} ({})\n", command,
+                        to_string(job.id), job.spec.backend().name, why));
+    } else if (!quiet && !job.is_sent()) {
+        advise(command,
+               fmt("job {} waits on this machine, which must be on for it to start ({})", to_string(job.id), why));
+    } else if (!quiet && !job.note.empty()) {
+        advise(command, fmt("this machine may have to be on for job {} to start: {}", to_string(job.id), job.note));
+    }
     return {};
 }
 
+std::string describe(const protocol::Rent& rent) {
+    const auto& machine = rent.machine;
+    const auto nodes = fmt("{} x {}{}", rent.nodes, machine.name, machine.is_spot ? " (spot)" : "");
+    if (!machine.hourly) return nodes + "; its price is not known";
+    const auto most = rent.most && rent.longest
+                          ? fmt("at most {} in {}", rent.most->text(), slurm::short_duration(*rent.longest))
+                          : "with no time limit there is no maximum";
+    const auto idle =
+        rent.keep_warm > Seconds{} && rent.most_idle
+            ? fmt("; then up to {} for {} idle", rent.most_idle->text(), slurm::short_duration(rent.keep_warm))
+            : "";
+    return fmt("{} at {} an hour each; {}, estimated from the list price{}", nodes, machine.hourly->text(), most, idle);
+}
+
 void advise_on_submission(std::string_view command, const Words& ignored, const protocol::Accepted& accepted) {
+    if (accepted.rent) advise(command, describe(*accepted.rent));
     for (const auto& line : ignored) advise(command, "ignored: " + line);
     for (const auto& error : accepted.set_aside) {
         if (error.fault >= Fault::TooManyNodes) advise(command, "the job cannot start as it is: " + error.what);

@@ -14,7 +14,10 @@ Result<protocol::Accepted> submit_job(const protocol::Home& home, protocol::Subm
 // have yet must not pass for one that it has: that gives a warning.
 Result<> await_handover(const protocol::Home& home, const protocol::Accepted& accepted, std::string_view command,
                         bool quiet);
-// Tells a person of the script's `ignored` lines, and of what keeps the job from starting.
+// The nodes, and the most that they can cost.
+std::string describe(const protocol::Rent& rent);
+
+// Tells a person of that, of the script's `ignored` lines, and of what keeps the job from starting.
 void advise_on_submission(std::string_view command, const Words& ignored, const protocol::Accepted& accepted);
 
 // An interactive job, which ends when this does.

@@ -4,18 +4,46 @@
 #include "meter/pending_runs.hpp"
 #include "node/retry_queue.hpp"
 
+#include "cloud_node/spare_copies.hpp"
+#include "node/queue_view.hpp"
 #include <algorithm>
 #include <unistd.h>
 
 namespace stint::cloud_node {
 
-JobFiles::JobFiles(const protocol::Manifest& manifest, Links& links)
-    : objects_(links.store(), manifest.files), home_folder_(manifest.job.spec.copied_folder()),
-      listing_(manifest.listing), listed_(manifest.listed),
-      takes_additions_(manifest.job.spec.cloud.mover == DataMover::Sync && !listing_.empty()) {}
+namespace {
 
-Result<> JobFiles::make_copy(const protocol::Manifest& manifest, const node::Venue& venue) {
-    const auto& spec = manifest.job.spec;
+std::string source_of(const SavedChanges& changes) { return fmt("{}.{}", changes.offer, changes.share); }
+
+} // namespace
+
+JobFiles::JobFiles(const node::Context& context, Links& links)
+    : context_(&context), objects_(links.store(), context.manifest.files),
+      home_folder_(context.offer.job.spec.copied_folder()),
+      is_synced_(context.offer.job.spec.cloud.mover == DataMover::Sync && !home_folder_.empty()),
+      takes_additions_(is_synced_ && !context.offer.folder.listing.empty()) {
+    if (const auto& parent = context.offer.job.spec.cloud.parent; parent && is_synced_) parent_ = parent->changes;
+}
+
+// A job that starts in the controller's absence gets the folder as that last saw it.
+Result<> JobFiles::choose_start(protocol::ShareJournal& journal) {
+    const auto& offer = context_->offer;
+    if (!takes_additions_ || !offer.is_standby || journal.lives != 1) return {};
+    const auto latest =
+        TRY(node::read_mail<files::Latest>(objects_, files::latest_name(home_folder_))).value_or(files::Latest{});
+    const Instant scanned{Duration(latest.scanned)};
+    if (scanned <= journal.folder.listed) return {};
+    journal.folder = {latest.listing, scanned};
+    const auto is_home = [&](const protocol::Wait& wait) {
+        return std::ranges::all_of(
+            wait.offers, [&](const auto& one) { return std::ranges::contains(latest.delivered, one.key.name); });
+    };
+    if (!offer.is_from_node && std::ranges::all_of(offer.waits, is_home)) journal.inherited.clear();
+    return {};
+}
+
+Result<> JobFiles::make_copy() {
+    const auto& [context, spec] = std::tie(*context_, context_->offer.job.spec);
     files::FolderScope scope{.returned = protocol::returned_folders(spec),
                              .is_set_aside = std::bind_front(&JobFiles::is_set_aside, this)};
     for (const auto& mount : spec.cloud.mounts) {
@@ -23,10 +51,11 @@ Result<> JobFiles::make_copy(const protocol::Manifest& manifest, const node::Ven
             scope.mounts.push_back(mount.path.substr(os::absolute_path("", home_folder_).size()));
     }
     if (spec.cloud.mover == DataMover::Sync) {
-        place_ = copy_ = venue.state_folder() + "/work";
+        place_ = copy_ = context.state_folder() + "/work";
+        is_used_ = take_spare_copy(context.node_folder() + "/spare", home_folder_, copy_);
         TRY(os::make_directories(copy_, 0777));
         if (show_copy_at(copy_, home_folder_)) place_ = home_folder_;
-        else if (!listing_.empty())
+        else if (takes_additions_)
             warnings_.push_back(
                 fmt("this image cannot have the folder at {}, so the job works in {}", home_folder_, copy_));
     } else {
@@ -37,29 +66,30 @@ Result<> JobFiles::make_copy(const protocol::Manifest& manifest, const node::Ven
             if (name.starts_with(".stint")) scope.unwatched.push_back(name);
         }
     }
-    replica_.emplace(copy_, objects_, protocol::writer_of(manifest.job.handover.name, venue.trial), std::move(scope));
+    replica_.emplace(copy_, objects_, protocol::writer_of(context.offer.key.name, context.assignment.share),
+                     std::move(scope));
     return {};
 }
 
-Result<std::unique_ptr<JobFiles>> JobFiles::set_up(const protocol::Manifest& manifest, const node::Venue& venue,
-                                                   Links& links) {
-    const auto& spec = manifest.job.spec;
-    auto made = std::make_unique<JobFiles>(manifest, links);
-    TRY(os::make_directories(venue.state_folder(), 0700));
+Result<std::unique_ptr<JobFiles>> JobFiles::set_up(node::Context& context, Links& links) {
+    const auto& [manifest, spec] = std::tie(context.manifest, context.offer.job.spec);
+    auto made = std::make_unique<JobFiles>(context, links);
+    TRY(os::make_directories(context.state_folder(), 0700));
     for (const auto* name : {"outputs", "logs"}) TRY(os::make_directories(name, 0777));
-    if (!made->home_folder_.empty()) TRY(made->make_copy(manifest, venue));
+    if (!made->home_folder_.empty()) TRY(made->make_copy());
+    TRY(node::persist([&] { return made->choose_start(context.journal); }));
     Environment sources;
     for (std::size_t at = 0; const auto& mount : spec.cloud.mounts) {
         const auto name = fmt("share{}", at++);
         const auto blobs = manifest.copies.find(mount.path);
         if (blobs == manifest.copies.end()) {
-            sources[mount.path] = lookup(venue.given, name).value_or("");
+            sources[mount.path] = lookup(context.given, name).value_or("");
             continue;
         }
         auto& data = made->data_.emplace_back(links.data_store(mount.path), blobs->second.path, mount.is_read_only);
         sources[mount.path] =
             TRY(about("cannot mount " + mount.source,
-                      node::persist([&] { return data.download(fmt("{}/{}", venue.state_folder(), name)); })));
+                      node::persist([&] { return data.download(fmt("{}/{}", context.state_folder(), name)); })));
     }
     const auto warnings = TRY(place_mounts(spec, sources, [&](const std::string& path) {
         const auto& home = made->home_folder_;
@@ -70,8 +100,9 @@ Result<std::unique_ptr<JobFiles>> JobFiles::set_up(const protocol::Manifest& man
     return made;
 }
 
-void JobFiles::clear_away() const {
+void JobFiles::clear_away(bool keeps_copy) const {
     if (os::read_link(home_folder_) == copy_) os::remove_file(home_folder_);
+    if (keeps_copy && is_synced_) leave_spare_copy(context_->node_folder() + "/spare", home_folder_, copy_);
 }
 
 void JobFiles::show_stream(const std::string& path, const std::string& stand_in) {
@@ -101,11 +132,34 @@ bool JobFiles::is_set_aside(const std::string& path, const struct stat& status) 
     return stream != streams_.end() && stream->second == status.st_ino;
 }
 
-Result<> JobFiles::fill(const std::string& changes) {
-    return replica_ ? replica_->fill(listing_, changes) : Result<>();
+Result<> JobFiles::fill(const protocol::ShareJournal& journal) {
+    if (!replica_) return {};
+    listed_ = journal.folder.listed;
+    files::Replica::Start start{
+        .listing = journal.folder.listing, .changes = journal.changes.list, .is_used = is_used_};
+    for (const auto& changes : journal.inherited) start.inherited.emplace_back(source_of(changes), changes.list);
+    return replica_->fill(start);
+}
+
+Result<> JobFiles::take_results(const SavedChanges& changes) {
+    return replica_ ? replica_->take_in(source_of(changes), changes.list) : Result<>();
+}
+
+// As from home, since submitit writes a job's file after sbatch has returned.
+Result<> JobFiles::follow_parent() {
+    if (!parent_ || !replica_) return {};
+    const auto journal = TRY(node::read_mail<protocol::ShareJournal>(
+        *context_->store, context_->mail().journal(parent_->offer, parent_->share)));
+    if (journal && journal->changes.serial > parent_->serial) TRY(replica_->take_new(journal->changes.list));
+    const bool runs = journal && !std::ranges::all_of(journal->tasks, [](const auto& task) {
+                          return task.second.outcome || task.second.returned;
+                      });
+    parent_ = runs ? std::optional(journal->changes) : std::nullopt;
+    return {};
 }
 
 Result<> JobFiles::take_additions(bool has_begun) {
+    TRY(follow_parent());
     if (!takes_additions_ || !replica_) return {};
     const auto bytes = objects_.get(files::additions_name(home_folder_));
     if (!bytes) return bytes.error().fault == Fault::Missing ? Result<>() : std::unexpected(bytes.error());
@@ -123,7 +177,7 @@ Result<JobFiles::Saved> JobFiles::save(Moment moment) {
     }
     if (!replica_) return Saved{};
     auto saved = TRY(replica_->save(moment == Moment::Last));
-    return Saved{std::move(saved.changes), replica_->take_warnings(), std::move(saved.notes)};
+    return Saved{std::move(saved.changes), replica_->take_warnings(), std::move(saved.notes), saved.serial};
 }
 
 Result<std::uint64_t> JobFiles::merge(const std::string& node, const std::string& changes) {

@@ -4,6 +4,7 @@
 #include "os/poller.hpp"
 #include "protocol/codec.hpp"
 
+#include "protocol/mail_paths.hpp"
 #include <thread>
 
 namespace stint::cloud_node {
@@ -23,7 +24,8 @@ Environment network_variables(const std::string& certificates) {
 } // namespace
 
 Links::Links(const protocol::Manifest& manifest, const std::string& certificates)
-    : http_(network_variables(certificates)), manifest_name_(manifest.desk + "manifest"), link_(manifest.link),
+    : http_(network_variables(certificates)),
+      manifest_name_(protocol::MailPaths{manifest.mail}.manifest(manifest.allocation)), link_(manifest.link),
       copies_(manifest.copies), storage_(std::make_unique<azure::Storage>(link_.url, http_, [this] {
           const std::scoped_lock lock(mutex_);
           return link_.signature;
@@ -39,7 +41,7 @@ std::unique_ptr<os::Store> Links::data_store(const std::string& path) {
 
 Result<> Links::renew() {
     auto manifest = protocol::decode<protocol::Manifest>(TRY(storage_->get(manifest_name_)));
-    if (!manifest) return fail(Fault::System, "the job's manifest is damaged");
+    if (!manifest) return fail(Fault::System, "the allocation's manifest is damaged");
     const std::scoped_lock lock(mutex_);
     link_ = std::move(manifest->link);
     copies_ = std::move(manifest->copies);

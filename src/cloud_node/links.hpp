@@ -2,7 +2,7 @@
 
 #include "azure/storage.hpp"
 #include "os/host.hpp"
-#include "protocol/mailbox.hpp"
+#include "protocol/mail.hpp"
 
 namespace stint::cloud_node {
 

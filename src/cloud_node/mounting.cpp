@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
+#include <thread>
 #include <unistd.h>
 
 namespace stint::cloud_node {
@@ -71,6 +72,12 @@ Result<> mount_nfs(const Mount& wanted) {
 }
 
 } // namespace
+
+bool can_isolate_mounts() {
+    bool can = false;
+    std::jthread([&] { can = unshare(CLONE_NEWNS) == 0; }).join();
+    return can;
+}
 
 bool show_copy_at(const std::string& copy, const std::string& path) {
     // The image's own software may be in its home folder.

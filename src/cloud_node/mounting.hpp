@@ -1,5 +1,5 @@
-// Makes folders appear where the submitter has them. Mounts are this process's own, and its children's, so these
-// must be called before there is a second thread.
+// Makes folders appear where the submitter has them. Mounts are the calling thread's own, and its later threads'
+// and children's, so these must be called before there is a thread that uses files.
 #pragma once
 
 #include "core/environment.hpp"
@@ -9,6 +9,9 @@
 #include <functional>
 
 namespace stint::cloud_node {
+
+// Can a process have mounts of its own?
+bool can_isolate_mounts();
 
 // False if the image does not allow it.
 bool show_copy_at(const std::string& copy, const std::string& path);

@@ -48,7 +48,7 @@ Words warn_of_host(const Job& job, const Compute& host, Moment now) {
     const bool waits_for_event = job.held() || spec.dependencies.verdict() == Dependency::Verdict::Waiting;
     // How long the machine must stay on for it; absent if there is no telling.
     const auto needed = waits_for_event ? std::nullopt
-                        : spec.is_remote()
+                        : !spec.backend().is_local
                             ? std::optional(start - now)
                             : spec.time_limit.transform([&](Seconds limit) { return start - now + limit; });
     Words warnings;
@@ -56,12 +56,12 @@ Words warn_of_host(const Job& job, const Compute& host, Moment now) {
         warnings.push_back(due_to_stop(host, *stop,
                                        "and this job waits on it: if the job has not left by then, it waits until the "
                                        "instance is on again and a command such as squeue is run"));
-    } else if (auto warning = spec.is_remote() ? std::nullopt : warn_of_stop_during(spec, host, now)) {
+    } else if (auto warning = !spec.backend().is_local ? std::nullopt : warn_of_stop_during(spec, host, now)) {
         warnings.push_back(std::move(*warning));
     }
     if (host.plan.idle && spec.is_batch() && (!needed || needed > host.plan.idle)) {
         warnings.push_back(fmt("{} stops after {} idle, and Azure's timer does not see a job that {} on it", host.name,
-                               spoken_duration(*host.plan.idle), spec.is_remote() ? "waits" : "stint runs"));
+                               spoken_duration(*host.plan.idle), !spec.backend().is_local ? "waits" : "stint runs"));
     }
     return warnings;
 }

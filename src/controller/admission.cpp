@@ -18,7 +18,7 @@ std::vector<Error> unknown_site_names(const JobSpec& spec, const Partition& part
     }
     const auto is_known = [&](const std::string& name) {
         // Azure chooses a cluster's nodes, whatever a job would like.
-        if (spec.is_remote() && !partition.is_instance) return false;
+        if (!spec.backend().is_local && !partition.is_instance) return false;
         return name == "localhost" || std::ranges::contains(partition.nodes, name, &Node::name);
     };
     for (const auto* list : {&spec.required_nodes, &spec.excluded_nodes}) {
@@ -130,7 +130,7 @@ Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const 
     const auto resolved = resolve_partition(spec.partition, settings, partitions);
     if (!resolved) return std::unexpected(with_catch_all_advice(resolved.error(), spec, config, partitions));
     const auto& partition = **resolved;
-    if (partition.service == Service::Slurm && spec.is_remote()) return admit_to_slurm(spec, settings, partition);
+    if (spec.backend().has_own_steps) return admit_to_slurm(spec, settings, partition);
     auto unknown = unknown_site_names(spec, partition);
     if (!unknown.empty() && !settings.aliases.contains(catch_all))
         return std::unexpected(with_catch_all_advice(unknown.front(), spec, config, partitions));
@@ -144,8 +144,7 @@ Result<std::vector<Error>> admit(JobSpec& spec, const ConfigFile& config, const 
     if (spec.partition != partition.name) spec.partition_alias = std::exchange(spec.partition, partition.name);
     if (spec.account.empty()) spec.account = default_account(settings);
     if (spec.qos.empty()) spec.qos = "normal";
-    if (!spec.resources.memory && partition.default_memory_per_cpu != Mebibytes{})
-        spec.resources.memory = {partition.default_memory_per_cpu, MemoryRequest::Per::Cpu};
+    spec.resources.default_to(partition.default_memory_per_cpu);
     return unknown;
 }
 

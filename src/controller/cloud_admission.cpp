@@ -1,9 +1,9 @@
 #include "controller/cloud_admission.hpp"
 
 #include "controller/admission.hpp"
-#include "engines/remote/exports.hpp"
 #include "engines/remote/mounts.hpp"
-#include "engines/remote/packing.hpp"
+#include "offers/exports.hpp"
+#include "offers/packing.hpp"
 #include "os/files.hpp"
 #include "projects/selection.hpp"
 
@@ -22,14 +22,14 @@ std::string mentions_of(const protocol::Submit& request) {
                     spec.submit_dir, request.inheritance.site_prolog, request.inheritance.site_epilog);
     for (const auto& [name, value] : spec.attributes) text += '\n' + value;
     for (const auto& [name, value] : request.inheritance.environment) {
-        if (value.contains('/') && !remote::is_of_this_machine(name, value, {})) text += '\n' + value;
+        if (value.contains('/') && !offers::is_of_this_machine(name, value, {})) text += '\n' + value;
     }
     return text;
 }
 
 Result<std::vector<Mount>> shares_for(const JobSpec& spec, const protocol::Submit& request, const Target& target) {
     const auto& site = target.engine->site();
-    const bool is_workspace = site.address.service == Service::AzureMl;
+    const bool is_workspace = traits_of(site.address.service).has_workspace;
     auto known = TRY(remote::known_mounts(os::read_file("/proc/self/mounts").value_or(""),
                                           is_workspace ? target.declared_mounts : "", site.datastores));
     return remote::mounts_for(spec, std::move(known), site.datastores, mentions_of(request));
@@ -44,7 +44,7 @@ Result<> check_pool_job(const JobSpec& spec, std::string_view script, const Pool
                     cloud.environment.empty() ? "use --datamover=sync" : "use --container");
     if (!pool.is_windows) return {};
     if (cloud.mover == DataMover::Nfs || cloud.mover == DataMover::Sync || !cloud.mounts.empty() ||
-        !remote::only_command(script) || !spec.arguments.empty() || spec.warning)
+        !offers::only_command(script) || !spec.arguments.empty() || spec.warning)
         return fail(Fault::Input,
                     fmt("{} runs Windows, where a job is one command line, with no arguments, --signal, --mount, sync "
                         "or NFS",
@@ -119,22 +119,22 @@ Result<> tie_to_cloud(JobSpec& spec, const protocol::Submit& request, const Targ
     // One that is not known is refused later.
     const auto partition = partition_for(spec, target, settings);
     cloud.service = partition ? partition->service : target.engine->site().address.service;
-    if (!spec.is_batch()) {
-        constexpr std::array places{"Azure ML", "Azure Batch", "a Slurm cluster"};
+    const auto& backend = traits_of(cloud.service);
+    if (!spec.is_batch() && (backend.has_own_steps || (partition && partition->pool && partition->pool->is_windows)))
         return fail(Fault::System,
                     fmt("interactive jobs (srun and salloc outside a job) are not supported on {}",
-                        places.at(std::to_underlying(cloud.service))),
+                        backend.has_own_steps ? backend.place : "a Windows pool"),
                     "use sbatch, and 'sattach -f JOB' to follow it; or add -M local");
-    }
+    if (!spec.is_batch()) spec.requeue = Requeue::Never;
     if (!cloud.image.empty() && !cloud.environment.empty())
         return fail(Fault::Input, "--container and --environment are mutually exclusive");
     const auto& site = target.engine->site();
     cloud.workspace = site.workspace;
     cloud.identity = site.identity;
     spec.resources.visible_gpus.reset();
-    if (cloud.service == Service::Slurm) return tie_to_slurm(spec);
+    if (!backend.is_rented) return tie_to_slurm(spec);
     std::optional<Pool> pool;
-    if (cloud.service == Service::Batch) {
+    if (!backend.has_workspace) {
         pool = partition.value_or(Partition{}).pool.value_or(Pool{});
         TRY(check_pool_job(spec, request.script, *pool));
     } else if (cloud.image.empty() && cloud.environment.empty()) {
@@ -155,30 +155,10 @@ std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& ta
     return notices;
 }
 
-Result<> check_agent(const Job& job, const Clouds& clouds) {
-    const auto* const partition = clouds.partition_of(job.spec);
+Result<> check_agent(const Job& job, const Engines& engines) {
+    const auto* const partition = engines.partition_of(job.spec);
     if (partition == nullptr || !partition->pool || !partition->pool->is_windows) return {};
     return fail(Fault::Refused, "A job on a Windows pool cannot be signalled or suspended");
-}
-
-Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& settings,
-               protocol::Accepted& accepted) {
-    // Tasks that each wait for a counterpart are sent one by one.
-    auto priced = job;
-    if (std::ranges::any_of(job.spec.dependencies.terms, &Dependency::pairs_tasks)) {
-        priced.spec.resources.exclusive = true;
-        priced.array.reset();
-    }
-    const auto packing = remote::pack(priced, partition);
-    const auto cost = remote::most_cost(job, packing);
-    accepted.rent = {partition.machine, packing.trials * job.spec.resources.nodes, packing.trial_limit, cost};
-    if (!settings.max_cost || (cost && *cost <= *settings.max_cost)) return {};
-    const auto why = cost                  ? fmt("it could cost {}", cost->text())
-                     : packing.trial_limit ? fmt("the price of {} is not known", partition.machine.name)
-                                           : std::string("it has no time limit");
-    return fail(Fault::Refused,
-                fmt("the cluster's ceiling is {} for a submission, and {}", settings.max_cost->text(), why),
-                "ask for less time or fewer nodes, or change max_cost in the config");
 }
 
 } // namespace stint::controller

@@ -1,7 +1,7 @@
 // What is settled when a job is submitted to a cluster elsewhere, beside what is for every job (admission.hpp).
 #pragma once
 
-#include "controller/clouds.hpp"
+#include "controller/engines.hpp"
 
 namespace stint::controller {
 
@@ -15,8 +15,5 @@ std::optional<Partition> partition_for(const JobSpec& spec, const Target& target
 // What may surprise someone who submits to a Batch pool.
 std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target);
 // Refuses what only an agent could do, if the job's node has none.
-Result<> check_agent(const Job& job, const Clouds& clouds);
-// Refuses what costs too much. Adds the price to `accepted`.
-Result<> quote(const Job& job, const Partition& partition, const ClusterConfig& settings, protocol::Accepted& accepted);
-
+Result<> check_agent(const Job& job, const Engines& engines);
 } // namespace stint::controller

@@ -11,6 +11,7 @@
 
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
+#include "compute/durations.hpp"
 #include <toml++/toml.h>
 
 namespace stint::controller {
@@ -55,17 +56,17 @@ private:
         ClusterConfig config;
         is_local_ = name == local_cluster;
         const auto* table = node.as_table();
-        const auto has = [&](const char* key) { return table != nullptr && table->contains(key); };
-        if (table == nullptr ||
-            (!is_local_ && !(is_cluster_name(name) && (has("workspace") || has("batch_account") || has("slurm"))))) {
+        const auto has = [&](std::string_view key) { return table != nullptr && table->contains(key); };
+        const auto backend = std::ranges::find_if(backend_table.rbegin(), backend_table.rend(),
+                                                  [&](const auto& one) { return has(one.setting); });
+        if (table == nullptr || (!is_local_ && !(is_cluster_name(name) && backend != backend_table.rend()))) {
             return wrong(node, fmt("unknown cluster '{}'; any but local needs subscription, resource_group and "
                                    "workspace or batch_account; or else slurm",
                                    name));
         }
-        WorkspaceAddress address{.service = has("slurm")       ? Service::Slurm
-                                            : has("workspace") ? Service::AzureMl
-                                                               : Service::Batch};
-        const bool is_slurm = address.service == Service::Slurm;
+        WorkspaceAddress address{
+            .service = is_local_ ? Service{} : static_cast<Service>(backend.base() - 1 - backend_table.begin())};
+        const bool is_slurm = !is_local_ && !backend->is_rented;
         if (is_slurm) config.default_time.reset(); // its partitions have their own
         for (const auto& [key, value] : *table) {
             key_ = key.str();
@@ -81,9 +82,9 @@ private:
                     key_,
                     is_local_ ? "vm_size, cpus, memory, gpus, features, nodes, enforce_memory and bind_cpus"
                     : is_slurm
-                        ? "slurm, slurm_conf, folder, default_partition and default_time"
+                        ? "slurm, slurm_conf, folder, default_partition, default_time and keep_warm"
                         : "subscription, resource_group, workspace or batch_account, cloud, login, default_partition, "
-                          "default_time, environment, max_cost, datamover and mounts"));
+                          "default_time, environment, max_cost, budget, keep_warm, datamover and mounts"));
         }
         if (is_local_) return config;
         if (is_slurm) address.workspace = name;
@@ -134,6 +135,7 @@ private:
     Result<bool> read_slurm(ClusterConfig& config, const toml::node& value) const {
         if (key_ == "slurm") config.slurm_commands = TRY(file(value));
         else if (key_ == "slurm_conf") config.slurm_conf = TRY(file(value));
+        else if (key_ == "keep_warm") config.keep_warm = TRY(keep_warm(value));
         else if (key_ == "folder") config.shared_folder = TRY(file(value));
         else if (key_ == "default_partition") config.default_partition = TRY(text(value));
         else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
@@ -144,13 +146,14 @@ private:
     Result<bool> read_azure(ClusterConfig& config, WorkspaceAddress& address, const toml::node& value) const {
         if (key_ == "subscription") address.subscription = TRY(text(value));
         else if (key_ == "resource_group") address.resource_group = TRY(text(value));
-        else if (key_ == (address.service == Service::Batch ? "batch_account" : "workspace"))
-            address.workspace = TRY(text(value));
+        else if (key_ == traits_of(address.service).setting) address.workspace = TRY(text(value));
         else if (key_ == "cloud") address.cloud = TRY(text(value));
         else if (key_ == "login") config.sign_in = TRY(sign_in(value));
         else if (key_ == "default_partition") config.default_partition = TRY(text(value));
         else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
         else if (key_ == "environment") config.environment = TRY(text(value));
+        else if (key_ == "keep_warm") config.keep_warm = TRY(keep_warm(value));
+        else if (key_ == "budget") config.budget = TRY(money(value));
         else if (key_ == "max_cost") config.max_cost = TRY(money(value));
         else if (key_ == "datamover") config.data_mover = TRY(data_mover(value));
         else if (key_ == "mounts") config.mounts = TRY(mounts(value));
@@ -188,6 +191,17 @@ private:
         const auto given = value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string("?"));
         if (const auto limit = slurm::parse_time_limit(given)) return *limit;
         return must_be(value, R"(a time as sbatch takes it, such as "4:00:00" or "UNLIMITED")");
+    }
+
+    // A bare number is seconds, as for kill_wait.
+    [[nodiscard]] Result<Seconds> keep_warm(const toml::node& value) const {
+        constexpr Seconds longest = std::chrono::days(1);
+        const auto given = value.is_integer() ? std::to_string(value.value_or(0L)) : value.value_or(std::string("?"));
+        auto time = parse_number<std::uint32_t>(given).transform([](std::uint32_t count) { return Seconds(count); });
+        if (!time && given.contains(':')) time = slurm::parse_time_limit(given).value_or(std::nullopt);
+        if (const auto spoken = compute::parse_duration(given); !time && spoken) time = *spoken;
+        if (time && *time <= longest) return *time;
+        return must_be(value, R"(a number of seconds or a time such as "2m" or "0:05:00", of a day at most)");
     }
 
     [[nodiscard]] Result<double> amount(const toml::node& value, double least) const {

@@ -30,6 +30,8 @@ struct ClusterConfig {
     std::string environment;
     std::optional<Seconds> default_time = std::chrono::days(1); // so that a forgotten job stops costing
     std::optional<Money> max_cost;
+    std::optional<Money> budget;            // for a month
+    std::optional<Seconds> keep_warm;       // absent for the backend's own; zero turns it off
     DataMover data_mover = DataMover::Sync; // for a job that names none, and is on no share
     std::vector<Mount> mounts;
     // For a Slurm cluster: paths.

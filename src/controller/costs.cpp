@@ -9,12 +9,12 @@ Result<> add_costs(std::span<protocol::Run> runs, const Queries::Sources& source
     std::optional<MachineKind> this_machine;
     const auto machine_of = [&](const Job& job) {
         if (job.lease) return job.lease->machine;
-        if (job.spec.is_remote()) {
-            const auto* const partition = sources.clouds->partition_of(job.spec);
+        if (!job.spec.backend().is_local) {
+            const auto* const partition = sources.engines->partition_of(job.spec);
             return partition != nullptr ? partition->machine : MachineKind{};
         }
         if (!this_machine) {
-            this_machine = usage::local_machine(sources.engine->partitions(sources.book->queue().active()),
+            this_machine = usage::local_machine(sources.engine->partitions(sources.jobs->queue().placed()),
                                                 sources.config->of(job.spec).metering);
         }
         return this_machine.value_or(MachineKind{});
@@ -23,7 +23,7 @@ Result<> add_costs(std::span<protocol::Run> runs, const Queries::Sources& source
     const auto now = os::now();
     for (auto& [job, steps] : runs) {
         const auto& path = sources.config->of(job.spec).prices;
-        if (path.empty() && !job.spec.is_remote()) continue;
+        if (path.empty() && job.spec.backend().is_local) continue;
         if (!lists.contains(path)) lists.emplace(path, usage::PriceList::read(path));
         if (const auto& prices = lists.at(path)) job.cost = usage::cost_of(job, machine_of(job), *prices, now);
         else health = std::unexpected(prices.error());

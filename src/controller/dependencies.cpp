@@ -51,7 +51,7 @@ std::optional<std::size_t> place_for(const Job& waiting, const Dependency& wante
     return place == terms.end() ? std::nullopt : std::optional(static_cast<std::size_t>(place - terms.begin()));
 }
 
-Result<> DependencyJudge::admit_target(const Job& job, Dependency& term) const {
+Result<> DependencyResolver::admit_target(const Job& job, Dependency& term) const {
     if (const auto* family = queue_->family(term.job); family != nullptr && !term.task) {
         term.whole_array = family->is_array;
         return {};
@@ -63,7 +63,7 @@ Result<> DependencyJudge::admit_target(const Job& job, Dependency& term) const {
     return fail(Fault::BadDependency, "there is no job " + awaited_name(term));
 }
 
-Result<> DependencyJudge::admit_reversed(const Job& job, const Dependency& term) const {
+Result<> DependencyResolver::admit_reversed(const Job& job, const Dependency& term) const {
     const auto target = target_of(term);
     if (target.id == job.id || target.id == job.array_id || waits_for(job, target)) return circular();
     if (std::ranges::none_of(queue_->find(target), [&](JobId id) {
@@ -73,7 +73,7 @@ Result<> DependencyJudge::admit_reversed(const Job& job, const Dependency& term)
     return {};
 }
 
-Result<> DependencyJudge::admit_rivals(const Job& job) const {
+Result<> DependencyResolver::admit_rivals(const Job& job) const {
     for (const auto& term : job.spec.dependencies.terms) {
         if (term.kind != Rival) continue;
         if (job.array || term.task || term.whole_array)
@@ -84,7 +84,7 @@ Result<> DependencyJudge::admit_rivals(const Job& job) const {
     return fail(Fault::BadDependency, fmt("the limit is {} jobs of which only one is to run", most_rivals));
 }
 
-Result<> DependencyJudge::admit(Job& job) const {
+Result<> DependencyResolver::admit(Job& job) const {
     for (auto& term : job.spec.dependencies.terms) {
         if (!names_a_job(term) || term.verdict != Waiting) continue;
         TRY(admit_target(job, term));
@@ -94,7 +94,7 @@ Result<> DependencyJudge::admit(Job& job) const {
     return admit_rivals(job);
 }
 
-std::set<JobId> DependencyJudge::rivals_of(const Job& job) const {
+std::set<JobId> DependencyResolver::rivals_of(const Job& job) const {
     std::set<JobId> rivals;
     const auto add_those_of = [&](const Job* one) {
         if (one == nullptr) return;
@@ -109,7 +109,7 @@ std::set<JobId> DependencyJudge::rivals_of(const Job& job) const {
     return rivals;
 }
 
-bool DependencyJudge::waits_for(const Job& job, const JobRef& awaited) const {
+bool DependencyResolver::waits_for(const Job& job, const JobRef& awaited) const {
     // An array's last record has the array's own id, and its other tasks are not that record.
     const bool is_itself = awaited.id == job.id;
     std::set<JobId> seen;
@@ -127,12 +127,12 @@ bool DependencyJudge::waits_for(const Job& job, const JobRef& awaited) const {
     return false;
 }
 
-bool DependencyJudge::is_singleton(const Job& job) const {
+bool DependencyResolver::is_singleton(const Job& job) const {
     if (queue_->first_named(job.spec.name).value_or(job.array_id) < job.array_id) return false;
     return !queue_->has_busy_namesake(job);
 }
 
-Queue::Tally DependencyJudge::tally_finished(JobId array_id) const {
+Queue::Tally DependencyResolver::tally_finished(JobId array_id) const {
     Queue::Tally tally;
     for (const auto& job : ledger_->or_spoil(ledger_->find({.id = array_id}))) {
         if (is_finished(job.state)) tally.add(job);
@@ -140,7 +140,7 @@ Queue::Tally DependencyJudge::tally_finished(JobId array_id) const {
     return tally;
 }
 
-Dependency::Verdict DependencyJudge::judge_count(Dependency& term) const {
+Dependency::Verdict DependencyResolver::judge_count(Dependency& term) const {
     const auto wanted = term.count.value_or(Comparison{});
     if (const auto* family = queue_->family(term.job)) {
         const auto finished = family->finished ? *family->finished : family->finished.emplace(tally_finished(term.job));
@@ -151,12 +151,12 @@ Dependency::Verdict DependencyJudge::judge_count(Dependency& term) const {
     return Met;
 }
 
-Dependency::Verdict DependencyJudge::judge_rival(const Dependency& term) const {
+Dependency::Verdict DependencyResolver::judge_rival(const Dependency& term) const {
     if (const auto* rival = queue_->find(term.job)) return has_the_turn(*rival) ? Waiting : Met;
     return ledger_->or_spoil(ledger_->standing(term.job, std::nullopt)).ran ? Impossible : Met;
 }
 
-bool DependencyJudge::has_exit_code(const Dependency& term, std::optional<TaskIndex> task) const {
+bool DependencyResolver::has_exit_code(const Dependency& term, std::optional<TaskIndex> task) const {
     auto target = term;
     target.task = task;
     return std::ranges::any_of(ledger_->or_spoil(ledger_->find(target_of(target))), [&](const Job& job) {
@@ -169,7 +169,7 @@ bool DependencyJudge::has_exit_code(const Dependency& term, std::optional<TaskIn
     });
 }
 
-Dependency::Verdict DependencyJudge::judge(const Job& job, Dependency& term, Instant now) const {
+Dependency::Verdict DependencyResolver::judge(const Job& job, Dependency& term, Instant now) const {
     if (term.kind == Singleton) return is_singleton(job) ? Met : Waiting;
     if (term.kind == Promised) return Waiting;
     if (term.kind == Rival) return judge_rival(term);
@@ -196,7 +196,7 @@ Dependency::Verdict DependencyJudge::judge(const Job& job, Dependency& term, Ins
     return failed_so ? Met : Impossible;
 }
 
-bool DependencyJudge::settle(Job& job, Instant now) const {
+bool DependencyResolver::settle(Job& job, Instant now) const {
     auto& dependencies = job.spec.dependencies;
     bool changed = false;
     for (auto& term : dependencies.terms) {
@@ -214,7 +214,7 @@ bool DependencyJudge::settle(Job& job, Instant now) const {
     return changed;
 }
 
-Result<Dependency::Verdict> DependencyJudge::follow(Dependencies& condition, Instant now) const {
+Result<Dependency::Verdict> DependencyResolver::follow(Dependencies& condition, Instant now) const {
     Job nobody{.spec = {.dependencies = std::move(condition), .dialect = Dialect::Lsf}};
     TRY(admit(nobody));
     settle(nobody, now);
@@ -222,7 +222,7 @@ Result<Dependency::Verdict> DependencyJudge::follow(Dependencies& condition, Ins
     return condition.verdict();
 }
 
-TaskSet DependencyJudge::tasks_to_single_out(const Job& job) const {
+TaskSet DependencyResolver::tasks_to_single_out(const Job& job) const {
     std::vector<TaskIndex> free;
     for (const auto& term : job.spec.dependencies.terms) {
         if (!term.pairs_tasks() || !term.whole_array || term.verdict != Waiting) continue;

@@ -6,9 +6,9 @@
 namespace stint::controller {
 
 // Decides dependencies from the queue and, for jobs that have left it, the ledger.
-class DependencyJudge {
+class DependencyResolver {
 public:
-    DependencyJudge(const Queue& queue, ledger::Ledger& ledger) : queue_(&queue), ledger_(&ledger) {}
+    DependencyResolver(const Queue& queue, ledger::Ledger& ledger) : queue_(&queue), ledger_(&ledger) {}
 
     // Refuses a dependency that can be seen now to be wrong: on a job that never existed, on the job itself by any
     // route, or for a job that keeps no place for it.
@@ -22,6 +22,8 @@ public:
     // The jobs that it names as rivals or had before, with all of theirs.
     [[nodiscard]] std::set<JobId> rivals_of(const Job& job) const;
 
+    [[nodiscard]] Queue::Tally tally_finished(JobId array_id) const;
+
 private:
     Result<> admit_target(const Job& job, Dependency& term) const;
     Result<> admit_reversed(const Job& job, const Dependency& term) const;
@@ -30,7 +32,7 @@ private:
     [[nodiscard]] Dependency::Verdict judge_count(Dependency& term) const;
     [[nodiscard]] Dependency::Verdict judge_rival(const Dependency& term) const;
     [[nodiscard]] bool has_exit_code(const Dependency& term, std::optional<TaskIndex> task) const;
-    [[nodiscard]] Queue::Tally tally_finished(JobId array_id) const;
+
     [[nodiscard]] bool is_singleton(const Job& job) const;
     [[nodiscard]] bool waits_for(const Job& job, const JobRef& awaited) const;
 

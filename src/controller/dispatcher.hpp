@@ -1,17 +1,15 @@
+// Decides what happens to jobs, on every engine. Decisions gather over one turn of the controller's loop; `commit`
+// puts them on disk together, and only then lets the engines act on them.
 #pragma once
 
-#include "controller/clouds.hpp"
-#include "controller/job_book.hpp"
-#include "controller/spool.hpp"
+#include "controller/engines.hpp"
 
 namespace stint::controller {
 
-// Decides what happens to jobs. Decisions gather over one turn of the controller's loop; `commit`
-// puts them on disk together, and only then lets the engine act on them.
 class Dispatcher {
 public:
-    Dispatcher(JobBook& book, engines::Engine& engine, const Clouds& clouds, Spool& spool, const ConfigFile& config)
-        : book_(&book), engine_(&engine), clouds_(&clouds), spool_(&spool), config_(&config) {}
+    Dispatcher(JobTable& jobs, Engines& engines, Spool& spool, const ConfigFile& config)
+        : jobs_(&jobs), engines_(&engines), spool_(&spool), config_(&config) {}
 
     // Takes up where the last controller left off.
     Result<> resume();
@@ -19,63 +17,61 @@ public:
     // `notices` gets what the submitter should be told beside the answer.
     Result<protocol::Accepted> submit(const protocol::Submit& request, const Target& target, Instant now,
                                       std::vector<protocol::Notice>& notices);
+    // A job has submitted it, and has given it its id. One that is refused is on record as failed.
+    Result<protocol::Accepted> submit_from_node(RemoteEngine& engine, const engines::remote::JobRequest& request,
+                                                Instant now);
     protocol::Refusals control(const protocol::Control& request, const Target& target, Instant now);
+
+    Result<protocol::Workers> stop_workers(const protocol::StopWorkers& request, const Target& target, Instant now);
+
     void take_reports(Instant now);
-    [[nodiscard]] bool has_reports() const { return !reports_.empty(); }
-
-    // Stores a changed job; one that is requeued becomes pending again.
-    void record(Job job, Instant now);
-    void end(const Job& job, const Outcome& outcome, Instant now);
-    // Stores one host's profile, and brings the job's energy up to date.
-    void take_profile(Job& job, const Profile& profile);
-    // Those for jobs that are not on this machine.
-    std::vector<std::pair<Job, protocol::Signal>> collect_remote_signals() {
-        return std::exchange(remote_signals_, {});
-    }
-
-    // Starts what can start on this machine.
+    // Offers each engine the jobs that could start or be queued.
     void schedule(Instant now);
     // Commits, and acts; the runs that are to start are got ready meanwhile. If the commit fails, every decision of the
-    // turn is undone; the engine's reports are kept and taken again.
+    // turn is undone; the engines' reports are kept and taken again.
     Result<> commit();
 
 private:
-    struct Direct {
-        JobId id;
-    };
     struct Send {
         JobId id;
         protocol::Signal signal;
     };
-    struct Forget {
-        engines::RunId run;
-    };
-    using Effect = std::variant<Forget, Direct, Send>;
-    struct Launch {
-        engines::RunId run;
-        Result<engines::Payload> payload;
-    };
 
-    Result<protocol::Accepted> admit_job(Job& job);
+    // In dispatcher_submission.cpp.
+    Result<protocol::Accepted> admit_job(Job& job, Instant now);
     Result<> foresee(const Job& job, protocol::Accepted& accepted, Instant now);
+    Result<Job> parent_of(RemoteEngine& engine, const engines::remote::JobRequest& request, const Job& child,
+                          Instant now);
+
+    // In dispatcher_control.cpp.
     Result<> control_one(const JobRef& ref, const protocol::Action& action, const Target& target, Instant now);
     Result<> apply(Job job, const JobRef& ref, const Event& event, Instant now);
     Result<> send(const Job& job, const protocol::Signal& signal);
-    void take_report(const engines::RunReport& report, Instant now);
-    void start_ready_jobs(Instant now);
 
-    std::vector<Launch> load_launches();
-    void perform(const Effect& effect);
+    // In dispatcher_reports.cpp.
+    void take(const engines::RunReport& report, Instant now);
+    void take_run(Job job, const engines::RunReport& report, Instant now);
+    void take_loss(const Job& job, const engines::RunReport& report, Instant now);
+    void take_profile(Job& job, const Profile& profile);
+    void complete(const Job& job, const Completion& completion, const engines::Delivery& delivery, Instant now);
+    void end(const Job& job, const Outcome& outcome, Instant now);
 
-    JobBook* book_;
-    engines::Engine* engine_;
-    const Clouds* clouds_;
+    // Stores a changed job; one that is requeued becomes pending again.
+    void record(Job job, Instant now);
+    // False if it has to wait.
+    bool place(const Job& waiting, engines::Engine& engine, engines::Planner& planner, Instant now);
+    bool place_ready_jobs(const EngineKey& key, engines::Engine& engine, Instant now);
+
+    JobTable* jobs_;
+    Engines* engines_;
     Spool* spool_;
     const ConfigFile* config_;
-    std::vector<engines::RunReport> reports_; // not yet in the ledger
-    std::vector<JobId> to_launch_;
-    std::vector<Effect> effects_;
-    std::vector<std::pair<Job, protocol::Signal>> remote_signals_;
+    std::vector<engines::Report> reports_; // not yet in the ledger
+    bool has_starts_ = false;
+    // What the engines are told after the commit.
+    std::vector<std::pair<engines::Engine*, engines::RunId>> to_forget_;
+    std::vector<JobId> to_direct_;
+    std::vector<Send> to_send_;
 };
 
 } // namespace stint::controller

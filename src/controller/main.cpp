@@ -31,19 +31,19 @@ Result<> run(const Words& arguments) {
     for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
     auto signals = TRY(os::Signals::catch_these({SIGTERM, SIGINT, SIGCHLD}));
     const auto home = TRY(protocol::Home::at(arguments[0], arguments[1], arguments[2]));
-    const auto tenancy = TRY(Tenancy::acquire(home));
-    if (!tenancy) return {};
+    const auto state_lock = TRY(StateLock::acquire(home));
+    if (!state_lock) return {};
 
     bool jobs_may_run = !os::list_directory(home.file("runs")).empty();
     const auto served = ledger::Ledger::open(home.file("ledger.db")).and_then([&](ledger::Ledger ledger) -> Result<> {
         Server server(home, std::move(ledger), std::move(signals));
         TRY(server.open());
         redirect_to_log(home);
-        server.serve(*tenancy);
+        server.serve(*state_lock);
         jobs_may_run = server.has_running_jobs();
         return {};
     });
-    if (!jobs_may_run) tenancy->vacate();
+    if (!jobs_may_run) state_lock->vacate();
     return served;
 }
 

@@ -14,7 +14,7 @@ std::optional<HostPlace> find_host(const protocol::Shell& shell, const Config& c
     for (const auto& [name, cluster] : config.clusters) candidates.push_back({{name}, shell.variables});
     for (const auto& candidate : candidates) {
         const auto chosen = choose_cluster(candidate, config).value_or(ChosenCluster{});
-        if (chosen.address && chosen.address->service == Service::AzureMl && host->is_in(*chosen.address))
+        if (chosen.address && traits_of(chosen.address->service).has_workspace && host->is_in(*chosen.address))
             return HostPlace{host->name, chosen.name, *chosen.address};
     }
     return std::nullopt;

@@ -1,7 +1,7 @@
 // What a submission is told of the compute instances that it depends on.
 #pragma once
 
-#include "controller/clouds.hpp"
+#include "controller/engines.hpp"
 
 namespace stint::controller {
 

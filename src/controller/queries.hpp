@@ -1,6 +1,7 @@
 #pragma once
 
-#include "controller/gate.hpp"
+#include "controller/preparation.hpp"
+#include "engines/local/local_engine.hpp"
 #include "protocol/channel.hpp"
 
 namespace stint::controller {
@@ -10,16 +11,16 @@ class Queries {
 public:
     using Answer = Result<std::optional<protocol::Reply>>;
     struct Sources {
-        JobBook* book = nullptr;
-        const engines::Engine* engine = nullptr;
-        const Clouds* clouds = nullptr;
+        JobTable* jobs = nullptr;
+        const engines::local::LocalEngine* engine = nullptr;
+        const Engines* engines = nullptr;
         const ConfigFile* config = nullptr;
         Instant started = os::now();
     };
 
     // `channel` is for the parts of a long answer that come before the last.
-    Queries(const Sources& sources, const Passage& passage, protocol::Channel& channel)
-        : book_(sources.book), sources_(&sources), passage_(&passage), channel_(&channel) {}
+    Queries(const Sources& sources, const RequestContext& context, protocol::Channel& channel)
+        : jobs_(sources.jobs), sources_(&sources), context_(&context), channel_(&channel) {}
 
     Answer operator()(const protocol::ListJobs& request) const;
     Answer operator()(const protocol::History& request) const;
@@ -35,10 +36,12 @@ public:
     Answer operator()(const protocol::Describe& request) const;
     Answer operator()(const protocol::ListAccounts& request) const;
     Answer operator()(const protocol::Status& request) const;
+    Answer operator()(const protocol::OpenTunnel& request) const;
+    Answer operator()(const protocol::ListWorkers& request) const;
 
 private:
     [[nodiscard]] const ClusterConfig& settings() const {
-        return sources_->config->settings().of(passage_->target.cluster);
+        return sources_->config->settings().of(context_->target.cluster);
     }
     [[nodiscard]] std::optional<JobId> first_in_line() const;
     // The reason of a job that waits only for resources, which changes too often to be stored.
@@ -47,9 +50,9 @@ private:
     [[nodiscard]] Job explained(Job job) const;
     [[nodiscard]] Result<Job> job_with_id(JobId id) const;
 
-    JobBook* book_;
+    JobTable* jobs_;
     const Sources* sources_;
-    const Passage* passage_;
+    const RequestContext* context_;
     protocol::Channel* channel_;
 };
 

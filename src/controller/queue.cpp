@@ -43,18 +43,18 @@ void Queue::index(const Job& job, bool present) {
     auto& family = families_[job.array_id];
     family.is_array = job.array.has_value();
     mark(family.members, job.id);
-    if (job.is_stranger()) mark(strangers_, job.id);
+    if (job.is_foreign()) mark(foreign_, job.id);
     else mark(names_, {job.spec.name, job.array_id, job.id});
     if (job.is_sent()) mark(sent_, {job.handover.name, job.folded.empty(), job.id});
-    if (!job.is_stranger() && (job.is_sent() || is_active(job.state)))
+    if (!job.is_foreign() && (job.is_queued() || is_active(job.state)))
         mark(busy_names_, {job.spec.name, job.array_id, job.id});
     if (is_active(job.state)) {
-        if (!job.spec.is_remote()) mark(active_, job.id);
+        if (!job.is_sent()) mark(placed_, job.id);
         count(family.active);
         if (job.state == State::Suspended) count(family.suspended);
     } else {
         count(job.held() ? family.held : family.pending);
-        if (job.reason == Reason::None && !job.is_sent()) mark(job.spec.is_remote() ? outbound_ : ready_, rank(job));
+        if (job.reason == Reason::None && !job.is_sent()) mark(ready_[key_of(job.spec)], rank(job));
         if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
         if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
             mark(alarms_, {*last_chance, job.id});
@@ -80,7 +80,7 @@ void Queue::put(Job job) {
         if (family.members.empty()) families_.erase(job.array_id);
         return;
     }
-    if (job.state == State::Pending && !job.array && !job.spec.is_remote()) packable_.insert(id);
+    if (job.state == State::Pending && !job.array && job.spec.backend().is_local) packable_.insert(id);
     auto& stored = jobs_[id].job;
     if (stored) *stored = std::move(job);
     else stored = std::make_unique<Job>(std::move(job));
@@ -166,6 +166,22 @@ bool Queue::has_busy_namesake(const Job& job) const {
         if (std::get<1>(*entry) != job.array_id) return true;
     }
     return false;
+}
+
+std::vector<JobId> Queue::namesakes_before(const Job& job) const {
+    std::vector<JobId> ids;
+    std::optional<JobId> singleton;
+    const auto first = names_.lower_bound({job.spec.name, JobId{}, JobId{}});
+    for (auto entry = names_.lower_bound({job.spec.name, job.array_id, JobId{}}); entry != first;) {
+        const auto& other = at(std::get<2>(*--entry));
+        if (singleton.value_or(other.array_id) != other.array_id) break;
+        ids.push_back(other.id);
+        const auto& dependencies = other.spec.dependencies;
+        if (!dependencies.any &&
+            std::ranges::contains(dependencies.terms, Dependency::Kind::Singleton, &Dependency::kind))
+            singleton = other.array_id;
+    }
+    return ids;
 }
 
 bool Queue::is_throttled(const Job& job) const {

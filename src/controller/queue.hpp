@@ -9,6 +9,11 @@
 
 namespace stint::controller {
 
+// A workspace and an identity; both are empty for this machine.
+using EngineKey = std::pair<std::string, std::string>;
+
+inline EngineKey key_of(const JobSpec& spec) { return {spec.cloud.workspace, spec.cloud.identity}; }
+
 // The unfinished jobs, indexed so that no decision has to look at them all.
 class Queue {
 public:
@@ -57,20 +62,20 @@ public:
     // In order of id. `on_packed`, if given, gets the packed jobs as they are, with their reasons.
     void visit(const std::function<void(const Job&)>& on_job,
                const std::function<void(JobId, std::string_view, Reason)>& on_packed = {}) const;
-    // On this machine.
-    [[nodiscard]] std::vector<const Job*> active() const { return all_of(active_); }
+    // The active jobs that were given a placement, and not queued by their engine.
+    [[nodiscard]] std::vector<const Job*> placed() const { return all_of(placed_); }
     // Those that reached a workspace by other means.
-    [[nodiscard]] std::vector<const Job*> strangers() const { return all_of(strangers_); }
-    // The pending jobs that wait only to be sent to a workspace.
-    [[nodiscard]] const std::set<Rank>& outbound() const { return outbound_; }
+    [[nodiscard]] std::vector<const Job*> foreign() const { return all_of(foreign_); }
     // The records that an engine has under this name.
     [[nodiscard]] std::vector<JobId> sent(std::string_view name) const;
     // The one among them that has this member, whose own id would be `id`.
     [[nodiscard]] const Job* member(std::string_view name, JobId id, TaskIndex member) const;
     // Is a job of this name, from another submission, under way?
     [[nodiscard]] bool has_busy_namesake(const Job& job) const;
-    // The pending jobs that wait only for resources.
-    [[nodiscard]] const std::set<Rank>& ready() const { return ready_; }
+    // The unfinished jobs of its name from earlier submissions, but for those that the last of them waits for.
+    [[nodiscard]] std::vector<JobId> namesakes_before(const Job& job) const;
+    // The pending jobs that wait only for that engine to take them.
+    [[nodiscard]] const std::set<Rank>& ready(const EngineKey& engine) const { return ready_[engine]; }
     [[nodiscard]] bool is_throttled(const Job& job) const;
     // The jobs with an open dependency on this id.
     [[nodiscard]] std::vector<JobId> dependents(JobId id) const;
@@ -97,10 +102,9 @@ private:
     mutable std::map<JobId, Entry> jobs_;
     mutable std::set<JobId> packable_;
     std::map<JobId, Family> families_;
-    std::set<JobId> active_;
-    std::set<JobId> strangers_;
-    std::set<Rank> ready_;
-    std::set<Rank> outbound_;
+    std::set<JobId> placed_;
+    std::set<JobId> foreign_;
+    mutable std::map<EngineKey, std::set<Rank>> ready_;
     std::set<std::tuple<std::string_view, bool, JobId>> sent_; // folded records first; the text is the job's own
     std::set<std::tuple<std::string_view, JobId, JobId>> busy_names_;
     std::set<std::pair<JobId, JobId>> dependents_;

@@ -1,13 +1,14 @@
 #include "controller/server.hpp"
 
 #include "core/overloaded.hpp"
-#include "engines/remote/packing.hpp"
+#include "offers/packing.hpp"
 #include "os/files.hpp"
 #include "os/log.hpp"
 #include "os/socket.hpp"
 #include "os/spawn.hpp"
 #include "protocol/spooled.hpp"
 
+#include "controller/foreign_jobs.hpp"
 #include <csignal>
 
 namespace stint::controller {
@@ -23,39 +24,42 @@ constexpr auto pruning_period = std::chrono::hours(1);
 
 Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
     : home_(home), signals_(std::move(signals)), config_(home.config()), engine_(home),
-      book_(std::move(ledger), [this](const JobSpec& spec) { return fits(spec); }),
-      spool_(protocol::spool_folder(home)), dispatcher_(book_, engine_, clouds_, spool_, config_),
-      courier_(book_, dispatcher_, clouds_, spool_, config_), gate_(book_, clouds_, config_, home.state()),
-      sources_{&book_, &engine_, &clouds_, &config_} {}
-
-bool Server::fits(const JobSpec& spec) const {
-    if (!spec.is_remote()) return engine_.check(spec).has_value();
-    const auto* const partition = clouds_.partition_of(spec);
-    return partition != nullptr && engines::remote::check_fit(*partition, spec);
+      jobs_(std::move(ledger),
+            [this](const JobSpec& spec) { return engines_.of(spec) != nullptr && engines_.of(spec)->check(spec); }),
+      spool_(protocol::spool_folder(home)), engines_(home, {&engine_, &jobs_, &spool_, &config_}),
+      dispatcher_(jobs_, engines_, spool_, config_),
+      job_requests_(engines_, dispatcher_, config_,
+                    [this](os::Fd socket, protocol::Request request, Target target) {
+                        clients_.push_back({.channel = protocol::Channel(std::move(socket)),
+                                            .request = std::move(request),
+                                            .context = {.target = std::move(target)}});
+                    }),
+      preparation_(jobs_, engines_, config_, home.state()), sources_{&jobs_, &engine_, &engines_, &config_} {
+    engine_.load_payloads_by([this](const Job& job) { return engines_.payload_of(job); });
 }
 
 Result<> Server::open() {
     config_.refresh();
     engine_.configure(config_.settings().of(local_cluster).machine);
     TRY(dispatcher_.resume());
-    TRY(courier_.resume(home_.state()));
+
     engine_.sweep();
     TRY(home_.prepare_sockets());
     listener_ = TRY(os::listen_at(home_.controller_socket()));
     return {};
 }
 
-void Server::serve(const Tenancy& tenancy) {
+void Server::serve(const StateLock& state_lock) {
     while (true) {
         turn();
-        keep_house(tenancy);
+        keep_house(state_lock);
         if (!stopping_) wait_for_work();
         if (stopping_) break;
     }
     // A command that was not answered sees the connection close, and starts the next controller.
-    if (tenancy.holds()) {
+    if (state_lock.holds()) {
         dispatcher_.take_reports(os::now());
-        courier_.take_reports(os::now());
+
         (void)dispatcher_.commit();
     }
     os::remove_file(home_.controller_socket());
@@ -76,16 +80,16 @@ void Server::wait_for_work() {
     });
     for (auto& client : clients_) {
         client.channel.watch(poller);
-        if (client.passage.transfer && !client.passed && !client.answered)
+        if (client.context.transfer && !client.passed && !client.answered)
             poller.wake_after(Seconds(1)); // for its progress
     }
     engine_.watch(poller);
     poller.wake_at(next_housekeeping_);
-    clouds_.threads().watch(poller);
+    engines_.threads().watch(poller);
     if (!commit_failed_) {
-        for (const auto* cloud : clouds_.engines()) cloud->watch(poller);
-        if (dispatcher_.has_reports()) poller.wake_after({});
-        if (const auto alarm = book_.queue().next_alarm())
+        for (auto* engine : engines_.remotes()) engine->watch(poller);
+        job_requests_.watch(poller);
+        if (const auto alarm = jobs_.queue().next_alarm())
             poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
     }
     poller.wait();
@@ -94,27 +98,28 @@ void Server::wait_for_work() {
 void Server::turn() {
     if (config_.refresh()) {
         engine_.configure(config_.settings().of(local_cluster).machine);
-        book_.review_all();
+        jobs_.review_all();
     }
     const auto now = os::now();
+    job_requests_.take(now);
     dispatcher_.take_reports(now);
-    courier_.take_reports(now);
     for (auto& client : clients_) {
         read_request(client);
         let_through(client);
         decide(client, now);
     }
     dispatcher_.schedule(now);
-    courier_.hand_over(now);
+
     const auto committed = dispatcher_.commit();
-    courier_.conclude(committed.has_value());
+
     commit_failed_ = !committed;
     if (!committed) os::log(committed.error().what);
     for (auto& client : clients_) answer(client, committed);
-    book_.pack();
+    jobs_.pack();
     std::erase_if(clients_, [](const Client& client) {
         return !client.channel.is_open() || (client.answered && client.channel.unsent() == 0);
     });
+    job_requests_.conclude(committed.has_value());
 }
 
 void Server::read_request(Client& client) {
@@ -123,8 +128,8 @@ void Server::read_request(Client& client) {
     last_busy_ = os::tick();
     if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
     if (client.request) {
-        if (auto passage = gate_.enter(envelope->shell, *client.request)) client.passage = std::move(*passage);
-        else client.reply = passage.error();
+        if (auto context = preparation_.enter(envelope->shell, *client.request)) client.context = std::move(*context);
+        else client.reply = context.error();
         return;
     }
     client.channel.send(
@@ -137,22 +142,26 @@ void Server::read_request(Client& client) {
 
 void Server::let_through(Client& client) {
     if (!client.request || client.reply || client.passed) return;
-    const auto passed = gate_.pass(client.passage, *client.request);
+    const auto passed = preparation_.pass(client.context, *client.request);
     if (!passed) client.reply = passed.error();
     client.passed = passed.value_or(false);
-    for (const auto& notice : std::exchange(client.passage.notices, {})) client.channel.send(protocol::Reply(notice));
+    for (const auto& notice : std::exchange(client.context.notices, {})) client.channel.send(protocol::Reply(notice));
 }
 
 void Server::decide(Client& client, Instant now) {
     if (!client.request || !client.passed) return;
     std::visit(Overloaded{[&](const protocol::Submit& submit) {
                               std::vector<protocol::Notice> notices;
-                              auto accepted = dispatcher_.submit(submit, client.passage.target, now, notices);
+                              auto accepted = dispatcher_.submit(submit, client.context.target, now, notices);
                               for (const auto& notice : notices) client.channel.send(protocol::Reply(notice));
                               client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
                           },
                           [&](const protocol::Control& control) {
-                              client.reply = dispatcher_.control(control, client.passage.target, now);
+                              client.reply = dispatcher_.control(control, client.context.target, now);
+                          },
+                          [&](const protocol::StopWorkers& stop) {
+                              auto stopped = dispatcher_.stop_workers(stop, client.context.target, now);
+                              client.reply = stopped ? protocol::Reply(std::move(*stopped)) : stopped.error();
                           },
                           [&](const protocol::AwaitStart& await) {
                               // Nobody is left to use the allocation.
@@ -168,7 +177,7 @@ void Server::answer(Client& client, const Result<>& committed) {
     if (!client.request) return;
     if (client.reply && !committed) client.reply = committed.error();
     if (!client.reply && client.passed) {
-        const Queries queries(sources_, client.passage, client.channel);
+        const Queries queries(sources_, client.context, client.channel);
         auto answer = std::visit(
             [&](auto& request) -> Queries::Answer {
                 if constexpr (std::is_invocable_v<Queries, decltype(request)>) return queries(request);
@@ -186,17 +195,17 @@ void Server::answer(Client& client, const Result<>& committed) {
 
 // Held jobs can do without a controller until someone releases them.
 bool Server::has_work_ahead() const {
-    const auto& queue = book_.queue();
-    return !clients_.empty() || has_running_jobs() || !queue.ready().empty() || queue.next_alarm() || commit_failed_ ||
-           clouds_.has_work();
+    const auto& queue = jobs_.queue();
+    return !clients_.empty() || has_running_jobs() || !queue.ready({}).empty() || queue.next_alarm() ||
+           commit_failed_ || engines_.has_work();
 }
 
-void Server::keep_house(const Tenancy& tenancy) {
+void Server::keep_house(const StateLock& state_lock) {
     const auto now = os::tick();
     if (now < next_housekeeping_) return;
     next_housekeeping_ = now + housekeeping_period;
-    if (courier_.follow_awaited() || has_work_ahead()) last_busy_ = now;
-    if (!tenancy.holds() || now - last_busy_ > idle_limit) {
+    if (follow_awaited(jobs_, engines_) || has_work_ahead()) last_busy_ = now;
+    if (!state_lock.holds() || now - last_busy_ > idle_limit) {
         stopping_ = true;
         return;
     }
@@ -206,7 +215,7 @@ void Server::keep_house(const Tenancy& tenancy) {
     }
     if (now >= next_sweep_ && !commit_failed_) {
         next_sweep_ = now + sweep_period;
-        book_.queue().visit([this](const Job& job) { spool_.touch(job.inheritance); });
+        jobs_.queue().visit([this](const Job& job) { spool_.touch(job.inheritance); });
         spool_.sweep(now);
     }
     // A file with an error may have been meant to keep more.
@@ -215,7 +224,7 @@ void Server::keep_house(const Tenancy& tenancy) {
 
 // The next turn commits it.
 void Server::prune() {
-    const auto reached = book_.ledger().prune(os::now() - config_.settings().keep_details, pruned_up_to_);
+    const auto reached = jobs_.ledger().prune(os::now() - config_.settings().keep_details, pruned_up_to_);
     if (!reached) os::log(reached.error().what);
     pruned_up_to_ = reached.value_or(std::nullopt).value_or(JobId{});
     if (pruned_up_to_ == JobId{}) next_pruning_ = os::tick() + pruning_period;

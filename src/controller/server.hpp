@@ -1,8 +1,8 @@
 #pragma once
 
-#include "controller/courier.hpp"
+#include "controller/job_requests.hpp"
 #include "controller/queries.hpp"
-#include "controller/tenancy.hpp"
+#include "controller/state_lock.hpp"
 #include "engines/local/local_engine.hpp"
 
 #include <list>
@@ -19,16 +19,16 @@ public:
     // Catches up with the jobs, then listens.
     Result<> open();
     // Returns when told to stop, when idle, or when the state folder is gone.
-    void serve(const Tenancy& tenancy);
-    [[nodiscard]] bool has_running_jobs() const { return !book_.queue().active().empty(); }
+    void serve(const StateLock& state_lock);
+    [[nodiscard]] bool has_running_jobs() const { return !jobs_.queue().placed().empty(); }
 
 private:
     struct Client {
         protocol::Channel channel;
         std::optional<protocol::Request> request; // not yet answered
         std::optional<protocol::Reply> reply;     // to be sent if the turn commits
-        Passage passage;
-        bool passed = false; // the gate
+        RequestContext context;
+        bool passed = false; // its preparation
         bool answered = false;
     };
 
@@ -38,21 +38,20 @@ private:
     void let_through(Client& client);
     void decide(Client& client, Instant now);
     void answer(Client& client, const Result<>& committed);
-    void keep_house(const Tenancy& tenancy);
+    void keep_house(const StateLock& state_lock);
     void prune();
     [[nodiscard]] bool has_work_ahead() const;
-    [[nodiscard]] bool fits(const JobSpec& spec) const;
 
     protocol::Home home_;
     os::Signals signals_;
     ConfigFile config_;
     engines::local::LocalEngine engine_;
-    Clouds clouds_;
-    JobBook book_;
+    JobTable jobs_;
     Spool spool_;
+    Engines engines_;
     Dispatcher dispatcher_;
-    Courier courier_;
-    Gate gate_;
+    JobRequests job_requests_;
+    Preparation preparation_;
     Queries::Sources sources_;
     os::Fd listener_;
     std::list<Client> clients_;

@@ -1,7 +1,7 @@
 // What amlhpc keeps in an Azure ML workspace for the jobs there: a prolog, an epilog and an environment.
 #pragma once
 
-#include "controller/clouds.hpp"
+#include "controller/engines.hpp"
 
 namespace stint::controller {
 

@@ -1,7 +1,7 @@
 // Where the streams of a job elsewhere go on this machine. Its node has no say in that.
 #pragma once
 
-#include "engines/remote/deliveries.hpp"
+#include "engines/remote/host.hpp"
 
 namespace stint::controller {
 

@@ -18,7 +18,7 @@ void show_progress(Transfer& transfer, std::string_view verb, bool is_done, Noti
 
 } // namespace
 
-Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Clouds& clouds, Target& target,
+Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Engines& engines, Target& target,
                           Notices& notices) {
     const bool is_sync = spec.cloud.mover == DataMover::Sync;
     if (!transfer) {
@@ -30,9 +30,9 @@ Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& sp
         if (!connection)
             return fail(Fault::System, "Azure cannot be reached, so the working directory cannot be uploaded");
         transfer = std::make_shared<Transfer>();
-        clouds.threads().run(
-            [carrier = connection->carrier(spec.cloud.service), transfer, source = *source] {
-                return carrier->files().and_then(
+        engines.threads().run(
+            [backend = connection->backend(spec.cloud.service), transfer, source = *source] {
+                return backend->files().and_then(
                     [&](auto* store) { return upload(*store, source, transfer->progress); });
             },
             [transfer](Result<projects::Snapshot> snapshot) { transfer->snapshot = std::move(snapshot); });
@@ -48,11 +48,11 @@ Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& sp
 }
 
 Result<bool> await_fetch(std::shared_ptr<Transfer>& transfer, const protocol::Fetch& request, const Job& job,
-                         Clouds& clouds, os::Tick asked, Notices& notices) {
+                         Engines& engines, os::Tick asked, Notices& notices) {
     const auto name = to_string(job.array_id);
     if (!transfer) {
-        auto* const engine = clouds.engine_of(job.spec.cloud);
-        if (engine == nullptr || job.is_stranger() || job.spec.copied_folder().empty())
+        auto* const engine = engines.remote_of(job.spec.cloud);
+        if (engine == nullptr || job.is_foreign() || job.spec.copied_folder().empty())
             return fail(Fault::Input,
                         fmt("job {} did not work in a copy of its folder, so nothing of it is stored", name));
         if (!TRY(engine->connect(asked))) return false;
@@ -60,11 +60,11 @@ Result<bool> await_fetch(std::shared_ptr<Transfer>& transfer, const protocol::Fe
         const auto& named = request.jobs.front();
         const JobRef ref{job.array_id, named.id == job.array_id ? named.tasks : job.array_tasks()};
         transfer = std::make_shared<Transfer>();
-        clouds.threads().run(
-            [carrier = engine->connection()->carrier(job.spec.cloud.service), transfer, ref, request,
+        engines.threads().run(
+            [backend = engine->connection()->backend(job.spec.cloud.service), transfer, ref, request,
              folder = job.spec.copied_folder()] -> Result<protocol::Fetched> {
                 auto [files, warnings] =
-                    TRY(fetch_results(*TRY(carrier->files()), ref, request.folder, request.umask, transfer->progress));
+                    TRY(fetch_results(*TRY(backend->files()), ref, request.folder, request.umask, transfer->progress));
                 return protocol::Fetched{files, request.folder.empty() ? folder : request.folder, std::move(warnings)};
             },
             [transfer](Result<protocol::Fetched> fetched) { transfer->fetched = std::move(fetched); });

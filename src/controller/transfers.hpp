@@ -1,7 +1,7 @@
 // The requests that wait for files to move: a submission for its folder, and `stint fetch`.
 #pragma once
 
-#include "controller/clouds.hpp"
+#include "controller/engines.hpp"
 
 namespace stint::controller {
 
@@ -17,9 +17,9 @@ struct Transfer {
 
 // Both are false while they must wait, and begin the transfer if there is none.
 // `spec` has been tied to its cluster. The copy that `simple` takes is named in the target.
-Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Clouds& clouds, Target& target,
+Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Engines& engines, Target& target,
                           Notices& notices);
 Result<bool> await_fetch(std::shared_ptr<Transfer>& transfer, const protocol::Fetch& request, const Job& job,
-                         Clouds& clouds, os::Tick asked, Notices& notices);
+                         Engines& engines, os::Tick asked, Notices& notices);
 
 } // namespace stint::controller

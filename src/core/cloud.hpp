@@ -14,8 +14,8 @@ struct WorkspaceAddress {
     std::string subscription;
     std::string resource_group;
     std::string workspace;
-    std::string cloud;                  // empty for the public one
-    Service service = Service::AzureMl; // for Batch, `workspace` is the account; for Slurm, the cluster
+    std::string cloud; // empty for the public one
+    Service service{}; // for Batch, `workspace` is the account; for Slurm, the cluster
 };
 
 struct Datastore {
@@ -42,6 +42,22 @@ struct Mount {
 
 enum class DataMover : std::uint8_t { Automatic, None, Simple, Datastore, Nfs, Sync };
 
+// The changes that some jobs had made to their copy of a folder at one time.
+struct SavedChanges {
+    std::string offer;
+    std::uint32_t share = 0;
+    std::uint64_t serial = 0;
+    std::string list; // its name in the store; empty if there were none
+};
+
+// The job that submitted this one from its node.
+struct Parent {
+    JobId job{};
+    std::optional<TaskIndex> task;
+    SavedChanges changes;
+    std::vector<SavedChanges> results; // the latest that it had taken in, of the jobs that it had submitted
+};
+
 struct CloudSpec {
     std::string workspace; // its key; empty for a job on this machine
     std::string identity;  // whose credentials it runs under
@@ -49,20 +65,23 @@ struct CloudSpec {
     std::string image;
     DataMover mover = DataMover::Automatic;
     std::vector<Mount> mounts;
-    std::string snapshot; // as `listing`, in release 0.1.0's form
-    std::string stranger; // who submitted it, if that was done by other means
-    Service service = Service::AzureMl;
+    std::string snapshot;     // as `listing`, in release 0.1.0's form
+    std::string foreign_user; // who submitted it, if that was done by other means
+    Service service{};
     std::string listing;         // of the copy that `simple` took of the working directory
     Words stayed;                // what that left out
     Words withheld;              // variables that the script mentions, and does not get
     bool is_home_folder = false; // so it is not sent
+    std::optional<Parent> parent;
+    std::string folder; // that is copied, where that is a parent's and so may hold the working directory
 };
 
 // The rented machines that a run was on.
 struct Lease {
-    MachineKind machine;       // with the list price of that day
-    std::uint32_t sharers = 1; // how many such runs a node had room for
-    std::string run;           // the engine's name for what held the nodes, which sharers have in common
+    MachineKind machine;        // with the list price of that day
+    std::uint32_t sharers = 1;  // how many such runs a node had room for
+    std::string run;            // the service's name for what held the nodes, which sharers have in common
+    std::optional<double> part; // of each node, where jobs of any size shared it
 };
 
 // Always an estimate.

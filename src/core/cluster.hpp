@@ -1,18 +1,13 @@
 // What a cluster consists of, as listings show it. Stored: new fields and values go last.
 #pragma once
 
+#include "core/backends.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace stint {
 
 inline constexpr std::string_view local_cluster = "local";
-
-// Who finds the nodes of a cluster that is not this machine.
-enum class Service : std::uint8_t { AzureMl, Batch, Slurm };
-
-// As messages name it.
-constexpr std::string_view name_of(Service service) { return service == Service::Slurm ? "Slurm" : "Azure"; }
 
 struct Node {
     enum class Power : std::uint8_t { On, Off, Starting, Down, Absent };
@@ -64,7 +59,7 @@ struct Partition {
     bool is_up = true;
     bool is_instance = false; // one person's machine, not a cluster
     std::optional<Seconds> default_time;
-    Service service = Service::AzureMl;
+    Service service{};
     std::optional<Pool> pool;
     std::optional<Seconds> longest_time;
 };

@@ -45,6 +45,7 @@ enum class Reason : std::uint8_t {
     NeedsLogin,
     EngineUnreachable,
     CannotDeliver, // of a job that is completing
+    OverBudget,
 };
 
 // Why a run is ended early.
@@ -135,7 +136,9 @@ struct Job {
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }
-    [[nodiscard]] bool is_stranger() const { return !spec.cloud.stranger.empty(); }
+    // An engine has it, and waits for nothing but a node.
+    [[nodiscard]] bool is_queued() const { return is_sent() && reason != Reason::Dependency; }
+    [[nodiscard]] bool is_foreign() const { return !spec.cloud.foreign_user.empty(); }
     // How many jobs the record stands for: its folded tasks, or else itself.
     [[nodiscard]] std::uint32_t job_count() const;
     // Its own task, or the folded ones. Empty if it is no array.

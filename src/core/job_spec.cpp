@@ -57,6 +57,17 @@ Truth evaluate(const Dependencies& dependencies) {
 
 } // namespace
 
+void Resources::default_to(Mebibytes memory_per_cpu) {
+    if (memory || memory_per_cpu == Mebibytes{}) return;
+    memory = {memory_per_cpu, MemoryRequest::Per::Cpu};
+    has_default_memory = true;
+}
+
+bool Resources::states_size() const {
+    return (memory && !has_default_memory) || gpus != 0 || cpu_count() > nodes ||
+           (!has_default_cpus && (tasks || tasks_per_node || cpus_per_task));
+}
+
 std::uint32_t Resources::task_count() const {
     return tasks.value_or(saturating_product(nodes, tasks_per_node.value_or(1)));
 }
@@ -117,6 +128,9 @@ bool JobSpec::shares(std::string_view path) const {
     return std::ranges::any_of(cloud.mounts, [&](const Mount& mount) { return mount.holds(plain); });
 }
 
-std::string JobSpec::copied_folder() const { return !is_remote() || shares(work_dir) ? "" : plain_path(work_dir); }
+std::string JobSpec::copied_folder() const {
+    if (!backend().is_rented || shares(work_dir)) return "";
+    return cloud.folder.empty() ? plain_path(work_dir) : cloud.folder;
+}
 
 } // namespace stint

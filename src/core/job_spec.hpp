@@ -26,9 +26,14 @@ struct Resources {
     std::optional<Words> visible_gpus; // the only GPUs that the submitting shell may use
     bool exclusive = false;
     bool overcommit = false;
-    bool exact_nodes = false; // otherwise there are as many as the tasks need
-    bool gpus_in_all = false; // otherwise `gpus` is for each node
+    bool exact_nodes = false;        // otherwise there are as many as the tasks need
+    bool gpus_in_all = false;        // otherwise `gpus` is for each node
+    bool has_default_cpus = false;   // its dialect has filled them in
+    bool has_default_memory = false; // its partition has
 
+    // Unless it names some.
+    void default_to(Mebibytes memory_per_cpu);
+    [[nodiscard]] bool states_size() const;
     [[nodiscard]] std::uint32_t task_count() const;
     [[nodiscard]] std::uint32_t cpu_count() const;
     // The memory that goes with `cpus` CPUs; zero when none, or all, was asked for.
@@ -154,7 +159,9 @@ struct JobSpec {
     Environment attributes; // what only its dialect reads, in that dialect's words
 
     [[nodiscard]] bool is_batch() const { return !owner; }
-    [[nodiscard]] bool is_remote() const { return !cloud.workspace.empty(); }
+    [[nodiscard]] const BackendTraits& backend() const {
+        return cloud.workspace.empty() ? this_machine : traits_of(cloud.service);
+    }
     // Does its node see the submitter's own file at that path?
     [[nodiscard]] bool shares(std::string_view path) const;
     // The working directory, if a node works in a copy of it. Otherwise empty.

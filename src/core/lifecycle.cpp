@@ -41,7 +41,7 @@ Result<> on(Job& job, const event::Release&, Instant) {
 
 Result<> on(Job& job, const event::Cancel&, Instant now) {
     if (is_finished(job.state)) return already_finished();
-    if (job.state == State::Pending && !job.is_stranger()) {
+    if (job.state == State::Pending && !job.is_foreign()) {
         job.state = State::Cancelled;
         job.ended = now;
     } else if (job.reason == Reason::CannotDeliver && job.completion) {
@@ -116,6 +116,8 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     set(spec.resources.least_cpus, update.least_cpus);
     set(spec.resources.gpus, update.gpus);
     set(spec.resources.memory, update.memory);
+    if (update.memory) spec.resources.has_default_memory = false;
+    if (update.tasks || update.cpus_per_task) spec.resources.has_default_cpus = false;
     if (changed && job.state != State::Pending) return not_pending();
 
     if (changed || update.name || update.time_limit || update.extra_time || update.requeue || update.throttle)
@@ -144,7 +146,7 @@ Result<> on(Job& job, const event::Update& update, Instant) {
         longest && is_active(job.state) && spec.time_limit.value_or(Seconds::max()) > *longest) {
         return fail(Fault::BadTimeLimit,
                     fmt("{} fixed the job's limit when it was sent; it can be raised to {} minutes",
-                        name_of(spec.cloud.service), longest->count() / 60));
+                        spec.backend().name, longest->count() / 60));
     }
     return {};
 }
@@ -156,7 +158,12 @@ Result<> on(Job& job, const event::Start& start, Instant now) {
     job.eligible = job.eligible.value_or(now);
     job.started = now;
     job.placement = start.placement;
-    if (job.spec.cloud.service == Service::Slurm) // which may choose
+    if (job.is_sent()) { // a worker may have judged them
+        std::erase_if(job.spec.dependencies.terms,
+                      [](const auto& term) { return term.kind != Dependency::Kind::Rival; });
+        job.spec.dependencies.formula.clear();
+    }
+    if (job.spec.backend().has_own_steps) // the service may choose
         job.spec.resources.nodes = std::max(1U, static_cast<std::uint32_t>(start.placement.hosts.size()));
     job.handover.recalled = false;
     job.handover.tasks = {};
@@ -270,7 +277,7 @@ Result<> on(Job& job, const event::Mirror& seen, Instant now) {
 } // namespace
 
 Result<Job> advance(Job job, const Event& event, Instant now) {
-    if (job.is_stranger() && !std::holds_alternative<event::Mirror>(event) &&
+    if (job.is_foreign() && !std::holds_alternative<event::Mirror>(event) &&
         !std::holds_alternative<event::Cancel>(event))
         return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
     TRY(std::visit([&](const auto& happened) { return on(job, happened, now); }, event));

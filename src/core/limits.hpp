@@ -21,6 +21,9 @@ inline constexpr std::size_t ignore_file_bytes = 1U << 20U;
 inline constexpr std::size_t mounts = 16; // Azure ML takes 20 outputs
 inline constexpr Seconds longest_time = std::chrono::days(36'500);
 
+// Jobs that are submitted on rented nodes take their ids from here on, from a range for each backend and identity.
+inline constexpr JobId first_node_id{100'000'000};
+inline constexpr std::uint32_t node_ids = 50'000'000;
 // With more than this unsent, a writer waits for its reader, or a listener misses samples.
 inline constexpr std::size_t congested_bytes = 1U << 20U;
 

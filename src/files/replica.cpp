@@ -1,5 +1,6 @@
 #include "files/replica.hpp"
 
+#include "files/replica_record.hpp"
 #include <algorithm>
 
 namespace stint::files {
@@ -16,35 +17,6 @@ void add_note(Words& notes, Words paths, std::string_view text) {
 }
 
 } // namespace
-
-class Replica::Record final : public DeliveryRecord {
-public:
-    using Listener = std::function<void(const Arrival&, std::optional<Stamp>)>;
-
-    Record(Replica& replica, Listener listener) : replica_(&replica), listener_(std::move(listener)) {}
-
-    std::optional<Version> content_of(const std::string& path, const Stamp& stamp) override {
-        const auto found = replica_->tracked_.find(path);
-        return found != replica_->tracked_.end() && found->second.stamp == stamp ? found->second.change.now
-                                                                                 : std::nullopt;
-    }
-    std::optional<Origin> origin_of(const std::string& path) override {
-        const auto found = replica_->origins_.find(path);
-        return found == replica_->origins_.end() ? std::nullopt : std::optional(found->second);
-    }
-    void set_origin(const std::string& path, const std::optional<Origin>& origin) override {
-        if (origin && !origin->run.empty()) replica_->origins_[path] = *origin;
-        else replica_->origins_.erase(path);
-    }
-    void has_arrived(const Arrival& arrival, std::optional<Stamp> stamp) override { listener_(arrival, stamp); }
-    void say(std::string text) override {
-        if (replica_->said_.insert(text).second) replica_->warnings_.push_back(std::move(text));
-    }
-
-private:
-    Replica* replica_;
-    Listener listener_;
-};
 
 Replica::Replica(std::string root, os::Store& store, std::string writer, FolderScope scope)
     : root_(std::move(root)), store_(&store), writer_(std::move(writer)), scope_(std::move(scope)),
@@ -70,26 +42,6 @@ Result<> Replica::receive(const std::map<std::string, std::optional<Version>>& v
     });
     auto folder = TRY(Folder::open(root_));
     return deliver(folder, *store_, record, {.job = "here"}, std::move(arrivals));
-}
-
-Result<> Replica::fill(const std::string& listing, const std::string& changes) {
-    std::map<std::string, std::optional<Version>> versions;
-    for (auto& [path, version] : TRY(get_list<Listing>(*store_, listing))) versions[path] = std::move(version);
-    auto earlier = TRY(get_list<Changes>(*store_, changes));
-    for (const auto& [path, change] : earlier.by_path) versions[path] = change.now;
-    TRY(receive(versions, [](Tracked&) {}));
-    for (auto& [path, change] : earlier.by_path) {
-        auto& tracked = tracked_[path];
-        tracked.change = std::move(change);
-        tracked.changed_in = earlier.serial;
-    }
-    saved_ = {changes, earlier.serial};
-    TRY(walk(root_, [this](const std::string& path, const struct stat& status) -> Result<bool> {
-        const auto folder = S_ISDIR(status.st_mode) ? describe(path, status) : std::nullopt;
-        tracked_.try_emplace(path, Tracked{{folder, folder}, Stamp::of(status)});
-        return !std::ranges::contains(scope_.mounts, path) && !std::ranges::contains(scope_.unwatched, path);
-    }));
-    return {};
 }
 
 bool Replica::is_untouched(const std::string& path, const Tracked* tracked) const {

@@ -14,8 +14,20 @@ public:
     Replica(const Replica&) = delete;
     Replica& operator=(const Replica&) = delete;
 
-    // Fills it from a Listing, and the Changes that an earlier attempt had saved. What is there already is nobody's.
-    Result<> fill(const std::string& listing, const std::string& changes);
+    struct Start {
+        std::string listing;
+        std::vector<std::pair<std::string, std::string>>
+            inherited;       // the Changes of earlier jobs, each after who made them
+        std::string changes; // that an earlier attempt had saved
+        bool is_used =
+            false; // by another job, so what is there is kept only where it is wanted. Otherwise it is nobody's.
+    };
+    Result<> fill(const Start& start);
+    // Takes in another job's Changes as if they had been given. Where this one has changed the same, the two meet at
+    // home.
+    Result<> take_in(const std::string& source, const std::string& changes);
+    // Takes only the files in them that are not here.
+    Result<> take_new(const std::string& changes);
     // Takes in a Listing of the files that have appeared at home. `has_begun` if a job is at work.
     Result<> add(const std::string& listing, bool has_begun);
 
@@ -43,6 +55,11 @@ private:
     Result<> receive(const std::map<std::string, std::optional<Version>>& versions,
                      const std::function<void(Tracked&)>& mark);
     [[nodiscard]] bool is_untouched(const std::string& path, const Tracked* tracked) const;
+    // In replica_start.cpp.
+    Result<> keep_only(const std::map<std::string, std::optional<Version>>& versions);
+    Result<> take_in(const std::string& source, const Changes& theirs);
+    Result<> append(const std::string& source, const std::vector<Arrival>& arrivals);
+
     void pass_on(const Arrival& arrival);
 
     std::string root_;
@@ -56,6 +73,7 @@ private:
     bool has_unsaved_ = false;
     std::string shared_;
     std::map<std::string, std::map<std::string, Change>> merged_; // by node and path
+    std::map<std::string, Change> appending_;                     // of another job, by path, until the result is stored
     std::map<std::string, Origin> origins_;
     std::set<std::string> said_;
     Words warnings_;

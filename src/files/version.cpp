@@ -11,6 +11,7 @@ STINT_ENCODABLE(files::Listing);
 STINT_ENCODABLE(files::Change);
 STINT_ENCODABLE(files::Changes);
 STINT_ENCODABLE(files::Additions);
+STINT_ENCODABLE(files::Latest);
 } // namespace stint::protocol
 
 namespace stint::files {

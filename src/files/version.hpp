@@ -61,9 +61,17 @@ struct Additions {
     std::string listing;
 };
 
+// Names all of a folder as it was last seen, for the jobs that workers start in the controller's absence.
+struct Latest {
+    std::int64_t scanned = 0;
+    std::string listing;
+    Words delivered; // offers that jobs wait for, and whose results it has
+};
+
 inline constexpr std::string_view additions_prefix = "additions/";
 // Where the store has them.
 std::string additions_name(std::string_view folder);
+inline std::string latest_name(std::string_view folder) { return additions_name(folder) + ".all"; }
 
 // Is `path` that folder, or below it?
 bool is_within(std::string_view path, std::string_view folder);

@@ -4,6 +4,7 @@
 #include "ledger/schema.hpp"
 #include "protocol/codec.hpp"
 
+#include "core/limits.hpp"
 #include <algorithm>
 
 namespace stint::ledger {
@@ -74,8 +75,9 @@ void Ledger::save_submission(const Job& job, std::string_view token, std::string
 
 Result<JobId> Ledger::last_id() {
     return static_cast<JobId>(
-        TRY(database_.number(
-                "SELECT max(id) FROM (SELECT max(id) AS id FROM jobs UNION ALL SELECT max(last_id) FROM flights)"))
+        TRY(database_.number("SELECT max(id) FROM (SELECT max(id) AS id FROM jobs WHERE id < ? "
+                             "UNION ALL SELECT max(last_id) FROM offers UNION ALL SELECT max(last_id) FROM flights)",
+                             {key(limits::first_node_id)}))
             .value_or(0));
 }
 
@@ -252,7 +254,7 @@ Result<protocol::HistoryPage> Ledger::history(const protocol::History& query) {
                          if (is_named(job)) jobs.push_back(std::move(job));
                      });
     };
-    if (refs.empty()) TRY(read_up_to(TRY(last_id())));
+    if (refs.empty()) TRY(read_up_to(JobId{std::numeric_limits<std::uint32_t>::max()}));
     for (const auto array_id : TRY(arrays_of(refs))) {
         if (room == 0 || array_id < position.array_id) continue;
         if (array_id > position.array_id) position = {.array_id = array_id};

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "ledger/database.hpp"
-#include "protocol/flight.hpp"
+#include "protocol/controller_messages.hpp"
+#include "protocol/remote_records.hpp"
 
 namespace stint::ledger {
 
@@ -27,8 +28,13 @@ public:
     void save_profile(const Job& job, const Profile& profile);
     void save_earlier_run(const Job& job);
     void save_submission(const Job& job, std::string_view token, std::string_view script);
-    void save_flight(const protocol::Flight& flight);
-    void remove_flight(const std::string& name);
+    void save_offer(const protocol::OfferRecord& offer);
+    void remove_offer(const std::string& name);
+    void save_allocation(const protocol::AllocationRecord& allocation);
+    void remove_allocation(const std::string& name);
+    void save_worker(const protocol::WorkerUse& worker);
+    // What release 0.1.0 kept of the jobs that it had sent. They go with the next commit.
+    Result<Words> take_first_form_records();
     void save_engine_name(const Job& job);
     void save_site(const protocol::Site& site);
     // Drops the scripts and profiles of jobs and arrays that had wholly ended by then. It looks at a few hundred
@@ -38,13 +44,17 @@ public:
     // leave it out.
     Result<> commit(std::function<void()> meanwhile = {});
 
+    // Of those that the controller has given.
     Result<JobId> last_id();
     Result<std::optional<JobId>> submitted_as(std::string_view token);
     Result<std::optional<std::string>> script(JobId array_id);
     Result<Words> accounts();
     // A word that no other ledger has.
     Result<std::string> own_word();
-    Result<std::vector<protocol::Flight>> flights();
+    Result<std::vector<protocol::OfferRecord>> offers();
+    Result<std::vector<protocol::AllocationRecord>> allocations();
+    Result<std::vector<protocol::WorkerUse>> workers_since(Instant ended);
+    Result<Money> cost_of_workers(const std::string& workspace, Instant ended_since);
     Result<std::vector<protocol::Site>> sites();
     // The job that an engine knows by this name; in any workspace, if none is given.
     Result<std::optional<JobId>> named(const std::string& name, const std::string& workspace = {});
@@ -69,7 +79,7 @@ private:
     explicit Ledger(Database database) : database_(std::move(database)) {}
     void write(std::string_view sql, Database::Values values);
     Result<> visit(std::string_view sql, Database::Values values, const Visitor& visit);
-    template <class Record> Result<std::vector<Record>> records(std::string_view sql);
+    template <class Record> Result<std::vector<Record>> records(std::string_view sql, Database::Values values = {});
     Result<> add_runs(Job job, const protocol::History& query, std::vector<protocol::Run>& runs);
     Result<std::vector<JobId>> arrays_of(const std::vector<JobRef>& refs);
 

@@ -33,6 +33,13 @@ constexpr std::array migrations{R"(
 )",
                                 R"(
     CREATE TABLE profiles (job INTEGER, run INTEGER, host TEXT, record BLOB NOT NULL, PRIMARY KEY (job, run, host));
+)",
+                                R"(
+    CREATE TABLE offers (name TEXT PRIMARY KEY, last_id INTEGER NOT NULL, record BLOB NOT NULL);
+    CREATE TABLE allocations (name TEXT PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE workers (name TEXT, life INTEGER, workspace TEXT NOT NULL, ended INTEGER NOT NULL,
+                          cost INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (name, life));
+    CREATE INDEX workers_by_end ON workers (ended, workspace, cost);
 )"};
 
 Result<> migrate(Database& database, std::size_t from) {

@@ -52,7 +52,8 @@ Result<WorkspaceAddress> account_for(const Arguments& arguments) {
         TRY(given.contains('/') ? compute::batch_account_id(given)
                                 : compute::batch_account_id(subscription.value_or(""), group.value_or(""), given)),
         "/");
-    return WorkspaceAddress{parts[1], parts[3], parts[7], arguments.value("cloud").value_or(""), Service::Batch};
+    return WorkspaceAddress{parts[1], parts[3], parts[7], arguments.value("cloud").value_or(""),
+                            service_with("batch_account")};
 }
 
 // These two say what the cluster is.
@@ -129,13 +130,12 @@ Result<> list(const Config& config, std::string_view format) {
     std::map<std::string, std::optional<WorkspaceAddress>> clusters{{std::string(local_cluster), std::nullopt}};
     for (const auto& [name, cluster] : config.clusters) clusters[name] = cluster.address;
     if (chosen) clusters[chosen->name] = chosen->address;
-    constexpr std::array engines{"azureml", "batch", "slurm"};
+
     std::vector<std::vector<nlohmann::json>> rows;
     for (const auto& [name, address] : clusters) {
-        auto& row = rows.emplace_back(
-            std::vector<nlohmann::json>{name, chosen && chosen->name == name,
-                                        address ? engines.at(std::to_underlying(address->service)) : "local"});
-        if (address && address->service != Service::Slurm)
+        auto& row = rows.emplace_back(std::vector<nlohmann::json>{
+            name, chosen && chosen->name == name, (address ? traits_of(address->service) : this_machine).key});
+        if (address && traits_of(address->service).is_rented)
             row.insert(row.end(), {address->subscription, address->resource_group, address->workspace});
         row.resize(6);
     }

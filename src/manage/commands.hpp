@@ -13,6 +13,7 @@ Result<int> doctor(const Words& words);
 Result<int> compute_command(const Words& words);
 Result<int> schedule_command(const Words& words);
 Result<int> usage_command(const Words& words);
+Result<int> workers_command(const Words& words);
 
 void say(std::string_view text);
 // A line on standard error.

@@ -1,6 +1,6 @@
 #include "azure/workspace.hpp"
-#include "controller/clouds.hpp"
 #include "controller/cluster_choice.hpp"
+#include "controller/engines.hpp"
 #include "engines/batch/connection.hpp"
 #include "engines/remote/mounts.hpp"
 #include "engines/slurm/connection.hpp"
@@ -113,7 +113,7 @@ Result<> examine_account(const protocol::Shell& shell, const WorkspaceAddress& a
     TRY(findings.note("pools", partitions.and_then(describe_computes), batch_role));
     (void)findings.note("prices", describe_prices(*partitions));
     return findings.note("storage",
-                         try_storage((*opened)->carrier(Service::Batch)->store(), "the linked storage account"),
+                         try_storage((*opened)->backend(address.service)->store(), "the linked storage account"),
                          "ask for the right to list its keys, or for the role Storage Blob Data Contributor on it");
 }
 
@@ -124,8 +124,8 @@ Result<> examine_slurm(const controller::ClusterConfig& settings, const std::str
     const auto catalog = opened.and_then([](const auto& connection) { return connection->catalog(); });
     TRY(findings.note("partitions",
                       catalog.and_then([](const auto& found) { return describe_computes(found.partitions); })));
-    return findings.note(
-        "folder", try_storage((*opened)->carrier(Service::Slurm)->store(), folder + ", which the nodes must see too,"));
+    return findings.note("folder",
+                         try_storage((*opened)->backend({})->store(), folder + ", which the nodes must see too,"));
 }
 
 } // namespace
@@ -152,10 +152,10 @@ Result<int> doctor(const Words& words) {
     }));
     const auto& settings = config.settings().of(chosen->name);
     if (const auto& address = chosen->address) {
-        (void)(address->service == Service::AzureMl ? examine(shell, *address, settings, findings)
-               : address->service == Service::Batch
-                   ? examine_account(shell, *address, settings, findings)
-                   : examine_slurm(settings, settings.folder_in(home.state(), chosen->name), findings));
+        const auto& backend = traits_of(address->service);
+        (void)(backend.has_workspace ? examine(shell, *address, settings, findings)
+               : backend.is_rented ? examine_account(shell, *address, settings, findings)
+                                   : examine_slurm(settings, settings.folder_in(home.state(), chosen->name), findings));
     }
     // A Slurm cluster's nodes must see the job's folder.
     const auto place = settings.slurm_commands.empty() ? os::variable("TMPDIR").value_or("/tmp")

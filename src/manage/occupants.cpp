@@ -33,15 +33,30 @@ Result<std::set<JobId>> jobs_on_this_machine() {
     return ids;
 }
 
+// They lose nothing by a stop. One that the controller cannot vouch for counts as a job.
+std::set<std::string> idle_workers() {
+    const auto workers = protocol::Home::from_environment({"all"}).and_then(
+        [](const protocol::Home& home) { return protocol::ask(home, protocol::ListWorkers{}); });
+    std::set<std::string> runs;
+    for (const auto& worker : workers.value_or(protocol::Workers{}).all) {
+        if (worker.state == protocol::WorkerUse::State::Idle) runs.insert(worker.run);
+    }
+    return runs;
+}
+
 } // namespace
 
 Result<Words> occupants(const Fleet& fleet, const Compute& compute) {
     Words jobs;
     const auto own = os::variable("AZUREML_RUN_ID");
     bool has_own = false;
-    for (const auto& run : TRY(TRY(fleet.discovered())->unfinished_runs(compute.name))) {
-        has_own = has_own || own == run.name;
-        if (!is_final(run.phase) && !run.is_container && own != run.name)
+    const auto runs = TRY(TRY(fleet.discovered())->unfinished_runs(compute.name));
+    const bool has_workers = std::ranges::any_of(runs, [](const auto& run) { return run.name.starts_with("stint-"); });
+    const auto idle = has_workers ? idle_workers() : std::set<std::string>{};
+    for (const auto& run : runs) {
+        const bool is_own = own == run.name || idle.contains(run.name);
+        has_own = has_own || is_own;
+        if (!is_final(run.phase) && !run.is_container && !is_own)
             jobs.push_back(fmt("'{}' ({}, {})", run.title.empty() ? run.name : run.title, run.user, run.status));
     }
     if (jobs.empty() && !has_own && compute.is_in("JobRunning"))

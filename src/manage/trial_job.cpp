@@ -34,8 +34,8 @@ public:
     // As an array, so that it is a sweep.
     Result<std::string> submit(const dialects::Arguments& arguments) {
         os::Command command{.program = protocol::stint_program(),
-                            .arguments = {"sbatch", "--parsable", "--job-name=stint-doctor", "--array=0", "--time=5",
-                                          "--output=out", "--datamover=none", "--export=NONE", "--wrap",
+                            .arguments = {"sbatch", "--parsable", "--exclusive", "--job-name=stint-doctor", "--array=0",
+                                          "--time=5", "--output=out", "--datamover=none", "--export=NONE", "--wrap",
                                           std::string(script)},
                             .inheritance = os::current_inheritance(),
                             .directory = folder_};

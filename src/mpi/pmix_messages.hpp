@@ -11,13 +11,13 @@ inline constexpr const char* pmix_server_name = "stint";
 
 using ToPmixServer = std::variant<Layout, protocol::Gathered>;
 
-struct RankNews {
+struct RankEvent {
     enum class Kind : std::uint8_t { Began, Finalized, Aborted, Lost };
     Kind kind = Kind::Began;
     std::uint32_t rank = 0;
     std::int32_t code = 0;
 };
 // Done comes once every rank has hung up.
-using FromPmixServer = std::variant<Error, protocol::Done, RankNews, protocol::Gather>;
+using FromPmixServer = std::variant<Error, protocol::Done, RankEvent, protocol::Gather>;
 
 } // namespace stint::mpi

@@ -68,12 +68,12 @@ void PmixPort::watch(os::Poller& poller) {
 }
 
 void PmixPort::take(std::uint32_t number, Server& server, FromPmixServer message) {
-    const auto tell = [&](const RankNews& news) {
-        switch (news.kind) {
-        case RankNews::Kind::Began: return host_->has_begun(news.rank);
-        case RankNews::Kind::Finalized: return host_->has_finalized(news.rank);
-        case RankNews::Kind::Aborted: return host_->has_aborted(news.rank, news.code);
-        case RankNews::Kind::Lost: return host_->has_lost_a_rank();
+    const auto tell = [&](const RankEvent& event) {
+        switch (event.kind) {
+        case RankEvent::Kind::Began: return host_->has_begun(event.rank);
+        case RankEvent::Kind::Finalized: return host_->has_finalized(event.rank);
+        case RankEvent::Kind::Aborted: return host_->has_aborted(event.rank, event.code);
+        case RankEvent::Kind::Lost: return host_->has_lost_a_rank();
         }
     };
     std::visit(Overloaded{[&](const Error& error) { host_->cannot_serve(error.what); },

@@ -4,13 +4,16 @@
 
 namespace stint::node {
 
-void AgentPort::deliver(const protocol::ToNode& parcel) {
-    if (!parcel.message) {
-        streams_.erase(parcel.stream);
-    } else if (const auto stream = streams_.find(parcel.stream); stream != streams_.end()) {
-        stream->second.send(*parcel.message);
-    } else if (std::holds_alternative<protocol::StartStep>(*parcel.message)) {
-        streams_[parcel.stream] = protocol::call_agent(socket_, *parcel.message).value_or(protocol::Channel());
+void AgentPort::deliver(const protocol::ToNode& packet) {
+    if (!packet.message) {
+        streams_.erase(packet.stream);
+    } else if (const auto stream = streams_.find(packet.stream); stream != streams_.end()) {
+        stream->second.send(*packet.message);
+    } else if (const bool is_step = std::holds_alternative<protocol::StartStep>(*packet.message);
+               is_step || std::holds_alternative<protocol::Claim>(*packet.message) ||
+               std::holds_alternative<protocol::Attach>(*packet.message)) {
+        streams_[packet.stream] = protocol::call_agent(is_step && !router_.empty() ? router_ : socket_, *packet.message)
+                                      .value_or(protocol::Channel());
     }
 }
 
@@ -19,13 +22,13 @@ void AgentPort::watch(os::Poller& poller) {
 }
 
 std::vector<protocol::FromNode> AgentPort::collect() {
-    std::vector<protocol::FromNode> parcels;
+    std::vector<protocol::FromNode> packets;
     for (auto& [number, stream] : streams_) {
-        while (auto message = stream.take<protocol::FromAgent>()) parcels.push_back({number, std::move(message)});
-        if (!stream.is_open()) parcels.push_back({number, std::nullopt});
+        while (auto message = stream.take<protocol::FromAgent>()) packets.push_back({number, std::move(message)});
+        if (!stream.is_open()) packets.push_back({number, std::nullopt});
     }
     std::erase_if(streams_, [](const auto& stream) { return !stream.second.is_open(); });
-    return parcels;
+    return packets;
 }
 
 } // namespace stint::node

@@ -45,7 +45,7 @@ void FolderSync::save_by_the_way() {
         const auto now = os::tick();
         rested_ = now + std::min<os::Tick::duration>((now - began) * (saved.changes == before ? rest_factor : 1),
                                                      Seconds(60));
-        if (next_save_) next_save_ = std::max(rested_, now + (venue_->poll_period() * 2));
+        if (next_save_) next_save_ = std::max(rested_, now + (context_->poll_period() * 2));
     });
 }
 
@@ -73,6 +73,13 @@ void FolderSync::follow(const protocol::SharedFolder& folder, std::function<void
         [done = std::move(done)](bool) { done(); });
 }
 
+void FolderSync::take_results(const SavedChanges& changes, std::function<void()> done) {
+    try_once<bool>(
+        "the results of a job that this one submitted do not reach it",
+        [dir = dir_, changes] { return dir->take_results(changes).transform([] { return true; }); },
+        [done = std::move(done)](bool) { done(); });
+}
+
 void FolderSync::after_all(std::function<void()> done) {
     try_once<bool>("", [] { return true; }, [done = std::move(done)](bool) { done(); });
 }
@@ -89,7 +96,7 @@ void FolderSync::act() {
         "new files do not reach the job",
         [dir = dir_] { return dir->take_additions(true).transform([] { return true; }); },
         [this](bool) {
-            if (next_addition_) next_addition_ = os::tick() + venue_->poll_period();
+            if (next_addition_) next_addition_ = os::tick() + context_->poll_period();
         });
 }
 

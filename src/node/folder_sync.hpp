@@ -1,7 +1,7 @@
 #pragma once
 
+#include "node/context.hpp"
 #include "node/retry_queue.hpp"
-#include "node/venue.hpp"
 #include "protocol/node_messages.hpp"
 
 #include <set>
@@ -16,11 +16,11 @@ public:
     using OnSaved = std::function<void(const Saved&)>;
 
     // `on_saved` is told after every save, before that one's own `done`.
-    FolderSync(const Venue& venue, os::ThreadPool& threads, OnSaved on_saved)
-        : venue_(&venue), dir_(venue.work_dir.get()), queue_(threads), on_saved_(std::move(on_saved)) {}
+    FolderSync(const Context& context, os::ThreadPool& threads, OnSaved on_saved)
+        : context_(&context), dir_(context.work_dir.get()), queue_(threads), on_saved_(std::move(on_saved)) {}
 
     // From now on it saves now and then, and takes in files that have appeared at home.
-    void begin() { next_save_ = next_addition_ = os::tick() + venue_->poll_period(); }
+    void begin() { next_save_ = next_addition_ = os::tick() + context_->poll_period(); }
     // Saves ahead of time, if that costs little. True if such a save is under way.
     bool save_early();
     [[nodiscard]] bool is_saving() const { return is_saving_; }
@@ -29,6 +29,7 @@ public:
     void share(std::function<void(const std::string& listing)> done);
     void merge(const std::string& node, const std::string& changes, std::function<void(std::uint64_t serial)> done);
     void follow(const protocol::SharedFolder& folder, std::function<void()> done);
+    void take_results(const SavedChanges& changes, std::function<void()> done);
     void after_all(std::function<void()> done);
 
     [[nodiscard]] bool has_files() const { return dir_ != nullptr; }
@@ -42,7 +43,7 @@ private:
     template <class Value>
     void try_once(std::string what, std::function<Result<Value>()> work, std::function<void(Value)> done);
 
-    const Venue* venue_;
+    const Context* context_;
     WorkDir* dir_;
     RetryQueue queue_;
     OnSaved on_saved_;

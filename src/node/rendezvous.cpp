@@ -6,6 +6,7 @@
 #include "os/spawn.hpp"
 #include "protocol/node_messages.hpp"
 
+#include "node/retry_queue.hpp"
 #include <algorithm>
 #include <list>
 #include <netinet/in.h>
@@ -33,11 +34,11 @@ std::optional<protocol::Greeting> greeting_in(const std::optional<Message>& mess
     return greeting != nullptr && proves(greeting->proof, secret) ? std::optional(*greeting) : std::nullopt;
 }
 
-Result<std::pair<std::string, std::string>> meeting_place(const Station& station) {
+Result<std::pair<std::string, std::string>> meeting_place(const NodeSetup& setup) {
     // On Slurm the first node takes any port, and starts the others itself.
-    if (station.is_in_slurm())
+    if (setup.is_in_slurm())
         return std::pair(os::variable("SLURM_LAUNCH_NODE_IPADDR").value_or("0.0.0.0"),
-                         lookup(station.venue().given, "port").value_or("0"));
+                         lookup(setup.context().given, "port").value_or("0"));
     const auto host = os::variable("MASTER_ADDR");
     const auto port = os::variable("MASTER_PORT");
     if (!host || !port) return fail(Fault::System, "the engine did not say where the job's first node is");
@@ -52,13 +53,13 @@ std::string port_of(const os::Fd& listener) {
 }
 
 // As people count: n9 before n10.
-void put_in_order(Crew& crew) {
-    std::vector<std::pair<std::string, protocol::Channel>> members;
-    for (std::size_t rank = 1; rank < crew.hosts.size(); ++rank)
-        members.emplace_back(std::move(crew.hosts[rank]), std::move(crew.links[rank]));
-    std::ranges::sort(members, {}, [](const auto& member) { return std::pair(member.first.size(), member.first); });
-    for (std::size_t rank = 1; rank < crew.hosts.size(); ++rank)
-        std::tie(crew.hosts[rank], crew.links[rank]) = std::move(members[rank - 1]);
+void put_in_order(Peers& peers) {
+    std::vector<std::pair<std::string, protocol::Channel>> others;
+    for (std::size_t rank = 1; rank < peers.hosts.size(); ++rank)
+        others.emplace_back(std::move(peers.hosts[rank]), std::move(peers.links[rank]));
+    std::ranges::sort(others, {}, [](const auto& other) { return std::pair(other.first.size(), other.first); });
+    for (std::size_t rank = 1; rank < peers.hosts.size(); ++rank)
+        std::tie(peers.hosts[rank], peers.links[rank]) = std::move(others[rank - 1]);
 }
 
 // Host names if they are sure to lead to the nodes, and otherwise addresses, which always do.
@@ -75,22 +76,25 @@ Words choose_names(const Words& names, const Words& addresses, bool is_ranked) {
 
 } // namespace
 
-Result<Crew> gather_crew(const Station& station) {
-    const auto& manifest = station.manifest();
-    const auto nodes = manifest.job.spec.resources.nodes;
-    const auto [host, port] = TRY(meeting_place(station));
+Result<Peers> gather_peers(const NodeSetup& setup) {
+    const auto& offer = setup.offer();
+    const auto nodes = offer.job.spec.resources.nodes;
+    const auto [host, port] = TRY(meeting_place(setup));
     const auto listener = TRY(os::listen_tcp(host, port));
-    if (station.is_in_slurm()) TRY(start_satellites(station.venue(), nodes, port_of(listener)));
-    Crew crew{.links = std::vector<protocol::Channel>(nodes)};
-    Words names(nodes, station.name());
+    auto theirs = setup.context().assignment;
+    std::tie(theirs.offer, theirs.word) = std::pair(offer, os::random_word());
+    TRY(persist(
+        [&] { return setup.context().store->put(setup.context().current_assignment(), protocol::encode(theirs)); }));
+    if (setup.is_in_slurm()) TRY(start_other_nodes(setup.context(), nodes, port_of(listener)));
+    Peers peers{.links = std::vector<protocol::Channel>(nodes)};
+    Words names(nodes, setup.name());
     bool is_ranked = true; // by the engine
     Words addresses(nodes, host);
     std::list<protocol::Channel> callers;
     const auto deadline = os::tick() + patience;
     for (std::uint32_t joined = 1; joined < nodes;) {
         if (os::tick() > deadline) return fail(Fault::System, fmt("only {} of the job's {} nodes came", joined, nodes));
-        if (station.is_in_slurm() && os::reap())
-            return fail(Fault::System, "srun could not reach the job's other nodes");
+        if (setup.is_in_slurm() && os::reap()) return fail(Fault::System, "srun could not reach the job's other nodes");
         os::Poller poller;
         poller.on_readable(listener.get(), [&] {
             while (auto socket = os::accept_tcp(listener))
@@ -101,38 +105,38 @@ Result<Crew> gather_crew(const Station& station) {
         poller.wait();
         callers.remove_if([&](protocol::Channel& caller) {
             const auto message = caller.take<protocol::Upward>();
-            auto greeting = greeting_in(message, manifest.call);
-            if (greeting && greeting->rank == Station::any_rank) {
+            auto greeting = greeting_in(message, offer.call);
+            if (greeting && greeting->rank == Context::any_rank) {
                 greeting->rank = joined;
                 is_ranked = false;
             }
-            if (!greeting || greeting->rank == 0 || greeting->rank >= nodes || crew.links[greeting->rank].is_open())
+            if (!greeting || greeting->rank == 0 || greeting->rank >= nodes || peers.links[greeting->rank].is_open())
                 return message || !caller.is_open();
             names[greeting->rank] = greeting->host;
             addresses[greeting->rank] = os::peer_address(caller.socket());
             caller.limit_messages(limits::message_bytes);
-            caller.send(protocol::Downward(protocol::Greeting{manifest.response}));
-            crew.links[greeting->rank] = std::move(caller);
+            caller.send(protocol::Downward(protocol::Greeting{offer.response}));
+            peers.links[greeting->rank] = std::move(caller);
             ++joined;
             return true;
         });
     }
-    crew.hosts = station.is_in_slurm() ? names : choose_names(names, addresses, is_ranked);
-    if (!is_ranked) put_in_order(crew);
-    return crew;
+    peers.hosts = setup.is_in_slurm() ? names : choose_names(names, addresses, is_ranked);
+    if (!is_ranked) put_in_order(peers);
+    return peers;
 }
 
-Result<protocol::Channel> join_crew(const Station& station) {
-    const auto& manifest = station.manifest();
-    const auto [host, port] = TRY(meeting_place(station));
+Result<protocol::Channel> join_peers(const NodeSetup& setup) {
+    const auto& offer = setup.offer();
+    const auto [host, port] = TRY(meeting_place(setup));
     auto socket = os::connect_tcp(host, port);
     for (const auto deadline = os::tick() + patience; !socket && os::tick() < deadline;
          socket = os::connect_tcp(host, port))
         os::pause_for(std::chrono::milliseconds(50));
     if (!socket) return std::unexpected(socket.error());
     protocol::Channel link(std::move(*socket));
-    link.send(protocol::Upward(protocol::Greeting{manifest.call, station.rank(), station.name()}));
-    if (!greeting_in(link.receive<protocol::Downward>(), manifest.response))
+    link.send(protocol::Upward(protocol::Greeting{offer.call, setup.context().rank(), setup.name()}));
+    if (!greeting_in(link.receive<protocol::Downward>(), offer.response))
         return fail(Fault::System, fmt("what answers at {}:{} is not the job's first node", host, port));
     return link;
 }

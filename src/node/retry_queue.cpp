@@ -11,10 +11,13 @@ constexpr auto refusal_patience = std::chrono::minutes(2);
 
 } // namespace
 
+Duration patience_with(const Error& error) {
+    if (error.fault == Fault::Missing || error.fault == Fault::System) return {};
+    return error.fault == Fault::Unreachable ? outage_patience : refusal_patience;
+}
+
 bool may_try_again(const Error& error, os::Tick since) {
-    if (error.fault == Fault::Missing || error.fault == Fault::System ||
-        os::tick() > since + (error.fault == Fault::Unreachable ? outage_patience : refusal_patience))
-        return false;
+    if (os::tick() >= since + patience_with(error)) return false;
     os::log(error.what);
     os::pause_for(Seconds(2));
     return true;

@@ -37,6 +37,8 @@ private:
     Error failure_;
 };
 
+// How long such a failure is worth waiting out.
+Duration patience_with(const Error& error);
 // Waits a little first.
 bool may_try_again(const Error& error, os::Tick since);
 

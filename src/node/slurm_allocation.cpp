@@ -5,6 +5,7 @@
 #include "os/spawn.hpp"
 
 #include "os/host.hpp"
+#include "protocol/native_slurm.hpp"
 #include <fcntl.h>
 #include <numeric>
 #include <unistd.h>
@@ -17,13 +18,6 @@ std::optional<std::uint32_t> count_in(const char* variable) {
 }
 
 } // namespace
-
-Result<bool> claim_trial(const Venue& venue) {
-    const auto claim =
-        os::open_file(fmt("{}/claim.{}", venue.given.at("desk"), venue.trial), O_WRONLY | O_CREAT | O_EXCL);
-    if (claim || errno == EEXIST || errno == ENOENT) return claim.has_value();
-    return std::unexpected(claim.error());
-}
 
 void take_node_count(Resources& resources) { resources.nodes = count_in("SLURM_JOB_NUM_NODES").value_or(1); }
 
@@ -66,9 +60,9 @@ void add_submitters_variables(Environment& environment, Environment submitters) 
     if (!os::variable("CUDA_VISIBLE_DEVICES")) environment.erase("CUDA_VISIBLE_DEVICES");
 }
 
-Result<> start_satellites(const Venue& venue, std::uint32_t nodes, const std::string& port) {
+Result<> start_other_nodes(const Context& context, std::uint32_t nodes, const std::string& port) {
     const auto others = std::to_string(nodes - 1);
-    const auto srun = venue.given.at("tools") + "/bin/srun";
+    const auto srun = fmt("{}/{}/srun", context.given.at("tools"), protocol::native_commands);
     // They overlap the job's own steps, and take nothing from them.
     Words command{srun,
                   "--job-name=stint",
@@ -86,9 +80,9 @@ Result<> start_satellites(const Venue& venue, std::uint32_t nodes, const std::st
                   os::own_program(),
                   "node",
                   "rank=any",
-                  "port=" + port};
-    for (const auto* name : {"desk", "news", "tools", "trial"})
-        command.push_back(fmt("{}={}", name, venue.given.at(name)));
+                  "port=" + port,
+                  "assignment=" + context.current_assignment()};
+    for (const auto* name : {"store", "tools", "worker"}) command.push_back(fmt("{}={}", name, context.given.at(name)));
     auto inheritance = os::current_inheritance();
     for (const auto* name : {"SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_MEM_PER_NODE", "SLURM_DISTRIBUTION"})
         inheritance.environment.erase(name);

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "engines/local/machine.hpp"
-#include "node/venue.hpp"
+#include "node/context.hpp"
 
 namespace stint::node {
-
-// False if another Slurm job has the trial: after a lost reply there may be two.
-Result<bool> claim_trial(const Venue& venue);
 
 // Slurm has the last word on how many nodes there are.
 void take_node_count(Resources& resources);
@@ -21,6 +18,6 @@ void add_submitters_variables(Environment& environment, Environment submitters);
 
 // Starts `stint node` on the job's other nodes, to meter them and to run pbsdsh's and blaunch's tasks. They call
 // `port`.
-Result<> start_satellites(const Venue& venue, std::uint32_t nodes, const std::string& port);
+Result<> start_other_nodes(const Context& context, std::uint32_t nodes, const std::string& port);
 
 } // namespace stint::node

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/mailbox.hpp"
+#include "protocol/mail.hpp"
 
 namespace stint::node {
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/error.hpp"
-#include "core/text.hpp"
+#include "protocol/mail.hpp"
 
 namespace stint::node {
 
 // A job's files on a node that does not see the submitter's. Lists go by their names in the store.
-// But for the first three, calls wait for the store, come one at a time, and are safe to repeat after a failure.
+// From `fill` on, calls wait for the store, come one at a time, and are safe to repeat after a failure.
 class WorkDir {
 public:
     WorkDir() = default;
@@ -14,16 +14,20 @@ public:
     WorkDir& operator=(const WorkDir&) = delete;
     virtual ~WorkDir() = default;
 
-    // Where the job works. Empty if that is on a share.
+    // Where the copy of the folder is. Empty if the job works on a share.
     [[nodiscard]] virtual std::string place() const = 0;
     // What every job here is told as it begins.
     [[nodiscard]] virtual Words warnings() const = 0;
-    // Shows a job its own output at the path that it has at home, if that is in the folder.
+    // Shows a job some output at the path that it has at home, if that is in the folder.
     virtual void show_stream(const std::string& path, const std::string& stand_in) = 0;
+    // Removes what was made outside the runner's folder. `keeps_copy` for the worker's next job.
+    virtual void clear_away(bool keeps_copy) const = 0;
 
-    // `changes` are those that an earlier life had saved.
-    virtual Result<> fill(const std::string& changes) = 0;
+    // With the folder and the changes that the journal names.
+    virtual Result<> fill(const protocol::ShareJournal& journal) = 0;
     virtual Result<> take_additions(bool has_begun) = 0;
+    // Those of a job that this one has submitted.
+    virtual Result<> take_results(const SavedChanges& changes) = 0;
 
     enum class Moment : std::uint8_t {
         Running,
@@ -34,6 +38,7 @@ public:
         std::string changes; // all so far; empty while there are none
         Words warnings;      // each is given once
         Words at_end;        // for every job that ends now
+        std::uint64_t serial = 0;
     };
     virtual Result<Saved> save(Moment moment) = 0;
 

@@ -9,8 +9,25 @@ namespace stint::os {
 
 // Counts from boot and never jumps, so time limits survive a change of the date.
 using Tick = std::chrono::steady_clock::time_point;
-inline Tick tick() { return std::chrono::steady_clock::now(); }
-inline Instant now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+// Takes the place of the system's clock, and of threads, for a simulation.
+struct SimulatedClock {
+    Instant now;
+
+    static const SimulatedClock*& in_use() {
+        static const SimulatedClock* clock = nullptr;
+        return clock;
+    }
+};
+
+inline Tick tick() {
+    const auto* const simulated = SimulatedClock::in_use();
+    return simulated != nullptr ? Tick(simulated->now.time_since_epoch()) : std::chrono::steady_clock::now();
+}
+inline Instant now() {
+    const auto* const simulated = SimulatedClock::in_use();
+    return simulated != nullptr ? simulated->now : std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
 
 // `pattern` is strftime's. The zone comes from localtime_r, which honours TZ and loads in microseconds.
 std::string local_time_text(Instant instant, const char* pattern);

@@ -19,6 +19,7 @@ public:
     void on_writable(int descriptor, Handler handler) { watch(descriptor, POLLOUT, std::move(handler)); }
     void wake_at(std::optional<Tick> time);
     void wake_after(Duration delay) { wake_at(tick() + delay); }
+    [[nodiscard]] std::optional<Tick> wake_time() const { return wake_; }
     void wait();
 
 private:

@@ -32,17 +32,17 @@ ucred peer_of(const Fd& socket) {
 }
 
 // One byte, and room for a few descriptors beside it.
-class Parcel {
+class DescriptorMessage {
 public:
-    Parcel() {
+    DescriptorMessage() {
         message_.msg_iov = &data_;
         message_.msg_iovlen = 1;
         message_.msg_control = control_.data();
         message_.msg_controllen = control_.size();
     }
-    Parcel(const Parcel&) = delete;
-    Parcel& operator=(const Parcel&) = delete;
-    ~Parcel() = default;
+    DescriptorMessage(const DescriptorMessage&) = delete;
+    DescriptorMessage& operator=(const DescriptorMessage&) = delete;
+    ~DescriptorMessage() = default;
     msghdr* message() { return &message_; }
 
 private:
@@ -90,22 +90,22 @@ Result<std::pair<Fd, Fd>> socket_pair() {
 }
 
 Result<> send_descriptors(const Fd& socket, std::span<const int> descriptors) {
-    Parcel parcel;
-    cmsghdr* header = CMSG_FIRSTHDR(parcel.message());
+    DescriptorMessage passed;
+    cmsghdr* header = CMSG_FIRSTHDR(passed.message());
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
     header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
     if (!descriptors.empty()) std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
-    parcel.message()->msg_controllen = CMSG_SPACE(descriptors.size_bytes());
-    if (sendmsg(socket.get(), parcel.message(), MSG_NOSIGNAL) != 1) return system_error("pass descriptors");
+    passed.message()->msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+    if (sendmsg(socket.get(), passed.message(), MSG_NOSIGNAL) != 1) return system_error("pass descriptors");
     return {};
 }
 
 std::optional<std::vector<Fd>> receive_descriptors(int socket) {
-    Parcel parcel;
-    if (recvmsg(socket, parcel.message(), MSG_CMSG_CLOEXEC) != 1) return std::nullopt;
+    DescriptorMessage passed;
+    if (recvmsg(socket, passed.message(), MSG_CMSG_CLOEXEC) != 1) return std::nullopt;
     std::vector<Fd> received;
-    const cmsghdr* header = CMSG_FIRSTHDR(parcel.message());
+    const cmsghdr* header = CMSG_FIRSTHDR(passed.message());
     for (std::size_t at = 0; header != nullptr && CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
         int descriptor = -1;
         std::memcpy(&descriptor, CMSG_DATA(header) + at, sizeof descriptor);

@@ -190,7 +190,7 @@ ExitStatus exit_status_of(int status) {
 std::optional<Reaped> reap() {
     int status = 0;
     rusage used{};
-    const pid_t pid = wait4(-1, &status, WNOHANG, &used);
+    const pid_t pid = wait4(-1, &status, WNOHANG | __WNOTHREAD, &used);
     if (pid <= 0) return std::nullopt;
     const auto count = [](long value) { return static_cast<std::uint64_t>(value); };
     constexpr std::uint64_t block = 512;

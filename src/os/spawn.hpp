@@ -47,7 +47,7 @@ struct Reaped {
     ExitStatus exit;
     TaskUsage usage; // with that of the descendants that it waited for
 };
-// A child that has ended, if there is one. Never waits.
+// A child of this thread that has ended, if there is one. Never waits.
 std::optional<Reaped> reap();
 bool has_children();
 // Of those that have been reaped.

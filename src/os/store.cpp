@@ -2,6 +2,8 @@
 
 #include "os/files.hpp"
 
+#include "os/host.hpp"
+#include "os/requests.hpp"
 #include <algorithm>
 #include <cstdio>
 #include <unistd.h>
@@ -11,15 +13,15 @@ namespace {
 
 constexpr std::string_view draft_mark = ".draft-";
 
-Result<> write_whole(const std::string& path, std::string_view bytes) {
-    const auto draft = fmt("{}{}{}", path, draft_mark, getpid());
+// Gives the path of a file beside `path`, which listings leave out.
+Result<std::string> write_draft(const std::string& path, std::string_view bytes) {
+    auto draft = fmt("{}{}{}", path, draft_mark, random_word());
     auto written = write_file(draft, bytes);
     // A folder goes with its last file, which another machine may be removing just now.
     for (int tries = 0; !written && errno == ENOENT && tries < 5; ++tries)
         written = make_directories(parent_directory(path), 0700).and_then([&] { return write_file(draft, bytes); });
-    if (written && std::rename(draft.c_str(), path.c_str()) != 0) written = system_error("write", path);
     if (!written) remove_file(draft);
-    return written;
+    return written.transform([&] { return std::move(draft); });
 }
 
 } // namespace
@@ -31,7 +33,45 @@ Result<> Store::put_file(const std::string& name, const std::string& path) { ret
 
 Result<> Store::get_file(const std::string& name, const std::string& path) { return write_file(path, TRY(get(name))); }
 
-Result<> FolderStore::put(const std::string& name, std::string_view bytes) { return write_whole(path_of(name), bytes); }
+Result<std::optional<std::string>> get_if_there(Store& store, const std::string& name) {
+    auto bytes = store.get(name);
+    if (bytes) return std::move(*bytes);
+    if (bytes.error().fault == Fault::Missing) return std::nullopt;
+    return std::unexpected(bytes.error());
+}
+
+Result<bool> claim(Store& store, const std::string& name, std::string_view bytes) {
+    return TRY(store.put_new(name, bytes)) || TRY(get_if_there(store, name)) == bytes;
+}
+
+Result<> remove_all(Store& store, const Words& names) {
+    return request_each(names.size(), [&](std::size_t at) { return store.remove(names[at]); });
+}
+
+Result<> remove_below(Store& store, const std::string& prefix) {
+    Words names;
+    for (auto& stored : TRY(store.list(prefix))) names.push_back(std::move(stored.name));
+    return remove_all(store, names);
+}
+
+Result<> FolderStore::put(const std::string& name, std::string_view bytes) {
+    const auto path = path_of(name);
+    const auto draft = TRY(write_draft(path, bytes));
+    if (std::rename(draft.c_str(), path.c_str()) == 0) return {};
+    auto error = system_error("write", path);
+    remove_file(draft);
+    return error;
+}
+
+// By a link, which is atomic on NFS too.
+Result<bool> FolderStore::put_new(const std::string& name, std::string_view bytes) {
+    const auto path = path_of(name);
+    const auto draft = TRY(write_draft(path, bytes));
+    Result<bool> is_new = link(draft.c_str(), path.c_str()) == 0;
+    if (!*is_new && errno != EEXIST) is_new = system_error("write", path);
+    remove_file(draft);
+    return is_new;
+}
 
 Result<std::string> FolderStore::get(const std::string& name) {
     auto bytes = read_file(path_of(name));
@@ -58,7 +98,8 @@ Result<std::vector<Stored>> FolderStore::list(const std::string& prefix) {
 Result<> FolderStore::remove(const std::string& name) {
     const auto path = path_of(name);
     if (unlink(path.c_str()) != 0 && errno != ENOENT) return system_error("remove", path);
-    rmdir(parent_directory(path).c_str());
+    for (auto folder = parent_directory(path); folder.size() > root_.size() && rmdir(folder.c_str()) == 0;)
+        folder = parent_directory(folder);
     return {};
 }
 

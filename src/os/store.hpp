@@ -20,6 +20,8 @@ public:
     virtual ~Store() = default;
 
     virtual Result<> put(const std::string& name, std::string_view bytes) = 0;
+    // False if there is one already, which stays as it is. Of several that try at once, one succeeds.
+    virtual Result<bool> put_new(const std::string& name, std::string_view bytes) = 0;
     // Missing if there is none.
     virtual Result<std::string> get(const std::string& name) = 0;
     // All below the prefix, however deep, in no order.
@@ -33,6 +35,13 @@ public:
     virtual Result<> get_file(const std::string& name, const std::string& path);
 };
 
+// Absent if there is none.
+Result<std::optional<std::string>> get_if_there(Store& store, const std::string& name);
+// True if the name now holds these bytes, which nobody else would write. Safe to repeat after a lost reply.
+Result<bool> claim(Store& store, const std::string& name, std::string_view bytes);
+Result<> remove_all(Store& store, const Words& names);
+Result<> remove_below(Store& store, const std::string& prefix);
+
 // In a file system, on which a renamed file appears whole.
 class FolderStore final : public Store {
 public:
@@ -41,6 +50,7 @@ public:
     [[nodiscard]] std::string path_of(std::string_view name) const { return fmt("{}/{}", root_, name); }
 
     Result<> put(const std::string& name, std::string_view bytes) override;
+    Result<bool> put_new(const std::string& name, std::string_view bytes) override;
     Result<std::string> get(const std::string& name) override;
     // The prefix must end where a folder's name does.
     Result<std::vector<Stored>> list(const std::string& prefix) override;
@@ -58,6 +68,9 @@ public:
 
     Result<> put(const std::string& name, std::string_view bytes) override {
         return whole_->put(prefix_ + name, bytes);
+    }
+    Result<bool> put_new(const std::string& name, std::string_view bytes) override {
+        return whole_->put_new(prefix_ + name, bytes);
     }
     Result<std::string> get(const std::string& name) override { return whole_->get(prefix_ + name); }
     Result<std::vector<Stored>> list(const std::string& prefix) override;

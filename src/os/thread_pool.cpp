@@ -58,15 +58,18 @@ void ThreadPool::submit(Task task) {
     shared_->has_work.notify_one();
 }
 
+bool ThreadPool::take_results() {
+    eventfd_t rings = 0;
+    eventfd_read(shared_->bell.get(), &rings);
+    std::unique_lock lock(shared_->mutex);
+    auto sequels = std::exchange(shared_->sequels, {});
+    lock.unlock();
+    for (auto& sequel : sequels) sequel();
+    return !sequels.empty();
+}
+
 void ThreadPool::watch(Poller& poller) {
-    poller.on_readable(shared_->bell.get(), [this] {
-        eventfd_t rings = 0;
-        eventfd_read(shared_->bell.get(), &rings);
-        std::unique_lock lock(shared_->mutex);
-        auto sequels = std::exchange(shared_->sequels, {});
-        lock.unlock();
-        for (auto& sequel : sequels) sequel();
-    });
+    poller.on_readable(shared_->bell.get(), [this] { take_results(); });
 }
 
 Result<> in_parallel(std::size_t count, const std::function<Result<>(std::size_t)>& work, std::size_t width) {
@@ -84,7 +87,8 @@ Result<> in_parallel(std::size_t count, const std::function<Result<>(std::size_t
     };
     {
         std::vector<std::jthread> helpers;
-        while (helpers.size() + 1 < std::min(count, width)) helpers.emplace_back(serve);
+        while (helpers.size() + 1 < std::min(count, width) && SimulatedClock::in_use() == nullptr)
+            helpers.emplace_back(serve);
         serve();
     }
     return result;

@@ -22,6 +22,8 @@ public:
             return [result = work(), done = std::move(done)]() mutable { done(std::move(result)); };
         });
     }
+    // Calls the `done` of all work that has ended. True if there was any.
+    bool take_results();
     void watch(Poller& poller);
 
 private:

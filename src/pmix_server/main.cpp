@@ -16,7 +16,7 @@
 namespace stint::pmix {
 namespace {
 
-using mpi::RankNews;
+using mpi::RankEvent;
 
 // The library calls back on its own thread, with no pointer of ours.
 struct Server {
@@ -42,12 +42,12 @@ void tell(const mpi::FromPmixServer& message) {
 }
 
 Status on_connected(const Proc* rank, void* /*object*/, OpCallback /*done*/, void* /*data*/) {
-    tell(RankNews{RankNews::Kind::Began, rank->rank});
+    tell(RankEvent{RankEvent::Kind::Began, rank->rank});
     return done_already;
 }
 
 Status on_finalized(const Proc* rank, void* /*object*/, OpCallback /*done*/, void* /*data*/) {
-    tell(RankNews{RankNews::Kind::Finalized, rank->rank});
+    tell(RankEvent{RankEvent::Kind::Finalized, rank->rank});
     const std::scoped_lock lock(server().mutex);
     ++server().finalized;
     return done_already;
@@ -55,7 +55,7 @@ Status on_finalized(const Proc* rank, void* /*object*/, OpCallback /*done*/, voi
 
 Status on_abort(const Proc* rank, void* /*object*/, int code, const char* /*message*/, Proc* /*victims*/,
                 std::size_t /*count*/, OpCallback done, void* data) {
-    tell(RankNews{RankNews::Kind::Aborted, rank->rank, code});
+    tell(RankEvent{RankEvent::Kind::Aborted, rank->rank, code});
     done(success, data);
     return success;
 }
@@ -121,7 +121,7 @@ void relay(const os::Fd& rank, const std::string& port) {
     const bool is_lost = ++server().hung_up > server().finalized;
     const bool is_last = server().hung_up == server().layout.local_ranks();
     lock.unlock();
-    if (is_lost) tell(RankNews{RankNews::Kind::Lost});
+    if (is_lost) tell(RankEvent{RankEvent::Kind::Lost});
     if (!is_last) return;
     tell(protocol::Done{});
     shutdown(STDIN_FILENO, SHUT_RD);

@@ -18,6 +18,7 @@ struct FileStore {
     std::optional<os::Tick> checked;                      // that it has not been emptied
     std::map<std::string, files::KnownPieces> unfinished; // what failed uploads have achieved, by folder
     std::map<std::string, std::string> additions;         // the listing that was last announced, by folder
+    std::map<std::string, std::string> latest;            // likewise, of the whole folder
 };
 
 // The writer of what goes up from this machine.

@@ -31,6 +31,7 @@ Result<> check_mark(FileStore& store) {
         if (TRY(database.number("SELECT 1 FROM stores WHERE store = ? AND mark = ?", {store.key, *mark}))) return {};
         store.unfinished.clear();
         store.additions.clear();
+        store.latest.clear();
         TRY(database.run("DELETE FROM contents WHERE store = ?", {store.key}));
         TRY(database.run("DELETE FROM listings WHERE store = ?", {store.key}));
         return database.run("REPLACE INTO stores VALUES (?, ?)", {store.key, *mark});
@@ -225,10 +226,25 @@ Result<Snapshot> upload(FileStore& store, const Source& source, TransferProgress
                 source.folder, limits::folder_bytes >> 30U, limits::folder_files)};
         return snapshot;
     }
+    for (const auto& file : selection.files) snapshot.size.count += files::Stamp::of(file.status).size;
     Words lost;
     snapshot.listing = TRY(keep_listing(store, TRY(upload.send(selection.files, progress, lost))));
     if (!lost.empty()) snapshot.stayed.push_back("not sent (kept changing while it was read): " + files::some_of(lost));
     return snapshot;
+}
+
+Result<> upload_latest(FileStore& store, const Source& source, const Words& delivered) {
+    TransferProgress progress;
+    const auto snapshot = TRY(upload(store, source, progress));
+    const auto content = snapshot.listing + ' ' + join(delivered, " ");
+    std::unique_lock lock(store.mutex);
+    if (snapshot.listing.empty() || store.latest[source.folder] == content) return {};
+    lock.unlock();
+    const files::Latest latest{snapshot.taken.time_since_epoch().count(), snapshot.listing, delivered};
+    TRY(store.store.put(files::latest_name(source.folder), protocol::encode(latest)));
+    lock.lock();
+    store.latest[source.folder] = content;
+    return {};
 }
 
 Result<> upload_additions(FileStore& store, const Source& source, Instant since) {

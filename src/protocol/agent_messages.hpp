@@ -2,8 +2,10 @@
 // only grow at their ends.
 #pragma once
 
+#include "core/energy.hpp"
+#include "core/error.hpp"
+#include "core/job.hpp"
 #include "os/terminal.hpp"
-#include "protocol/controller_messages.hpp"
 
 #include <numeric>
 
@@ -13,7 +15,7 @@ namespace stint::protocol {
 inline constexpr const char* agent_variable = "STINT_AGENT";
 
 // In a job that has several nodes: where srun asks instead.
-inline constexpr const char* conductor_variable = "STINT_CONDUCTOR";
+inline constexpr const char* router_variable = "STINT_STEP_ROUTER";
 
 // The first message to a new agent, which gets ready but changes nothing until the second, Begin.
 struct Launch {
@@ -38,6 +40,13 @@ struct Launch {
     std::string memory_folder;            // where the node's jobs show their use of memory; empty if none is watched
     Mebibytes node_memory;
     bool enforces_memory = false;
+};
+
+struct Signal {
+    enum class Target : std::uint8_t { Steps, Script, Everything };
+    std::int32_t number = 0;
+    Target target = Target::Steps;
+    std::optional<StepId> step;
 };
 
 // The run's start is in the ledger.
@@ -120,6 +129,7 @@ struct StartStep {
     CpuBinding binding;
     bool is_recorded = true;  // otherwise it takes no number, and is in no account
     std::string private_text; // for the command to read at `private_descriptor`, out of sight of ps
+    Words named_variables;    // by --export
 };
 inline constexpr int private_descriptor = 7;
 

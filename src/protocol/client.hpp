@@ -3,6 +3,7 @@
 
 #include "protocol/agent_messages.hpp"
 #include "protocol/channel.hpp"
+#include "protocol/controller_messages.hpp"
 #include "protocol/home.hpp"
 
 namespace stint::protocol {

@@ -1,8 +1,8 @@
 #include "protocol/agent_messages.hpp"
 #include "protocol/codec_rules.hpp"
 #include "protocol/controller_messages.hpp"
-#include "protocol/flight.hpp"
 #include "protocol/node_messages.hpp"
+#include "protocol/remote_records.hpp"
 
 namespace stint::protocol {
 
@@ -19,9 +19,19 @@ STINT_ENCODABLE(FromAgent);
 STINT_ENCODABLE(RunEntry);
 STINT_ENCODABLE(Manifest);
 STINT_ENCODABLE(Orders);
-STINT_ENCODABLE(News);
-STINT_ENCODABLE(Logbook);
-STINT_ENCODABLE(Flight);
+STINT_ENCODABLE(Offer);
+STINT_ENCODABLE(QueueOrders);
+STINT_ENCODABLE(Report);
+STINT_ENCODABLE(WorkerReport);
+STINT_ENCODABLE(ChildResult);
+STINT_ENCODABLE(NodeRequest);
+STINT_ENCODABLE(Frame);
+STINT_ENCODABLE(OfferRecord);
+STINT_ENCODABLE(AllocationRecord);
+STINT_ENCODABLE(WorkerUse);
+STINT_ENCODABLE(std::vector<Reply>);
+STINT_ENCODABLE(ShareJournal);
+
 STINT_ENCODABLE(Site);
 STINT_ENCODABLE(Downward);
 STINT_ENCODABLE(Upward);

@@ -4,6 +4,7 @@
 #include "core/cluster.hpp"
 #include "core/environment.hpp"
 #include "core/lifecycle.hpp"
+#include "protocol/remote_records.hpp"
 
 namespace stint::protocol {
 
@@ -35,6 +36,8 @@ struct Rent {
     std::uint32_t nodes = 0;
     std::optional<Seconds> longest; // each is held for
     std::optional<Money> most;
+    Seconds keep_warm{}; // each may then stand idle for
+    std::optional<Money> most_idle;
 };
 
 struct Accepted {
@@ -46,7 +49,7 @@ struct Accepted {
     std::string partition;
     std::vector<Error> set_aside; // what would have been refused, but for a catch-all or a hold
     std::string cluster;
-    bool is_remote = false;
+    bool is_for_engine = false; // which queues it by itself
     std::optional<Rent> rent;
     Words withheld; // variables that stay on this machine
 };
@@ -67,12 +70,8 @@ struct Submit {
     bool has_lent_launcher = false; // in answer to NeedsLauncher
 };
 
-struct Signal {
-    enum class Target : std::uint8_t { Steps, Script, Everything };
-    std::int32_t number = 0;
-    Target target = Target::Steps;
-    std::optional<StepId> step;
-};
+// With no id yet.
+Job new_job(const Submit& request, Instant now);
 
 using Action = std::variant<Event, Signal>;
 
@@ -147,6 +146,8 @@ struct Locate {
 struct Verdict {
     State state = State::Completed;
     ExitStatus exit; // for an array, of its worst task
+
+    void add(const Job& job);
 };
 
 // Answered once the job, or the last task of the array, has finished.
@@ -223,10 +224,36 @@ struct Fetch {
     std::uint32_t umask = 022;
 };
 
-using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
-                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles, AwaitCondition, Fetch>;
+// Answered once the agent's socket of a job elsewhere leads to it.
+struct OpenTunnel {
+    using Answer = Job;
+    JobId id{};
+};
+
+struct Workers {
+    std::vector<WorkerUse> all;
+};
+
+struct ListWorkers {
+    using Answer = Workers;
+    std::optional<Instant> ended_since; // also those that have ended
+};
+
+// Answered with those that it has told to stop.
+struct StopWorkers {
+    using Answer = Workers;
+    Words names;            // empty for all
+    bool is_forced = false; // their jobs are cancelled too
+};
+
+using Request =
+    std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status,
+                 AwaitHandover, Locate, GetProfiles, AwaitCondition, Fetch, OpenTunnel, ListWorkers, StopWorkers>;
+// May a job on another machine ask it of the controller? Submissions come by another way.
+bool is_open_to_jobs(const Request& request);
+
 // Error stays first: it is how a controller of another version answers.
 using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
-                           Health, Notice, Profiles, Judgement, Fetched>;
+                           Health, Notice, Profiles, Judgement, Fetched, Workers>;
 
 } // namespace stint::protocol

@@ -1,8 +1,8 @@
-// Between the first node of a job and its others, which all run the same build.
+// Between the first node of a job and its others, and through a tunnel between the controller and the first.
 #pragma once
 
 #include "protocol/agent_messages.hpp"
-#include "protocol/mailbox.hpp"
+#include "protocol/mail.hpp"
 
 namespace stint::protocol {
 
@@ -33,6 +33,13 @@ struct NodeChanges {
     std::string list; // empty if there is no new one
     Words warnings;
     bool is_last = false;
+    std::uint64_t serial = 0; // through a tunnel: of the changes that must be home before what follows is passed on
+};
+
+// One blob of a StoreChannel.
+struct Frame {
+    Words messages;
+    std::uint64_t taken = 0; // of the other end's frames
 };
 
 using Downward = std::variant<Greeting, Job, Directive, Signal, ToNode, SharedFolder>;

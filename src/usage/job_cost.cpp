@@ -10,11 +10,11 @@ MachineKind local_machine(const std::vector<Partition>& partitions, const Meteri
     return {.name = metering.estimate.vm_size, .cpus = partitions.at(0).nodes.at(0).cpus};
 }
 
-bool rents_nodes(const Job& job) { return job.lease && job.spec.cloud.service != Service::Slurm; }
+bool rents_nodes(const Job& job) { return job.lease && job.spec.backend().is_rented; }
 
 double nodes_paid_for(const Job& job, const MachineKind& machine) {
     const double nodes = job.spec.resources.nodes;
-    if (job.lease && rents_nodes(job)) return nodes / std::max(1U, job.lease->sharers);
+    if (job.lease && rents_nodes(job)) return nodes * job.lease->part.value_or(1.0 / std::max(1U, job.lease->sharers));
     if (job.spec.resources.exclusive) return nodes;
     return std::min(nodes, static_cast<double>(job.cpus()) / std::max(1U, machine.cpus));
 }

@@ -25,7 +25,7 @@ Totals energy_of(const std::optional<Energy>& energy) {
 
 std::size_t gpus_of(const Job& job) {
     const auto& wanted = job.spec.resources;
-    if (!job.spec.is_remote()) return job.placement.gpus.size();
+    if (job.spec.backend().is_local) return job.placement.gpus.size();
     return std::size_t{wanted.gpus} * (wanted.gpus_in_all ? 1 : wanted.nodes);
 }
 
@@ -39,14 +39,15 @@ ByLabel<std::string_view> views_of(const ByLabel<std::string>& labels) {
 
 void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tariff) {
     const auto& spec = job.spec;
-    const bool is_run = spec.is_remote() && spec.cloud.service == Service::AzureMl;
+    const bool is_run = spec.backend().has_workspace;
     // Without a lease, as for others' jobs, the workspace's run says all that is known.
     if (!job.started || (is_run && !job.lease)) return;
     const auto& kind = job.lease ? job.lease->machine : machine;
-    const Member member{fate_of_job(job.state), *job.started, std::max(*job.started, job.ended.value_or(now_)),
-                        nodes_paid_for(job, kind), energy_of(job.energy)};
+    const Member member{
+        fate_of_job(job.state),    *job.started,          std::max(*job.started, job.ended.value_or(now_)),
+        nodes_paid_for(job, kind), energy_of(job.energy), spec.account};
     const auto describe = [&] {
-        return Holding{{job.is_stranger() ? spec.cloud.stranger : os::current_user().name,
+        return Holding{{job.is_foreign() ? spec.cloud.foreign_user : os::current_user().name,
                         std::string(is_run ? own_experiment : ""), spec.partition, spec.account, spec.cluster},
                        rates_of(spec.partition, kind, tariff)};
     };
@@ -62,6 +63,29 @@ void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tari
     charge(alone, member, member.nodes * in_hours(job.run_time(now_)));
 }
 
+void OwnJobs::add(const protocol::WorkerUse& worker, const Tariff& tariff) {
+    const auto& backend = traits_of(worker.service);
+    if (worker.idle <= Duration{} || !backend.is_rented) return;
+    Holding alone{{os::current_user().name, std::string(backend.has_workspace ? own_experiment : ""), worker.partition,
+                   worker.account, worker.cluster},
+                  rates_of(worker.partition, worker.machine, tariff)};
+    auto& holding = holdings_[worker.workspace].try_emplace(worker.run, std::move(alone)).first->second;
+    holding.idle_spells.push_back(
+        {Fate::Idle, worker.ended - worker.idle, worker.ended, worker.nodes, {}, worker.account});
+}
+
+double OwnJobs::charge_idle(Holding& holding, Sweep* sweep) const {
+    double all = 0;
+    for (const auto& spell : std::exchange(holding.idle_spells, {})) {
+        const auto hours = spell.nodes * in_hours(spell.to - spell.from);
+        Charge charge{views_of(holding.labels), sweep, Fate::Idle, spell.from, spell.to, {}, holding.rates.basis};
+        charge.totals.of(Fate::Idle) = holding.rates.spending(hours);
+        tally_->add(charge);
+        all += hours;
+    }
+    return all;
+}
+
 void OwnJobs::charge(const Holding& holding, const Member& member, double node_hours, Sweep* sweep) const {
     Charge charge{views_of(holding.labels),
                   sweep,
@@ -70,6 +94,7 @@ void OwnJobs::charge(const Holding& holding, const Member& member, double node_h
                   member.to,
                   holding.rates.totals(member.fate, node_hours),
                   holding.rates.basis};
+    charge.labels.at(std::to_underlying(Label::Account)) = member.account;
     charge.totals.add(member.energy);
     tally_->add(charge);
 }
@@ -78,6 +103,10 @@ bool OwnJobs::share_out(const std::string& workspace, const std::string& run, Ch
     auto& holdings = holdings_[workspace];
     const auto found = holdings.find(run);
     if (found == holdings.end()) return false;
+    if (found->second.members.empty()) {
+        found->second.idle_spells.clear(); // the run's own charge has it
+        return false;
+    }
     auto members = std::exchange(found->second.members, {});
     const auto weight = [](const Member& member) {
         return member.nodes * in_hours(std::max(member.to - member.from, Duration(1)));
@@ -92,15 +121,17 @@ bool OwnJobs::share_out(const std::string& workspace, const std::string& run, Ch
         used += weight(member);
     }
     // Or it may have heard more than the store has.
-    const auto held = std::max(charge.totals.of_jobs().node_hours, charge.fate == Fate::Running ? used : 0);
+    const auto held = std::max(charge.totals.of_jobs().node_hours - charge_idle(found->second, charge.sweep),
+                               charge.fate == Fate::Running ? used : 0);
     for (const auto& member : members) this->charge(found->second, member, held * weight(member) / used, charge.sweep);
     charge.labels = views_of(found->second.labels);
     return true;
 }
 
 void OwnJobs::finish() {
-    for (const auto& [workspace, holdings] : std::exchange(holdings_, {})) {
-        for (const auto& [run, holding] : holdings) {
+    for (auto& [workspace, holdings] : std::exchange(holdings_, {})) {
+        for (auto& [run, holding] : holdings) {
+            charge_idle(holding);
             for (const auto& member : holding.members)
                 charge(holding, member, member.nodes * in_hours(member.to - member.from));
         }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/job.hpp"
+#include "protocol/remote_records.hpp"
 #include "usage/rates.hpp"
 #include "usage/tally.hpp"
 
@@ -14,6 +15,8 @@ public:
 
     // `machine` is its partition's, for a job with no lease.
     void add(const Job& job, const MachineKind& machine, const Tariff& tariff);
+    // Its idle time is charged apart from its jobs.
+    void add(const protocol::WorkerUse& worker, const Tariff& tariff);
     // If the run held nodes for jobs of ours, shares its charge among them, and gives it their labels.
     bool share_out(const std::string& workspace, const std::string& run, Charge& charge);
     // Charges those whose runs never came.
@@ -26,14 +29,19 @@ private:
         Instant to;
         double nodes = 0;
         Totals energy;
+        std::string account;
     };
     struct Holding {
         ByLabel<std::string> labels;
         Rates rates;
         std::vector<Member> members;
+        std::vector<Member> idle_spells;
     };
 
     void charge(const Holding& holding, const Member& member, double node_hours, Sweep* sweep = nullptr) const;
+
+    // Gives their node hours.
+    double charge_idle(Holding& holding, Sweep* sweep = nullptr) const;
 
     Tally* tally_;
     Instant now_;

@@ -48,6 +48,7 @@ def test_a_job_waits_here_and_runs_afterwards(cloud, azure, restarted):
 
 
 def test_scancel_takes_effect_afterwards(cloud, azure):
+    cloud.keep_warm(0)
     running, waiting = start_gated(cloud), submit_waiting(cloud, command="touch ran")
     names = [cloud.azure_name(job) for job in (running, waiting)]
     azure.outage()

@@ -70,6 +70,7 @@ def test_a_missing_file_is_named(cloud, variable):
 
 
 def test_a_wrong_secret_neither_works_nor_displaces_the_right_one(cloud, azure):
+    cloud.keep_warm(0)
     wrong = {"AZURE_CLIENT_SECRET": "wrong"}
     assert "AADSTS7000215" in cloud.refusal("sbatch", "--wrap", "true", env=wrong)[1]
     first = start_gated(cloud)
@@ -116,6 +117,7 @@ def test_after_a_restart_a_job_needs_its_own_identity(cloud, azure):
 
 
 def test_a_job_on_a_node_carries_on_without_a_login(cloud, azure):
+    cloud.keep_warm(0)
     job = start_gated(cloud, then="exit 5")
     name = cloud.azure_name(job)
     cloud.become("bob")
@@ -129,6 +131,7 @@ def test_a_job_on_a_node_carries_on_without_a_login(cloud, azure):
 
 @pytest.mark.parametrize("way", ["workload", "vm", "cli"])
 def test_an_identity_without_a_secret_carries_on_by_itself(cloud, azure, way):
+    cloud.keep_warm(0)
     sign_in(cloud, way, "bob")
     first = start_gated(cloud, "-J", "first")
     cloud.submit("-J", "second", "-d", f"afterok:{first}", "--wrap", "true")
@@ -186,6 +189,8 @@ def test_a_good_credential_takes_over_from_one_that_has_lapsed(cloud, azure):
 
 
 def test_az_login_as_someone_else_is_another_identity(cloud, azure):
+    cloud.keep_warm(0)
+
     def az_login(principal):
         """One `az` and one profile, whose user changes."""
         sign_in(cloud, "cli", principal)

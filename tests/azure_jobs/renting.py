@@ -34,10 +34,15 @@ def await_lines(site, name, count):
     return lines(site, name)
 
 
-def await_idle(azure):
-    """Waits until nothing is left that could still run, and returns the jobs."""
-    wait_for(lambda: all(job["ended"] for job in azure.jobs()), 60)
-    return azure.jobs()
+def await_idle(cloud):
+    """Has the workers leave, waits until nothing is left that could still run, and returns the jobs."""
+
+    def is_idle():
+        cloud.run("stint", "workers", "stop")
+        return all(job["ended"] for job in cloud.azure.jobs())
+
+    wait_for(is_idle, 60)
+    return cloud.azure.jobs()
 
 
 def request_of(cloud, job):

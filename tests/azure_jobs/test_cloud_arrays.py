@@ -89,7 +89,7 @@ def test_cancel_one_running_and_one_waiting_task_of_a_node(cloud, azure):
     await_running(cloud, job, 2, 3)
     cloud.open_gate()
     assert states(cloud, job) == {1: CANCELLED, 2: "COMPLETED", 3: "COMPLETED", 4: CANCELLED, 5: "COMPLETED"}
-    await_idle(azure)
+    await_idle(cloud)
     assert ran(cloud) == [1, 2, 3, 5]
 
 
@@ -100,7 +100,7 @@ def test_cancel_a_task_whose_node_has_not_come(cloud, azure):
     wait_for(lambda: any("/orders/" in name for name in azure.blobs()))
     azure.set_compute("f16s", paused=False)
     assert states(cloud, job) == {1: "COMPLETED", 2: CANCELLED, 3: "COMPLETED"}
-    await_idle(azure)
+    await_idle(cloud)
     assert ran(cloud) == [1, 3]
 
 
@@ -109,7 +109,7 @@ def test_cancel_the_whole_array(cloud, azure):
     await_lines(cloud, "runs", 2)
     cloud.run("scancel", job)
     assert {ending.partition("|")[0] for ending in cloud.await_end(job)} == {CANCELLED}
-    assert await_idle(azure)[0]["status"] == "Canceled"
+    assert await_idle(cloud)[0]["status"] == "Canceled"
     assert len(ran(cloud)) == 2
 
 
@@ -155,7 +155,7 @@ def test_aftercorr_follows_each_task(cloud):
 def test_a_thousand_small_tasks_rent_nine_nodes(cloud, azure):
     job = cloud.submit("-p", "hbv2", "-a", "1-1000", "-o", "/dev/null", "--wrap", RECORD)
     assert states(cloud, job) == dict.fromkeys(range(1, 1001), "COMPLETED")
-    await_idle(azure)
+    await_idle(cloud)
     assert ran(cloud) == list(range(1, 1001))
     assert Counter((trial["nodes"], trial["starts"]) for trial in trials(azure)) == {(1, 1): 9}
 
@@ -168,7 +168,7 @@ def test_over_a_thousand_trials_are_split(cloud, azure):
     assert sorted(sizes) == [500, 1000]
     assert sorted(map(int, cloud.out("squeue", "-h", "-r", "-j", job, "-o", "%K").split())) == list(range(1, 1501))
     cloud.run("scancel", job)
-    assert {sent["status"] for sent in await_idle(azure)} == {"Canceled"}
+    assert {sent["status"] for sent in await_idle(cloud)} == {"Canceled"}
 
 
 def test_a_split_array_keeps_its_limit(cloud, azure):
@@ -197,7 +197,7 @@ def test_hold_a_task_that_waits_on_a_node(cloud, azure):
     cloud.run("scancel", f"{job}_1")
     await_running(cloud, job, 2, 4)
     cloud.open_gate()
-    await_idle(azure)
+    await_idle(cloud)
     assert ran(cloud) == [1, 2, 4]
     cloud.run("scontrol", "release", f"{job}_3")
     assert states(cloud, job) == dict.fromkeys([2, 3, 4], "COMPLETED") | {1: CANCELLED}
@@ -208,7 +208,7 @@ def test_hold_an_array_that_waits_at_azure(cloud, azure):
     azure.set_compute("f16s", paused=True)
     job = cloud.submit("-p", "f16s", "-a", "1-4", "-c", 8, "--wrap", RECORD)
     cloud.run("scontrol", "hold", job)
-    await_idle(azure)
+    await_idle(cloud)
     azure.set_compute("f16s", paused=False)
     cloud.run("scontrol", "release", job)
     assert states(cloud, job) == dict.fromkeys([1, 2, 3, 4], "COMPLETED")
@@ -227,7 +227,7 @@ def test_raise_the_limit_of_a_running_array(cloud, azure):
     cloud.open_gate()
     assert states(cloud, job) == dict.fromkeys(range(2, 9), "COMPLETED") | {1: CANCELLED}
     assert ran(cloud) == list(range(1, 9))
-    assert sum(sent["starts"] for sent in await_idle(azure)) <= 4, "the tasks must still share nodes"
+    assert sum(sent["starts"] for sent in await_idle(cloud)) <= 4, "the tasks must still share nodes"
 
 
 def test_the_tasks_of_a_trial_that_azure_fails_are_accounted_for(cloud, azure):
@@ -241,7 +241,8 @@ def test_the_tasks_of_a_trial_that_azure_fails_are_accounted_for(cloud, azure):
 
 
 def test_an_array_that_waited_for_another_still_shares_nodes(cloud, azure):
+    cloud.keep_warm(0)
     first = cloud.submit("-p", "f16s", "-a", "1-12", "--wrap", "true")
     second = cloud.submit("-p", "f16s", "-a", "1-12", "-d", f"afterok:{first}", "--wrap", RECORD)
     assert states(cloud, second) == dict.fromkeys(range(1, 13), "COMPLETED")
-    assert sum(job["starts"] for job in await_idle(azure)) == 2
+    assert sum(job["starts"] for job in await_idle(cloud)) == 2

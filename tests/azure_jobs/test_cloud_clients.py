@@ -15,12 +15,13 @@ def test_submitit_array(cloud, azure):
 
 
 def test_submitit_checkpoints_and_requeues(cloud, azure):
+    cloud.keep_warm(0)
     cloud.configure_workspace(NO_DELAY)
     seen = drive(cloud, "use_submitit.py", "requeue")
     assert seen["result"] == {"total": 338350, "resumed_at": 50, "restarts": "1"}
     assert cloud.await_end(seen["job"]) == ["COMPLETED|0:0"]
     assert cloud.account(seen["job"], "State", "-X", "--duplicates") == ["REQUEUED", "COMPLETED"]
-    assert sum(job["starts"] for job in await_idle(azure)) == 2
+    assert sum(job["starts"] for job in await_idle(cloud)) == 2
 
 
 def test_snakemake(cloud, azure):
@@ -34,4 +35,4 @@ def test_snakemake(cloud, azure):
     assert cloud.read("total.txt") == "169\n"
     jobs = re.findall(r"submitted with SLURM jobid (\d+)", done.stdout + done.stderr)
     assert [cloud.await_end(job) for job in jobs] == [["COMPLETED|0:0"]] * 3
-    assert [job["status"] for job in await_idle(azure)] == ["Completed"] * 3
+    assert {job["status"] for job in await_idle(cloud)} == {"Completed"}

@@ -5,11 +5,10 @@ from harness import conformance_cases
 
 EXCEPTED = {
     "dep-singleton": "it runs two jobs at once, and Azure gives each the whole of the default partition's only node",
-    "srun-standalone": "interactive jobs are refused",
 }
 
 # Of the further cases, those that take a job to a node and back. The rest only check parsing and listings, or
-# need what the engine lacks: an interactive job, a step joined from outside, or a cluster of one shared node.
+# need what the engine lacks: a step joined from outside, or a cluster of one shared node.
 FURTHER = """
     array-hold-task array-wait cancel-batch-full cancel-step cancel-term-trap deadline dep-afternotok
     export-file export-list output-array-patterns output-directories output-open-mode requeue-finished requeue-hold

@@ -20,10 +20,11 @@ def test_cancel_a_waiting_job(cloud, azure):
     job = cloud.submit("--wrap", COUNT)
     cloud.run("scancel", job)
     assert cloud.await_end(job) == [f"{CANCELLED}|0:0"]
-    assert [(sent["status"], sent["starts"]) for sent in await_idle(azure)] == [("Canceled", 0)]
+    assert [(sent["status"], sent["starts"]) for sent in await_idle(cloud)] == [("Canceled", 0)]
 
 
 def test_cancel_gives_a_running_job_sigterm_first(cloud, azure):
+    cloud.keep_warm(0)
     job, name = start(cloud, "trap 'echo tidied > last; exit 1' TERM", "echo $$ > pid")
     cloud.run("scancel", job)
     assert cloud.await_end(job)[0].startswith(CANCELLED)
@@ -33,6 +34,7 @@ def test_cancel_gives_a_running_job_sigterm_first(cloud, azure):
 
 
 def test_cancel_ends_a_job_that_ignores_sigterm(cloud, azure):
+    cloud.keep_warm(0)
     cloud.configure_workspace("kill_wait = 1")
     job, name = start(cloud, "trap '' TERM")
     cloud.run("scancel", job)
@@ -44,7 +46,7 @@ def test_cancel_ends_a_job_that_ignores_sigterm(cloud, azure):
 def test_a_job_that_cancels_itself(cloud, azure):
     job = cloud.submit("--wrap", f"scancel $SLURM_JOB_ID; {until('never')}")
     assert cloud.await_end(job)[0].startswith("CANCELLED")
-    assert [sent["starts"] for sent in await_idle(azure)] == [1]
+    assert [sent["starts"] for sent in await_idle(cloud)] == [1]
 
 
 @pytest.mark.parametrize(("status", "state"), [("Canceled", "CANCELLED"), ("Failed", "NODE_FAIL")])
@@ -90,13 +92,13 @@ def test_holding_a_job_that_waits_at_azure(cloud, azure):
     azure.set_compute("f2s", paused=True)
     job = cloud.submit("--wrap", COUNT)
     cloud.run("scontrol", "hold", job)
-    assert [sent["status"] for sent in await_idle(azure)] == ["Canceled"]
+    assert [sent["status"] for sent in await_idle(cloud)] == ["Canceled"]
     azure.set_compute("f2s", paused=False)
     cloud.play("--wrap", "true")
     assert (cloud.queue(job, "%T %r")[:15], lines(cloud, "runs")) == ("PENDING JobHeld", [])
     cloud.run("scontrol", "release", job)
     assert cloud.await_end(job) == ["COMPLETED|0:0"]
-    await_idle(azure)
+    await_idle(cloud)
     assert lines(cloud, "runs") == ["0"]
 
 
@@ -107,7 +109,7 @@ def test_a_hold_that_races_with_the_start_runs_the_job_once(cloud, azure):
     for action in "hold", "release":
         cloud.run("scontrol", action, ",".join(jobs), check=False)
     assert [cloud.await_end(job) for job in jobs] == [["COMPLETED|0:0"]] * 4
-    await_idle(azure)
+    await_idle(cloud)
     assert sorted(lines(cloud, "runs")) == jobs
 
 
@@ -117,7 +119,7 @@ def test_updating_a_job_that_waits_at_azure(cloud, azure):
     cloud.run("scontrol", "update", f"JobId={job}", "Partition=f16s", "JobName=moved", "TimeLimit=7")
     assert cloud.await_end(job) == ["COMPLETED|0:0"]
     azure.set_compute("f2s", paused=False)
-    ended = [(sent["compute"], sent["status"]) for sent in await_idle(azure)]
+    ended = [(sent["compute"], sent["status"]) for sent in await_idle(cloud)]
     assert ended == [("f2s", "Canceled"), ("f16s", "Completed")]
     assert lines(cloud, "runs") == ["f16s moved"]
     assert cloud.account(job, "Timelimit", "-X", "--duplicates") == ["00:07:00"]
@@ -149,7 +151,7 @@ def assert_ran_twice(cloud, job):
     assert await_lines(cloud, "runs", 2) == ["0", "1"]
     cloud.open_gate()
     assert cloud.await_end(job) == ["COMPLETED|0:0"]
-    await_idle(cloud.azure)
+    await_idle(cloud)
     assert lines(cloud, "runs") == ["0", "1"]
 
 
@@ -194,5 +196,5 @@ def test_preemption_ends_a_job_that_may_not_be_requeued(cloud, azure, node_retur
     azure.set_compute("f2s", paused=not node_returns)
     azure.preempt(name)
     assert cloud.await_end(job, 30)[0].startswith("PREEMPTED|")
-    await_idle(azure)
+    await_idle(cloud)
     assert lines(cloud, "runs") == ["0"]

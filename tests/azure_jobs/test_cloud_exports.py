@@ -1,5 +1,7 @@
 """Which of the submitter's variables reach a shared workspace."""
 
+from pathlib import Path
+
 from renting import stored
 
 OF_THIS_MACHINE = {
@@ -37,7 +39,7 @@ def seen(cloud, *options):
     said = cloud.play(*options, "--wrap", "/usr/bin/env -0", env=EVERYTHING)
     variables = dict(entry.split("=", 1) for entry in said.split("\0") if entry)
     variables["PYTHONPATH"], _, own_package = variables["PYTHONPATH"].rpartition(":")
-    assert own_package.endswith("/state/python")
+    assert Path(own_package).match("state/*/python")
     return variables
 
 

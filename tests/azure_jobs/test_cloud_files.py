@@ -91,7 +91,7 @@ def test_awkward_names_stay_text(cloud, azure, mover):
     assert cloud.read(f"{AWKWARD}.out").splitlines() == [AWKWARD] * 3 + ["content", AWKWARD]
     assert cloud.read(f"outputs/{AWKWARD}") == "back\n"
     assert "touch" not in request_of(cloud, job)["command"]
-    assert await_idle(azure)[0]["status"] == "Completed"
+    assert await_idle(cloud)[0]["status"] == "Completed"
 
 
 def test_simple_copies_the_folder_that_chdir_names_and_reads_input_from_it(laptop):

@@ -79,6 +79,7 @@ def test_an_outsider_can_neither_join_nor_start_a_step(cloud, azure):
 
 
 def test_cancel_while_the_nodes_gather(cloud, azure):
+    cloud.keep_warm(0)
     job = cloud.submit("-p", "f16s", "-N", 4, "--wrap", "touch ran")
     cloud.await_line("first")
     cloud.run("scancel", job)

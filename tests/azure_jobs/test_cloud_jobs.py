@@ -20,9 +20,9 @@ def test_wrap_runs_once_with_no_settings(cloud, azure):
     assert cloud.read("slurm-1.out") == f"1 f2s {sent['name']}\n"
     assert cloud.azure_name(1) == sent["name"]
     assert cloud.account(sent["name"], "JobID", "-X") == ["1"]
-    ended = azure.await_status(sent["name"])
+    [ended] = await_idle(cloud)
     assert (ended["status"], ended["starts"]) == ("Completed", 1)
-    assert ended["request"]["environmentId"] == CURATED_ENVIRONMENT
+    assert request_of(cloud, 1)["environmentId"] == CURATED_ENVIRONMENT
 
 
 def test_a_script_has_its_directives_arguments_and_interpreter(cloud, azure):
@@ -35,15 +35,17 @@ def test_a_script_has_its_directives_arguments_and_interpreter(cloud, azure):
 
 
 def test_exit_codes_are_true(cloud, azure):
+    cloud.keep_warm(0)
     endings = {"exit 0": "COMPLETED|0:0", "exit 3": "FAILED|3:0", "exit 255": "FAILED|255:0"}
     endings |= {"exit 137": "FAILED|137:0", "no-such-program": "FAILED|127:0"}
     jobs = {line: cloud.submit("-p", "f16s", "--wrap", line) for line in [*endings, "kill -SEGV $$"]}
     assert {line: cloud.await_end(jobs[line])[0] for line in endings} == endings
     assert cloud.await_end(jobs["kill -SEGV $$"])[0].endswith("|0:11")
-    assert [job["status"] for job in await_idle(azure)] == ["Completed"] + ["Failed"] * 5
+    assert [job["status"] for job in await_idle(cloud)] == ["Completed"] + ["Failed"] * 5
 
 
 def test_environment_by_version_by_latest_and_by_setting(cloud, azure):
+    cloud.keep_warm(0)
     for version in 1, 2:
         image = {"properties": {"image": f"example.invalid/solver:{version}"}}
         assert azure.arm("PUT", f"/environments/solver/versions/{version}", image).status < 300
@@ -69,6 +71,7 @@ def test_bad_software_is_refused(cloud, azure):
 
 
 def test_containers_submitted_at_once_do_not_swap(cloud, azure):
+    cloud.keep_warm(0)
     images = ["example.invalid/a:1", "example.invalid/b:1", "example.invalid/a:2", "example.invalid/a:1"]
     options = ("--parsable", "-p", "f16s", "--wrap", "true")
     started = [cloud.start("sbatch", "--container", image, *options) for image in images]
@@ -89,6 +92,7 @@ def test_containers_submitted_at_once_do_not_swap(cloud, azure):
     ],
 )
 def test_azure_has_a_timeout_a_little_beyond_the_time_limit(cloud, azure, setting, options, shown, limit):
+    cloud.keep_warm(0)
     azure.set_compute("f2s", paused=True)
     cloud.configure_workspace(setting)
     job = cloud.submit(*options, "--wrap", "true")
@@ -154,19 +158,6 @@ def test_what_a_node_cannot_hold_is_refused_before_it_is_sent(cloud, azure):
     assert azure.jobs() == []
 
 
-def test_interactive_jobs_are_refused_by_name(cloud, azure):
-    for command in "srun", "salloc":
-        assert "interactive jobs" in cloud.refusal(command, "touch", "ran")[1]
-    assert (azure.jobs(), list(cloud.work.iterdir())) == ([], [])
-
-
-def test_sbatch_inside_a_job_is_refused_by_name(cloud, azure):
-    said = cloud.play("--wrap", "sbatch --wrap 'touch inner'; echo status $?")
-    assert "submitting a job is not possible inside a job" in said
-    assert said.endswith("status 1\n")
-    assert len(azure.jobs()) == 1
-
-
 def test_a_job_can_look_at_itself(cloud):
     said = cloud.play(
         "-J", "mirror", "--wrap", "squeue -h -j $SLURM_JOB_ID -o '%j %T'; scontrol show job $SLURM_JOB_ID"
@@ -207,11 +198,12 @@ def test_a_failed_prolog_keeps_the_job_from_running(cloud):
 
 
 def test_a_sent_job_needs_nothing_more_of_this_machine(cloud, azure):
+    cloud.keep_warm(1)
     azure.set_compute("f2s", paused=True)
     job = cloud.submit("--wrap", "echo ran >> runs; exit 5")
     cloud.run("stint", "controller", "stop")
     azure.set_compute("f2s", paused=False)
-    await_idle(azure)
+    azure.await_status(azure.jobs()[0]["name"])
     assert cloud.await_end(job) == ["FAILED|5:0"]
     assert lines(cloud, "runs") == ["ran"]
 
@@ -226,7 +218,7 @@ def test_the_mailbox_is_empty_once_jobs_have_ended(laptop, azure):
     laptop.run("scancel", waiting, running)
     for job in waiting, running, *others:
         laptop.finish(job)
-    await_idle(azure)
+    await_idle(laptop)
     wait_for(lambda: not stored(azure, "mail"))
 
 

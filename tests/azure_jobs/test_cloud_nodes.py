@@ -29,7 +29,7 @@ def test_the_script_runs_once_with_a_true_node_list(cloud, azure):
         "echo $SLURM_JOB_NUM_NODES $SLURM_NODEID $SLURMD_NODENAME $SLURM_TASKS_PER_NODE ${RANK-no} ${WORLD_SIZE-no}",
         f"srun sh -c 'echo {NODE} $SLURM_NODEID $SLURMD_NODENAME' | sort",
     )
-    [sent] = await_idle(azure)
+    [sent] = await_idle(cloud)
     [addresses] = sent["addresses"]
     assert (sent["status"], len(addresses), lines(cloud, "runs")) == ("Completed", 4, ["0"])
     assert said[:2] == [" ".join(addresses), f"4 0 {addresses[0]} 1(x4) no no"]
@@ -132,6 +132,7 @@ def test_parallel_steps_take_different_nodes(cloud):
 
 
 def test_signals_and_cancel_reach_every_node(cloud, azure):
+    cloud.keep_warm(0)
     traps = f"trap 'echo {NODE} >> heard' USR1", f"trap 'echo {NODE} >> ended; exit' TERM"
     cloud.script("task.sh", *traps, "echo $$ >> pids", GATE)
     job = cloud.submit("-p", "f16s", "-N", 3, "--wrap", "srun bash task.sh")
@@ -143,7 +144,7 @@ def test_signals_and_cancel_reach_every_node(cloud, azure):
     assert cloud.await_end(job)[0].startswith(CANCELLED)
     assert sorted(lines(cloud, "ended")) == ["0", "1", "2"]
     assert not any(map(alive, pids))
-    assert await_idle(azure)[0]["status"] == "Canceled"
+    assert await_idle(cloud)[0]["status"] == "Canceled"
 
 
 def test_the_end_of_the_script_ends_its_steps(cloud, azure):
@@ -154,7 +155,7 @@ def test_the_end_of_the_script_ends_its_steps(cloud, azure):
     assert cloud.await_end(job) == ["FAILED|6:0"]
     assert not any(map(alive, pids))
     assert "RUNNING" not in cloud.account(job, "State")
-    await_idle(azure)
+    await_idle(cloud)
 
 
 def test_every_node_has_the_copy_and_returns_its_files(laptop):

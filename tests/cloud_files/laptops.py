@@ -1,6 +1,7 @@
 """A project on a machine that has no share, whose jobs run on nodes that see nothing of it."""
 
 import contextlib
+import json
 import os
 import shlex
 import stat
@@ -61,7 +62,15 @@ class AzureMl:
         site.configure_workspace(SETTINGS + 'default_partition = "f16s"')
 
     def preempt(self, job):
-        self.site.azure.preempt(self.site.azure_name(job))
+        workers = json.loads(self.site.out("stint", "workers", "--format", "json"))
+        (name,) = (worker["worker"] for worker in workers if job in worker["jobs"].split())
+        self.site.azure.preempt(name.removesuffix("_0"))
+
+    def hold_nodes(self, on):
+        self.site.azure.set_compute("f16s", paused=on)
+
+    def is_idle(self):
+        return all(job["ended"] for job in self.site.azure.jobs())
 
 
 class Batch:
@@ -74,11 +83,11 @@ class Batch:
         (task,) = self.batch.tasks(self.site.azure_name(job))
         self.batch.preempt("f16s", task["nodes"][0])
 
+    def hold_nodes(self, on):
+        self.batch.resize("f16s", 0, 0 if on else 4)
 
-def configure(site, text):
-    """Adds to the cluster's settings."""
-    with (site.home / "config.toml").open("a") as config:
-        config.write(f"\n{text}\n")
+    def is_idle(self):
+        return all(task["state"] == "completed" for job in self.batch.jobs() for task in self.batch.tasks(job["id"]))
 
 
 @contextlib.contextmanager

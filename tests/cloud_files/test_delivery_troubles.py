@@ -146,7 +146,7 @@ def test_storage_is_pruned_once_nothing_has_used_it_for_a_week(ml_laptop, azure)
         return {name for name in azure.blobs() if "/stint/files/" in name and not name.endswith("/mark")}
 
     write(ml_laptop.work, {"data": "x"})
-    play(ml_laptop, "echo result > result")
+    play(ml_laptop, "echo result > result", "--exclusive")
     wait_for(lambda: not [name for name in azure.blobs() if "/mail/" in name])
     ml_laptop.run("stint", "controller", "stop")
     # An object's name says when it was made.

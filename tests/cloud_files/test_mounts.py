@@ -1,7 +1,8 @@
 """Data beside the code: --mount, and the setting mounts."""
 
 import pytest
-from laptops import COMPLETED, AzureMl, Batch, configure, contents, play, uploaded_bytes, write
+from engines.places import configure
+from laptops import COMPLETED, AzureMl, Batch, contents, play, uploaded_bytes, write
 
 
 class AttachedPool(Batch):

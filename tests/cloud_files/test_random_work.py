@@ -124,7 +124,7 @@ class Mishaps:
     def preempt(self):
         running = self.site.out("squeue", "-h", "-t", "RUNNING", "-o", "%i").split()
         for job in set(running) & set(self.jobs) - self.preempted:
-            with contextlib.suppress(AssertionError, IndexError):  # it has ended meanwhile
+            with contextlib.suppress(AssertionError, IndexError, ValueError):  # it has ended meanwhile
                 self.site.engine.preempt(job)
                 self.preempted.add(job)
             return
@@ -169,5 +169,6 @@ def test_no_mishap_loses_a_version_or_mixes_two(laptop, seed):
         found = set()
         for name, (_, body) in contents(disk).items():
             if body is not None and Path(name).parts[0] != "logs" and not name.endswith((".py", ".new")):
+                assert body.startswith(b"["), name
                 found |= write_versions.ids_in(body.decode())
         assert written - found == set()

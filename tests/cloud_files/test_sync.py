@@ -2,8 +2,9 @@
 
 import os
 
+from engines.places import configure
 from harness import wait_for
-from laptops import COMPLETED, await_text, configure, contents, on_small_disk, play, texts, until, uploaded_bytes, write
+from laptops import COMPLETED, await_text, contents, on_small_disk, play, texts, until, uploaded_bytes, write
 
 
 def test_the_folder_is_at_its_own_path_and_the_results_come_home(laptop):

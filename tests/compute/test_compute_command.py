@@ -67,7 +67,7 @@ def test_a_cluster_is_created_used_changed_and_deleted(cloud: CloudSite, azure: 
     azure.trouble("big", ignore=True)
     assert "ignored" in refusal(cloud, "compute", "update", "big", "--max-nodes", 9)
 
-    azure.await_status(azure.jobs()[0]["name"])
+    wait_for(lambda: "idle " in cloud.out("stint", "workers"))  # which is no reason to refuse
     cloud.run("stint", "compute", "delete", "big", "--yes")
     assert azure.arm("GET", "/computes/big").status == 404
 

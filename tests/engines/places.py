@@ -20,6 +20,12 @@ def choose(site, name, *options):
     site.env["STINT_CLUSTER"] = name
 
 
+def configure(site, text):
+    """Adds to the cluster's settings."""
+    with (site.home / "config.toml").open("a") as config:
+        config.write(f"\n{text}\n")
+
+
 def use_batch(cloud):
     batch = Batch(cloud.azure)
     choose(cloud, "farm", "--batch-account", batch.id, "--cloud", cloud.env["AZUREML_CURRENT_CLOUD"])
@@ -95,7 +101,8 @@ class AzureMl(OnAzure):
         cloud.configure_workspace(SETTINGS + 'default_partition = "f16s"')
 
     def mail(self):
-        return [name for name in self.site.azure.blobs() if "/desk/" in name]
+        self.site.run("stint", "workers", "stop")
+        return [name for name in self.site.azure.blobs() if "/stint/mail/" in name]
 
 
 class AzureBatch(OnAzure):
@@ -109,7 +116,7 @@ class AzureBatch(OnAzure):
 
     def mail(self):
         active = [job["id"] for job in self.batch.jobs() if job["state"] != "completed"]
-        return active + [name for name in self.batch.blobs() if "/desk/" in name]
+        return active + [name for name in self.batch.blobs() if "/stint/mail/" in name]
 
 
 class SlurmCluster(Place):
@@ -128,4 +135,4 @@ class SlurmCluster(Place):
         return self.slurm.lost_all_replies()
 
     def mail(self):
-        return list(self.site.home.glob("clusters/*/stint/mail/*/desk/*")) + self.slurm.out("squeue", "-h").split()
+        return list(self.site.home.glob("clusters/*/stint/mail/*/*/*/*")) + self.slurm.out("squeue", "-h").split()

@@ -55,8 +55,8 @@ def test_its_partitions_and_nodes_are_listed(campus):
     assert sorted(rows) == ["debug 3 2 4096 n[1-3]", "main* 3 2 4096 n[1-3]"]
 
 
-def test_in_a_job_slurms_commands_are_the_real_ones(campus, slurm):
-    body = "echo $SLURM_JOB_ID $STINT_JOB_ID; srun --version; srun -n2 sh -c 'echo $SLURM_STEP_ID'"
+def test_in_a_job_srun_is_slurms_own(campus, slurm):
+    body = "echo $SLURM_NATIVE_JOB_ID $SLURM_JOB_ID; srun --version; srun -n2 sh -c 'echo $SLURM_STEP_ID'"
     job = campus.site.submit("-J", "real", "-n2", "-o", "out", "--wrap", body)
     assert campus.await_end(job) == ["COMPLETED|0:0"]
     assert campus.lines("out") == [f"{slurm.jobs('real')[0]} {job}", slurm.out("srun", "--version"), "0", "0"]

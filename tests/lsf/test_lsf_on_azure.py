@@ -70,4 +70,3 @@ def test_a_running_job_is_listed_and_killed(cloud):
     cloud.run("bkill", job)
     finish(cloud, job)
     assert "\nTERM_OWNER: job killed by owner.\n" in cloud.read("out")
-    assert "not supported on Azure" in refusal(cloud, "bsub", "-I", "true")

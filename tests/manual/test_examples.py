@@ -179,6 +179,14 @@ def test_azure(cloud, page):
     assert cloud.await_end(1) == ["COMPLETED|0:0"]
 
 
+@of_page("docs/workers.md")
+def test_workers(cloud, azure, page):
+    programs(cloud, "job.sh")
+    assert " f16s " in follow(cloud, page)
+    (worker,) = azure.jobs()
+    assert azure.await_status(worker["name"])["status"] == "Completed"
+
+
 @of_page("docs/files.md")
 def test_files(cloud, azure, page):
     del cloud.env["STINT_AZURE_MOUNTS"]

@@ -1,6 +1,5 @@
-#include "engines/remote/carrier.hpp"
-#include "engines/remote/packing.hpp"
 #include "engines/slurm/listings.hpp"
+#include "offers/packing.hpp"
 #include "support.hpp"
 
 namespace stint::engines {
@@ -16,7 +15,7 @@ TEST(Packing, TasksOnABatchNodeNeverNeedMoreThanItHas) {
     EXPECT_TRUE(rc::check([] {
         const auto partition = pool_of(*rc::gen::inRange(1U, 65U));
         const Resources wanted{.cpus_per_task = *rc::gen::inRange(1U, 17U), .gpus = *rc::gen::inRange(0U, 5U)};
-        const auto packing = remote::pack({.spec = {.resources = wanted}}, partition);
+        const auto packing = offers::pack({.spec = {.resources = wanted}}, partition);
         RC_ASSERT(packing.sharers >= 1U);
         RC_ASSERT(packing.sharers == partition.pool.value_or(Pool{}).slots / packing.pool_slots);
         RC_ASSERT(packing.sharers * wanted.cpu_count() <= 16U);
@@ -31,31 +30,22 @@ TEST(Packing, ABatchJobHasNoMoreTasksThanAnArraysLimit) {
         const auto partition = pool_of(4, *rc::gen::arbitrary<bool>());
         Job job{.array = ArrayShape{.throttle = limit}, .folded = {{{0, count - 1}}}};
         job.folded =
-            job.folded.slice(0, remote::most_trials(job, partition) * remote::pack(job, partition).tasks_per_trial);
-        const auto packing = remote::pack(job, partition);
-        RC_ASSERT(packing.trials * packing.slots <= limit);
-        RC_ASSERT(packing.trials * packing.tasks_per_trial >= job.folded.size());
+            job.folded.slice(0, offers::most_shares(job, partition) * offers::pack(job, partition).tasks_per_share);
+        const auto packing = offers::pack(job, partition);
+        RC_ASSERT(packing.shares * packing.slots <= limit);
+        RC_ASSERT(packing.shares * packing.tasks_per_share >= job.folded.size());
     }));
 }
 
 TEST(Packing, TasksSpreadUntilTheirMemoryAndGpusFit) {
     const auto nodes = [](Resources wanted) {
-        remote::spread(wanted, pool_of(1).machine);
+        offers::spread(wanted, pool_of(1).machine);
         return wanted.nodes;
     };
     EXPECT_EQ(nodes({.tasks = 20}), 2U);
     EXPECT_EQ(nodes({.tasks = 8, .memory = MemoryRequest{{10'000}, MemoryRequest::Per::Cpu}}), 3U);
     EXPECT_EQ(nodes({.tasks = 6, .gpus = 12, .gpus_in_all = true}), 3U);
     EXPECT_EQ(nodes({.tasks = 6, .memory = MemoryRequest{{64'000}}}), 1U); // no number would do
-}
-
-TEST(Orders, OnlyTrialsThatAreUnheardAndUnwantedAreDropped) {
-    const TaskSet all{{{10, 60, 10}}};
-    const protocol::Flight flight{.job = {.folded = all},
-                                  .packing = {.trials = 3, .tasks_per_trial = 2},
-                                  .told = {.wanted = all},
-                                  .trials = {{0, {}}}};
-    EXPECT_EQ(remote::dropped_trials(flight, {.wanted = TaskSet::of({40})}).indices(), std::vector<TaskIndex>{2});
 }
 
 TEST(SlurmListings, APartitionIsAsLargeAsItsLargestNodes) {
@@ -75,13 +65,13 @@ TEST(SlurmListings, APartitionIsAsLargeAsItsLargestNodes) {
 }
 
 TEST(SlurmListings, OnlyStatesThatAreKnownToBeEndsAre) {
-    const auto waiting = slurm::parse_queued({"7", "3-5,9%2", "PENDING", "Priority", "/a|b"}).sighting;
-    EXPECT_EQ(waiting.trials.indices(), (std::vector<TaskIndex>{3, 4, 5, 9}));
+    const auto waiting = slurm::parse_queued({"7", "3-5,9%2", "PENDING", "Priority", "/a|b"}).service_job;
+    EXPECT_EQ(waiting.workers.indices(), (std::vector<TaskIndex>{3, 4, 5, 9}));
     EXPECT_EQ(waiting.remark, "Slurm says Priority");
     for (const auto* state : {"COMPLETING", "SUSPENDED", "STAGE_OUT", "NEW_IN_26"})
-        EXPECT_FALSE(is_final(slurm::parse_queued({"7", "N/A", state, "None", ""}).sighting.phase)) << state;
+        EXPECT_FALSE(is_final(slurm::parse_queued({"7", "N/A", state, "None", ""}).service_job.phase)) << state;
     const auto cancelled = slurm::parse_accounted({"7_[2-3%1]", "CANCELLED by 0"});
-    EXPECT_EQ(std::tuple(cancelled.id, cancelled.sighting.phase, cancelled.sighting.trials.size()),
+    EXPECT_EQ(std::tuple(cancelled.id, cancelled.service_job.phase, cancelled.service_job.workers.size()),
               std::tuple("7", Phase::Cancelled, 2U));
 }
 

@@ -1,4 +1,4 @@
-#include "controller/job_book.hpp"
+#include "controller/job_table.hpp"
 #include "dialects/slurm/values.hpp"
 #include "support.hpp"
 
@@ -15,34 +15,34 @@ protected:
         Job job{.folded = TaskSet::of(std::move(tasks)),
                 .spec = {.dependencies = std::move(dependencies), .dialect = Dialect::Pbs}};
         if (!job.folded.empty()) job.array = {job.folded.size(), job.folded.front(), job.folded.back()};
-        TRY(book_.judge().admit(job));
-        const auto id = job.id = job.array_id = book_.new_id();
-        book_.enter(std::move(job), noon);
-        book_.settle(noon);
+        TRY(jobs_.resolver().admit(job));
+        const auto id = job.id = job.array_id = jobs_.new_id();
+        jobs_.enter(std::move(job), noon);
+        jobs_.settle(noon);
         return id;
     }
     JobId add(Dependencies dependencies = {}, std::vector<TaskIndex> tasks = {}) {
         return submit(std::move(dependencies), std::move(tasks)).value();
     }
     Job record(JobId id, std::optional<TaskIndex> task = {}) {
-        return book_.ledger().find(target_of({.job = id, .task = task})).value().at(0);
+        return jobs_.ledger().find(target_of({.job = id, .task = task})).value().at(0);
     }
     void happen(JobId id, const Event& event, std::optional<TaskIndex> task = {}, bool settles = true) {
         auto job = record(id, task);
-        if (task && !job.folded.empty()) job = book_.single_out(job.id, *task);
-        book_.store(advance(job, event, noon).value(), noon);
-        if (settles) book_.settle(noon);
+        if (task && !job.folded.empty()) job = jobs_.single_out(job.id, *task);
+        jobs_.store(advance(job, event, noon).value(), noon);
+        if (settles) jobs_.settle(noon);
     }
     void run(JobId id, int code, std::optional<TaskIndex> task = {}) {
         happen(id, event::Start{}, task);
         happen(id, event::End{{.exit = {.code = code}, .ended = noon}}, task);
     }
     Reason reason(JobId id, std::optional<TaskIndex> task = {}) { return record(id, task).reason; }
-    JobBook& book() { return book_; }
+    JobTable& book() { return jobs_; }
 
 private:
     TemporaryFolder folder_;
-    JobBook book_{ledger::Ledger::open(folder_.path() + "/ledger").value(), [](const JobSpec&) { return true; }};
+    JobTable jobs_{ledger::Ledger::open(folder_.path() + "/ledger").value(), [](const JobSpec&) { return true; }};
 };
 
 TEST_F(Judging, AFormulaJoinsTermsAndNegatesThePresent) {
@@ -158,9 +158,9 @@ TEST_F(Judging, OneOfSeveralRivalsRuns) {
     const auto third = add({.terms = {{Rival, first}}});
     const auto fourth = add({.terms = {{Rival, third}}});
     happen(fourth, event::Cancel{});
-    EXPECT_EQ(book().queue().ready().size(), 3);
+    EXPECT_EQ(book().queue().ready({}).size(), 3);
     happen(second, event::Start{}, {}, false);
-    EXPECT_TRUE(book().queue().ready().empty()); // at once, or the same pass would start them
+    EXPECT_TRUE(book().queue().ready({}).empty()); // at once, or the same pass would start them
     happen(second, event::End{});
     EXPECT_EQ(record(first).state, State::Cancelled);
     EXPECT_EQ(record(third).state, State::Cancelled);
@@ -171,9 +171,9 @@ TEST_F(Judging, OneOfSeveralRivalsRuns) {
 TEST_F(Judging, AConditionIsFollowedWithoutAJob) {
     const auto job = add();
     Dependencies condition{.terms = {{Succeeded, job}}};
-    EXPECT_EQ(book().judge().follow(condition, noon).value(), Dependency::Verdict::Waiting);
+    EXPECT_EQ(book().resolver().follow(condition, noon).value(), Dependency::Verdict::Waiting);
     run(job, 1);
-    EXPECT_EQ(book().judge().follow(condition, noon).value(), Dependency::Verdict::Impossible);
+    EXPECT_EQ(book().resolver().follow(condition, noon).value(), Dependency::Verdict::Impossible);
 }
 
 } // namespace

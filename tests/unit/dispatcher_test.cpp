@@ -34,7 +34,7 @@ using engines::RunId;
 
 class RoomForAll final : public engines::Planner {
 public:
-    std::optional<Placement> place(const JobSpec& /*spec*/) override { return Placement{.cpus = {0}}; }
+    engines::Decision decide(const Job& /*job*/) override { return Placement{.cpus = {0}}; }
     [[nodiscard]] bool is_full() const override { return false; }
     [[nodiscard]] std::optional<Instant> room_at(const JobSpec& /*spec*/) const override { return noon; }
 };
@@ -42,11 +42,8 @@ public:
 // Notes what it is told among the disk's events.
 class NotingEngine final : public engines::Engine {
 public:
-    void report(engines::RunReport report) { reports_.push_back(std::move(report)); }
+    void report(engines::RunReport report) { reports_.emplace_back(std::move(report)); }
 
-    [[nodiscard]] std::vector<Partition> partitions(const engines::ActiveJobs& /*active*/) const override {
-        return layout();
-    }
     [[nodiscard]] std::vector<Partition> layout() const override {
         return {{"local", true, {}, {Node{.name = "here"}}}};
     }
@@ -56,19 +53,26 @@ public:
                                                          Instant /*now*/) const override {
         return std::make_unique<RoomForAll>();
     }
-    void prepare(const Job& job, engines::Payload /*payload*/) override { note("prepare", job.id); }
-    void begin(RunId run) override { note("begin", run.job); }
+    void take(const Job& job) override { taken_.push_back(job.id); }
+    void save() override {}
+    void prepare() override {
+        for (const auto job : taken_) note("prepare", job);
+    }
+    void conclude(bool committed) override {
+        for (const auto job : std::exchange(taken_, {})) note(committed ? "begin" : "drop", job);
+    }
     void adopt(const Job& job) override { note("adopt", job.id); }
     void direct(const Job& job) override { note("direct", job.id); }
     void signal(const Job& job, const protocol::Signal& /*signal*/) override { note("signal", job.id); }
     void forget(RunId run) override { note("forget", run.job); }
     void watch(os::Poller& /*poller*/) override {}
-    std::vector<engines::RunReport> collect() override { return std::exchange(reports_, {}); }
+    std::vector<engines::Report> collect() override { return std::exchange(reports_, {}); }
 
 private:
     static void note(std::string_view what, JobId job) { disk().events.push_back(fmt("{} {}", what, to_string(job))); }
 
-    std::vector<engines::RunReport> reports_;
+    std::vector<engines::Report> reports_;
+    std::vector<JobId> taken_;
 };
 
 // A controller with one job, which is on disk and has not been scheduled.
@@ -90,17 +94,18 @@ protected:
         EXPECT_EQ(dispatcher_.commit().has_value(), !disk_fails);
         return disk().events;
     }
-    State stored_state() { return book_.ledger().find({.id = JobId{1}}).value().at(0).state; }
+    State stored_state() { return jobs_.ledger().find({.id = JobId{1}}).value().at(0).state; }
     NotingEngine& engine() { return engine_; }
 
 private:
     TemporaryFolder folder_;
     ConfigFile config_{folder_.path() + "/config.toml"};
-    JobBook book_{ledger::Ledger::open(folder_.path() + "/ledger.db").value(), [](const JobSpec&) { return true; }};
+    JobTable jobs_{ledger::Ledger::open(folder_.path() + "/ledger.db").value(), [](const JobSpec&) { return true; }};
     NotingEngine engine_;
-    Clouds clouds_;
     Spool spool_{folder_.path() + "/spool"};
-    Dispatcher dispatcher_{book_, engine_, clouds_, spool_, config_};
+    Engines engines_{protocol::Home::at(folder_.path(), config_.path(), folder_.path()).value(),
+                     {&engine_, &jobs_, &spool_, &config_}};
+    Dispatcher dispatcher_{jobs_, engines_, spool_, config_};
 };
 
 TEST_F(Starting, ARunBeginsOnlyAfterTheFlush) {
@@ -110,7 +115,7 @@ TEST_F(Starting, ARunBeginsOnlyAfterTheFlush) {
 }
 
 TEST_F(Starting, ARunWhoseFlushFailsIsDroppedAndStartsOnceLater) {
-    EXPECT_EQ(turn(true), (Words{"prepare 1", "flush", "forget 1"}));
+    EXPECT_EQ(turn(true), (Words{"prepare 1", "flush", "drop 1"}));
     EXPECT_EQ(stored_state(), State::Pending);
     EXPECT_EQ(turn(), (Words{"prepare 1", "flush", "begin 1"}));
 }

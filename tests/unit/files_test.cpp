@@ -49,7 +49,7 @@ protected:
                   {.name = job + "/0", .group = job, .writer = job, .job = job, .folder = home}};
         os::make_directories(node.folder, 0700).value();
         node.replica = std::make_unique<Replica>(node.folder, blobs, job, FolderScope{});
-        node.replica->fill(upload(store, {home}, progress).value().listing, changes).value();
+        node.replica->fill({.listing = upload(store, {home}, progress).value().listing, .changes = changes}).value();
         return node;
     }
     Words bring_home(Node& node, bool is_last = true) {

@@ -15,6 +15,11 @@ public:
         blobs[name] = bytes;
         return {};
     }
+    Result<bool> put_new(const std::string& name, std::string_view bytes) override {
+        const std::scoped_lock lock(mutex_);
+        if (is_down) return fail(Fault::Unreachable, "down");
+        return blobs.try_emplace(name, bytes).second;
+    }
     Result<std::string> get(const std::string& name) override {
         const std::scoped_lock lock(mutex_);
         if (is_down || gets_left-- == 0) return fail(Fault::Unreachable, "down");

@@ -29,7 +29,7 @@ TEST(Queue, KeepsALongQueueWholeWhilePacked) {
     queue.pack();
     EXPECT_EQ(queue.find(last.id), nullptr);
     EXPECT_FALSE(queue.first_named(last.spec.name));
-    EXPECT_EQ(queue.ready().size(), count - 1);
+    EXPECT_EQ(queue.ready({}).size(), count - 1);
 }
 
 } // namespace

@@ -1,210 +1,189 @@
-#include "engines/remote/exports.hpp"
-#include "engines/remote/first_form.hpp"
-#include "engines/remote/flights.hpp"
-#include "engines/remote/mounts.hpp"
-#include "engines/remote/packing.hpp"
-#include "memory_store.hpp"
+// The remote engine under the dispatcher, with a fake store, backend and clock: see tests/simulation.
 #include "protocol/codec.hpp"
 #include "support.hpp"
+#include "workload.hpp"
 
-namespace stint::engines::remote {
+namespace stint::simulation {
 namespace {
 
 using namespace std::chrono_literals;
 
-MachineKind machine(std::uint32_t cpus) {
-    return {.cpus = cpus, .gpus = 4, .memory = {cpus * 1000ULL}, .hourly = Money::dollars(3.6)};
-}
-
-Job array_of(std::uint32_t tasks, Resources resources = {}, std::uint32_t throttle = 0) {
-    return {.array = ArrayShape{.throttle = throttle},
-            .folded = {{{1, tasks}}},
-            .spec = {.resources = std::move(resources), .time_limit = 30min}};
-}
-
-TEST(Packing, IsBoundByTheScarcestResource) {
-    EXPECT_EQ(pack(array_of(1000), {.machine = machine(120)}).trials, 9U);
-    EXPECT_EQ(pack(array_of(1000, {.memory = MemoryRequest{{12'000}}}), {.machine = machine(120)}).trials, 100U);
-    EXPECT_EQ(pack(array_of(1000, {.gpus = 1}), {.machine = machine(120)}).trials, 250U);
-    EXPECT_EQ(pack(array_of(1000, {.exclusive = true}), {.machine = machine(120)}).trials, 1000U);
-}
-
-TEST(Packing, CostsEachNodeOnce) {
-    const auto job = array_of(1000);
-    EXPECT_EQ(most_cost(job, pack(job, {.machine = machine(120)})), Money::dollars(9 * 0.5 * 3.6));
-}
-
-RC_GTEST_PROP(Packing, RunsEachTaskOnceWithinTheThrottle, ()) {
-    const auto up_to = [](std::uint32_t most) { return *rc::gen::resize(100, rc::gen::inRange(1U, most)); };
-    const auto throttle = up_to(40) - 1;
-    auto job = array_of(1, {}, throttle);
-    job.folded =
-        TaskSet::of(*rc::gen::nonEmpty(rc::gen::container<std::vector<TaskIndex>>(rc::gen::inRange(0U, 500U))));
-    const auto cpus = up_to(20);
-    const auto packing = pack(job, {.machine = machine(cpus)});
-    RC_ASSERT(packing.slots <= cpus);
-    if (throttle != 0) RC_ASSERT(std::min(packing.slots * packing.trials_at_once, job.folded.size()) <= throttle);
-
-    const Handover handover{.tasks = job.folded, .first_id = JobId{8}, .last_id = JobId{7}};
-    std::vector<TaskIndex> run;
-    std::set<JobId> ids;
-    for (std::uint32_t trial = 0; trial < packing.trials; ++trial) {
-        const auto members = protocol::members_of_trial(job, packing, trial).indices();
-        RC_ASSERT(!members.empty());
-        run.insert(run.end(), members.begin(), members.end());
-        for (const auto member : members) ids.insert(handover.id_of(member));
+class Renting : public testing::Test {
+protected:
+    Simulation& start(FakeService::Terms terms = {}, std::string_view settings = "") {
+        return *(simulation_ = std::make_unique<Simulation>(folder_.path(), 1, terms, settings));
     }
-    RC_ASSERT(run == job.folded.indices());
-    RC_ASSERT(ids.size() == run.size());
-    RC_ASSERT(std::to_underlying(*ids.rbegin()) == 6 + run.size());
-}
 
-JobSpec synced_job() { return {.work_dir = "/home/me/project", .cloud = {.workspace = "w", .mover = DataMover::Sync}}; }
-
-// As NAME=VALUE, of those that are sent.
-Words exported(const Words& variables) {
-    Inheritance shell;
-    for (const auto& variable : variables)
-        shell.environment.emplace(cut(variable, '=').head, cut(variable, '=').tail.value_or(""));
-    withhold(shell, {}, synced_job());
-    Words sent;
-    for (const auto& [name, value] : shell.environment) sent.push_back(fmt("{}={}", name, value));
-    return sent;
-}
-
-TEST(Exports, KeepTheJobsOwnVariablesWhateverTheirWords) {
-    for (const auto& variable : split_list(
-             "OMP_NUM_THREADS=4 DATA_PATH=/data TOKENIZERS_PARALLELISM=false MONKEY=business BASH_FUNC_greet%%=() "
-             "HISTOGRAM_BINS=9 SLURM_EXPORT_ENV=ALL DATA_HOME=/data SEED_KEY=20240101-a EOS_TOKEN=</s> SESSION=3 "
-             "SESSION=pilot-study-b GIT_SHA=9dbf56a0c1e24f7b8d3a5c6e7f8091a2b3c4d5e6 PYTHONPATH=src TEMP=300 ENV=prod "
-             "PYTHONPATH=/home/me/project/src SORT_KEY=timestamp LABEL_KEY=input_ids MAX_TOKEN=2048 NUM_PASS=2 "
-             "PW_CUTOFF=400.5 CORES_PER_SOCKET=16 USE_PROXY=1 LD_WINDOW=100 KDE_BANDWIDTH=0.2 MAMBA_LAYERS=24 "
-             "IDENTITY_THRESHOLD=0.9 AWS_REGION=eu-west-1 OUTPATH=/results PASSWORD_MIN_LENGTH=8 KEY_FILE=conf/a.json "
-             "HF_HOME=/home/me/project/hub TOKEN_LIMIT=100000 AUTHOR=someone_else",
-             " "))
-        EXPECT_EQ(exported({variable}), Words{variable});
-}
-
-TEST(Exports, WithholdSecretsAndWhatIsOfThisMachine) {
-    for (const auto& variable : split_list(
-             "PATH=/bin LD_LIBRARY_PATH=/opt/lib PYTHONPATH=/opt/lib CONDA_PREFIX=/opt https_proxy=host:1 HISTFILE=h "
-             "TEMP=/tmp JAVA_HOME=/opt/jdk HF_TOKEN=made-up WANDB_API_KEY=abcd PGPASSWORD=abc DB_PW=1234 "
-             "MYSQL_PWD=word "
-             "SMTP_PASS=word DB_PASSWORD_PROD=word CLIENT_SECRET=word MY_TOKEN=made-up-1 ACME_KEY=Zm9vYmFy "
-             "AWS_ACCESS_KEY_ID=word TOKEN_PROD=0a1b2c3d4e5f6a7b8c9d SEED_KEY=0a1b2c3d4e5f6a7b8c9d "
-             "SOURCE=postgres://me:pw@db/x SOURCE=https://a/b?sv=1&sig=abc SOURCE=ghp_0123456789abcdefghij",
-             " "))
-        EXPECT_EQ(exported({variable}), Words{});
-    EXPECT_EQ(exported({"PYTHONPATH=/opt/lib:src:/home/me/project/lib"}), Words{"PYTHONPATH=src:/home/me/project/lib"});
-}
-
-TEST(Exports, AreNamedIfTheScriptMentionsThem) {
-    EXPECT_EQ(mentioned_in("# $A\necho ${B} $HOME $CC2\npython -c 'os.environ[\"D\"]'", {"A", "B", "CC", "D", "HOME"}),
-              (Words{"B", "D"}));
-}
-
-std::vector<Datastore> datastores() {
-    return {{.name = "code", .account = "acct", .container = "code-1"}, {.name = "data"}};
-}
-
-Result<Words> sources_for(const std::string& work_dir, DataMover mover, std::string_view script = "") {
-    constexpr std::string_view table = "/dev/sda1 / ext4 rw 0 0\n"
-                                       "//acct.file.core.windows.net/code-1/Users /my\\040code cifs rw 0 0\n"
-                                       "//other.file.core.windows.net/code-1 /other cifs rw 0 0\n"
-                                       "10.0.0.4:/a /nfs/a nfs4 rw 0 0\n"
-                                       "10.0.0.4:/ab /nfs/ab nfs4 rw 0 0\n";
-    Words sources;
-    for (const auto& mount :
-         TRY(mounts_for({.work_dir = work_dir, .cloud = {.mover = mover}},
-                        known_mounts(table, "/more=data/more", datastores()).value(), datastores(), script)))
-        sources.push_back(mount.source);
-    return sources;
-}
-
-TEST(Mounts, FollowTheWorkingDirectory) {
-    using enum DataMover;
-    EXPECT_EQ(sources_for("/my code/x", Automatic).value(), Words{"code/Users"});
-    EXPECT_EQ(sources_for("/other", Automatic).value(), Words{});
-    EXPECT_EQ(sources_for("/nfs/ab/x", Nfs).value(), Words{"10.0.0.4:/ab"});
-    EXPECT_EQ(sources_for("/mnt/data/x", Datastore).value(), Words{"data/x"});
-    EXPECT_EQ(sources_for("/my code/x", Automatic, "ls /more/a").value(), (Words{"data/more", "code/Users"}));
-    EXPECT_EQ(sources_for("/my code/x", Automatic, "ls /moreover").value(), Words{"code/Users"});
-    EXPECT_EQ(fault_of(sources_for("/home", Nfs)), Fault::Refused);
-    EXPECT_EQ(fault_of(known_mounts("", "/x=unknown/y", datastores())), Fault::Refused);
-}
-
-TEST(Mounts, HavePlainSources) {
-    const auto plain = [](std::string_view source) { return plain_source(source, datastores()).value_or("refused"); };
-    EXPECT_EQ(plain("Data"), "data/");
-    EXPECT_EQ(plain("azureml://subscriptions/s/resourcegroups/g/workspaces/w/datastores/data/paths/a/b"), "data/a/b");
-    EXPECT_EQ(plain("https://acct.blob.core.windows.net/code-1/a%20b+c"), "code/a b+c");
-    EXPECT_EQ(plain("https://other.blob.core.windows.net/c/a"), "https://other.blob.core.windows.net/c/a");
-    EXPECT_EQ(plain("pets:3"), "azureml:pets:3");
-    for (const auto* source :
-         {"data/../x", "nowhere/x", "http://acct.blob.core.windows.net/c", "https://example.org/c"})
-        EXPECT_EQ(plain(source), "refused") << source;
-}
-
-class SigningCarrier final : public Carrier {
-public:
-    SigningCarrier() : Carrier({}, {.owner = "me"}) {}
-
-    Result<os::Store*> store() override { return &blobs; }
-    Result<std::string> send(const protocol::Flight& flight, protocol::Manifest manifest, Sending /*how*/) override {
-        return put_manifest(flight, manifest).transform([] { return std::string(); });
+    JobId submit(const Wish& wish) { return simulation_->submit(wish).value(); }
+    bool finish() {
+        return simulation_->run_until([this] { return simulation_->unfinished() == 0; });
     }
-    Result<> cancel(const protocol::Flight& /*flight*/) override { return {}; }
-    Result<Findings> survey(const Survey& /*survey*/) override { return {}; }
-
-    MemoryStore blobs;
+    bool come_to_rest() {
+        return simulation_->run_until([this] { return simulation_->is_at_rest(); });
+    }
+    const Runs& runs_of(JobId job) { return simulation_->world().runs[{job, 0}]; }
 
 private:
-    Result<> add_links(const protocol::Flight& /*flight*/, protocol::Manifest& manifest) override {
-        manifest.link = {"container", std::to_string(++signed_)};
-        return {};
-    }
-
-    int signed_ = 0;
+    TemporaryFolder folder_{"/dev/shm/"}; // a flush to disk would be most of the time
+    std::unique_ptr<Simulation> simulation_;
 };
 
-TEST(Links, AreRenewedOnceTheyAreADayOld) {
-    for (const auto& [age, signature] : {std::pair(23h, "1"), std::pair(25h, "2")}) {
-        const auto carrier = std::make_shared<SigningCarrier>();
-        protocol::Flight flight{.accepted = true, .created = os::now() - age, .linked = os::now() - age};
-        flight.job.handover.name = "flight";
-        flight.told.wanted = protocol::members_of(flight.job);
-        ASSERT_TRUE(carrier->send(flight, {.job = flight.job, .script = "work"}, {}));
-        os::ThreadPool threads(0);
-        Flights flights(threads, {});
-        flights.add(flight, true);
-        for (int turn = 0; turn < 3; ++turn) {
-            Refresh news;
-            flights.act(carrier, news, news);
-            os::Poller poller;
-            threads.watch(poller);
-            poller.wake_after(Duration{});
-            poller.wait();
-        }
-        const auto stored = carrier->blobs.blobs.at(carrier->mailbox().desk("flight") + "manifest");
-        const auto manifest = protocol::decode<protocol::Manifest>(stored).value_or(protocol::Manifest{});
-        EXPECT_EQ(std::pair(manifest.link.signature, manifest.script),
-                  std::pair(signature + std::string(), std::string("work")));
+TEST_F(Renting, TheNextJobStartsAtOnceOnTheSameNode) {
+    auto& simulation = start();
+    submit({});
+    ASSERT_TRUE(finish());
+    simulation.run_for(1min);
+    const auto submitted = os::now();
+    const auto second = submit({});
+    ASSERT_TRUE(finish());
+    EXPECT_LT(runs_of(second).first_began - submitted, 2s);
+    EXPECT_EQ(simulation.service().allocations_made(), 1U);
+    EXPECT_TRUE(come_to_rest());
+}
+
+TEST_F(Renting, WithKeepWarmOffEachJobHasAnAllocation) {
+    auto& simulation = start({}, "keep_warm = 0");
+    submit({.after = {submit({.cpus = 1})}});
+    submit({.cpus = 1});
+    ASSERT_TRUE(come_to_rest());
+    EXPECT_EQ(simulation.service().allocations_made(), 3U);
+}
+
+TEST_F(Renting, NoMoreNodesAreRentedThanTheJobsFill) {
+    auto& simulation = start({.nodes = 100});
+    for (int job = 0; job < 64; ++job) {
+        submit({.length = 60s, .cpus = 1});
+        simulation.step();
+    }
+    const auto submitted = os::now();
+    ASSERT_TRUE(finish());
+    EXPECT_EQ(simulation.service().allocations_made(), 4U);
+    EXPECT_LT(os::now() - submitted, 20s + 60s + 5s);
+}
+
+TEST_F(Renting, NoJobWaitsBehindABusyWorkerWhileTheServiceHasANode) {
+    auto& simulation = start();
+    submit({.length = 30min});
+    simulation.run_for(1min);
+    const auto submitted = os::now();
+    const auto second = submit({});
+    ASSERT_TRUE(finish());
+    EXPECT_LT(runs_of(second).first_began - submitted, 20s + 3s);
+}
+
+TEST_F(Renting, AQueuedAllocationIsGivenBackWhenItsJobIsCancelled) {
+    auto& simulation = start({.start_delay = 10min});
+    const auto job = submit({});
+    simulation.run_for(5s);
+    ASSERT_EQ(simulation.service().nodes_in_use(), 1U);
+    simulation.control(job, event::Cancel{});
+    simulation.run_for(10s);
+    EXPECT_TRUE(simulation.is_at_rest());
+    EXPECT_EQ(runs_of(job).begun, 0U);
+}
+
+TEST_F(Renting, AJobFailsWithTheAllocationThatTheServiceRefusesForIt) {
+    auto& simulation = start();
+    simulation.service().refuse("no quota");
+    const auto job = submit({});
+    ASSERT_TRUE(come_to_rest());
+    const auto ended = simulation.find(job).at(0);
+    EXPECT_EQ(std::pair(ended.state, ended.note), std::pair(State::Failed, std::string("no quota")));
+}
+
+TEST_F(Renting, AnIdleWorkerMakesWayForAJobThatItCannotRun) {
+    start({.nodes = 1});
+    submit({});
+    ASSERT_TRUE(finish());
+    const auto submitted = os::now();
+    const auto exclusive = submit({.is_exclusive = true});
+    ASSERT_TRUE(finish());
+    EXPECT_LT(runs_of(exclusive).first_began - submitted, 20s + 3s);
+}
+
+TEST_F(Renting, AChainAndAnArraysSumRunWithNoController) {
+    auto& simulation = start();
+    auto last = submit({.cpus = 1, .tasks = 40});
+    for (int link = 0; link < 4; ++link) last = submit({.after = {last}});
+    simulation.run_for(3s);
+    simulation.kill_controller();
+    ASSERT_TRUE(simulation.run_until([&] { return simulation.service().is_idle(); }));
+    EXPECT_TRUE(runs_of(last).has_ended);
+    simulation.start_controller();
+    ASSERT_TRUE(come_to_rest());
+    EXPECT_EQ(simulation.find(last).at(0).state, State::Completed);
+    EXPECT_EQ(simulation.service().allocations_made(), 1U);
+    EXPECT_EQ(simulation.world().violations, Words{});
+}
+
+TEST_F(Renting, WorkThatIsOfferedAsAWorkerLeavesStillRuns) {
+    auto& simulation = start({.start_delay = 1s}, "keep_warm = 5");
+    for (auto pause = 3500ms; pause < 6s; pause += 100ms) {
+        submit({});
+        ASSERT_TRUE(finish());
+        simulation.run_for(pause);
+        const auto job = submit({});
+        ASSERT_TRUE(
+            simulation.run_until([&] { return simulation.engine().is_secured(*simulation.queue().find(job)); }));
+        simulation.kill_controller();
+        ASSERT_TRUE(simulation.run_until([&] { return simulation.service().is_idle(); }));
+        EXPECT_EQ(runs_of(job).begun, 1U) << pause;
+        simulation.start_controller();
     }
 }
 
-TEST(FirstForm, FilesComeBackPieceByPieceAndStayInTheirFolder) {
-    const TemporaryFolder folder;
-    const projects::Run run{.folder = folder.path() + "/work"};
-    const auto write = [&](protocol::FilePiece piece) {
-        return first_form::write_files(run, {.files = {std::move(piece)}});
+TEST_F(Renting, AnIdleWorkersRequestsDoNotGrowWithHistory) {
+    auto& simulation = start({.nodes = 1}, "keep_warm = 600");
+    const auto idle_minute_after = [&](int jobs) {
+        for (int job = 0; job < jobs; ++job) submit({.cpus = 1});
+        EXPECT_TRUE(finish());
+        simulation.run_for(1min);
+        const auto before = simulation.service().requests();
+        simulation.run_for(1min);
+        const auto after = simulation.service().requests();
+        return std::tuple(after.reads - before.reads, after.writes - before.writes, after.lists - before.lists);
     };
-    ASSERT_TRUE(write({.name = "deep/a", .bytes = "one"}) && write({.name = "deep/a", .offset = 3, .bytes = "two"}));
-    EXPECT_EQ(os::read_file(run.folder + "/outputs/deep/a").value(), "onetwo");
-    ASSERT_TRUE(os::replace_link(folder.path(), run.folder + "/outputs/up"));
-    for (const auto& name : Words{"../../escaped", folder.path() + "/escaped", "up/escaped"})
-        (void)write({.name = name, .bytes = "x"});
-    EXPECT_EQ(os::list_directory(folder.path()), Words{"work"});
+    const auto first = idle_minute_after(1);
+    EXPECT_EQ(idle_minute_after(300), first);
+    EXPECT_EQ(std::get<1>(first), 0U);
+    EXPECT_LE(simulation.world().blobs.size(), 3U); // its manifest, its life, and the queue's version
+}
+
+TEST_F(Renting, ALinkIsRenewedOnceItIsADayOld) {
+    auto& simulation = start();
+    submit({.length = 48h});
+    simulation.run_for(1min);
+    const auto time_left_after = [&](Duration time) {
+        simulation.world().pass(time);
+        simulation.run_for(1s);
+        const auto& blobs = simulation.world().blobs;
+        const auto stored =
+            std::ranges::find_if(blobs, [](const auto& blob) { return blob.first.ends_with("manifest"); });
+        const auto manifest = protocol::decode<protocol::Manifest>(stored->second).value_or(protocol::Manifest{});
+        return std::chrono::round<std::chrono::hours>(manifest.link.expires - os::now());
+    };
+    EXPECT_EQ(time_left_after(23h), std::chrono::days(7) - 23h);
+    EXPECT_EQ(time_left_after(2h), std::chrono::days(7));
+}
+
+TEST_F(Renting, TheBudgetCountsWhatIsSpentAndWhatJobsCouldSpend) {
+    auto& simulation = start({}, "budget = 3.3"); // a node is $1 an hour, and a job may take an hour more than it does
+    for (int job = 0; job < 2; ++job) submit({.length = 30min});
+    EXPECT_FALSE(simulation.submit({}));
+    ASSERT_TRUE(come_to_rest());
+    EXPECT_FALSE(simulation.submit({.length = 90min}));
+    EXPECT_TRUE(simulation.submit({.length = 60min}));
+}
+
+TEST(Simulation, EachJobRunsExactlyOnceThroughEveryMishap) {
+    for (const auto seed : {1U, 2U}) {
+        const TemporaryFolder folder("/dev/shm/");
+        const auto found = run_workload(folder.path(), {.seed = seed});
+        EXPECT_EQ(found.violations, Words{}) << seed;
+        EXPECT_GT(found.completed, 1500U);
+        EXPECT_GT(std::min(found.runs_cut_off, found.controller_kills), 0U);
+    }
 }
 
 } // namespace
-} // namespace stint::engines::remote
+} // namespace stint::simulation

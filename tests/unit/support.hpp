@@ -20,7 +20,7 @@ template <class T> std::optional<Fault> fault_of(const Result<T>& result) {
 
 class TemporaryFolder {
 public:
-    TemporaryFolder() {
+    explicit TemporaryFolder(const std::string& parent = testing::TempDir()) : path_(parent + "stint-unit-XXXXXX") {
         if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
     }
     TemporaryFolder(const TemporaryFolder&) = delete;
@@ -30,7 +30,7 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:
-    std::string path_ = testing::TempDir() + "stint-unit-XXXXXX";
+    std::string path_;
 };
 
 } // namespace stint

@@ -161,6 +161,7 @@ def test_this_machine_alone(site):
 
 def test_all_clusters_with_nothing_counted_twice(cloud, azure):
     without_lingering(azure)
+    cloud.keep_warm(0)
     cloud.configure(
         'accounts = ["home"]\n'
         + cloud.workspace_table('accounts = ["grant"]')

@@ -47,7 +47,7 @@ Result<bool> watch(const protocol::Home& home, const std::vector<NamedJob>& jobs
 Result<> print_utilization(const protocol::Home& home, const std::string& name, const Job& job, bool each_minute) {
     const auto profiles = TRY(protocol::ask(home, protocol::GetProfiles{job.id, job.restarts}));
     print(amlhpc::utilization_text(name, profiles.by_host, each_minute));
-    if (job.is_stranger()) advise("sstat", "only jobs that were submitted from here are measured");
+    if (job.is_foreign()) advise("sstat", "only jobs that were submitted from here are measured");
     return {};
 }
 

@@ -62,7 +62,7 @@ Result<Job> job_to_peek_at(const protocol::Home& home, const lsf::Arguments& arg
         const bool waits = std::ranges::contains(jobs, State::Pending, &Job::state);
         return fail(Fault::Input, fmt("Job <{}> : {}.", label, waits ? "Not yet started" : "Already finished"));
     }
-    if (!running->spec.is_batch() || running->is_stranger())
+    if (!running->spec.is_batch() || running->is_foreign())
         return fail(Fault::Input, fmt("Job <{}> : Its output is in no file here.", label));
     return std::move(*running);
 }

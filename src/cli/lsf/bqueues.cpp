@@ -25,7 +25,7 @@ struct Slots {
     std::uint64_t suspended = 0;
 };
 
-struct Survey {
+struct QueueListing {
     Cluster cluster;
     std::map<std::string, Slots> by_queue;
     std::map<std::string, std::uint64_t> suspended_by_host;
@@ -88,9 +88,9 @@ constexpr auto host_fields = std::to_array<lsf::Field<HostEntry>>({
 });
 // clang-format on
 
-Result<Survey> survey(const lsf::Arguments& arguments) {
+Result<QueueListing> list_queues(const lsf::Arguments& arguments) {
     const auto home = TRY(home_for(arguments));
-    Survey found{TRY(protocol::ask(home, protocol::Describe{}))};
+    QueueListing found{TRY(protocol::ask(home, protocol::Describe{}))};
     const auto count = [&](const Job& job) {
         auto& [pending, running, suspended] = found.by_queue[job.spec.partition];
         (job.state == State::Pending     ? pending
@@ -176,7 +176,7 @@ Result<int> bqueues(const Words& words) {
     const auto arguments = TRY(
         read_arguments("bqueues [OPTIONS] [QUEUE...]\nCounts the slots of each queue's jobs.", bqueues_options, words));
     if (!arguments) return 0;
-    auto found = TRY(survey(*arguments));
+    auto found = TRY(list_queues(*arguments));
     const auto& partitions = found.cluster.partitions;
     for (const auto& name : arguments->operands) {
         if (!std::ranges::contains(partitions, name, &Partition::name)) return lsf::refuse(name, "No such queue");
@@ -197,7 +197,7 @@ Result<int> bhosts(const Words& words) {
     const auto arguments =
         TRY(read_arguments("bhosts [OPTIONS] [HOST...]\nCounts each host's slots.", bqueues_options, words));
     if (!arguments) return 0;
-    auto found = TRY(survey(*arguments));
+    auto found = TRY(list_queues(*arguments));
     std::vector<HostEntry> entries;
     for (const auto& partition : found.cluster.partitions) {
         for (const auto& node : partition.nodes) {

@@ -29,7 +29,7 @@ private:
 
 // The ledger has a running job's figures only if it is on a rented node.
 std::vector<std::int32_t> measure(const protocol::Home& home, protocol::Run& run) {
-    if (!is_active(run.job.state) || run.job.spec.is_remote()) return {};
+    if (!is_active(run.job.state) || !run.job.spec.backend().is_local) return {};
     auto measured = measure_steps(home, run.job.id);
     if (!measured) return {};
     auto& [steps, by_step] = *measured;

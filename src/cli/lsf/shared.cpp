@@ -13,7 +13,7 @@ using JobNames = std::map<JobId, std::string>;
 Result<JobNames> recent_names(const protocol::Home& home) {
     JobNames names;
     const auto add = [&](const protocol::Run& run) {
-        if (!run.job.is_stranger()) names.try_emplace(run.job.array_id, run.job.spec.name);
+        if (!run.job.is_foreign()) names.try_emplace(run.job.array_id, run.job.spec.name);
     };
     TRY(visit_history(home, {.since = os::now() - clean_period, .with_steps = false}, add, Dialect::Lsf));
     return names;

@@ -92,7 +92,7 @@ private:
 
     // The ledger has the steps that have ended, and a running job's agent the others.
     [[nodiscard]] JobStatus status_of(Job job, std::vector<Step> steps) const {
-        if (census_->with_usage && is_active(job.state) && !job.spec.is_remote()) {
+        if (census_->with_usage && is_active(job.state) && job.spec.backend().is_local) {
             if (const auto measured = measure_steps(*home_, job.id)) {
                 std::erase_if(steps, [](const Step& step) { return !step.ended; });
                 std::ranges::copy(measured->steps, std::back_inserter(steps));

@@ -153,7 +153,7 @@ Result<int> qdel(const Words& words, Dialect flavour) {
     if (is_all) {
         arguments->operands.clear();
         TRY(take_census(TRY(home_for()), {}, [&](const pbs::JobStatus& status) {
-            if (!status.job.is_stranger()) arguments->operands.push_back(pbs::id_text(status.job));
+            if (!status.job.is_foreign()) arguments->operands.push_back(pbs::id_text(status.job));
         }));
         if (arguments->operands.empty()) return 0;
     }

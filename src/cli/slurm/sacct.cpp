@@ -95,8 +95,8 @@ struct AccountSelection {
         const auto& spec = job.spec;
         const bool in_window = states ? std::ranges::any_of(*states, [&](State state) { return was_in(job, state); })
                                       : job.submitted <= to;
-        return (job.is_stranger() ? passes(users, spec.cloud.stranger) : ours) && in_window && cpus.has(job.cpus()) &&
-               node_counts.has(spec.resources.nodes) &&
+        return (job.is_foreign() ? passes(users, spec.cloud.foreign_user) : ours) && in_window &&
+               cpus.has(job.cpus()) && node_counts.has(spec.resources.nodes) &&
                minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
                passes(accounts, spec.account) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
                passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes(nodes, job.placement.node);

@@ -45,7 +45,7 @@ Result<int> show_output(const protocol::Home& home, const JobRef& ref, bool foll
         }));
         if (jobs.empty()) return fail(Fault::Input, "Could not get job step info: Invalid job id specified");
         const auto& job = jobs[0];
-        if (job.is_stranger() || !job.spec.is_batch())
+        if (job.is_foreign() || !job.spec.is_batch())
             return fail(Fault::Input, "the job has no output file that stint knows of");
         more = follow && !is_finished(job.state);
         if (!file && job.started)
@@ -80,10 +80,8 @@ Result<int> sattach(const Words& words) {
     };
     const auto job = TRY(running_job(home, *ref).transform_error(no_step));
     if (ref->step == StepId::Batch && !arguments->has("layout")) return show_output(home, *ref, true);
-    if (job.spec.is_remote())
-        return fail(Fault::System, "a step on Azure cannot be joined", "'sattach -f JOB' follows the job's output");
-    auto agent =
-        TRY(protocol::call_agent(home.agent_socket(job.id), protocol::Attach{*ref->step}).transform_error(no_step));
+    const auto socket = TRY(reach_agent(home, job).transform_error(no_step));
+    auto agent = TRY(protocol::call_agent(socket, protocol::Attach{*ref->step}).transform_error(no_step));
     const auto started = TRY(protocol::hear_agent<protocol::StepStarted>(agent).transform_error(no_step));
     if (arguments->has("layout")) {
         print_layout(started);

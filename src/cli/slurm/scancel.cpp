@@ -68,7 +68,7 @@ Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arg
     TRY(visit_jobs(home, {}, [&](const Job& job) {
         const auto& spec = job.spec;
         // A colleague's job is never swept up by a filter.
-        if (job.is_stranger() && named.empty()) return;
+        if (job.is_foreign() && named.empty()) return;
         if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) ||
             !passes(nodes, job.placement.node) || !is("account", spec.account) || !is("name", spec.name) ||
             !passes_partitions(arguments.list("partition"), spec) || !is("qos", spec.qos) ||

@@ -105,15 +105,13 @@ Result<int> iterate(const Arguments& arguments, const std::function<Result<>()>&
 }
 
 Result<Enclosing> find_running_job(const std::string& name, const Words& clusters) {
-    if (!os::variable(protocol::conductor_variable).value_or("/").starts_with('/'))
+    if (!os::variable(protocol::router_variable).value_or("/").starts_with('/'))
         return fail(Fault::System, "on Azure, a step can be started only from the job's first node");
     const auto ref = slurm::parse_job_ref(name);
     if (const auto own = enclosing_job(); own && to_string(own->id) == name) return *own;
     const auto home = TRY(protocol::Home::from_environment(clusters));
     const auto job = ref ? running_job(home, *ref) : fail(Fault::UnknownJob, "");
-    if (job && job->spec.is_remote())
-        return fail(Fault::System, "a step of a job on Azure can be started only from inside that job");
-    if (job) return Enclosing{job->id, home.agent_socket(job->id)};
+    if (job) return Enclosing{job->id, TRY(reach_agent(home, *job))};
     if (job.error().fault == Fault::System) return std::unexpected(job.error());
     const auto what = job.error().fault == Fault::AlreadyFinished
                           ? fmt("Slurm job {} has expired", name)

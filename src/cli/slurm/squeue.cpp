@@ -58,7 +58,7 @@ struct QueueSelection {
 
     [[nodiscard]] bool has(const Job& job) const {
         const auto& spec = job.spec;
-        return (job.is_stranger() ? passes(users, spec.cloud.stranger) : ours) &&
+        return (job.is_foreign() ? passes(users, spec.cloud.foreign_user) : ours) &&
                (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
                passes(names, spec.name) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
                passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&

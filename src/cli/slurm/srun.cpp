@@ -112,9 +112,9 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
         report_dry_run("srun", options, TRY(submit(home, std::move(request), options, srun_refusal)));
         return 0;
     }
-    const auto saying = [&](std::string_view news) {
-        return [&options, news](JobId id) {
-            if (!options.has("quiet")) print_error(fmt("srun: job {} {}\n", to_string(id), news));
+    const auto saying = [&](std::string_view state) {
+        return [&options, state](JobId id) {
+            if (!options.has("quiet")) print_error(fmt("srun: job {} {}\n", to_string(id), state));
         };
     };
     auto allocation = TRY(

@@ -54,7 +54,7 @@ struct Fields {
 
 // A rented node cannot be asked, but sends its figures every minute.
 Result<protocol::Measurements> measure(const protocol::Home& home, const Job& job) {
-    if (!job.spec.is_remote()) return measure_steps(home, job.id);
+    if (job.spec.backend().is_local) return measure_steps(home, job.id);
     protocol::Measurements latest;
     for (auto& run : TRY(running_steps(home, {{.id = job.id}}))) {
         if (run.job.id == job.id) latest.steps = std::move(run.steps);

@@ -45,16 +45,6 @@ std::string with_ids(const protocol::Home& home, std::string list) {
     return list;
 }
 
-std::string describe(const protocol::Rent& rent) {
-    const auto& machine = rent.machine;
-    const auto nodes = fmt("{} x {}{}", rent.nodes, machine.name, machine.is_spot ? " (spot)" : "");
-    if (!machine.hourly) return nodes + "; its price is not known";
-    const auto most = rent.most && rent.longest
-                          ? fmt("at most {} in {}", rent.most->text(), slurm::short_duration(*rent.longest))
-                          : "with no time limit there is no maximum";
-    return fmt("{} at {} an hour each; {}, estimated from the list price", nodes, machine.hourly->text(), most);
-}
-
 } // namespace
 
 Result<protocol::Home> home_for(const slurm::JobOptions& options) {

@@ -15,7 +15,7 @@ constexpr std::size_t tab_stop = 8;
 Status status_of(const Job& job) {
     if (job.stop == StopCause::Cancelled && !is_finished(job.state)) return Status::CancelRequested;
     switch (job.state) {
-    case State::Pending: return job.is_sent() || job.reason == Reason::None ? Status::Queued : Status::NotStarted;
+    case State::Pending: return job.is_queued() || job.reason == Reason::None ? Status::Queued : Status::NotStarted;
     case State::Requeued: return Status::Queued;
     case State::Running: return Status::Running;
     case State::Suspended: return Status::Paused;
@@ -76,7 +76,7 @@ void Entry::add(const Job& job) {
     if (job.started) started = std::min(started.value_or(*job.started), *job.started);
     ended = std::max(ended, job.ended);
     // Azure keeps no exit code of a job that was submitted by other means.
-    if (job.started && job.ended && (!job.is_stranger() || job.state == State::Completed))
+    if (job.started && job.ended && (!job.is_foreign() || job.state == State::Completed))
         exit = worse(exit.value_or(ExitStatus{}), job.exit);
 }
 

@@ -143,7 +143,7 @@ constexpr auto fields = std::to_array<Field<JobEntry>>({
     {{"error_file", 10}, [](Entry e) { return file_name(e, &Streams::error); }},
     {{"sub_cwd", 10}, [](Entry e) { return e.job->spec.submit_dir; }},
     {{"exec_cwd", 10}, [](Entry e) { return if_started(e, e.job->spec.work_dir); }},
-    {{"exec_home", 10}, [](Entry e) { return e.job->spec.is_remote() ? "" : if_started(e, os::current_user().home); }},
+    {{"exec_home", 10}, [](Entry e) { return !e.job->spec.backend().is_local ? "" : if_started(e, os::current_user().home); }},
 });
 // clang-format on
 constexpr std::size_t fields_of_steps = 5;

@@ -25,6 +25,7 @@ std::string_view reason_text(Reason reason) {
     case Reason::DoesNotFit: return "Not enough hosts to meet the job's resource requirements";
     case Reason::NeedsLogin: return "The job's cluster needs a login";
     case Reason::EngineUnreachable: return "The job's cluster cannot be reached";
+    case Reason::OverBudget: return "The cluster's budget is spent";
     case Reason::CannotDeliver: return "The job's files cannot be delivered";
     case Reason::None: break;
     }
@@ -37,7 +38,7 @@ std::string job_label(const Job& job) { return to_string(job.array_id) + index_t
 std::string job_name(const Job& job) { return job.spec.name + index_text(job); }
 
 std::string user_name(const Job& job) {
-    if (job.is_stranger()) return job.spec.cloud.stranger;
+    if (job.is_foreign()) return job.spec.cloud.foreign_user;
     auto submitter = attribute_of(job.spec, attribute::user);
     return submitter.empty() ? os::current_user().name : submitter;
 }

@@ -58,7 +58,7 @@ std::string start(const Job& job, Instant started) {
     const auto hosts = join(host_words(slots_by_host(job, slots)), "> <");
     return stamp(started) +
            fmt("Started {} Task(s) on Host(s) <{}>, Allocated {} Slot(s) on Host(s) <{}>", slots, hosts, slots, hosts) +
-           item("Execution Home", job.spec.is_remote() ? "" : os::current_user().home) +
+           item("Execution Home", !job.spec.backend().is_local ? "" : os::current_user().home) +
            item("Execution CWD", job.spec.work_dir) + ';';
 }
 

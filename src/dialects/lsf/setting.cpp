@@ -137,7 +137,7 @@ public:
             variables["LSB_OUTPUTFILE"] = stream_path(job, &Streams::output);
             if (spec.attributes.contains(attribute::error_file))
                 variables["LSB_ERRORFILE"] = stream_path(job, &Streams::error);
-        } else if (!spec.is_remote()) {
+        } else if (!launch.script.empty()) {
             variables["LSB_INTERACTIVE"] = "Y";
         }
         add_hosts(variables, launch);
@@ -152,7 +152,7 @@ public:
             if (const auto stream = attribute_of(spec, attribute::replaced); !stream.empty())
                 std::ignore =
                     truncate(stream_path(job, stream == "output" ? &Streams::output : &Streams::error).c_str(), 0);
-        } else if (!spec.is_remote()) {
+        } else if (!launch.script.empty()) {
             TRY(os::write_file(launch.script_path, launch.script, 0700)); // for bsub to start as a step
         }
         return os::write_file(host_file(launch), join(host_of_each_slot(job), "\n") + '\n');

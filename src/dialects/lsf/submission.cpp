@@ -241,6 +241,7 @@ private:
         auto& resources = spec().resources;
         const auto slots = slots_.value_or(nodes_.value_or(1));
         resources.tasks = slots;
+        resources.has_default_cpus = !slots_ && !requirement_.cores_per_slot;
         resources.cpus_per_task = requirement_.cores_per_slot;
         resources.exclusive = arguments_->has("x") || nodes_;
         resources.exact_nodes = nodes_ || requirement_.on_one_host || requirement_.slots_per_host;

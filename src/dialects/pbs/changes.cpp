@@ -140,6 +140,8 @@ Result<> set_resources(event::Update& update, const JobOptions& options, const J
     const auto selection = TRY(parse_selection(list));
     auto& resources = update.resources.emplace(resources_of(selection));
     resources.visible_gpus = spec.resources.visible_gpus;
+    resources.has_default_cpus =
+        std::ranges::none_of(split("select nodes ncpus procs", ' '), [&](auto name) { return list.contains(name); });
     // A site defines a resource as it does a feature of its nodes.
     update.constraint = join(selection.site_words, "&");
     return {};

@@ -19,7 +19,7 @@ constexpr int signal_base = 256;
 bool never_began(const JobStatus& status) {
     constexpr int streams_failed = 53; // the agent's mark, which is no real signal
     const auto& job = status.job;
-    if (job.state != State::Failed || job.is_stranger()) return false;
+    if (job.state != State::Failed || job.is_foreign()) return false;
     const bool has_no_end = status.script_exit.value_or(ExitStatus{}).ok() || job.exit.signal == streams_failed;
     return !job.started || (!job.note.empty() && has_no_end);
 }
@@ -33,6 +33,7 @@ std::string waiting_comment(const Job& job) {
     case Reason::ArrayThrottle: return "Not Running: Number of concurrent running subjobs limit reached";
     case Reason::Priority: return "Not Running: Job is behind others in the queue";
     case Reason::DoesNotFit: return "Can Never Run: Insufficient amount of resources in the queue";
+    case Reason::OverBudget: return "Not Running: the cluster's budget is spent";
     case Reason::NeedsLogin: return "Not Running: its owner must sign in again";
     case Reason::EngineUnreachable: return "Not Running: the cluster cannot be reached";
     default: return "Not Running: Not enough free nodes available";

@@ -63,7 +63,7 @@ Result<> stage(const Job& job, const StagingFolders& folders, std::string_view d
     for (const auto& transfer : TRY(parse_transfers(attribute_of(job.spec, direction)))) {
         const auto execution = os::absolute_path(with_index(transfer.execution_path, job), folders.job_dir);
         const auto storage = os::absolute_path(with_index(transfer.storage_path, job), folders.home);
-        const bool is_rented = job.spec.is_remote() && job.spec.cloud.service != Service::Slurm;
+        const bool is_rented = job.spec.backend().is_rented;
         const bool is_synced =
             job.spec.cloud.mover == DataMover::Sync && Mount{plain_path(job.spec.work_dir)}.holds(plain_path(storage));
         const auto done = is_rented && !is_synced && !job.spec.shares(storage)

@@ -57,7 +57,8 @@ Duration cpu_of(AccountRef e, Duration TaskUsage::* kind) {
 std::string state(AccountRef e) {
     const auto value = e.step != nullptr ? e.step->state : job(e).state;
     const bool by_user = e.step != nullptr ? e.step->cancelled_by_user : job(e).reason != Reason::DependencyImpossible;
-    const bool by_another = job(e).spec.is_remote() && !job(e).stop && (job(e).is_stranger() || !job(e).note.empty());
+    const bool by_another =
+        !job(e).spec.backend().is_local && !job(e).stop && (job(e).is_foreign() || !job(e).note.empty());
     if (value == State::Cancelled && by_user && !by_another) return fmt("CANCELLED by {}", os::current_user().uid);
     if (value == State::Running && job(e).state == State::Suspended) return "SUSPENDED";
     return std::string(state_name(value == State::Completing ? State::Running : value)); // accounting has no COMPLETING

@@ -44,7 +44,7 @@ std::string energy_lines(const std::optional<Energy>& energy) {
 // A job on this machine is not expected to have a price.
 std::string cost_line(const Job& job) {
     if (job.cost) return fmt("Cost: {}, estimated from {}\n", cost_text(job.cost->amount), job.cost->basis);
-    return job.spec.is_remote() ? fmt("Cost: unknown, as there is no price for {}\n", job.spec.partition) : "";
+    return !job.spec.backend().is_local ? fmt("Cost: unknown, as there is no price for {}\n", job.spec.partition) : "";
 }
 
 } // namespace

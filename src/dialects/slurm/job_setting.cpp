@@ -88,12 +88,12 @@ public:
     }
     // The usual ones are set wherever `has_slurm_variables` says. A real Slurm sets its own, but is not told of these.
     [[nodiscard]] Environment variables(const protocol::Launch& launch) const override {
-        auto variables = launch.job.spec.cloud.service == Service::Slurm ? job_variables(launch.job) : Environment{};
+        auto variables = launch.job.spec.backend().has_own_steps ? job_variables(launch.job) : Environment{};
         std::erase_if(variables, [](const auto& variable) {
             return !variable.first.starts_with("SLURM_ARRAY_TASK_") && variable.first != "SLURM_RESTART_COUNT";
         });
         // A site's own is left alone.
-        if (launch.job.spec.cloud.service != Service::Slurm || !launch.inheritance.environment.contains("SLURM_TMPDIR"))
+        if (!launch.job.spec.backend().has_own_steps || !launch.inheritance.environment.contains("SLURM_TMPDIR"))
             variables["SLURM_TMPDIR"] = protocol::scratch_folder(launch.job);
         return variables;
     }
@@ -107,7 +107,7 @@ const dialects::Setting& setting() {
 }
 
 bool has_slurm_variables(const JobSpec& spec) {
-    return spec.cloud.service != Service::Slurm && (spec.dialect == Dialect::Slurm || spec.resources.nodes > 1);
+    return !spec.backend().has_own_steps && (spec.dialect == Dialect::Slurm || spec.resources.nodes > 1);
 }
 
 Environment job_variables(const Job& job) {
@@ -218,7 +218,7 @@ void add_step_shape(Environment& environment, const protocol::StepPart& part, co
     set("STEP_NUM_NODES NNODES", std::to_string(part.hosts.size()));
     set("STEP_NODELIST", fold_hosts(part.hosts));
     set("DISTRIBUTION", "block");
-    set("LAUNCH_NODE_IPADDR SRUN_COMM_HOST", environment.contains(protocol::conductor_variable)
+    set("LAUNCH_NODE_IPADDR SRUN_COMM_HOST", environment.contains(protocol::router_variable)
                                                  ? lookup(environment, "MASTER_ADDR").value_or("")
                                                  : "127.0.0.1");
     if (resources.cpus_per_task) environment["SLURM_CPUS_PER_TASK"] = std::to_string(*resources.cpus_per_task);

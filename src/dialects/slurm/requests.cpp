@@ -204,7 +204,7 @@ Result<protocol::StartStep> make_step(const JobOptions& options, const Caller& c
         if (same_ignoring_case(*name, "all")) name->clear();
     }
     step.work_dir = work_dir_of(options, caller);
-    step.inheritance = TRY(exported(options, caller));
+    step.inheritance = TRY(exported(options, caller, &step.named_variables));
     step.task_prolog = options.value("task-prolog").value_or("");
     step.task_epilog = options.value("task-epilog").value_or("");
     step.binding = TRY(parse_cpu_binding(options.value("cpu-bind").value_or("")));
@@ -267,7 +267,7 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
         }
         if (name == "partition" && options.spec.partition != accepted.partition)
             why = "an alias of " + accepted.partition;
-        if (name == "datamover" && !accepted.is_remote) {
+        if (name == "datamover" && !accepted.is_for_engine) {
             source.treatment = Treatment::Ignored;
             why = "the job runs where its files are";
         }
@@ -277,7 +277,7 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
             (name.starts_with("gpus") && source.spelling.contains(':'))) {
             why = "the GPU's type is ignored";
         }
-        if (accepted.is_remote && !accepted.rent &&
+        if (accepted.is_for_engine && !accepted.rent &&
             (is_for_real_slurm(options, name) || source.treatment == Treatment::Recorded)) {
             source.treatment = Treatment::Honoured;
             why = "passed on to Slurm";

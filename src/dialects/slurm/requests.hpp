@@ -3,6 +3,7 @@
 
 #include "dialects/common/caller.hpp"
 #include "dialects/slurm/job_options.hpp"
+#include "protocol/controller_messages.hpp"
 
 namespace stint::slurm {
 

@@ -2,8 +2,8 @@
 
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
-#include "engines/azureml/carrier.hpp"
-#include "engines/batch/carrier.hpp"
+#include "engines/azureml/backend.hpp"
+#include "engines/batch/backend.hpp"
 #include "engines/batch/connection.hpp"
 #include "engines/remote/mounts.hpp"
 #include "os/log.hpp"
@@ -28,11 +28,11 @@ Result<batch::DataSource> open_data(azure::Workspace& workspace, std::string sou
 
 class WorkspaceConnection final : public remote::Connection {
 public:
-    WorkspaceConnection(std::shared_ptr<azure::Workspace> workspace, const remote::Mailbox& mailbox)
+    WorkspaceConnection(std::shared_ptr<azure::Workspace> workspace, const remote::Owner& owner)
         : workspace_(std::move(workspace)), batch_(std::make_shared<azure::Batch>(workspace_->session())),
-          jobs_(std::make_shared<JobCarrier>(workspace_, mailbox)),
-          tasks_(std::make_shared<batch::TaskCarrier>(
-              batch_, mailbox, [workspace = workspace_] { return workspace->storage_account(); },
+          jobs_(std::make_shared<WorkspaceBackend>(workspace_, owner)),
+          tasks_(std::make_shared<batch::PoolBackend>(
+              batch_, owner, [workspace = workspace_] { return workspace->storage_account(); },
               [workspace = workspace_](const std::string& source) { return open_data(*workspace, source); })) {}
 
     Result<remote::Catalog> catalog() override {
@@ -45,9 +45,7 @@ public:
         return found;
     }
 
-    std::shared_ptr<remote::Carrier> carrier(Service service) override {
-        return service == Service::Batch ? tasks_ : jobs_;
-    }
+    remote::SharedBackend backend(Service service) override { return service == Service::Batch ? tasks_ : jobs_; }
     std::shared_ptr<azure::Workspace> workspace() override { return workspace_; }
 
 private:
@@ -77,16 +75,16 @@ private:
 
     std::shared_ptr<azure::Workspace> workspace_;
     std::shared_ptr<azure::Batch> batch_;
-    std::shared_ptr<remote::Carrier> jobs_;
-    std::shared_ptr<remote::Carrier> tasks_;
+    remote::SharedBackend jobs_;
+    remote::SharedBackend tasks_;
 };
 
 } // namespace
 
 Result<std::shared_ptr<remote::Connection>> open(const protocol::Site& site, const remote::Credentials& credentials,
-                                                 const remote::Mailbox& mailbox) {
+                                                 const remote::Owner& owner) {
     return std::make_shared<WorkspaceConnection>(
-        TRY(azure::Workspace::open(site.address, batch::identity_of(site, credentials))), mailbox);
+        TRY(azure::Workspace::open(site.address, batch::identity_of(site, credentials))), owner);
 }
 
 } // namespace stint::engines::azureml

@@ -1,16 +1,16 @@
 #include "engines/batch/connection.hpp"
 
-#include "engines/batch/carrier.hpp"
+#include "engines/batch/backend.hpp"
 
 namespace stint::engines::batch {
 namespace {
 
 class AccountConnection final : public remote::Connection {
 public:
-    AccountConnection(std::shared_ptr<azure::Batch> batch, std::string account, const remote::Mailbox& mailbox)
+    AccountConnection(std::shared_ptr<azure::Batch> batch, std::string account, const remote::Owner& owner)
         : batch_(std::move(batch)), account_(std::move(account)),
-          carrier_(std::make_shared<TaskCarrier>(
-              batch_, mailbox, [batch = batch_, id = account_]() -> Result<azure::StorageAccount> {
+          backend_(std::make_shared<PoolBackend>(
+              batch_, owner, [batch = batch_, id = account_]() -> Result<azure::StorageAccount> {
                   const auto linked = TRY(batch->account(id)).storage;
                   if (!linked.empty()) return batch->storage_account(linked);
                   return fail(Fault::Refused,
@@ -22,12 +22,12 @@ public:
         return remote::Catalog{.region = TRY(batch_->account(account_)).location,
                                .partitions = TRY(batch_->partitions(account_))};
     }
-    std::shared_ptr<remote::Carrier> carrier(Service /*service*/) override { return carrier_; }
+    remote::SharedBackend backend(Service /*service*/) override { return backend_; }
 
 private:
     std::shared_ptr<azure::Batch> batch_;
     std::string account_;
-    std::shared_ptr<remote::Carrier> carrier_;
+    remote::SharedBackend backend_;
 };
 
 } // namespace
@@ -38,12 +38,12 @@ azure::Identity identity_of(const protocol::Site& site, const remote::Credential
 }
 
 Result<std::shared_ptr<remote::Connection>> open(const protocol::Site& site, const remote::Credentials& credentials,
-                                                 const remote::Mailbox& mailbox) {
+                                                 const remote::Owner& owner) {
     auto batch =
         std::make_shared<azure::Batch>(TRY(azure::Session::begin(site.address.cloud, identity_of(site, credentials))));
     const auto account = azure::batch_account_id(site.address);
     TRY(batch->account(account));
-    return std::make_shared<AccountConnection>(std::move(batch), account, mailbox);
+    return std::make_shared<AccountConnection>(std::move(batch), account, owner);
 }
 
 } // namespace stint::engines::batch

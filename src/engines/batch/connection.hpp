@@ -1,7 +1,7 @@
 #pragma once
 
 #include "azure/identity.hpp"
-#include "engines/remote/carrier.hpp"
+#include "engines/remote/backend.hpp"
 
 namespace stint::engines::batch {
 
@@ -9,6 +9,6 @@ azure::Identity identity_of(const protocol::Site& site, const remote::Credential
 
 // Signs in to a Batch account that is a cluster by itself. Its partitions are its pools.
 Result<std::shared_ptr<remote::Connection>> open(const protocol::Site& site, const remote::Credentials& credentials,
-                                                 const remote::Mailbox& mailbox);
+                                                 const remote::Owner& owner);
 
 } // namespace stint::engines::batch

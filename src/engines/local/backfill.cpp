@@ -189,6 +189,11 @@ bool Backfill::leaves_room(const JobSpec& waiting, const Placement& taken) const
            std::cmp_greater_equal(std::ranges::count_if(free_at(the_present), has_room), waiting.resources.nodes);
 }
 
+Decision Backfill::decide(const Job& job) {
+    auto placement = place(job.spec);
+    return placement ? Decision(std::move(*placement)) : Decision();
+}
+
 std::optional<Placement> Backfill::place(const JobSpec& spec) {
     auto placement = fit(spec, free_);
     if (!placement) {

@@ -16,7 +16,9 @@ class Backfill final : public Planner {
 public:
     Backfill(const Machine& machine, const ActiveJobs& active, Instant now);
 
-    std::optional<Placement> place(const JobSpec& spec) override;
+    // Resources for the job to start now, taken out of the pass; or none, and it waits.
+    std::optional<Placement> place(const JobSpec& spec);
+    Decision decide(const Job& job) override;
     [[nodiscard]] bool is_full() const override;
     [[nodiscard]] std::optional<Instant> room_at(const JobSpec& spec) const override;
 

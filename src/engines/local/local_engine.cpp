@@ -115,9 +115,9 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     auto meter = payload.metering.enabled ? meter_.meter_for(variables) : "";
     const bool awaits_meter = payload.has_whole_node || !job.placement.gpus.empty() || meter_.is_new(meter);
     run.agent = protocol::Channel(std::move(ours));
-    const auto lender = job.spec.is_remote() ? 0 : launcher_.choose(payload.inheritance);
+    const auto lender = job.is_sent() ? 0 : launcher_.choose(payload.inheritance);
     auto own = job;
-    const bool is_logical = !job.spec.is_remote() && !job.placement.hosts.empty();
+    const bool is_logical = !job.is_sent() && !job.placement.hosts.empty();
     auto logical_nodes = is_logical ? job.placement.by_host() : std::vector<Placement>{};
     if (is_logical) own.placement = logical_nodes[0];
     run.agent.send(
@@ -156,6 +156,26 @@ void LocalEngine::prepare(const Job& job, Payload payload) {
 }
 
 void LocalEngine::begin(RunId run) { runs_.at(run).agent.send(protocol::ToAgent(protocol::Begin{})); }
+
+void LocalEngine::take(const Job& job) { taken_.emplace_back(job, payload_of_(job)); }
+
+void LocalEngine::prepare() {
+    for (auto& [job, payload] : taken_) {
+        if (payload) prepare(job, std::move(*payload));
+    }
+}
+
+void LocalEngine::conclude(bool committed) {
+    for (const auto& [job, payload] : std::exchange(taken_, {})) {
+        const auto run = RunId::of(job);
+        if (!committed) forget(run);
+        else if (payload) begin(run);
+        else
+            failed_.push_back(
+                {.run = run,
+                 .outcome = Outcome{.exit = {.code = 1}, .ended = os::now(), .note = payload.error().what}});
+    }
+}
 
 void LocalEngine::adopt(const Job& job) {
     runs_[RunId::of(job)] = Run{.directive = protocol::Directive::of(job),
@@ -202,6 +222,7 @@ void LocalEngine::sweep() {
 }
 
 void LocalEngine::watch(os::Poller& poller) {
+    if (!failed_.empty()) poller.wake_after({});
     launcher_.watch(poller);
     if (!runs_.empty()) meter_.watch(poller);
     for (auto& [id, run] : runs_) {
@@ -231,7 +252,7 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
         for (auto& entry : protocol::read_entries(*journal, run.journal_offset)) {
             std::visit(Overloaded{[](protocol::RunBegan) {},
                                   [&](Step& step) { report.steps.push_back(std::move(step)); },
-                                  [&](Profile& profile) { report.profile = std::move(profile); },
+                                  [&](Profile& profile) { report.profiles = {std::move(profile)}; },
                                   [&](Outcome& outcome) { report.outcome = std::move(outcome); }},
                        entry);
         }
@@ -256,15 +277,20 @@ RunReport LocalEngine::look_at(RunId id, Run& run) {
     return report;
 }
 
-std::vector<RunReport> LocalEngine::collect() {
-    std::vector<RunReport> reports;
+std::vector<Report> LocalEngine::collect() {
+    auto runs = collect_runs();
+    return {std::move_iterator(runs.begin()), std::move_iterator(runs.end())};
+}
+
+std::vector<RunReport> LocalEngine::collect_runs() {
+    auto reports = std::exchange(failed_, {});
     std::vector<std::uint32_t> freed;
     for (auto& [id, run] : runs_) {
         bool progressed = false;
         while (run.agent.take<protocol::FromAgent>()) progressed = true;
         const bool is_due = !run.agent.is_open() && os::tick() >= run.next_look;
         if (run.reported || (!progressed && !is_due)) continue;
-        if (auto report = look_at(id, run); run.reported || report.profile || !report.steps.empty())
+        if (auto report = look_at(id, run); run.reported || !report.profiles.empty() || !report.steps.empty())
             reports.push_back(std::move(report));
         if (run.reported) freed.insert(freed.end(), run.bound_to.begin(), run.bound_to.end());
     }

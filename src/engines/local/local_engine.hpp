@@ -22,19 +22,29 @@ public:
     // Removes what a controller that died left of runs that are over. Call it once all are adopted.
     void sweep();
 
-    [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const override;
+    // For the jobs that it takes.
+    void load_payloads_by(PayloadSource source) { payload_of_ = std::move(source); }
+    // Gets a run ready, and changes nothing until `begin`.
+    void prepare(const Job& job, Payload payload);
+    void begin(RunId run);
+    std::vector<RunReport> collect_runs();
+    // As `layout`, with what changes by the moment.
+    [[nodiscard]] std::vector<Partition> partitions(const ActiveJobs& active) const;
+
     [[nodiscard]] std::vector<Partition> layout() const override;
     [[nodiscard]] Result<> check(const JobSpec& spec) const override;
     [[nodiscard]] bool can_give(const Inheritance& inheritance) override { return launcher_.can_give(inheritance); }
     [[nodiscard]] std::unique_ptr<Planner> plan(const ActiveJobs& active, Instant now) const override;
-    void prepare(const Job& job, Payload payload) override;
-    void begin(RunId run) override;
+    void take(const Job& job) override;
+    void save() override {} // its runs keep journals of their own
+    void prepare() override;
+    void conclude(bool committed) override;
     void adopt(const Job& job) override;
     void direct(const Job& job) override;
     void signal(const Job& job, const protocol::Signal& signal) override;
     void forget(RunId run) override;
     void watch(os::Poller& poller) override;
-    std::vector<RunReport> collect() override;
+    std::vector<Report> collect() override;
 
 private:
     struct Run {
@@ -64,6 +74,9 @@ private:
     LauncherLink launcher_;
     MeterKeeper meter_;
     std::map<RunId, Run> runs_;
+    PayloadSource payload_of_;
+    std::vector<std::pair<Job, Result<Payload>>> taken_;
+    std::vector<RunReport> failed_; // for want of their payloads
 };
 
 } // namespace stint::engines::local

@@ -5,6 +5,7 @@
 #include "os/log.hpp"
 #include "projects/output.hpp"
 
+#include "core/containers.hpp"
 #include <algorithm>
 #include <ranges>
 #include <unistd.h>
@@ -16,39 +17,39 @@ using projects::OutputPiece;
 
 constexpr std::size_t most_writing = 8;
 constexpr std::size_t most_bringing = 6;
-constexpr std::size_t letters_at_once = 64;
+constexpr std::size_t reports_at_once = 64;
 
-// What a thread needs to know of a trial.
-struct Addressee {
+// What a thread needs to know of a share.
+struct Target {
     Job job;
     projects::Run run;
     bool is_first_form = false;
     StreamLocator locate = nullptr;
 
-    [[nodiscard]] StreamFiles streams(TaskIndex member, const std::string& node, std::uint32_t reruns) const {
-        auto own = protocol::member_of(job, member);
+    [[nodiscard]] StreamFiles streams(TaskIndex task, const std::string& node, std::uint32_t reruns) const {
+        auto own = protocol::task_of(job, task);
         own.placement.node = node;
         own.restarts += reruns;
         return locate(own);
     }
 };
 
-Addressee addressee_of(const protocol::Flight& flight, std::uint32_t trial, StreamLocator locate) {
-    const auto& job = flight.job;
-    const auto tasks = protocol::members_of_trial(job, flight.packing, trial);
-    const auto member = flight.trials.at(trial).member;
+Target target_of(const protocol::OfferRecord& offer, std::uint32_t share, StreamLocator locate) {
+    const auto& job = offer.job;
+    const auto tasks = protocol::tasks_of_share(job, offer.packing, share);
+    const auto task = offer.shares.at(share).task;
     return {job,
-            {.name = fmt("{}/{}", flight.name(), trial),
-             .group = flight.name(),
-             .writer = protocol::writer_of(flight.name(), trial),
+            {.name = fmt("{}/{}", offer.name(), share),
+             .group = offer.name(),
+             .writer = protocol::writer_of(offer.name(), share),
              .array_id = job.array_id,
              .tasks = tasks,
-             .job = job.array ? fmt("{}_{}", to_string(job.array_id), member) : to_string(job.id),
+             .job = job.array ? fmt("{}_{}", to_string(job.array_id), task) : to_string(job.id),
              .folder = job.spec.copied_folder(),
              .returned = protocol::returned_folders(job.spec),
              .is_home_folder = job.spec.cloud.is_home_folder,
-             .umask = flight.umask},
-            !flight.created,
+             .umask = offer.umask},
+            offer.is_first_form,
             locate};
 }
 
@@ -66,30 +67,35 @@ void add_stream(std::vector<OutputPiece>& pieces, const StreamFile& file, bool s
     if (piece.is_removed) pieces.push_back({.path = file.path, .removes_file = true});
 }
 
-std::vector<OutputPiece> pieces_of(const Addressee& to, const std::string& node, protocol::News& news) {
+std::vector<OutputPiece> pieces_of(const Target& to, const std::string& node, protocol::Report& report) {
     std::vector<OutputPiece> pieces;
-    for (auto& member : news.members) {
-        if (!to.run.tasks.contains(member.member)) continue;
-        if (to.is_first_form) first_form::mark_new_starts(member);
-        const auto [output, error] = to.streams(member.member, node, member.reruns);
+    for (auto& task : report.tasks) {
+        if (!to.run.tasks.contains(task.task)) continue;
+        if (!to.job.spec.is_batch()) task.start.reset(); // it has a file only if there is something to say
+        if (to.is_first_form) first_form::mark_new_starts(task);
+        const auto [output, error] = to.streams(task.task, node, task.reruns);
         const auto is_ours = [&](const StreamFile& file) {
             return !protocol::is_written_by_node(to.job.spec, file.path) &&
                    !(to.is_first_form && first_form::is_written_by_node(to.job.spec, file.path));
         };
-        if (is_ours(output)) add_stream(pieces, output, member.start.has_value(), member.output);
+        if (is_ours(output)) add_stream(pieces, output, task.start.has_value(), task.output);
         if (!is_ours(error)) continue;
-        add_stream(pieces, error, member.start && error.path != output.path, member.error);
-        if (!member.warnings.empty()) pieces.push_back(warnings_for(error, member.warnings));
+        add_stream(pieces, error, task.start && error.path != output.path, task.error);
+        if (!task.warnings.empty()) pieces.push_back(warnings_for(error, task.warnings));
     }
     return pieces;
 }
 
-bool has_output(const protocol::MemberNews& news) {
-    return news.start || !news.output.is_empty() || !news.error.is_empty() || !news.warnings.empty();
+bool has_output(const protocol::TaskReport& report, const JobSpec& spec) {
+    if (protocol::is_written_by_node(spec, spec.streams.output) && spec.streams.error.empty() &&
+        spec.dialect == Dialect::Slurm)
+        return false;
+    return (report.start && spec.is_batch()) || !report.output.is_empty() || !report.error.is_empty() ||
+           !report.warnings.empty();
 }
 
-bool has_an_end(const protocol::News& news) {
-    return std::ranges::any_of(news.members, [](const auto& member) { return member.outcome.has_value(); });
+bool has_an_end(const protocol::Report& report) {
+    return std::ranges::any_of(report.tasks, [](const auto& task) { return task.outcome.has_value(); });
 }
 
 // Where no list of changes says which they are, the usual places are looked at.
@@ -108,28 +114,28 @@ void make_harmless(std::string& host) {
     if (host.starts_with('.')) host[0] = '_';
 }
 
-void make_harmless(protocol::MemberNews& news) {
-    for (auto& profile : news.profiles) make_harmless(profile.host);
-    if (!news.start) return;
-    make_harmless(news.start->placement.node);
-    for (auto& host : news.start->placement.hosts) make_harmless(host);
+void make_harmless(protocol::TaskReport& report) {
+    for (auto& profile : report.profiles) make_harmless(profile.host);
+    if (!report.start) return;
+    make_harmless(report.start->placement.node);
+    for (auto& host : report.start->placement.hosts) make_harmless(host);
 }
 
-struct Parcel {
-    protocol::Flight::Unwritten letter;
-    std::optional<protocol::News> news;
+struct Undone {
+    protocol::OfferRecord::Unwritten stored;
+    std::optional<protocol::Report> report;
 };
 
-Result<> write_parcel(Carrier& carrier, const Addressee& to, Parcel& parcel, std::uint64_t first_serial) {
-    auto& store = *TRY(carrier.files());
-    auto news = parcel.news ? std::move(*parcel.news)
-                            : protocol::decode<protocol::News>(TRY(TRY(carrier.store())->get(parcel.letter.blob)))
-                                  .value_or(protocol::News{});
+Result<> write_report(Backend& backend, const Target& to, Undone& undone, std::uint64_t first_serial) {
+    auto& store = *TRY(backend.files());
+    auto report = undone.report ? std::move(*undone.report)
+                                : protocol::decode<protocol::Report>(TRY(TRY(backend.store())->get(undone.stored.blob)))
+                                      .value_or(protocol::Report{});
     TRY(projects::write_output(
-        store, to.run, {static_cast<std::int64_t>(parcel.letter.serial), static_cast<std::int64_t>(first_serial)},
-        pieces_of(to, parcel.letter.node, news)));
-    if (to.is_first_form) TRY(first_form::write_files(to.run, news));
-    if (!has_an_end(news) || !(to.is_first_form || to.run.folder.empty())) return {};
+        store, to.run, {static_cast<std::int64_t>(undone.stored.serial), static_cast<std::int64_t>(first_serial)},
+        pieces_of(to, undone.stored.node, report)));
+    if (to.is_first_form) TRY(first_form::write_files(to.run, report));
+    if (!has_an_end(report) || !(to.is_first_form || to.run.folder.empty())) return {};
     for (const auto& folder : folders_with_journals(to.job.spec))
         projects::absorb_journals(*store.index, folder, to.run.umask);
     return {};
@@ -149,9 +155,9 @@ Result<> check_writable(const std::string& path) {
 Result<> check_streams(const Job& job, StreamLocator locate) {
     Result<> checked;
     // Tasks may each have a folder, and one that is blocked must not fail the rest.
-    const auto members = protocol::members_of(job);
-    for (const auto member : members.indices()) {
-        const auto [output, error] = locate(protocol::member_of(job, member));
+    const auto tasks = protocol::tasks_of(job);
+    for (const auto task : tasks.indices()) {
+        const auto [output, error] = locate(protocol::task_of(job, task));
         checked = check_writable(output.path).and_then([&] { return check_writable(error.path); });
         if (checked) break;
     }
@@ -165,45 +171,50 @@ void Deliveries::Activity::end(const Result<>& result) {
     if (!result) os::log(result.error().what);
 }
 
-void Deliveries::adopt(protocol::Flight& flight) {
-    for (const auto& [number, trial] : flight.trials) {
-        if (!trial.is_delivered(trial.taken)) due_[{flight.name(), number}].flight = &flight;
-        for (const auto& letter : trial.unwritten) blobs_[letter.blob];
+void Deliveries::adopt(protocol::OfferRecord& offer) {
+    for (const auto& [number, share] : offer.shares) {
+        if (share.delivered() < share.taken) due_[{offer.name(), number}].offer = &offer;
+        for (const auto& stored : share.unwritten) blobs_[stored.blob];
     }
 }
 
-bool Deliveries::take(protocol::Flight& flight, std::uint32_t number, const std::string& blob, protocol::News& news) {
-    auto& trial = flight.trials[number];
-    const auto serial = ++trial.taken;
-    const bool is_copied = !flight.job.spec.copied_folder().empty();
-    bool is_needed = is_copied ? !flight.created && (!news.files.empty() || has_an_end(news))
-                               : has_an_end(news) && !folders_with_journals(flight.job.spec).empty();
-    for (auto& member : news.members) {
-        make_harmless(member);
-        if (member.start) trial.node = member.start->placement.node;
-        if (member.start || member.outcome)
-            std::tie(trial.member, trial.reruns) = std::tie(member.member, member.reruns);
-        is_needed = is_needed || (has_output(member) && !flight.job.spec.shares("/"));
+bool Deliveries::take(protocol::OfferRecord& offer, std::uint32_t number, const std::string& blob,
+                      protocol::Report& report) {
+    auto& share = offer.shares[number];
+    const auto serial = ++share.taken;
+    const bool is_copied = !offer.job.spec.copied_folder().empty();
+    bool is_needed = is_copied ? offer.is_first_form && (!report.files.empty() || has_an_end(report))
+                               : has_an_end(report) && !folders_with_journals(offer.job.spec).empty();
+    for (auto& task : report.tasks) {
+        make_harmless(task);
+        if (task.start) share.node = task.start->placement.node;
+        if (task.start || task.outcome) std::tie(share.task, share.reruns) = std::tie(task.task, task.reruns);
+        is_needed = is_needed || (has_output(task, offer.job.spec) && !offer.job.spec.shares("/"));
     }
-    if (is_copied && !news.changes.empty()) {
-        trial.changes = news.changes;
-        trial.changes_serial = serial;
-        trial.undelivered_since = trial.undelivered_since.value_or(serial);
+    if (is_copied && report.changes) {
+        auto& lists = share.undelivered;
+        // The first may be on its way.
+        if (lists.size() < 2 || lists.back().list.is_built_on) lists.push_back({.first_report = serial});
+        auto after = std::move(lists.back().list.after);
+        std::erase_if(after, is_delivered_);
+        lists.back().list = *report.changes;
+        add_all(lists.back().list.after, after);
+        lists.back().report = serial;
     }
-    if (trial.is_delivered(serial) && !is_needed) return false;
-    auto& due = due_[{flight.name(), number}];
-    due.flight = &flight;
+    if (share.delivered() == serial && !is_needed) return false;
+    auto& due = due_[{offer.name(), number}];
+    due.offer = &offer;
     if (!is_needed) return false;
-    trial.unwritten.push_back({serial, blob, trial.node});
-    protocol::News kept{.files = std::exchange(news.files, {})};
-    for (auto& member : news.members)
-        kept.members.push_back({.member = member.member,
-                                .start = member.start,
-                                .output = std::exchange(member.output, {}),
-                                .error = std::exchange(member.error, {}),
-                                .outcome = member.outcome,
-                                .warnings = member.warnings,
-                                .reruns = member.reruns});
+    share.unwritten.push_back({serial, blob, share.node});
+    protocol::Report kept{.files = std::exchange(report.files, {})};
+    for (auto& task : report.tasks)
+        kept.tasks.push_back({.task = task.task,
+                              .start = task.start,
+                              .output = std::exchange(task.output, {}),
+                              .error = std::exchange(task.error, {}),
+                              .outcome = task.outcome,
+                              .warnings = task.warnings,
+                              .reruns = task.reruns});
     // What piles up behind a full disk stays out of memory.
     blobs_[blob] = due.output.failure ? std::nullopt : std::optional(std::move(kept));
     return true;
@@ -211,26 +222,25 @@ bool Deliveries::take(protocol::Flight& flight, std::uint32_t number, const std:
 
 void Deliveries::conclude(const Key& key, Words spent) {
     const auto& due = due_.at(key);
-    auto* const flight = due.flight;
-    const auto& trial = flight->trials.at(key.second);
-    Progress progress{flight, key.second, std::move(spent)};
-    if (trial.is_delivered(trial.taken) && !due.output.is_busy && !due.results.is_busy) due_.erase(key);
+    auto* const offer = due.offer;
+    const auto& share = offer->shares.at(key.second);
+    Progress progress{offer, key.second, std::move(spent)};
+    if (share.delivered() == share.taken && !due.output.is_busy && !due.results.is_busy) due_.erase(key);
     listener_(std::move(progress));
 }
 
-void Deliveries::write_output(const Key& key, Due& due, const std::shared_ptr<Carrier>& carrier) {
-    auto& unwritten = due.flight->trials.at(key.second).unwritten;
-    std::vector<Parcel> parcels;
-    for (const auto& letter : unwritten | std::views::take(letters_at_once))
-        parcels.push_back({letter, std::exchange(blobs_[letter.blob], std::nullopt)});
+void Deliveries::write_output(const Key& key, Due& due, const SharedBackend& backend) {
+    auto& unwritten = due.offer->shares.at(key.second).unwritten;
+    std::vector<Undone> batch;
+    for (const auto& stored : unwritten | std::views::take(reports_at_once))
+        batch.push_back({stored, std::exchange(blobs_[stored.blob], std::nullopt)});
     due.output.is_busy = true;
     ++writing_;
     threads_->run(
-        [carrier, to = addressee_of(*due.flight, key.second, locate_), parcels = std::move(parcels)] mutable {
+        [backend, to = target_of(*due.offer, key.second, locate_), batch = std::move(batch)] mutable {
             std::pair<std::size_t, Result<>> done;
             auto& [count, result] = done;
-            while (count < parcels.size() &&
-                   (result = write_parcel(*carrier, to, parcels[count], parcels[0].letter.serial)))
+            while (count < batch.size() && (result = write_report(*backend, to, batch[count], batch[0].stored.serial)))
                 ++count;
             return done;
         },
@@ -238,23 +248,30 @@ void Deliveries::write_output(const Key& key, Due& due, const std::shared_ptr<Ca
             --writing_;
             due.output.end(done.second);
             Words spent;
-            for (const auto& letter : unwritten | std::views::take(done.first))
-                blobs_.erase(spent.emplace_back(letter.blob));
+            for (const auto& stored : unwritten | std::views::take(done.first))
+                blobs_.erase(spent.emplace_back(stored.blob));
             unwritten.erase(unwritten.begin(), unwritten.begin() + std::ssize(spent));
             conclude(key, std::move(spent));
         });
 }
 
-void Deliveries::bring_results(const Key& key, Due& due, const std::shared_ptr<Carrier>& carrier) {
-    auto& trial = due.flight->trials.at(key.second);
-    auto to = addressee_of(*due.flight, key.second, locate_);
-    const auto errors = to.streams(trial.member, trial.node, trial.reruns).error;
-    const auto serial = trial.changes_serial;
+void Deliveries::bring_results(const Key& key, Due& due, const SharedBackend& backend) {
+    auto& share = due.offer->shares.at(key.second);
+    auto to = target_of(*due.offer, key.second, locate_);
+    const auto errors = to.streams(share.task, share.node, share.reruns).error;
+    // Of those that nothing builds on, only the last is needed.
+    auto& lists = share.undelivered;
+    if (lists.size() > 1 && !lists[0].list.is_built_on && std::ranges::all_of(lists[1].list.after, is_delivered_) &&
+        has_its_turn(due, share, 1)) {
+        lists[1].first_report = lists[0].first_report;
+        lists.erase(lists.begin());
+    }
+    const auto serial = lists.front().report;
     due.results.is_busy = true;
     ++bringing_;
     threads_->run(
-        [carrier, run = std::move(to.run), errors, changes = trial.changes, serial] -> Result<> {
-            auto& store = *TRY(carrier->files());
+        [backend, run = std::move(to.run), errors, changes = lists.front().list.name, serial] -> Result<> {
+            auto& store = *TRY(backend->files());
             const auto warnings = TRY(projects::bring_home(store, run, changes));
             if (warnings.empty()) return {};
             auto teller = run;
@@ -263,27 +280,33 @@ void Deliveries::bring_results(const Key& key, Due& due, const std::shared_ptr<C
                                        {warnings_for(errors, warnings)}));
             return projects::mark_told(*store.index, run);
         },
-        [this, key, &due, &trial, serial](const Result<>& result) {
+        [this, key, &due, &share](const Result<>& result) {
             --bringing_;
             due.results.end(result);
-            if (result)
-                trial.undelivered_since = trial.changes_serial == serial ? std::nullopt : std::optional(serial + 1);
+            if (result) {
+                share.delivered_changes = share.undelivered.front().list.serial;
+                share.undelivered.erase(share.undelivered.begin());
+            }
             conclude(key, {});
         });
 }
 
-void Deliveries::act(const std::shared_ptr<Carrier>& carrier) {
+void Deliveries::act(const SharedBackend& backend) {
     const auto is_ready = [](const Activity& activity) { return !activity.is_busy && activity.backoff.is_over(); };
     for (auto& [key, due] : due_) {
-        const auto& trial = due.flight->trials.at(key.second);
-        if (!trial.unwritten.empty() && is_ready(due.output) && writing_ < most_writing)
-            write_output(key, due, carrier);
-        // Its warnings follow the output, and must not be written to a file that is then emptied.
-        const bool has_its_turn =
-            trial.unwritten.empty() || trial.unwritten.front().serial > trial.changes_serial || due.output.failure;
-        if (trial.undelivered_since && has_its_turn && is_ready(due.results) && bringing_ < most_bringing)
-            bring_results(key, due, carrier);
+        const auto& share = due.offer->shares.at(key.second);
+        if (!share.unwritten.empty() && is_ready(due.output) && writing_ < most_writing)
+            write_output(key, due, backend);
+        if (!share.undelivered.empty() && is_ready(due.results) && bringing_ < most_bringing &&
+            has_its_turn(due, share, 0) && std::ranges::all_of(share.undelivered.front().list.after, is_delivered_))
+            bring_results(key, due, backend);
     }
+}
+
+// A list's warnings follow the output, and must not be written to a file that is then emptied.
+bool Deliveries::has_its_turn(const Due& due, const protocol::OfferRecord::Share& share, std::size_t list) {
+    return share.unwritten.empty() || share.unwritten.front().serial > share.undelivered[list].report ||
+           due.output.failure;
 }
 
 std::optional<os::Tick> Deliveries::next_retry() const {
@@ -297,8 +320,8 @@ std::optional<os::Tick> Deliveries::next_retry() const {
     return first;
 }
 
-std::string Deliveries::obstacle(const std::string& flight, std::uint32_t trial) const {
-    const auto due = due_.find({flight, trial});
+std::string Deliveries::obstacle(const std::string& offer, std::uint32_t share) const {
+    const auto due = due_.find({offer, share});
     if (due == due_.end()) return "";
     for (const auto& failure : {due->second.results.failure, due->second.output.failure}) {
         if (failure) return failure->what;
@@ -306,17 +329,17 @@ std::string Deliveries::obstacle(const std::string& flight, std::uint32_t trial)
     return "";
 }
 
-bool Deliveries::settle(const protocol::Flight& flight) {
+bool Deliveries::settle(const protocol::OfferRecord& offer) {
     const auto is_hopeless = [](const Activity& activity, bool has_work) {
         return !activity.is_busy && (!has_work || (activity.failure && !is_passing(*activity.failure)));
     };
-    for (auto due = due_.lower_bound({flight.name(), 0}); due != due_.end() && due->first.first == flight.name();) {
-        auto& trial = due->second.flight->trials.at(due->first.second);
-        if (!is_hopeless(due->second.output, !trial.unwritten.empty()) ||
-            !is_hopeless(due->second.results, trial.undelivered_since.has_value()))
+    for (auto due = due_.lower_bound({offer.name(), 0}); due != due_.end() && due->first.first == offer.name();) {
+        auto& share = due->second.offer->shares.at(due->first.second);
+        if (!is_hopeless(due->second.output, !share.unwritten.empty()) ||
+            !is_hopeless(due->second.results, !share.undelivered.empty()))
             return false;
-        for (const auto& letter : std::exchange(trial.unwritten, {})) blobs_.erase(letter.blob);
-        trial.undelivered_since.reset();
+        for (const auto& stored : std::exchange(share.unwritten, {})) blobs_.erase(stored.blob);
+        share.undelivered.clear();
         due = due_.erase(due);
     }
     return true;

@@ -2,12 +2,31 @@
 
 #include "protocol/codec_rules.hpp"
 
+#include "os/host.hpp"
 #include <algorithm>
 #include <fcntl.h>
 #include <unistd.h>
 
 namespace stint::engines::remote::first_form {
 namespace {
+
+struct Record {
+    struct Share {
+        std::uint32_t life = 0;
+        std::uint32_t next_report = 0;
+        std::string run;
+        bool is_over = false;
+    };
+
+    Job job;
+    protocol::Packing packing;
+    bool is_accepted = false;
+    protocol::Orders told;
+    std::map<std::uint32_t, Share> shares;
+    Seconds kill_wait{};
+    std::string receipt;
+    std::optional<Pool> pool;
+};
 
 struct Snapshot {
     struct Entry {
@@ -39,14 +58,63 @@ Result<> write_piece(const projects::Run& run, const protocol::FilePiece& piece)
 
 } // namespace
 
-bool is_written_by_node(const JobSpec& spec, std::string_view path) { return spec.shares(path); }
-
-void mark_new_starts(protocol::MemberNews& news) {
-    for (auto* piece : {&news.output, &news.error}) piece->starts_anew = piece->offset == 0 && !piece->bytes.empty();
+Result<Sent> convert_record(std::string_view bytes, Host& host) {
+    auto old = protocol::decode<Record>(bytes);
+    if (!old) return fail(Fault::System, "the ledger's record of a job that release 0.1.0 sent cannot be read");
+    const auto name = old->job.handover.name;
+    const auto folder = fmt("desk/{}/", name);
+    // It kept the streams with the job alone.
+    if (const auto jobs = host.queued_as(name); !jobs.empty()) old->job.spec.streams = jobs[0]->spec.streams;
+    const auto [output, error] = host.stream_locator()(old->job);
+    // Its orders were numbered by the clock, and the last may not be on record.
+    old->told.number = static_cast<std::uint64_t>(os::now().time_since_epoch().count());
+    Sent sent{.offer = {.job = old->job,
+                        .packing = old->packing,
+                        .key = {.name = name},
+                        .folder = folder,
+                        .stage = protocol::OfferRecord::Stage::Ready,
+                        .is_reserved = true,
+                        .is_rented = true,
+                        .has_claims = false,
+                        .is_first_form = !old->pool || !old->pool->is_windows,
+                        .told = old->told,
+                        .kill_wait = old->kill_wait,
+                        .umask = host.umask_of(old->job),
+                        .joins_streams = output.path == error.path,
+                        .is_doubtful = !old->is_accepted},
+              .allocation = {.name = name,
+                             .folder = folder,
+                             .job = old->job,
+                             .packing = old->packing,
+                             .first = {.name = name},
+                             .is_reserved = true,
+                             .has_manifest = false,
+                             .pool = old->pool,
+                             .is_accepted = old->is_accepted,
+                             .receipt = old->receipt,
+                             .created = old->job.submitted,
+                             .linked = os::now(),
+                             .unfinished = {{{0, old->packing.shares - 1}}}}};
+    for (const auto& [number, share] : old->shares) {
+        sent.offer.shares[number] = {share.life, share.next_report, protocol::WorkerId{name, number}.text(),
+                                     share.is_over};
+        if (share.is_over) sent.allocation.unfinished.erase(number);
+        else
+            sent.allocation.workers[number] = {
+                share.life, 0, {.run = share.run, .began = os::now(), .held = {{name, number}}}};
+    }
+    return sent;
 }
 
-Result<> write_files(const projects::Run& run, const protocol::News& news) {
-    for (const auto& piece : news.files) TRY(write_piece(run, piece));
+bool is_written_by_node(const JobSpec& spec, std::string_view path) { return spec.shares(path); }
+
+void mark_new_starts(protocol::TaskReport& report) {
+    for (auto* piece : {&report.output, &report.error})
+        piece->starts_anew = piece->offset == 0 && !piece->bytes.empty();
+}
+
+Result<> write_files(const projects::Run& run, const protocol::Report& report) {
+    for (const auto& piece : report.files) TRY(write_piece(run, piece));
     return {};
 }
 

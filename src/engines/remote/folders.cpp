@@ -1,5 +1,6 @@
 #include "engines/remote/folders.hpp"
 
+#include "core/containers.hpp"
 #include "engines/remote/first_form.hpp"
 #include "engines/remote/refresh.hpp"
 
@@ -27,38 +28,42 @@ std::string home_folder_notice(const JobSpec& spec) {
                spec.copied_folder());
 }
 
-Result<> add_folder(Carrier& carrier, protocol::Manifest& manifest) {
-    const auto& spec = manifest.job.spec;
-    manifest.listing = spec.cloud.listing;
-    manifest.stayed = spec.cloud.stayed;
+Result<> add_folder(Backend& backend, protocol::Offer& offer) {
+    const auto& spec = offer.job.spec;
+    offer.folder.listing = spec.cloud.listing;
+    offer.stayed = spec.cloud.stayed;
     if (!spec.cloud.snapshot.empty())
-        manifest.listing =
-            TRY(first_form::convert_snapshot(*TRY(carrier.store()), *TRY(carrier.files()), spec.cloud.snapshot));
+        offer.folder.listing =
+            TRY(first_form::convert_snapshot(*TRY(backend.store()), *TRY(backend.files()), spec.cloud.snapshot));
     if (spec.cloud.mover != DataMover::Sync || spec.copied_folder().empty()) return {};
     const auto source = source_of(spec);
     if (!source) {
-        manifest.stayed = {home_folder_notice(spec)};
+        offer.stayed = {home_folder_notice(spec)};
         return {};
     }
     projects::TransferProgress progress;
-    auto snapshot = TRY(projects::upload(*TRY(carrier.files()), *source, progress));
-    manifest.listing = std::move(snapshot.listing);
-    manifest.listed = snapshot.taken;
-    manifest.stayed = std::move(snapshot.stayed);
+    auto snapshot = TRY(projects::upload(*TRY(backend.files()), *source, progress));
+    offer.folder = {std::move(snapshot.listing), snapshot.taken};
+    offer.stayed = std::move(snapshot.stayed);
+    offer.demand.disk = snapshot.size;
     return {};
 }
 
-void FolderWatch::act(const std::vector<const protocol::Flight*>& flights, const std::shared_ptr<Carrier>& carrier,
-                      Duration quiet) {
-    std::map<std::string, std::pair<std::set<std::string>, Instant>> folders; // with what is left out, and since when
-    for (const auto* flight : flights) {
-        const auto source =
-            flight->job.spec.cloud.mover == DataMover::Sync ? source_of(flight->job.spec) : std::nullopt;
-        if (!source || !flight->created) continue;
-        auto& [left_out, since] =
-            folders.try_emplace(source->folder, std::set<std::string>(), *flight->created).first->second;
-        left_out.insert(source->left_out.begin(), source->left_out.end());
-        since = std::min(since, *flight->created);
+void FolderWatch::act(const std::vector<const protocol::OfferRecord*>& offers, const Words& delivered,
+                      const SharedBackend& backend, Duration quiet) {
+    struct Watched {
+        std::set<std::string> left_out;
+        Instant since = Instant::max();
+        bool has_standby = false;
+    };
+    std::map<std::string, Watched> folders;
+    for (const auto* offer : offers) {
+        const auto source = offer->job.spec.cloud.mover == DataMover::Sync ? source_of(offer->job.spec) : std::nullopt;
+        if (!source) continue;
+        auto& watched = folders[source->folder];
+        add_all(watched.left_out, source->left_out);
+        watched.since = std::min(watched.since, protocol::time_of_offer(offer->name()));
+        watched.has_standby = watched.has_standby || !offer->waits.empty();
     }
     const auto now = os::tick();
     std::erase_if(resting_, [&](const auto& folder) { return folder.second <= now; });
@@ -68,9 +73,11 @@ void FolderWatch::act(const std::vector<const protocol::Flight*>& flights, const
         if (under_way_ == most_scans || !resting_.emplace(folder, os::Tick::max()).second) continue;
         ++under_way_;
         threads_->run(
-            [carrier, source = projects::Source{folder, {terms.first.begin(), terms.first.end()}},
-             since = terms.second] {
-                return carrier->files().and_then([&](auto* store) { return upload_additions(*store, source, since); });
+            [backend, source = projects::Source{folder, {terms.left_out.begin(), terms.left_out.end()}},
+             since = terms.since, results = terms.has_standby ? std::optional(delivered) : std::nullopt] -> Result<> {
+                auto& store = *TRY(backend->files());
+                TRY(upload_additions(store, source, since));
+                return results ? upload_latest(store, source, *results) : Result<>();
             },
             // The rest also gives the others their turn, when there are more folders than scans.
             [this, name = folder, now, turns = folders.size() / most_scans](const Result<>& result) {

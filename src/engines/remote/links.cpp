@@ -1,4 +1,5 @@
 #include "engines/remote/links.hpp"
+#include "os/host.hpp"
 
 namespace stint::engines::remote {
 namespace {
@@ -9,15 +10,18 @@ constexpr auto longest_life = std::chrono::days(180);
 
 } // namespace
 
-Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::Flight& flight, bool may_write) {
+Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::AllocationRecord& allocation,
+                                 bool may_write) {
     constexpr auto longest_without_key = std::chrono::floor<std::chrono::days>(azure::Storage::longest_delegation);
-    if (flight.job.spec.time_limit.value_or(longest_life) > longest_without_key && !TRY(storage.has_key()))
+    if (allocation.job.spec.time_limit.value_or(longest_life) > longest_without_key && !TRY(storage.has_key()))
         return fail(Fault::Refused,
                     fmt("without the storage account's key, a node's link to it lasts a week, so ask for at most {} "
                         "days with --time",
                         longest_without_key.count()));
-    const auto life = std::min<Seconds>(flight.packing.trial_limit.value_or(longest_life) + longest_wait, longest_life);
-    return protocol::Link{storage.url(), TRY(storage.signature(life, may_write))};
+    const auto life = std::min<Seconds>(allocation.time_limit.value_or(longest_life) + longest_wait, longest_life);
+    const auto expires =
+        os::now() + (TRY(storage.has_key()) ? life : std::min(life, azure::Storage::longest_delegation));
+    return protocol::Link{storage.url(), TRY(storage.signature(life, may_write)), expires};
 }
 
 } // namespace stint::engines::remote

@@ -2,14 +2,11 @@
 #pragma once
 
 #include "azure/storage.hpp"
-#include "protocol/flight.hpp"
+#include "protocol/remote_records.hpp"
 
 namespace stint::engines::remote {
 
-// While this machine is on, every flight is given new links this often.
-inline constexpr auto link_renewal_period = std::chrono::days(1);
-
-// Refused if the job could outlast it while this machine is off.
-Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::Flight& flight, bool may_write);
+// Refused if its first job could outlast it while this machine is off.
+Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::AllocationRecord& allocation, bool may_write);
 
 } // namespace stint::engines::remote

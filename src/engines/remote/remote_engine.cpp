@@ -1,270 +1,260 @@
+// The engine's part in the dispatcher's turn.
 #include "engines/remote/remote_engine.hpp"
 
 #include "azure/digest.hpp"
-#include "engines/remote/packing.hpp"
+#include "engines/remote/offer_planning.hpp"
+#include "offers/packing.hpp"
 
+#include "core/containers.hpp"
 #include <algorithm>
+#include <ranges>
 
 namespace stint::engines::remote {
-namespace {
 
-constexpr auto catalog_age = Seconds(20);
-// Clocks differ, and a run reaches history a little after it is created.
-constexpr auto history_overlap = std::chrono::minutes(10);
+class RemoteEngine::Offering final : public Planner {
+public:
+    Offering(const RemoteEngine& engine, Instant now) : engine_(&engine), now_(now) {}
 
-// Shells that differ only in that have the same credentials.
-Environment without_path(Environment variables) {
-    variables.erase("PATH");
-    return variables;
-}
-
-} // namespace
-
-RemoteEngine::RemoteEngine(os::ThreadPool& threads, protocol::Site site, const Base& base, Opener open)
-    : threads_(&threads), site_(std::move(site)), base_(&base), open_(open),
-      mailbox_{fmt("{}-{}", base.ledger, azure::sha256(site_.identity).substr(0, 8)), site_.workspace, base.index},
-      name_prefix_(fmt("stint-{}-", base.ledger)) {
-    flights(site_.address.service).note_partitions(site_.partitions);
-    for (const auto& partition : site_.partitions) lane(partition.service); // so that its store is pruned
-    if (!site_.sign_in.empty()) attempts_[without_path(site_.variables)].credentials = {site_.sign_in, site_.variables};
-}
-
-Lane& RemoteEngine::lane(Service service) {
-    return lanes_.try_emplace(service, *threads_, base_->sender).first->second;
-}
-
-const protocol::Flight* RemoteEngine::find_flight(const std::string& name) const {
-    for (const auto& [service, lane] : lanes_) {
-        if (const auto* flight = lane.flights().find(name)) return flight;
+    Decision decide(const Job& job) override {
+        const auto* const partition = engine_->partition(job.spec.partition);
+        const auto* const driver = engine_->find_driver(job.spec.cloud.service);
+        auto queueing = partition != nullptr && driver != nullptr
+                            ? plan_offer(job, *partition, *engine_->host_, {&driver->offers(), &engine_->taken_})
+                            : std::nullopt;
+        if (!queueing) return {};
+        // Workers take offers in the order of the times in their names.
+        queueing->name =
+            protocol::offer_name(engine_->name_prefix_, job.id,
+                                 engine_->last_offer_ = std::max(os::now(), engine_->last_offer_ + Duration(1)));
+        return std::move(*queueing);
     }
-    return nullptr;
+
+    [[nodiscard]] bool is_full() const override { return !engine_->has_login(); }
+    [[nodiscard]] std::optional<Instant> room_at(const JobSpec& /*spec*/) const override { return now_; }
+
+private:
+    const RemoteEngine* engine_;
+    Instant now_;
+};
+
+RemoteEngine::RemoteEngine(os::ThreadPool& threads, protocol::Site site, Host& host, Opener open)
+    : threads_(&threads), site_(std::move(site)), host_(&host), open_(std::move(open)),
+      owner_{fmt("{}-{}", host.own_word(), azure::sha256(site_.identity).substr(0, 8)), site_.workspace, host.index()},
+      name_prefix_(fmt("stint-{}-", host.own_word())),
+      foreign_(threads, site_, name_prefix_, [this] { is_site_unsaved_ = true; }) {
+    driver(site_.address.service).allocations().note_partitions(site_.partitions);
+    for (const auto& partition : site_.partitions) driver(partition.service);
+    if (!site_.sign_in.empty()) (void)attempt_with({site_.sign_in, site_.variables});
 }
 
-std::size_t RemoteEngine::flight_count() const {
-    std::size_t count = 0;
-    for (const auto& [service, lane] : lanes_) count += lane.flights().size();
-    return count;
+Driver& RemoteEngine::driver(Service service) {
+    if (const auto found = drivers_.find(service); found != drivers_.end()) return found->second;
+    const Driver::Cluster cluster{[this](const std::string& name) { return partition(name); },
+                                  [this](const JobSpec& spec) { return terms_of(spec); }};
+    return drivers_.try_emplace(service, *threads_, *host_, cluster).first->second;
 }
 
-std::vector<FlightReport> RemoteEngine::collect_reports() {
-    std::vector<FlightReport> reports;
-    for (auto& [service, lane] : lanes_) std::ranges::move(lane.flights().collect(), std::back_inserter(reports));
+const Driver* RemoteEngine::find_driver(Service service) const {
+    const auto found = drivers_.find(service);
+    return found == drivers_.end() ? nullptr : &found->second;
+}
+
+void RemoteEngine::restore(protocol::AllocationRecord allocation) {
+    auto& own = driver(allocation.job.spec.cloud.service);
+    own.allocations().add(std::move(allocation), true);
+}
+
+void RemoteEngine::restore(protocol::OfferRecord offer) {
+    auto& own = driver(offer.job.spec.cloud.service);
+    own.offers().add(std::move(offer), true);
+}
+
+const Partition* RemoteEngine::partition(std::string_view name) const {
+    const auto found = std::ranges::find(site_.partitions, name, &Partition::name);
+    return found == site_.partitions.end() ? nullptr : &*found;
+}
+
+Result<> RemoteEngine::check(const JobSpec& spec) const {
+    const auto* const own = partition(spec.partition);
+    return own != nullptr ? offers::check_fit(*own, spec) : fail(Fault::UnknownPartition, spec.partition);
+}
+
+std::unique_ptr<Planner> RemoteEngine::plan(const ActiveJobs& /*active*/, Instant now) const {
+    return std::make_unique<Offering>(*this, now);
+}
+
+protocol::SubmissionTerms RemoteEngine::terms_of(const JobSpec& spec) {
+    const auto cluster = host_->terms_of(spec);
+    const auto* const found = partition(spec.partition);
+    auto own = found != nullptr ? *found : Partition{};
+    const auto nodes = static_cast<std::uint32_t>(std::exchange(own.nodes, {}).size());
+    own.is_default = own.name == host_->default_partition(spec);
+    const auto ids = site_.node_ids[spec.cloud.service];
+    return {std::move(own), nodes, cluster.default_time, cluster.max_cost, cluster.has_budget, ids.next, ids.end};
+}
+
+std::vector<Report> RemoteEngine::collect() {
+    std::vector<Report> reports;
+    for (auto& [service, own] : drivers_) add_all(reports, own.offers().collect() | std::views::as_rvalue);
+    add_all(reports, foreign_.collect() | std::views::as_rvalue);
+    if (std::exchange(has_new_layout_, false)) reports.emplace_back(LayoutChange{site_.workspace, site_.identity});
     return reports;
 }
 
-std::set<std::string> RemoteEngine::collect_changes() {
-    std::set<std::string> names;
-    for (auto& [service, lane] : lanes_) names.merge(lane.flights().collect_changes());
-    return names;
+void RemoteEngine::take(const Job& job) {
+    const auto service = job.spec.cloud.service;
+    if (site_.node_ids[service].end == JobId{}) {
+        site_.node_ids[service] = host_->new_id_range();
+        is_site_unsaved_ = true;
+    }
+    taken_.push_back(make_offer(job, *partition(job.spec.partition), *host_, {&driver(service).offers(), &taken_}));
 }
 
-const compute::Compute* RemoteEngine::instance(std::string_view name) const {
-    const auto found =
-        std::ranges::find_if(instances_, [&](const auto& one) { return same_ignoring_case(one.name, name); });
-    return found == instances_.end() ? nullptr : &*found;
+void RemoteEngine::take_submitted(const Job& job, const protocol::Offer& offer) {
+    auto& ids = site_.node_ids[job.spec.cloud.service];
+    ids.next = std::max(ids.next, JobId{std::to_underlying(job.array_id) + job.job_count()});
+    is_site_unsaved_ = true;
+    if (job.is_sent()) taken_.push_back(adopt_offer(job, offer, *host_));
+}
+
+void RemoteEngine::save() {
+    auto& ledger = host_->ledger();
+    for (const auto& offer : taken_) ledger.save_offer(offer);
+    for (auto& [service, own] : drivers_) {
+        auto& unsaved = unsaved_[service];
+        unsaved.offers.merge(own.offers().collect_changes());
+        unsaved.allocations.merge(own.allocations().collect_changes());
+        add_all(unsaved.workers, own.allocations().collect_ended());
+        for (const auto& name : unsaved.offers) {
+            if (const auto* offer = own.offers().find(name)) ledger.save_offer(offer->record);
+            else ledger.remove_offer(name);
+        }
+        for (const auto& name : unsaved.allocations) {
+            if (const auto* allocation = own.allocations().find(name)) ledger.save_allocation(allocation->record);
+            else ledger.remove_allocation(name);
+        }
+        for (const auto& worker : unsaved.workers) ledger.save_worker(worker);
+    }
+    if (is_site_unsaved_) ledger.save_site(site_);
+}
+
+void RemoteEngine::conclude(bool committed) {
+    auto taken = std::exchange(taken_, {});
+    if (!committed) return;
+    unsaved_.clear();
+    is_site_unsaved_ = false;
+    for (auto& offer : taken) {
+        const auto job = offer.job;
+        const bool is_from_node = offer.stage != protocol::OfferRecord::Stage::Unpublished;
+        driver(job.spec.cloud.service).offers().add(std::move(offer), is_from_node);
+        if (!job.spec.is_batch()) (void)open_tunnel(job);
+    }
+    act();
+}
+
+void RemoteEngine::direct(const Job& job) {
+    const auto& name = job.handover.name;
+    if (job.is_foreign()) {
+        const auto jobs = host_->queued_as(name);
+        if (jobs.empty()) foreign_.unfollow(name);
+        else foreign_.follow(name, jobs[0]->stop.has_value());
+        return;
+    }
+    driver(job.spec.cloud.service).offers().direct(name);
+    if (!job.spec.is_batch() && offer_of(job) != nullptr && !host_->queued_as(name).empty()) (void)open_tunnel(job);
+}
+
+void RemoteEngine::signal(const Job& job, const protocol::Signal& signal) {
+    driver(job.spec.cloud.service).offers().signal(job.handover.name, {job.task.value_or(0), signal});
+}
+
+const LiveOffer* RemoteEngine::offer_named(Service service, std::string_view name) const {
+    const auto* const own = find_driver(service);
+    return own != nullptr ? own->offers().find(name) : nullptr;
+}
+
+const LiveOffer* RemoteEngine::offer_of(const Job& job) const {
+    return offer_named(job.spec.cloud.service, job.handover.name);
+}
+
+bool RemoteEngine::is_secured(const Job& job) {
+    const auto* const offer = offer_of(job);
+    auto& own = driver(job.spec.cloud.service);
+    return offer == nullptr || own.provisioner().is_secured(*offer, own.readings());
+}
+
+bool RemoteEngine::open_tunnel(const Job& job) {
+    auto& tunnels = driver(job.spec.cloud.service).tunnels();
+    tunnels.open(job);
+    return tunnels.listens(job.id);
 }
 
 Error RemoteEngine::delay_of(const Job& job) const {
-    const auto lane = lanes_.find(job.spec.cloud.service);
-    auto delay = health().error_or(lane == lanes_.end() ? Error{} : lane->second.flights().delay_of(job.handover.name));
+    const auto* const offer = offer_of(job);
+    if (offer == nullptr || !health()) return health().error_or(Error{});
+    if (const auto& failure = offer->operation.failure()) return *failure;
+    const auto& own = drivers_.at(job.spec.cloud.service);
+    const auto* const allocation = own.provisioner().allocation_for(*offer);
+    if (allocation == nullptr) return own.readings_health().error_or(Error{});
+    if (const auto& failure = allocation->operation.failure()) return *failure;
+    if (allocation->waiting() == 0)
+        return own.readings_health().error_or(Error{Fault::Input, "it waits for room on a worker"});
+    Error delay{Fault::Input, allocation->remark};
     const auto* const target = instance(job.spec.partition);
     // An older catalog may be from before the job started the instance.
-    if (delay.fault == Fault::Input && target != nullptr && target->is_in("Stopped") &&
-        catalog_.is_as_new_as(main_lane().flights().last_activity()))
+    if (!delay.what.empty() && target != nullptr && target->is_in("Stopped") &&
+        catalog_.is_as_new_as(own.last_activity()))
         delay.what = fmt("{0} {1}; run 'stint compute start {0}'", target->name,
                          target->last_operation_failed ? "failed to start" : "has been stopped");
     return delay;
 }
 
-std::string RemoteEngine::new_flight_name(JobId job) const {
-    return fmt("{}{}-{:x}", name_prefix_, to_string(job), os::now().time_since_epoch().count());
-}
-
-Result<bool> RemoteEngine::sign_in(const Credentials& credentials, os::Tick asked) {
-    auto& attempt = attempts_[without_path(credentials.variables)];
-    attempt.credentials = credentials;
-    if (attempt.connection) use(attempt); // the last ones may have lapsed
-    return attempt.progress.demand(os::Tick{}, asked);
-}
-
-bool RemoteEngine::has_login() const {
-    const auto is_turned_away = [](const Result<>& health) {
-        return !health && health.error().fault == Fault::NeedsLogin;
-    };
-    if (connection_) return !is_turned_away(main_lane().statuses().health());
-    return std::ranges::any_of(attempts_,
-                               [&](const auto& attempt) { return !is_turned_away(attempt.second.progress.health()); });
-}
-
-Result<bool> RemoteEngine::connect(os::Tick asked) {
-    if (connection_) return true;
-    Result<bool> ready =
-        fail(Fault::NeedsLogin, fmt("no shell has signed in as '{}' since the controller started", site_.identity));
-    for (auto& [variables, attempt] : attempts_) {
-        if (auto tried = attempt.progress.demand(os::Tick{}, asked); !ready) ready = std::move(tried);
-    }
-    return ready;
-}
-
-Result<bool> RemoteEngine::freshen(const Freshness& wanted, os::Tick asked) {
-    if (!connection_)
-        return has_login() && login_health_
-                   ? Result<bool>(false)
-                   : std::unexpected(login_health_.error_or(
-                         Error{Fault::NeedsLogin,
-                               fmt("no shell has signed in as '{}' since the controller started", site_.identity)}));
-    bool fresh = true;
-    if (const auto since = site_.partitions.empty() ? wanted.catalog.value_or(os::Tick{}) : wanted.catalog)
-        fresh = TRY(catalog_.demand(*since, asked));
-    if (wanted.statuses) note_interest();
-    for (auto& [service, lane] : lanes_) {
-        if (lane.flights().size() == 0) continue;
-        if (wanted.news) fresh = TRY(lane.news().demand(*wanted.news, asked)) && fresh;
-        if (wanted.statuses && service != Service::AzureMl)
-            fresh = TRY(lane.statuses().demand(*wanted.statuses, asked)) && fresh;
-    }
-    return site_.address.service == Service::AzureMl ? TRY(freshen_strangers(wanted, asked)) && fresh : fresh;
-}
-
-Result<bool> RemoteEngine::freshen_strangers(const Freshness& wanted, os::Tick asked) {
-    if (!wanted.statuses) return true;
-    if (!TRY(catalog_.demand(asked - (catalog_age * 3), asked))) return false; // the survey goes by compute
-    const bool lacks_history =
-        wanted.history_from &&
-        (wanted.history_from < site_.history_from.value_or(Instant::max()) || surveyed_history_ < *wanted.statuses);
-    if (lacks_history) history_wanted_ = std::min(history_wanted_.value_or(Instant::max()), *wanted.history_from);
-    // A survey may have covered only our own computes.
-    if (!lacks_history && surveyed_all_ >= *wanted.statuses) return true;
-    auto& statuses = lane(Service::AzureMl).statuses();
-    TRY(statuses.demand(std::max(asked, statuses.answered().value_or(asked) + Duration(1)), asked));
-    return false;
-}
-
-std::optional<Instant> RemoteEngine::last_heard() const {
-    return main_lane().statuses().answered().transform(
-        [](os::Tick then) { return os::now() - std::chrono::floor<Duration>(os::tick() - then); });
-}
-
-void RemoteEngine::follow(const std::string& name, bool cancel) {
-    auto& stranger = strangers_[name];
-    stranger = {cancel, cancel && stranger.asked};
-}
-
-Lane::Interest RemoteEngine::interest_in(Service service) const {
-    return {is_followed(), service == Service::AzureMl && is_followed() && catalog_.answered()};
-}
-
-std::optional<Duration> RemoteEngine::login_period() const {
-    return !connection_ && flight_count() != 0 ? std::optional(Duration{}) : std::nullopt;
-}
-
-// Only a workspace's survey needs it.
-std::optional<Duration> RemoteEngine::catalog_period() const {
-    return is_followed() && site_.address.service == Service::AzureMl ? std::optional(catalog_age) : std::nullopt;
-}
-
-void RemoteEngine::use(const Attempt& attempt) {
-    if (std::exchange(connection_, attempt.connection) == attempt.connection) return;
-    const auto& credentials = attempt.credentials;
-    site_.sign_in = credentials.has_secret ? "" : credentials.method;
-    site_.variables = credentials.has_secret ? Environment{} : credentials.variables;
-    site_changed_ = true;
-    catalog_.forget_failure();
-    for (auto& [service, lane] : lanes_) lane.forget_failures();
-}
-
-void RemoteEngine::open(Attempt& attempt) {
-    threads_->run([open = open_, site = site_, credentials = attempt.credentials,
-                   mailbox = mailbox_] { return open(site, credentials, mailbox); },
-                  [this, &attempt](Result<std::shared_ptr<Connection>> connection) {
-                      attempt.progress.end(login_health_ = logged(connection));
-                      if (!connection) return;
-                      attempt.connection = std::move(*connection);
-                      use(attempt);
-                  });
-}
-
-void RemoteEngine::read_catalog() {
-    threads_->run([connection = connection_] { return connection->catalog(); },
-                  [this](Result<Catalog> found) {
-                      catalog_.end(logged(found));
-                      if (!found) return;
-                      site_.partitions = std::move(found->partitions);
-                      instances_ = std::move(found->instances);
-                      flights(site_.address.service).note_partitions(site_.partitions);
-                      site_.datastores = std::move(found->datastores);
-                      site_.region = std::move(found->region);
-                      site_changed_ = true;
-                  });
-}
-
-void RemoteEngine::survey_workspace() {
-    const bool all = is_followed() && catalog_.is_as_new_as(os::tick() - (catalog_age * 4));
-    Survey survey;
-    if (all) {
-        for (const auto& partition : site_.partitions) {
-            if (partition.service == Service::AzureMl) survey.computes.push_back(partition.name);
+std::vector<protocol::WorkerUse> RemoteEngine::workers() const {
+    std::vector<protocol::WorkerUse> all;
+    for (const auto& [service, own] : drivers_) {
+        for (const auto& [name, live] : own.allocations().all()) {
+            for (const auto index : live.record.unfinished.indices()) {
+                const auto worker = live.record.workers.find(index);
+                if (worker == live.record.workers.end() && (live.is_over || live.record.is_stopped)) continue;
+                auto& use = all.emplace_back(use_of(live.record, index, os::now()));
+                if (worker == live.record.workers.end()) continue;
+                for (const auto& [offer, share] : worker->second.last.held) {
+                    const auto* const held = own.offers().find(offer);
+                    for (const auto* job : held != nullptr ? host_->queued_as(offer) : Jobs{}) {
+                        if (job->folded.empty() && held->record.share_of(job->task.value_or(0)) == share)
+                            use.jobs.push_back(job->id);
+                    }
+                }
+            }
         }
-        for (const auto& [name, stranger] : strangers_) survey.others.push_back(name);
     }
-    const auto from = all ? std::exchange(history_wanted_, std::nullopt) : std::nullopt;
-    if (from)
-        survey.since = from >= site_.history_from.value_or(Instant::max()) ? site_.history_to - history_overlap
-                                                                           : *from - longest_job;
-    const auto take = [this, all, from, began = os::tick(), date = os::now()](std::vector<Sighting> runs) {
-        if (all) surveyed_all_ = began;
-        if (from) {
-            site_.history_from = std::min(site_.history_from.value_or(*from), *from);
-            site_.history_to = date;
-            surveyed_history_ = began;
-            site_changed_ = true;
-        }
-        std::erase_if(runs, [&](const Sighting& run) {
-            const bool is_too_old =
-                is_final(run.phase) && run.ended < site_.history_from && !strangers_.contains(run.name);
-            return is_too_old || run.is_container || run.name.starts_with(name_prefix_) ||
-                   run.parent.starts_with(name_prefix_);
-        });
-        std::ranges::stable_sort(runs, {}, &Sighting::created);
-        std::ranges::move(runs, std::back_inserter(sightings_));
-    };
-    lane(Service::AzureMl).survey(connection_->carrier(Service::AzureMl), std::move(survey), take);
+    return all;
 }
 
-void RemoteEngine::cancel_strangers() {
-    for (auto& [name, stranger] : strangers_) {
-        if (!stranger.cancel || std::exchange(stranger.asked, true)) continue;
-        threads_->run([carrier = connection_->carrier(Service::AzureMl),
-                       job = name] { return carrier->cancel({.job = {.handover = {.name = job}}}); },
-                      [this, job = name](const Result<>& cancelled) {
-                          if (!cancelled) refusals_[job] = cancelled.error();
-                          note_interest();
-                          (void)lane(Service::AzureMl).statuses().demand(os::tick(), os::tick());
-                      });
+void RemoteEngine::stop(const protocol::WorkerUse& worker) {
+    const auto id = protocol::WorkerId::parse(worker.worker);
+    for (auto& [service, own] : drivers_) {
+        const auto* const allocation = own.allocations().find(id.allocation);
+        if (allocation != nullptr && allocation->record.workers.contains(id.index)) own.allocations().stop(id);
     }
 }
 
-void RemoteEngine::act() {
-    for (auto& [variables, attempt] : attempts_) {
-        if (attempt.progress.begin(login_period())) open(attempt);
+std::vector<JobRequest> RemoteEngine::collect_requests() {
+    std::vector<JobRequest> all;
+    for (auto& [service, own] : drivers_) {
+        for (auto& request : own.collect_requests()) all.emplace_back(std::move(request)).service = service;
     }
-    if (!connection_) return;
-    cancel_strangers();
-    if (catalog_.begin(catalog_period())) read_catalog();
-    for (auto& [service, lane] : lanes_) {
-        const auto carrier = connection_->carrier(service);
-        lane.prune(carrier, base_->waiting_listings);
-        if (!lane.act(carrier, interest_in(service))) continue;
-        if (service == Service::AzureMl) survey_workspace();
-        else lane.survey(carrier, {}, {});
-    }
+    return all;
 }
 
-void RemoteEngine::watch(os::Poller& poller) const {
-    for (const auto& [variables, attempt] : attempts_) poller.wake_at(attempt.progress.due(login_period()));
-    if (!connection_) return;
-    poller.wake_at(catalog_.due(catalog_period()));
-    for (const auto& [service, lane] : lanes_) lane.watch(poller, interest_in(service));
+std::size_t RemoteEngine::offer_count() const {
+    std::size_t count = 0;
+    for (const auto& [service, own] : drivers_) count += own.offers().all().size();
+    return count;
+}
+
+bool RemoteEngine::has_work() const {
+    return std::ranges::any_of(drivers_, [](const auto& entry) { return entry.second.has_work(); });
 }
 
 } // namespace stint::engines::remote

@@ -38,8 +38,7 @@ Error complaint(const std::string& command, const std::string& errors) {
 
 } // namespace
 
-Result<std::string> Installation::run(Words command, bool (*sign)(std::string_view),
-                                      const std::string& directory) const {
+Result<std::string> Installation::run(Words command, const std::string& directory) const {
     const auto name = command[0];
     command[0] = fmt("{}/{}", folder, name);
     auto said = os::capture({.program = command[0],
@@ -48,16 +47,15 @@ Result<std::string> Installation::run(Words command, bool (*sign)(std::string_vi
                              .directory = os::exists(directory) ? directory : "/"},
                             command_limit);
     if (!said) return fail(Fault::Unreachable, said.error().what);
-    if (sign != nullptr ? sign(said->output) : !said->errors.contains("error")) return std::move(said->output);
+    if (said->exit && said->exit->ok()) return std::move(said->output);
     return std::unexpected(complaint(name, said->errors));
 }
 
 Result<std::vector<Words>> Installation::table(Words command, std::size_t fields) const {
     // Whatever keeps a listing from us says nothing about any job.
-    const auto text =
-        TRY(run(std::move(command), [](std::string_view output) {
-                return output.contains('|');
-            }).transform_error([](Error error) { return Error{Fault::Unreachable, std::move(error.what)}; }));
+    const auto text = TRY(run(std::move(command)).transform_error([](Error error) {
+        return Error{Fault::Unreachable, std::move(error.what)};
+    }));
     std::vector<Words> rows;
     for (const auto line : split(text, '\n')) {
         Words row;
@@ -72,9 +70,10 @@ Result<std::vector<Words>> Installation::table(Words command, std::size_t fields
 }
 
 Result<std::string> Installation::version() const {
-    const auto said = run({"sbatch", "--version"}, [](std::string_view output) { return output.starts_with("slurm"); });
-    if (said) return std::string(trim(*said));
-    return fail(Fault::Refused, fmt("{}/sbatch is not a working Slurm's: {}", folder, said.error().what));
+    const auto said = run({"sbatch", "--version"});
+    if (said && said->starts_with("slurm")) return std::string(trim(*said));
+    return fail(Fault::Refused, fmt("{}/sbatch is not a working Slurm's: {}", folder,
+                                    said ? std::string(trim(*said)) : said.error().what));
 }
 
 Result<Installation> find_installation(std::string_view search_path, std::string configuration) {

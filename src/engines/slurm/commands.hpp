@@ -10,10 +10,8 @@ struct Installation {
     std::string folder;        // of sbatch and the rest
     std::string configuration; // slurm.conf, if they need to be told
 
-    // What the command printed. It has failed unless that begins as `sign` says, since the controller reaps every
-    // child, and an exit status may be gone before a worker has it.
-    [[nodiscard]] Result<std::string> run(Words command, bool (*sign)(std::string_view output),
-                                          const std::string& directory = "/") const;
+    // What the command printed, if it succeeded.
+    [[nodiscard]] Result<std::string> run(Words command, const std::string& directory = "/") const;
     // The lines after the header. The last of the `fields` may have any character but a line break.
     [[nodiscard]] Result<std::vector<Words>> table(Words command, std::size_t fields) const;
     // Fails for any sbatch that leads back to stint.

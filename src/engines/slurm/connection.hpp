@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/remote/carrier.hpp"
+#include "engines/remote/backend.hpp"
 #include "engines/slurm/commands.hpp"
 
 namespace stint::engines::slurm {
@@ -9,6 +9,6 @@ namespace stint::engines::slurm {
 remote::Credentials credentials_for(const Installation& slurm, const std::string& folder);
 
 Result<std::shared_ptr<remote::Connection>> open(const protocol::Site& site, const remote::Credentials& credentials,
-                                                 const remote::Mailbox& mailbox);
+                                                 const remote::Owner& owner);
 
 } // namespace stint::engines::slurm

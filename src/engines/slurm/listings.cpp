@@ -56,16 +56,17 @@ constexpr auto states = std::to_array<StateWord>({{"PENDING", Phase::Waiting},
                                                   {"DEADLINE", Phase::Failed},
                                                   {"OUT_OF_MEMORY", Phase::Failed, StopCause::OutOfMemory}});
 
-// `tasks` is as in 7 or 3-499%5; a plain job has none, and is trial 0.
-Sighting sighting_of(std::string_view tasks, std::string_view state) {
-    Sighting sighting{.status = std::string(cut(state, ' ').head), .phase = Phase::Running};
-    if (const auto* known = std::ranges::find(states, sighting.status, &StateWord::word); known != states.end()) {
-        sighting.phase = known->phase;
-        sighting.cause = known->cause;
+// `tasks` is as in 7 or 3-499%5; a plain job has none, and is worker 0.
+ServiceJob service_job_of(std::string_view tasks, std::string_view state) {
+    ServiceJob service_job{.status = std::string(cut(state, ' ').head), .phase = Phase::Running};
+    if (const auto* known = std::ranges::find(states, service_job.status, &StateWord::word); known != states.end()) {
+        service_job.phase = known->phase;
+        service_job.cause = known->cause;
     }
     tasks = tasks.substr(tasks.starts_with('[') ? 1 : 0);
-    sighting.trials = stint::slurm::parse_tasks(tasks.substr(0, tasks.find_first_of("%]"))).value_or(TaskSet::of({0}));
-    return sighting;
+    service_job.workers =
+        stint::slurm::parse_tasks(tasks.substr(0, tasks.find_first_of("%]"))).value_or(TaskSet::of({0}));
+    return service_job;
 }
 
 } // namespace
@@ -104,14 +105,15 @@ std::vector<Partition> parse_partitions(const std::vector<Words>& rows) {
 }
 
 Entry parse_queued(const Words& row) {
-    Entry entry{row[0], row[4], sighting_of(row[1], row[2])};
-    if (entry.sighting.phase == Phase::Waiting && row[3] != "None") entry.sighting.remark = "Slurm says " + row[3];
+    Entry entry{row[0], row[4], service_job_of(row[1], row[2])};
+    if (entry.service_job.phase == Phase::Waiting && row[3] != "None")
+        entry.service_job.remark = "Slurm says " + row[3];
     return entry;
 }
 
 Entry parse_accounted(const Words& row) {
     const auto [id, tasks] = cut(row[0], '_');
-    return {std::string(id), "", sighting_of(tasks.value_or(""), row[1])};
+    return {std::string(id), "", service_job_of(tasks.value_or(""), row[1])};
 }
 
 } // namespace stint::engines::slurm

@@ -1,7 +1,7 @@
 // What a real Slurm's sinfo, squeue and sacct print.
 #pragma once
 
-#include "core/sighting.hpp"
+#include "core/service_job.hpp"
 
 namespace stint::engines::slurm {
 
@@ -13,7 +13,7 @@ std::vector<Partition> parse_partitions(const std::vector<Words>& rows);
 struct Entry {
     std::string id; // the array's
     std::string script;
-    Sighting sighting; // with its trials
+    ServiceJob service_job; // with its workers
 };
 
 inline constexpr const char* queue_format = "%F|%K|%T|%r|%o";

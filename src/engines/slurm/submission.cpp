@@ -59,8 +59,8 @@ std::string without_patterns(std::string_view path) {
 
 } // namespace
 
-Words sbatch_options(const protocol::Flight& flight, const std::string& log) {
-    const auto& spec = flight.job.spec;
+Words sbatch_options(const protocol::AllocationRecord& allocation, const std::string& log) {
+    const auto& spec = allocation.job.spec;
     Options options;
     // A requeue is ours to decide, and is a new job there.
     for (const auto* flag : {"parsable", "no-requeue", "open-mode=append"}) options.add(flag);
@@ -81,22 +81,22 @@ Words sbatch_options(const protocol::Flight& flight, const std::string& log) {
     if (spec.dialect == Dialect::Slurm) options.add("mail-type", spec.mail_events);
     if (spec.nice > 0) options.add("nice", std::to_string(spec.nice));
     // The agent keeps it to the second.
-    if (spec.time_limit)
-        options.add("time", std::to_string(std::max<std::int64_t>(
-                                1, std::chrono::ceil<std::chrono::minutes>(*spec.time_limit).count())));
+    if (const auto limit = allocation.keep_warm ? allocation.time_limit : spec.time_limit)
+        options.add("time",
+                    std::to_string(std::max<std::int64_t>(1, std::chrono::ceil<std::chrono::minutes>(*limit).count())));
     add_resources(options, spec);
-    if (const auto& packing = flight.packing; !flight.job.folded.empty()) {
-        options.add("array", fmt("0-{}{}", packing.trials - 1,
-                                 packing.trials_at_once < packing.trials ? fmt("%{}", packing.trials_at_once) : ""));
+    if (const auto& packing = allocation.packing; !allocation.job.folded.empty()) {
+        options.add("array", fmt("0-{}{}", packing.shares - 1,
+                                 packing.shares_at_once < packing.shares ? fmt("%{}", packing.shares_at_once) : ""));
     }
     return std::move(options.words);
 }
 
-std::string starter_script(const std::string& tools, const std::string& desk, const std::string& news) {
-    return fmt("#!/bin/sh\nunset {}\nexec {} node tools={} desk={} news={} \"trial=${{SLURM_ARRAY_TASK_ID:-0}}\" "
+std::string starter_script(const std::string& tools, const std::string& store, const std::string& manifest) {
+    return fmt("#!/bin/sh\nunset {}\nexec {} node tools={} store={} manifest={} \"worker=${{SLURM_ARRAY_TASK_ID:-0}}\" "
                "\"run=$SLURM_JOB_ID\"\n",
-               protocol::seeking_variable, shell_quote(tools + "/stint"), shell_quote(tools), shell_quote(desk),
-               shell_quote(news));
+               protocol::seeking_variable, shell_quote(tools + "/stint"), shell_quote(tools), shell_quote(store),
+               shell_quote(manifest));
 }
 
 } // namespace stint::engines::slurm

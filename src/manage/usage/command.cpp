@@ -1,6 +1,6 @@
+#include "manage/usage/counting.hpp"
 #include "manage/usage/listings.hpp"
 #include "manage/usage/question.hpp"
-#include "manage/usage/survey.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "results/draft.hpp"
@@ -86,7 +86,7 @@ Result<int> usage_command(const Words& words) {
     const auto path = arguments->value("output").value_or("-");
     if (path != "-") TRY(results::Draft::begin(path)); // a wrong path is refused before the wait
 
-    const auto coverage = TRY(survey(*arguments, tally, now));
+    const auto coverage = TRY(count_usage(*arguments, tally, now));
     const auto text = TRY(render(*arguments, tally, coverage, path != "-"));
     if (path != "-") TRY(results::replace_file(path, text));
     else if (const auto written = os::write_all(STDOUT_FILENO, text); !written && errno != EPIPE) TRY(written);

@@ -71,7 +71,7 @@ private:
 } // namespace
 
 bool has_run_history(const ChosenCluster& cluster) {
-    return cluster.address && cluster.address->service == Service::AzureMl;
+    return cluster.address && traits_of(cluster.address->service).has_workspace;
 }
 
 Result<Scope> choose_scope(const Arguments& arguments, const Environment& variables, const controller::Config& config) {
