@@ -3,7 +3,7 @@ import sys
 import traceback
 from contextlib import chdir
 
-from bench import azure, dialects, energy, engines, files, measurements, mpi, usage
+from bench import azure, dialects, energy, engines, files, measurements, mpi, usage, workers
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
@@ -18,6 +18,7 @@ BENCHMARKS = (
     | energy.BENCHMARKS
     | usage.BENCHMARKS
     | engines.BENCHMARKS
+    | workers.BENCHMARKS
 )
 
 

@@ -20,6 +20,10 @@ def count(value: float) -> str:
     return f"{value:g}"
 
 
+def dollars(value: float) -> str:
+    return f"${value:.2f}"
+
+
 def rate(value: float) -> str:
     return f"{value:.2f}/s"
 
