@@ -2,8 +2,8 @@
 
 #include "core/environment.hpp"
 #include "os/files.hpp"
-
 #include "protocol/native_slurm.hpp"
+
 #include <algorithm>
 #include <csignal>
 #include <set>

@@ -6,6 +6,7 @@
 #include "cli/pbs/commands.hpp"
 #include "cli/perun/commands.hpp"
 #include "cli/slurm/commands.hpp"
+#include "cli/slurm/native.hpp"
 #include "dialects/slurm/wording.hpp"
 #include "node/node.hpp"
 #include "os/files.hpp"
@@ -13,7 +14,6 @@
 #include "protocol/controller_messages.hpp"
 #include "protocol/seeking.hpp"
 
-#include "cli/slurm/native.hpp"
 #include <algorithm>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "cli/submitting.hpp"
 
 #include "cli/console.hpp"
+#include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 #include "os/processes.hpp"
@@ -8,7 +9,6 @@
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 
-#include "dialects/slurm/times.hpp"
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 #include "cloud_node/job_files.hpp"
 
 #include "cloud_node/mounting.hpp"
+#include "cloud_node/spare_copies.hpp"
 #include "meter/pending_runs.hpp"
+#include "node/queue_view.hpp"
 #include "node/retry_queue.hpp"
 
-#include "cloud_node/spare_copies.hpp"
-#include "node/queue_view.hpp"
 #include <algorithm>
 #include <unistd.h>
 

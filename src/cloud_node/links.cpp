@@ -3,8 +3,8 @@
 #include "os/files.hpp"
 #include "os/poller.hpp"
 #include "protocol/codec.hpp"
-
 #include "protocol/mail_paths.hpp"
+
 #include <thread>
 
 namespace stint::cloud_node {

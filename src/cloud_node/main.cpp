@@ -3,9 +3,9 @@
 #include "cloud_node/job_files.hpp"
 #include "cloud_node/mounting.hpp"
 #include "node/node.hpp"
-
 #include "os/files.hpp"
 #include "os/poller.hpp"
+
 #include <csignal>
 #include <unistd.h>
 

@@ -1,11 +1,11 @@
 #include "controller/engines.hpp"
-#include "engines/azureml/connection.hpp"
-#include "engines/batch/connection.hpp"
-#include "engines/slurm/connection.hpp"
-
 #include "controller/payload.hpp"
 #include "controller/stream_files.hpp"
+#include "engines/azureml/connection.hpp"
+#include "engines/batch/connection.hpp"
 #include "engines/remote/first_form.hpp"
+#include "engines/slurm/connection.hpp"
+
 #include <algorithm>
 
 namespace stint::controller {

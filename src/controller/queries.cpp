@@ -1,12 +1,12 @@
 #include "controller/queries.hpp"
 
 #include "controller/admission.hpp"
+#include "controller/budget.hpp"
 #include "controller/costs.hpp"
+#include "core/containers.hpp"
 #include "core/limits.hpp"
 #include "protocol/codec.hpp"
 
-#include "controller/budget.hpp"
-#include "core/containers.hpp"
 #include <algorithm>
 #include <unistd.h>
 

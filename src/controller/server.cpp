@@ -1,5 +1,6 @@
 #include "controller/server.hpp"
 
+#include "controller/foreign_jobs.hpp"
 #include "core/overloaded.hpp"
 #include "offers/packing.hpp"
 #include "os/files.hpp"
@@ -8,7 +9,6 @@
 #include "os/spawn.hpp"
 #include "protocol/spooled.hpp"
 
-#include "controller/foreign_jobs.hpp"
 #include <csignal>
 
 namespace stint::controller {

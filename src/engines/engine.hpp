@@ -2,10 +2,10 @@
 // that are ready, or queues them for nodes of its own, and reports on them.
 #pragma once
 
+#include "core/lifecycle.hpp"
 #include "os/poller.hpp"
 #include "protocol/mail.hpp"
 
-#include "core/lifecycle.hpp"
 #include <memory>
 
 namespace stint::engines {

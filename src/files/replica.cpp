@@ -1,6 +1,7 @@
 #include "files/replica.hpp"
 
 #include "files/replica_record.hpp"
+
 #include <algorithm>
 
 namespace stint::files {

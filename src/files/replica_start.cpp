@@ -2,6 +2,7 @@
 #include "files/replica_record.hpp"
 
 #include "os/thread_pool.hpp"
+
 #include <fcntl.h>
 
 namespace stint::files {

@@ -1,10 +1,10 @@
 #include "ledger/ledger.hpp"
 
+#include "core/limits.hpp"
 #include "ledger/file_system.hpp"
 #include "ledger/schema.hpp"
 #include "protocol/codec.hpp"
 
-#include "core/limits.hpp"
 #include <algorithm>
 
 namespace stint::ledger {

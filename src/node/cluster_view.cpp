@@ -3,6 +3,7 @@
 #include "core/lifecycle.hpp"
 #include "os/requests.hpp"
 #include "os/thread_pool.hpp"
+
 #include <ranges>
 
 namespace stint::node {
@@ -135,10 +136,11 @@ std::optional<std::vector<protocol::Wait>> ClusterView::waits_of(Job& job) const
         const bool is_singleton = term.kind == Dependency::Kind::Singleton;
         auto& wait = waits.emplace_back();
         std::uint64_t missing = is_singleton ? 0 : 1;
+        const auto named = term.task.transform([](TaskIndex task) { return TaskSet::of({task}); }).value_or(TaskSet{});
         for (const auto& [name, offer] : offers_) {
             const auto tasks = is_singleton
                                    ? (offer.job.spec.name == job.spec.name ? protocol::tasks_of(offer.job) : TaskSet{})
-                                   : tasks_named(offer, {term.job, term.task ? TaskSet::of({*term.task}) : TaskSet{}});
+                                   : tasks_named(offer, {term.job, named});
             if (tasks.empty()) continue;
             if (!offer.is_offered || offer.job.spec.copied_folder() != job.spec.copied_folder()) return std::nullopt;
             term.whole_array = !is_singleton && !term.task && offer.job.array && offer.job.array_id == term.job;

@@ -1,6 +1,7 @@
 #include "node/job_commands.hpp"
 
 #include "node/lone_answers.hpp"
+
 #include <ranges>
 
 namespace stint::node {

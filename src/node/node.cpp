@@ -54,13 +54,14 @@ Result<int> follow_first_node(const Context& context, RunnerProcesses& runners, 
             runners.signal_all(SIGKILL);
             return 0;
         }
-        if (!*found || (*found)->word == current.word) continue;
+        auto& assigned = *found;
+        if (!assigned || assigned->word == current.word) continue;
         // One that waits for a first node which has been preempted can join its next life.
-        if (runners.has_any() && (*found)->id() != current.id()) {
+        if (runners.has_any() && assigned->id() != current.id()) {
             runners.signal_all(SIGKILL);
             while (runners.collect().empty()) os::pause_for(std::chrono::milliseconds(10));
         }
-        current = std::move(**found);
+        current = std::move(*assigned);
         if (!runners.has_any()) runners.start(current);
     }
     return 128 + SIGTERM;

@@ -9,8 +9,8 @@
 #include "os/files.hpp"
 #include "os/processes.hpp"
 #include "protocol/client.hpp"
-
 #include "protocol/native_slurm.hpp"
+
 #include <unistd.h>
 
 namespace stint::node {

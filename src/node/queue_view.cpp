@@ -1,6 +1,7 @@
 #include "node/queue_view.hpp"
 
 #include "os/thread_pool.hpp"
+
 #include <ranges>
 
 namespace stint::node {

@@ -7,6 +7,8 @@
 #include "protocol/codec.hpp"
 #include "protocol/mail_paths.hpp"
 
+#include <set>
+
 namespace stint::node {
 
 // Absent if there is none.

@@ -1,12 +1,12 @@
 #include "node/rendezvous.hpp"
 
+#include "node/retry_queue.hpp"
 #include "node/slurm_allocation.hpp"
 #include "os/files.hpp"
 #include "os/network.hpp"
 #include "os/spawn.hpp"
 #include "protocol/node_messages.hpp"
 
-#include "node/retry_queue.hpp"
 #include <algorithm>
 #include <list>
 #include <netinet/in.h>

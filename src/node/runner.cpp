@@ -65,10 +65,10 @@ void Runner::report() {
     const auto share = context_->assignment.share;
     if (const auto& parent = offer_->job.spec.cloud.parent; parent && for_parent_) {
         report_changes(true);
+        const auto streams = std::exchange(for_parent_, std::nullopt).value_or(Environment{});
         link_.put(fmt("{}{:016x}.{}.{}", mail.children(parent->changes.offer, parent->changes.share),
                       os::now().time_since_epoch().count(), offer_->key.name, share),
-                  protocol::encode(result_for_parent(offer_->job, journal_, *for_parent_)));
-        for_parent_.reset();
+                  protocol::encode(result_for_parent(offer_->job, journal_, streams)));
     }
     if (!reporter_.publish(done, done && !lingers() && !left_unsaid_)) return;
     // After the report, so that a job which waits for this one is never heard of first.

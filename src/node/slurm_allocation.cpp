@@ -2,10 +2,10 @@
 
 #include "dialects/slurm/job_setting.hpp"
 #include "os/files.hpp"
-#include "os/spawn.hpp"
-
 #include "os/host.hpp"
+#include "os/spawn.hpp"
 #include "protocol/native_slurm.hpp"
+
 #include <fcntl.h>
 #include <numeric>
 #include <unistd.h>

@@ -3,6 +3,7 @@
 #include "offers/confinement.hpp"
 #include "offers/exports.hpp"
 #include "offers/packing.hpp"
+
 #include <ranges>
 
 namespace stint::node {

@@ -4,6 +4,7 @@
 #include "core/fingerprint.hpp"
 #include "node/retry_queue.hpp"
 #include "os/log.hpp"
+
 #include <ranges>
 
 namespace stint::node {

@@ -3,6 +3,7 @@
 #include "core/fingerprint.hpp"
 #include "dialects/amlhpc/jobs.hpp"
 #include "protocol/codec.hpp"
+
 #include <algorithm>
 
 namespace stint::offers {

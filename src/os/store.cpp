@@ -1,9 +1,9 @@
 #include "os/store.hpp"
 
 #include "os/files.hpp"
-
 #include "os/host.hpp"
 #include "os/requests.hpp"
+
 #include <algorithm>
 #include <cstdio>
 #include <unistd.h>

@@ -3,6 +3,7 @@
 #include "os/socket.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/controller_messages.hpp"
+#include "protocol/mail.hpp"
 #include "protocol/node_messages.hpp"
 
 namespace stint::fuzz {
@@ -47,7 +48,13 @@ void try_input(std::string_view text) {
         require_stable(decode<Request>(decode<Envelope>(bytes).value_or(Envelope{}).request));
     require_stable(decode<Manifest>(text));
     require_stable(decode<Orders>(text));
-    require_stable(decode<News>(text));
+    require_stable(decode<Offer>(text));
+    require_stable(decode<QueueOrders>(text));
+    require_stable(decode<Report>(text));
+    require_stable(decode<WorkerReport>(text));
+    require_stable(decode<ShareJournal>(text));
+    require_stable(decode<ChildResult>(text));
+    require_stable(decode<NodeRequest>(text));
 }
 
 } // namespace stint::fuzz

@@ -22,7 +22,8 @@ Simulation::Controller::Controller(const protocol::Home& home, FakeService& serv
                                      .partitions = {service.partition()}});
 }
 
-Simulation::Simulation(std::string folder, std::uint64_t seed, FakeService::Terms terms, std::string_view settings)
+Simulation::Simulation(const std::string& folder, std::uint64_t seed, FakeService::Terms terms,
+                       std::string_view settings)
     : world_(seed), service_(world_, terms),
       home_(protocol::Home::at(folder, folder + "/config.toml", folder).value()) {
     std::ofstream(home_.config()) << "[clusters.cloud]\nsubscription = 's'\nresource_group = 'g'\nworkspace = 'w'\n"

@@ -21,7 +21,7 @@ public:
     static constexpr Duration step_length = std::chrono::milliseconds(100);
 
     // `settings` continue the cluster's table in the config.
-    Simulation(std::string folder, std::uint64_t seed, FakeService::Terms terms, std::string_view settings = "");
+    Simulation(const std::string& folder, std::uint64_t seed, FakeService::Terms terms, std::string_view settings = "");
 
     [[nodiscard]] World& world() { return world_; }
     [[nodiscard]] FakeService& service() { return service_; }

@@ -1,6 +1,7 @@
 #include "engines/remote/allocations.hpp"
 
 #include "core/containers.hpp"
+
 #include <algorithm>
 
 namespace stint::engines::remote {
@@ -127,7 +128,7 @@ void Allocations::give_back(LiveAllocation& live, const SharedBackend& backend) 
 
 void Allocations::advance(LiveAllocation& live, const SharedBackend& backend) {
     auto& record = live.record;
-    const auto start = [&](auto work, auto done) {
+    const auto start = [&](const auto& work, const auto& done) {
         ++under_way_;
         live.operation.start(
             *threads_, [backend, record, work] { return work(*backend, record); },

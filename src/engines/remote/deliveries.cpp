@@ -1,11 +1,11 @@
 #include "engines/remote/deliveries.hpp"
 
+#include "core/containers.hpp"
 #include "engines/remote/first_form.hpp"
 #include "meter/pending_runs.hpp"
 #include "os/log.hpp"
 #include "projects/output.hpp"
 
-#include "core/containers.hpp"
 #include <algorithm>
 #include <ranges>
 #include <unistd.h>

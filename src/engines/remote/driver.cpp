@@ -1,9 +1,9 @@
 #include "engines/remote/driver.hpp"
 
-#include "projects/pruning.hpp"
-
 #include "core/containers.hpp"
 #include "os/files.hpp"
+#include "projects/pruning.hpp"
+
 #include <algorithm>
 
 namespace stint::engines::remote {
@@ -83,13 +83,14 @@ void Driver::take(Reading reading, os::Tick asked) {
                                            [](const auto& report) { return report.name.kind; });
     output_clock_ = std::min(os::tick(), output_clock_ + (output_cost * output));
     for (auto& report : reading.shares) take(std::move(report));
-    for (auto& [blob, allocation, name, report] : reading.workers) {
+    for (auto& [blob, allocation, name, content] : reading.workers) {
         spent_.insert(blob);
         const protocol::WorkerId worker{allocation, name.source};
-        if (!report || !allocations_.is_alive(worker)) continue;
-        for (const auto& share : report->held) offers_.take_claim(share, worker.text());
-        for (const auto& [share, why] : report->failures) offers_.lose(share, {Loss::Kind::Failed, why});
-        allocations_.take(worker, {name.life, name.number}, std::move(*report));
+        if (!content || !allocations_.is_alive(worker)) continue;
+        auto report = std::move(*content);
+        for (const auto& share : report.held) offers_.take_claim(share, worker.text());
+        for (const auto& [share, why] : report.failures) offers_.lose(share, {Loss::Kind::Failed, why});
+        allocations_.take(worker, {name.life, name.number}, std::move(report));
     }
     for (auto& [blob, offer, name, request] : reading.requests) {
         last_request_ = os::tick();

@@ -1,8 +1,8 @@
 #include "engines/remote/first_form.hpp"
 
+#include "os/host.hpp"
 #include "protocol/codec_rules.hpp"
 
-#include "os/host.hpp"
 #include <algorithm>
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 #include "engines/remote/offer_planning.hpp"
 
+#include "core/containers.hpp"
 #include "files/version.hpp"
 #include "offers/packing.hpp"
 #include "offers/waits.hpp"
 
-#include "core/containers.hpp"
 #include <algorithm>
 
 namespace stint::engines::remote {

@@ -1,9 +1,9 @@
 // What nodes, claims and the service show of offers, made into reports for the dispatcher.
+#include "core/containers.hpp"
 #include "engines/remote/offers.hpp"
 #include "offers/packing.hpp"
-
-#include "core/containers.hpp"
 #include "os/requests.hpp"
+
 #include <algorithm>
 #include <ranges>
 

@@ -1,10 +1,11 @@
 #include "engines/remote/offers.hpp"
 
+#include "core/containers.hpp"
 #include "os/host.hpp"
 #include "protocol/codec.hpp"
 
-#include "core/containers.hpp"
 #include <algorithm>
+#include <ranges>
 
 namespace stint::engines::remote {
 namespace {
@@ -109,7 +110,9 @@ void Offers::note_change(const LiveOffer& live) {
 void Offers::count_waits(const protocol::OfferRecord& record, int more) {
     for (const auto& wait : record.waits) {
         for (const auto& offer : wait.offers) {
-            if ((awaited_[offer.key.name] += more) == 0) awaited_.erase(offer.key.name);
+            auto& waiters = awaited_[offer.key.name];
+            waiters += more;
+            if (waiters == 0) awaited_.erase(offer.key.name);
         }
     }
 }
@@ -296,8 +299,7 @@ void Offers::tell(LiveOffer& live, const SharedBackend& backend) {
 
 void Offers::close(LiveOffer& live, const SharedBackend& backend) {
     const auto& record = live.record;
-    std::vector<std::uint32_t> claimed;
-    for (const auto& [number, share] : record.shares) claimed.push_back(number);
+    const auto claimed = record.shares | std::views::keys | std::ranges::to<std::vector>();
     ++under_way_;
     live.operation.start(
         *threads_,

@@ -2,10 +2,10 @@
 #include "engines/remote/remote_engine.hpp"
 
 #include "azure/digest.hpp"
+#include "core/containers.hpp"
 #include "engines/remote/offer_planning.hpp"
 #include "offers/packing.hpp"
 
-#include "core/containers.hpp"
 #include <algorithm>
 #include <ranges>
 

@@ -1,11 +1,11 @@
 #include "engines/remote/tunnels.hpp"
 
+#include "engines/remote/refresh.hpp"
 #include "offers/exports.hpp"
 #include "os/files.hpp"
 #include "os/socket.hpp"
 #include "protocol/codec.hpp"
 
-#include "engines/remote/refresh.hpp"
 #include <algorithm>
 
 namespace stint::engines::remote {

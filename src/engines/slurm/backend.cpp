@@ -5,10 +5,10 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "protocol/command_links.hpp"
-#include "protocol/python_package.hpp"
-
 #include "protocol/job_folders.hpp"
 #include "protocol/native_slurm.hpp"
+#include "protocol/python_package.hpp"
+
 #include <algorithm>
 #include <linux/magic.h>
 #include <sys/vfs.h>
