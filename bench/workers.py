@@ -229,8 +229,8 @@ def requests(sizes: Sizes) -> list[Row]:
 
 
 def simulation(sizes: Sizes) -> list[Row]:
-    # Jobs, nodes, CPUs on each, and the largest array.
-    shape = (2000, 8, 16, 20) if sizes == QUICK else (1_000_000, 1000, 64, 4000)
+    # Jobs, nodes, CPUs on each, the largest array, and the seconds until a node is preempted.
+    shape = (2000, 8, 16, 20, 1200) if sizes == QUICK else (1_000_000, 1050, 64, 4000, 1200)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         words = (str(ROOT / "build/bin/simulated-workers"), folder, "1", *map(str, shape))
         began = time.perf_counter()
@@ -243,6 +243,7 @@ def simulation(sizes: Sizes) -> list[Row]:
         Row(f"{name}, most workers", count, found["most_workers"]),
         Row(f"{name}, controller kills", count, found["controller_kills"]),
         Row(f"{name}, runs cut off", count, found["runs_cut_off"]),
+        Row(f"{name}, of those, after the script's end", count, found["ends_lost"]),
         Row(f"{name}, real time", seconds, took),
     ]
 

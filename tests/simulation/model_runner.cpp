@@ -65,6 +65,13 @@ void ModelRunner::start_tasks() {
     const auto& spec = context_.offer.job.spec;
     for (const auto task : std::exchange(announced_, {})) {
         auto& runs = runs_of(task);
+        // Only its worker's next life reads a journal. If there is none, that run is lost like any other.
+        if (const auto offer = std::exchange(runs.unreported_in, "");
+            !offer.empty() && offer != context_.offer.key.name) {
+            ++runs.cut_off;
+            ++world_->ends_lost;
+            runs.has_ended = false;
+        }
         if (runs.begun++ != runs.cut_off)
             world_->violations.push_back(fmt("{}_{} ran twice", to_string(context_.offer.job.array_id), task));
         if (runs.begun == 1) runs.first_began = os::now();
@@ -114,7 +121,10 @@ void ModelRunner::report() {
     const protocol::ReportName name{share, journal.lives - 1, reports_++, protocol::ReportName::Kind::State};
     outgoing_.push_back(
         {mail.journal(offer.key.name, share), protocol::encode(journal), std::exchange(unsaved_ends_, {})});
-    outgoing_.push_back({mail.report(offer.key.name, name), protocol::encode(report)});
+    auto& write = outgoing_.emplace_back(mail.report(offer.key.name, name), protocol::encode(report));
+    for (const auto& task : report.tasks) {
+        if (task.outcome) write.reported_ends.push_back(task.task);
+    }
     if (has_said_all_ && context_.manifest.keep_warm)
         outgoing_.push_back({mail.end(offer.key, share), protocol::encode(journal)});
 }
@@ -128,7 +138,9 @@ void ModelRunner::send() {
         for (const auto task : std::exchange(write.ends, {})) {
             runs_of(task).has_ended = true;
             runs_of(task).last_ended = os::now();
+            runs_of(task).unreported_in = context_.offer.key.name;
         }
+        for (const auto task : write.reported_ends) runs_of(task).unreported_in.clear();
     }
     if (is_sent) outgoing_.pop_front();
 }

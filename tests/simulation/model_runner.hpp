@@ -28,6 +28,7 @@ private:
         std::string name;
         std::string bytes;
         std::vector<TaskIndex> ends; // that it puts on record
+        std::vector<TaskIndex> reported_ends;
     };
 
     bool open();

@@ -29,6 +29,12 @@ Simulation::Simulation(const std::string& folder, std::uint64_t seed, FakeServic
     std::ofstream(home_.config()) << "[clusters.cloud]\nsubscription = 's'\nresource_group = 'g'\nworkspace = 'w'\n"
                                      "requeue_delay = 0\n"
                                   << settings;
+    // It is in every worker's name, from which that worker's chance is seeded.
+    (void)ledger::Ledger::open(home_.file("ledger.db")).value();
+    ledger::Database::open(home_.file("ledger.db"))
+        .value()
+        .run("UPDATE own_word SET word = ?", {fmt("{:08x}", seed)})
+        .value();
     start_controller();
 }
 

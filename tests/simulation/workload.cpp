@@ -124,7 +124,8 @@ Findings run_workload(const std::string& folder, const Workload& workload) {
         if (simulation.has_controller()) user.act();
         simulation.step();
         auto& service = simulation.service();
-        if (world.happens(once_in(20min) * static_cast<double>(service.nodes_in_use()))) service.preempt_any();
+        if (world.happens(once_in(workload.node_life) * static_cast<double>(service.nodes_in_use())))
+            service.preempt_any();
         if (simulation.has_controller() && world.happens(once_in(3min))) {
             simulation.kill_controller();
             ++findings.controller_kills;
@@ -141,6 +142,7 @@ Findings run_workload(const std::string& folder, const Workload& workload) {
     findings.most_workers = simulation.service().most_workers();
     findings.allocations = simulation.service().allocations_made();
     findings.time = os::now() - began;
+    findings.ends_lost = world.ends_lost;
     findings.violations = world.violations;
     return findings;
 }

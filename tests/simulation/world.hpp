@@ -29,6 +29,7 @@ struct Runs {
     std::uint32_t begun = 0;
     std::uint32_t cut_off = 0; // by the loss of a node, before the end was in the store
     bool has_ended = false;
+    std::string unreported_in; // the offer whose journal has its end, while no report does
     Instant first_began;
     Instant last_ended;
 };
@@ -57,6 +58,7 @@ public:
     Faults faults;
     std::map<std::string, std::string> blobs;
     std::map<std::pair<JobId, TaskIndex>, Runs> runs;
+    std::uint64_t ends_lost = 0; // with their node, between the journal and the report
     Words violations;
 
 private:

@@ -175,6 +175,11 @@ TEST_F(Renting, TheBudgetCountsWhatIsSpentAndWhatJobsCouldSpend) {
     EXPECT_TRUE(simulation.submit({.length = 60min}));
 }
 
+TEST(Simulation, ASeedAlwaysGivesTheSameRun) {
+    const auto run = [] { return run_workload(TemporaryFolder("/dev/shm/").path(), {.jobs = 200}); };
+    EXPECT_EQ(run(), run());
+}
+
 TEST(Simulation, EachJobRunsExactlyOnceThroughEveryMishap) {
     for (const auto seed : {1U, 2U}) {
         const TemporaryFolder folder("/dev/shm/");
