@@ -58,8 +58,8 @@ def test_two_nodes_are_added_up_with_the_settings_of_the_cluster(cloud):
     assert [node in page for node in nodes] == [True, True]
 
 
-def test_a_job_that_asks_for_one_cpu_still_pays_for_the_vm_that_it_rents(cloud):
-    cloud.configure_workspace("cpu_tdp = 100000")
+def test_a_job_of_one_cpu_pays_for_a_vm_that_no_other_may_share(cloud):
+    cloud.configure_workspace("cpu_tdp = 100000\nkeep_warm = 0")
     job, _ = timed_job(cloud, "-p", "hbv2", "-c", 1, "--wrap", "sleep 1")
     assert joules(cloud, job) >= 100_000 * 0.12
 
