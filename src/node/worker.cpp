@@ -30,14 +30,16 @@ Worker::Worker(os::Store& store, Runners& runners, protocol::Manifest manifest, 
       chance_(static_cast<std::uint32_t>(fingerprint(id_.text()))) {}
 
 Result<> Worker::begin() {
-    const auto life = [this] { return fmt("{}{}.{}", mail_.lives(id_.allocation), id_.index, next_report_.life); };
-    while (!TRY(os::claim(*store_, life(), word_))) {
+    const auto lives = fmt("{}{}.", mail_.lives(id_.allocation), id_.index);
+    while (!TRY(os::claim(*store_, lives + std::to_string(next_report_.life), word_))) {
         // After a lost reply a service may have the allocation twice.
         if (!traits_of(manifest_.service).restarts_workers) {
             end_ = 0;
             return {};
         }
-        ++next_report_.life;
+        // At once, or a node that is often preempted would take ever longer to begin.
+        next_report_.life =
+            std::max(next_report_.life + 1, static_cast<std::uint32_t>(TRY(store_->list(lives)).size()));
     }
     const auto control =
         manifest_.keep_warm ? TRY(store_->list(mail_.control(id_.allocation))) : std::vector<os::Stored>{};
