@@ -30,7 +30,7 @@ MINUTES_IN_A_MONTH = 30 * 24 * 60
 # Four samples, each through five steps.
 SNAKEFILE = """
 rule all:
-    input: expand("{sample}.5", sample="abcd")
+    input: expand("{sample}.5", sample=list("abcd"))
 
 rule first:
     output: "{sample}.1"
@@ -127,7 +127,10 @@ def time_snakemake(sizes: Sizes, settings: str) -> float:
             *("--default-resources", "mem_mb=1000", "runtime=5", "slurm_partition=f16s"),
             *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"),
         )
-        took = timed(Command(words, space.stint.env | {"HOME": str(space.stint.folder)}).output)
+        commands = space.stint.folder / "commands"
+        space.stint.own("link", "--force", str(commands))
+        env = space.stint.env | {"HOME": str(space.stint.folder), "PATH": f"{commands}:{space.stint.env['PATH']}"}
+        took = timed(Command(words, env).output)
         if Path("d.5").read_text().split() != list("12345"):
             raise BenchError("the workflow's result is wrong")
     return took
