@@ -38,7 +38,9 @@ def azure_sbatch(sizes: Sizes) -> list[Row]:
             command.time()
         space.add_latency()
         ours, theirs = medians(sizes.azure_submit_rounds, *(partial(submit, *one) for one in commands.items()))
-        if len(space.azure.jobs()) != 2 * (sizes.azure_submit_rounds + 1):
+        # Ours may wait for one worker together, so they are counted in the queue, which has amlhpc's too.
+        space.stint.stop_controller()
+        if len(space.stint.command("squeue", "-h").output().splitlines()) != 2 * (sizes.azure_submit_rounds + 1):
             raise BenchError("not every submission made a job")
     name = "Azure: sbatch --wrap"
     return [

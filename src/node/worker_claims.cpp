@@ -1,5 +1,6 @@
 // Which shares a worker takes.
 #include "node/worker.hpp"
+#include "os/requests.hpp"
 
 namespace stint::node {
 namespace {
@@ -89,14 +90,21 @@ Result<> Worker::find_earlier_claims() {
     queue_.expire();
     TRY(queue_.refresh());
     must_choose_ = true;
+    std::vector<Assignment> claimed;
     for (const auto* entry : queue_.entries()) {
         for (const auto share : entry->marks.claimed) {
-            if (entry->marks.ended.contains(share) ||
-                wanted_.front().assignment.id() == protocol::ShareId{entry->key.name, share})
-                continue;
-            if (TRY(os::get_if_there(*store_, mail_.claim(entry->key, share))) == id_.text())
-                wanted_.push_back({.assignment = {.key = entry->key, .share = share}});
+            if (!entry->marks.ended.contains(share) &&
+                wanted_.front().assignment.id() != protocol::ShareId{entry->key.name, share})
+                claimed.push_back({.key = entry->key, .share = share});
         }
+    }
+    Words holders(claimed.size());
+    TRY(os::request_each(claimed.size(), [&](std::size_t at) -> Result<> {
+        holders[at] = TRY(os::get_if_there(*store_, mail_.claim(claimed[at].key, claimed[at].share))).value_or("");
+        return {};
+    }));
+    for (std::size_t at = 0; at < claimed.size(); ++at) {
+        if (holders[at] == id_.text()) wanted_.push_back({.assignment = std::move(claimed[at])});
     }
     return {};
 }

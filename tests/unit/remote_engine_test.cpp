@@ -1,4 +1,5 @@
 // The remote engine under the dispatcher, with a fake store, backend and clock: see tests/simulation.
+#include "os/files.hpp"
 #include "protocol/codec.hpp"
 #include "support.hpp"
 #include "workload.hpp"
@@ -130,6 +131,24 @@ TEST_F(Renting, WorkThatIsOfferedAsAWorkerLeavesStillRuns) {
         EXPECT_EQ(runs_of(job).begun, 1U) << pause;
         simulation.start_controller();
     }
+}
+
+TEST_F(Renting, AJobIsRequeuedIfItsStoppedWorkerIsPreemptedUnseen) {
+    auto& simulation = start();
+    const auto job = submit({.length = 10min});
+    simulation.run_for(1min);
+    simulation.kill_controller();
+    auto& blobs = simulation.world().blobs;
+    const auto manifest =
+        std::ranges::find_if(blobs, [](const auto& blob) { return blob.first.ends_with("/manifest"); });
+    ASSERT_NE(manifest, blobs.end());
+    blobs[os::parent_directory(manifest->first) + "/stop"] = "stop";
+    simulation.service().preempt_any();
+    simulation.run_for(2min);
+    simulation.start_controller();
+    ASSERT_TRUE(come_to_rest());
+    const auto ended = simulation.find(job).at(0);
+    EXPECT_EQ(std::pair(ended.state, ended.restarts), std::pair(State::Completed, 1U));
 }
 
 TEST_F(Renting, AnIdleWorkersRequestsDoNotGrowWithHistory) {

@@ -60,8 +60,13 @@ void Allocations::take(const protocol::WorkerId& id, Cursor place, protocol::Wor
     auto& live = allocations_.find(id.allocation)->second;
     auto& record = live.record;
     const auto known = record.workers.find(id.index);
-    if (known != record.workers.end() && known->second.life < place.life)
+    if (known != record.workers.end() && known->second.life < place.life) {
         end_life(live, id.index, known->second.last.time);
+        // One that is stopped takes up none of its jobs again, so no runner tells of their preemption.
+        if (report.has_left)
+            live.verdicts.insert(live.verdicts.begin(),
+                                 {TaskSet::of({id.index}), {Loss::Kind::Preempted}, {}, place.life});
+    }
     if (known == record.workers.end() || known->second.life < place.life) {
         live.lives[id.index] = {.heard = os::tick()};
         record.workers[id.index].is_waiting = false;
