@@ -27,10 +27,10 @@ READ_PRICE = 0.004 / 10_000
 WRITE_PRICE = 0.05 / 10_000
 MINUTES_IN_A_MONTH = 30 * 24 * 60
 
-# Four samples, each through five steps.
+# Each sample goes through a chain of steps.
 SNAKEFILE = """
 rule all:
-    input: expand("{sample}.5", sample=list("abcd"))
+    input: expand("{sample}.{step}", sample=list(config["samples"]), step=config["steps"])
 
 rule first:
     output: "{sample}.1"
@@ -38,9 +38,12 @@ rule first:
 
 rule next:
     input: lambda names: f"{names.sample}.{int(names.step) - 1}"
-    output: "{sample}.{step,[2-5]}"
+    output: "{sample}.{step,[2-9]|10}"
     shell: "echo {wildcards.step} | cat {input} - > {output}"
 """
+GENERIC = ("cluster-generic", "--cluster-generic-submit-cmd", "sbatch --parsable -c1 -t5")
+# Whenever it finds no job finished, it waits ten seconds longer. So no step takes it less than twelve.
+SLURM_PLUGIN = ("slurm", "--slurm-init-seconds-before-status-checks", "1")
 
 
 @contextmanager
@@ -119,26 +122,30 @@ def warm_start(sizes: Sizes) -> list[Row]:
     ]
 
 
-def time_snakemake(sizes: Sizes, settings: str) -> float:
+def time_snakemake(sizes: Sizes, settings: str, executor: tuple[str, ...], samples: str) -> float:
     with laptop(sizes, settings) as space:
         Path("Snakefile").write_text(SNAKEFILE)
+        steps = 2 if sizes == QUICK else 20 // len(samples)
         words = (
-            *(str(Path(sys.executable).with_name("snakemake")), "--executor", "slurm", "--jobs", "4"),
+            *(str(Path(sys.executable).with_name("snakemake")), "--executor", *executor, "--jobs", "4"),
             *("--default-resources", "mem_mb=1000", "runtime=5", "slurm_partition=f16s"),
-            *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"),
+            *("--seconds-between-status-checks", "1", "--config", f"samples={samples}", f"steps={steps}"),
         )
         commands = space.stint.folder / "commands"
         space.stint.own("link", "--force", str(commands))
         env = space.stint.env | {"HOME": str(space.stint.folder), "PATH": f"{commands}:{space.stint.env['PATH']}"}
         took = timed(Command(words, env).output)
-        if Path("d.5").read_text().split() != list("12345"):
+        if Path(f"b.{steps}").read_text().split() != [str(step + 1) for step in range(steps)]:
             raise BenchError("the workflow's result is wrong")
     return took
 
 
 def workflow(sizes: Sizes) -> list[Row]:
-    warm, cold = time_snakemake(sizes, ""), time_snakemake(sizes, COLD)
-    return [Row("Workers: Snakemake, 20 jobs", seconds, warm, COLD, cold, Ratio(0.3))]
+    rows = []
+    for name, how in {"2 x 10 jobs": (GENERIC, "ab"), "4 x 5, Slurm plugin": (SLURM_PLUGIN, "abcd")}.items():
+        warm, cold = time_snakemake(sizes, "", *how), time_snakemake(sizes, COLD, *how)
+        rows.append(Row(f"Workers: Snakemake, {name}", seconds, warm, COLD, cold, Ratio(0.3)))
+    return rows
 
 
 def run_loop(sizes: Sizes, settings: str) -> tuple[float, int]:
