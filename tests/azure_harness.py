@@ -138,7 +138,7 @@ class Emulator:
     ) -> dict[str, str]:
         """`base` (default: os.environ) without other credentials, pointing at the emulator.
 
-        `sign_in` is "secret", "workload", "instance", "vm", "cli", or None for a user who is signed in nowhere.
+        `sign_in` is "secret", "workload", "instance", "cloud-shell", "vm", "cli", or None for no way at all.
         """
         given = os.environ if base is None else base
         env = {key: value for key, value in given.items() if not re.fullmatch(self.description["cleared"], key)}
@@ -212,6 +212,17 @@ class Emulator:
         """Adds or changes records of runs, as docs/azure-emulator.md describes. Changes: archive, delete."""
         self.control("POST", "/history", {"runs": runs, **changes}, workspace)
 
+    def grant(self, holder: str, role: str, scope: str) -> None:
+        """Gives one of Azure's built-in roles to a principal, or to a compute's identity."""
+        self.control("POST", "/roles", {"holder": holder, "role": role, "scope": scope})
+
+    def fail_builds(self, log: str | None, workspace: str = "ws") -> None:
+        self.control("PUT", "/builds", {"failure": log}, workspace)
+
+    def empty(self) -> None:
+        """Until a reset, the subscription has no resource, and no provider is registered."""
+        self.control("POST", "/empty")
+
     def reset(self) -> None:
         self.control("POST", "/reset")
 
@@ -220,6 +231,10 @@ class Emulator:
     def requests(self, since: int = 0, **wanted: object) -> list[Json]:
         """The request log from entry `since`, narrowed to entries with these values, such as service="arm"."""
         return [entry for entry in self.control("GET", "/requests", since=since) if wanted.items() <= entry.items()]
+
+    def builds(self, workspace: str = "ws") -> list[str]:
+        """The status of each build of an image."""
+        return list(self.control("GET", "/builds", workspace=workspace))
 
     def secrets(self) -> list[str]:
         return list(self.control("GET", "/secrets"))
@@ -273,7 +288,12 @@ class Emulator:
     ) -> Reply:
         """`path` is below the workspace, and may have a query."""
         url = f"{self.origins['arm']}{self.workspace_id(workspace)}{path}{'&' if '?' in path else '?'}"
-        return self.fetch(method, url + "api-version=2024-10-01", body, self.bearer(principal))
+        headers = self.bearer(principal)
+        if method == "PUT" and "UserIdentity" in repr(body):
+            headers["x-azureml-token"] = self.bearer(principal, "https://ml.azure.localhost")["Authorization"].split()[
+                1
+            ]
+        return self.fetch(method, url + "api-version=2024-10-01", body, headers)
 
     def history(self, method: str, path: str, body: object = None, workspace: str = "ws") -> Reply:
         url = f"{self.origins['history']}/history/v1.0{self.workspace_id(workspace)}{path}"

@@ -35,7 +35,7 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed and call.when == "call":
         for site in {value for value in item.funcargs.values() if isinstance(value, Site)}:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, AssertionError):  # the emulator may have no workspace
                 report.sections.append((f"the state of {site.home}", site.describe()))
     return report
 

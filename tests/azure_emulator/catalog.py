@@ -18,6 +18,8 @@ VM_SIZES = {
     size.name.lower(): size
     for size in (
         VmSize("Standard_DS3_v2", "standardDSv2Family", "DSv2", 4, 14.0, 0, 0.293),
+        VmSize("Standard_DS11_v2", "standardDSv2Family", "DSv2", 2, 14.0, 0, 0.185),
+        VmSize("Standard_F4s_v2", "standardFSv2Family", "FSv2", 4, 8.0, 0, 0.169),
         VmSize("Standard_F2s_v2", "standardFSv2Family", "FSv2", 2, 4.0, 0, 0.085),
         VmSize("Standard_F16s_v2", "standardFSv2Family", "FSv2", 16, 32.0, 0, 0.677),
         VmSize("Standard_HB120rs_v2", "standardHBrsv2Family", "HBrsv2", 120, 456.0, 0, 3.6),
@@ -40,3 +42,10 @@ CURATED_ENVIRONMENTS = {
     "sklearn-1.5",
     "acpt-pytorch-2.2-cuda12.1",
 }
+
+BATCH_IMAGES = (
+    ("canonical", "ubuntu-24_04-lts", "server", "batch.node.ubuntu 24.04", "verified"),
+    ("microsoft-dsvm", "ubuntu-hpc", "2204", "batch.node.ubuntu 22.04", "verified"),
+    ("microsoft-dsvm", "ubuntu-hpc", "2404", "batch.node.ubuntu 24.04", "verified"),
+    ("microsoft-dsvm", "ubuntu-hpc", "2404-rocm", "batch.node.ubuntu 24.04", "unverified"),
+)

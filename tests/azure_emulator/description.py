@@ -12,6 +12,7 @@ from .wire import Json
 CLEARED = (
     r"(AZURE|AZUREML|IDENTITY|MSI|AMLHPC)_.*|(IMDS|OBO)_ENDPOINT|(?i:(http|https|all|no)_proxy)|SSL_CERT_DIR"
     r"|DEFAULT_IDENTITY_CLIENT_ID|APPSETTING_WEBSITE_SITE_NAME|REGISTRY_DISCOVERY_ENDPOINT_URL|STINT_CLUSTER"
+    r"|ACC_CLOUD"
 )
 
 
@@ -28,6 +29,7 @@ def _write_az(cloud: Cloud, folder: Path, principal: str) -> str:
 def _ways_to_sign_in(cloud: Cloud, folder: Path, principal: Principal) -> Json:
     assertion = folder / f"{principal.name}.assertion"
     assertion.write_text(principal.assertion)
+    shells = f"{cloud.origins['identity']}/cloud-shell/{cloud.directory.cli_secret}"
     application = {"AZURE_TENANT_ID": TENANT, "AZURE_CLIENT_ID": principal.client_id}
     return {
         "secret": application | {"AZURE_CLIENT_SECRET": principal.secret},
@@ -37,6 +39,10 @@ def _ways_to_sign_in(cloud: Cloud, folder: Path, principal: Principal) -> Json:
             "MSI_ENDPOINT": f"{cloud.origins['identity']}/MSI/auth",
             "MSI_SECRET": cloud.directory.msi_secret,
             "DEFAULT_IDENTITY_CLIENT_ID": principal.client_id,
+        },
+        "cloud-shell": {
+            "MSI_ENDPOINT": f"{shells}/{principal.name}/oauth2/token",
+            "ACC_CLOUD": "PROD",
         },
         "vm": {"AZURE_POD_IDENTITY_AUTHORITY_HOST": cloud.origins["identity"], "AZURE_CLIENT_ID": principal.client_id},
         "cli": {"PATH": _write_az(cloud, folder, principal.name)},
@@ -52,7 +58,6 @@ def describe(cloud: Cloud, folder: Path, authority: Path, control: str, mounts: 
             "AZURE_AUTHORITY_HOST": cloud.origins["login"],
             "ARM_CLOUD_METADATA_URL": f"{cloud.origins['arm']}/metadata/endpoints?api-version=2019-05-01",
             "AZUREML_CURRENT_CLOUD": NAME,
-            "STINT_AZURE_PRICES_URL": f"{cloud.origins['prices']}/api/retail/prices",
             "STINT_AZURE_MOUNTS": mounts,
         }
         | dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), str(authority)),

@@ -5,7 +5,7 @@ import random
 import re
 from dataclasses import dataclass
 
-SERVICES = ("login", "identity", "arm", "history", "storage", "batch", "prices")
+SERVICES = ("login", "identity", "arm", "history", "storage", "batch")
 MOUNT = "mount"  # what a node sends when it closes a file; only for rules that name it
 
 
@@ -14,6 +14,7 @@ class Fault(enum.StrEnum):
     THROTTLE = "throttle"
     ERROR = "error"
     DROP = "drop"
+    STALL = "stall"
 
 
 @dataclass
@@ -22,9 +23,10 @@ class Rule:
     method: str | None = None
     path: str = ""  # a regular expression, searched for in the path
     latency: float = 0
-    throttle: float = 0  # this and the next two are probabilities
+    throttle: float = 0  # this and the next three are probabilities
     error: float = 0
     drop: float = 0
+    stall: float = 0
     outage: bool = False
     times: int | None = None  # how many more faults it may cause
     retry_after: int = 1
@@ -51,6 +53,7 @@ class Rule:
             Fault.THROTTLE: self.throttle,
             Fault.ERROR: self.error,
             Fault.DROP: self.drop,
+            Fault.STALL: self.stall,
         }
         for fault, probability in odds.items():
             if chance < probability:

@@ -1,33 +1,26 @@
 """The tenant's principals, their roles, and the tokens issued to them."""
 
-import enum
 import secrets
 import time
 from dataclasses import dataclass, field
 
 import jwt
 
+from .roles import ROLES, Assignment
 from .wire import guid
 
 TENANT = guid("tenant")
 SUBSCRIPTION = guid("subscription")
 ISSUER = f"https://sts.windows.net/{TENANT}/"
 STORAGE_AUDIENCE = "https://storage.azure.com"
-ML_AUDIENCE = "https://ml.azure.com"
+ML_AUDIENCE = "https://ml.azure.localhost"  # as clients derive it from the portal's address
 BATCH_AUDIENCE = "https://batch.core.windows.net"
 PUBLIC_ARM_AUDIENCE = "https://management.azure.com"
-
-
-class Role(enum.IntEnum):
-    NONE = 0
-    READER = 1
-    CONTRIBUTOR = 2
 
 
 @dataclass(frozen=True)
 class Principal:
     name: str
-    role: Role
     secret: str = field(default_factory=lambda: f"{secrets.token_hex(6)}~+{secrets.token_hex(12)}=")
     assertion: str = field(default_factory=lambda: secrets.token_urlsafe(48))
 
@@ -54,12 +47,25 @@ class Token:
 
 class Directory:
     def __init__(self) -> None:
-        roles = {"alice": Role.CONTRIBUTOR, "bob": Role.CONTRIBUTOR, "reader": Role.READER, "stranger": Role.NONE}
-        self.principals = {name: Principal(name, role) for name, role in roles.items()}
+        self.principals = {name: Principal(name) for name in ("alice", "bob", "reader", "stranger")}
+        self.assignments: dict[str, Assignment] = {}  # by name
         self.tokens: dict[str, Token] = {}
         self.msi_secret = secrets.token_hex(16)
         self.cli_secret = secrets.token_hex(16)
         self._signing_key = secrets.token_bytes(32)
+
+    def reset_roles(self) -> None:
+        self.assignments.clear()
+        self.grant(self.principals["reader"].object_id, "Reader")
+        for name in "alice", "bob":
+            for role in "Contributor", "Storage Blob Data Contributor":
+                self.grant(self.principals[name].object_id, role)
+
+    def grant(self, holder: str, role: str, scope: str = f"/subscriptions/{SUBSCRIPTION}") -> None:
+        self.assignments[guid(f"{holder} {role} {scope}")] = Assignment(holder, ROLES[role], scope)
+
+    def allows(self, holder: str, action: str, scope: str, *, on_data: bool = False) -> bool:
+        return any(one.allows(holder, action, scope, on_data=on_data) for one in self.assignments.values())
 
     def by_client_id(self, client_id: str) -> Principal | None:
         return next((p for p in self.principals.values() if p.client_id == client_id.lower()), None)

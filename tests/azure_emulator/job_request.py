@@ -79,19 +79,21 @@ def _check_size(compute: Compute, nodes: int, quotas: dict[str, int]) -> None:
         )
 
 
-def _check_environment(space: Workspace, reference: str) -> None:
+def _environment(space: Workspace, reference: str) -> Json:
     name = version = ""
     if curated := CURATED_URI.fullmatch(reference):
         if curated[1] in CURATED_ENVIRONMENTS:
-            return
+            return {}
     elif short := re.fullmatch(r"azureml:([^:@/]+)(?::([^:@/]+)|@latest)", reference):
         name, version = short[1], short[2]
     elif len(path := space.child_path(reference)) == 4 and path[0::2] == ["environments", "versions"]:
         name, version = path[1::2]
     if name.startswith("AzureML-") and name in CURATED_ENVIRONMENTS:
-        return
-    if not any(name == own and version in (None, own_version) for own, own_version in space.environments):
-        raise bad_argument(f"No environment exists for {reference}.")
+        return {}
+    for (own, own_version), asset in reversed(space.environments.items()):
+        if name == own and version in (None, own_version):
+            return dict(asset["properties"])
+    raise bad_argument(f"No environment exists for {reference}.")
 
 
 def _code(space: Workspace, code_id: str | None) -> tuple[Container, str] | None:
@@ -103,8 +105,7 @@ def _code(space: Workspace, code_id: str | None) -> tuple[Container, str] | None
     raise bad_argument(f"No code exists for {code_id}.")
 
 
-def _work(space: Workspace, sent: Json, component: Json, timeout: str | None) -> Work:
-    _check_environment(space, component["environmentId"])
+def _work(space: Workspace, component: Json, timeout: str | None) -> Work:
     distribution = component.get("distribution") or {}
     nodes = (component.get("resources") or {}).get("instanceCount")
     work = Work(
@@ -115,7 +116,8 @@ def _work(space: Workspace, sent: Json, component: Json, timeout: str | None) ->
         distribution=distribution["distributionType"].lower() if distribution else None,
         processes_per_node=distribution.get("processCountPerInstance") or 1,
         timeout=_seconds(timeout),
-        as_user=(sent.get("identity") or {}).get("identityType", "").lower() == "useridentity",
+        environment=_environment(space, component["environmentId"]),
+        shared_memory=(component.get("resources") or {}).get("shmSize") or "2g",
     )
     if work.distribution not in (None, "mpi", "pytorch") or work.processes_per_node < 1:
         raise bad_argument(
@@ -138,7 +140,7 @@ def read_job(
     if limits and limits["jobLimitsType"].lower() != kind:
         raise bad_argument(f"A {sent['jobType']} job cannot have limits of type {limits['jobLimitsType']}.")
     component = sent["trial"] if kind == "sweep" else sent
-    work = _work(space, sent, component, limits.get("trialTimeout" if kind == "sweep" else "timeout"))
+    work = _work(space, component, limits.get("trialTimeout" if kind == "sweep" else "timeout"))
     add_data(space, accounts, sent, work)
     if kind == "sweep":
         points, size = plan_trials(name, sent)

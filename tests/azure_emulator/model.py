@@ -71,6 +71,7 @@ class Compute:
     priority: str = "Dedicated"
     paused: bool = False  # an instance that is paused is stopped
     subnet: Json | None = None
+    has_identity: bool = True
     provisioning: Provisioning = field(default_factory=Provisioning)
     min_nodes: int = 0
     node_idle_time: str = "PT2M"
@@ -123,7 +124,17 @@ class Work:
     distribution: str | None = None
     processes_per_node: int = 1
     timeout: float | None = None
-    as_user: bool = False  # whether it reaches storage with its submitter's identity
+    environment: Json = field(default_factory=dict)  # the properties of the workspace's; empty for a curated one
+    shared_memory: str = "2g"
+    has_blob_role: bool = False  # the identity that it names
+
+
+@dataclass
+class Build:
+    id: str
+    status: str = "Running"
+    log: str = ""
+    waiters: list[Callable[[], None]] = field(default_factory=list)
 
 
 @dataclass
@@ -219,6 +230,9 @@ class Workspace:
     codes: dict[tuple[str, str], Json] = field(default_factory=dict)
     environments: dict[tuple[str, str], Json] = field(default_factory=dict)
     data: dict[tuple[str, str], Json] = field(default_factory=dict)
+    builds: dict[str, Build] = field(default_factory=dict)  # the latest of each definition
+    build_history: dict[str, Build] = field(default_factory=dict)  # by id
+    build_failure: str | None = None  # what the logs of builds end in, if they are to fail
 
     @property
     def group_id(self) -> str:
@@ -231,10 +245,6 @@ class Workspace:
     @property
     def guid(self) -> str:
         return guid(f"workspace {self.name}")
-
-    @property
-    def storage_id(self) -> str:
-        return f"{self.group_id}/providers/Microsoft.Storage/storageAccounts/{self.account.name}"
 
     @property
     def artifacts(self) -> Container:

@@ -128,6 +128,10 @@ def make_server(cloud: Cloud, service: Service) -> web.Server:
         verdict = cloud.faults.judge(service.name, request.method, request.path)
         if verdict.latency:
             await asyncio.sleep(verdict.latency)
+        if verdict.fault is Fault.STALL:
+            entry["fault"] = verdict.fault
+            while request.transport and not request.transport.is_closing():
+                await asyncio.sleep(0.1)
         response = await _answer(service, Call(cloud, request, body, token, entry), verdict)
         entry.update(status=None if response is None else response.status, fault=verdict.fault)
         if response is None or verdict.fault is Fault.DROP:

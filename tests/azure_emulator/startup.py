@@ -1,7 +1,6 @@
 """Brings the emulator up on loopback, and takes it down again."""
 
 import asyncio
-import base64
 import secrets
 import socket
 import ssl
@@ -27,7 +26,9 @@ from .services import (  # noqa: F401 (they add their routes)
     batch_files,
     compute_changes,
     computes,
+    images,
     jobs,
+    resources,
     run_seeding,
     workspaces,
 )
@@ -36,14 +37,13 @@ from .services.batch import BATCH
 from .services.control import control_service
 from .services.history import RUN_HISTORY
 from .services.login import IDENTITY, LOGIN
-from .services.prices import PRICES
 from .services.storage import STORAGE
 from .settings import Settings
-from .storage.azurite import run_azurite
+from .storage.azurite import new_key, run_azurite
 from .storage.blobs import Account
 from .wire import LOCATION, Json
 
-SERVICES = (LOGIN, IDENTITY, ARM, RUN_HISTORY, STORAGE, BATCH, PRICES)
+SERVICES = (LOGIN, IDENTITY, ARM, RUN_HISTORY, STORAGE, BATCH)
 PLAIN_HTTP = ("identity", "control")
 # The Python SDK finds the account's name by looking for ".blob.core." in the host.
 STORAGE_DOMAIN = "core.localhost"
@@ -63,7 +63,7 @@ def _make_certificates(folder: Path) -> tuple[Path, Path]:
     authority, certificate = folder / "ca.pem", folder / "server.pem"
     issuer = trustme.CA()
     issuer.cert_pem.write_to_path(str(authority))
-    names = ["127.0.0.1", "localhost", *(f"{account}.blob.{STORAGE_DOMAIN}" for account in STORAGE_GROUPS)]
+    names = ["127.0.0.1", "localhost", f"*.blob.{STORAGE_DOMAIN}"]
     issuer.issue_cert(*names, f"*.{LOCATION}.{BATCH_DOMAIN}").private_key_and_cert_chain_pem.write_to_path(
         str(certificate)
     )
@@ -86,7 +86,7 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         authority, certificate = _make_certificates(layout.private)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificate)
-        keys = {account: base64.b64encode(secrets.token_bytes(64)).decode() for account in STORAGE_GROUPS}
+        keys = {account: new_key() for account in STORAGE_GROUPS}
         azurite = await stack.enter_async_context(run_azurite(keys, certificate, authority))
 
         names = [*(service.name for service in SERVICES), "control"]
@@ -94,7 +94,7 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
         origins = {name: f"{'http' if name in PLAIN_HTTP else 'https'}://127.0.0.1:{ports[name]}" for name in names}
         endpoint = f"{STORAGE_DOMAIN}:{ports['storage']}"
-        accounts = {name: Account(name, key, endpoint, azurite) for name, key in keys.items()}
+        accounts = {name: Account(name, STORAGE_GROUPS[name], key, endpoint, azurite) for name, key in keys.items()}
         origins["storage"] = f"https://{accounts[WORKSPACES[0][2]].host}"
         origins["batch"] = f"https://{BATCH_ACCOUNT}.{LOCATION}.{BATCH_DOMAIN}:{ports['batch']}"
 

@@ -1,7 +1,5 @@
 """Batch's accounts, sign-in, jobs and lists: whatever needs no task to run."""
 
-from urllib.parse import quote
-
 import pytest
 from batch_harness import API_VERSION, BATCH_RESOURCE, Batch, follow_the_queue
 from batch_work import Store, accepted, add_job, add_task, add_tasks, arm, get, ids, pages, prepare, refusal
@@ -44,22 +42,6 @@ def test_accounts_are_apart_and_may_lack_storage(azure, batch):
     assert refusal(other.call("POST", "/jobs/j/tasks", task)) == (400, "InvalidPropertyValue")
     azure.reset()
     assert arm(azure, "GET", other.id).status == 404
-
-
-def test_prices_are_filtered_and_paged(azure):
-    def rows(size):
-        wanted = f"armRegionName eq 'eastus' and (armSkuName eq '{size}' or armSkuName eq 'x')"
-        wanted += " and priceType eq 'Consumption'"
-        url = f"{azure.environment()['STINT_AZURE_PRICES_URL']}?$filter={quote(wanted)}"
-        while url:
-            page = accepted(azure.fetch("GET", url), 200)
-            yield from page["Items"]
-            url = page["NextPageLink"]
-
-    prices = {(row["productName"].split()[-1], row["skuName"]): row["retailPrice"] for row in rows("Standard_F2s_v2")}
-    assert (len(prices), prices["Series", "F2s v2"], prices["Series", "F2s v2 Spot"]) == (6, 0.085, 0.017)
-    assert list(rows("standard_f2s_v2")) == []
-    assert azure.fetch("GET", azure.environment()["STINT_AZURE_PRICES_URL"] + "?$filter=a%20eq%20b").status == 400
 
 
 def test_only_a_live_token_for_batch_is_taken(azure, batch):

@@ -33,7 +33,7 @@ def test_the_command_gets_a_clean_environment_and_gives_its_status(tmp_path):
         *("PATH", "MINE", "PWD", "SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE", "AZURE_TENANT_ID"),
         *("AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET", "AZURE_AUTHORITY_HOST", "ARM_CLOUD_METADATA_URL"),
         *("AZUREML_CURRENT_CLOUD", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AZURE_EMULATOR_URL"),
-        *("STINT_HOME", "STINT_AZURE_MOUNTS", "STINT_AZURE_PRICES_URL"),
+        *("STINT_HOME", "STINT_AZURE_MOUNTS"),
     }
     assert (tmp_path / "stopped").read_text() == f"controller stop {seen['STINT_HOME']}\n"
     assert not Path(seen["SSL_CERT_FILE"]).parent.exists()

@@ -37,11 +37,11 @@ def test_keys_can_be_switched_off(azure):
     assert azure.arm("POST", f"{STORE}/listSecrets", {"expirableSecret": True}).status == 400
 
 
-def test_without_keys_jobs_and_the_links_to_their_logs_still_work(azure):
+def test_without_keys_a_job_as_its_user_and_the_links_to_its_logs_still_work(azure):
     azure.configure(storage_keys=False)
     azure.blob("PUT", "in/a", b"text")
     data = {"inputs": {"i": data_input(f"{BLOBS}/in", "Download")}, "outputs": {"o": output(f"{BLOBS}/out")}}
-    play(azure, "a", "tee ${{outputs.o}}/b < ${{inputs.i}}/a", **data)
+    play(azure, "a", "tee ${{outputs.o}}/b < ${{inputs.i}}/a", identity={"identityType": "UserIdentity"}, **data)
     link = azure.history("GET", "/runs/a/details").json()["logFiles"]["user_logs/std_log.txt"]
     assert (azure.blob("GET", "out/b").body, azure.fetch("GET", link).body, "skoid=" in link) == (
         b"text",

@@ -2,12 +2,14 @@
 
 import operator
 import re
+import time
 from collections.abc import Callable
+from datetime import datetime
 from statistics import fmean
 
 from .model import Pool
 
-TOKEN = re.compile(r"//.*|([$\w.]+|[<>=!]=|&&|\|\||\S)")
+TOKEN = re.compile(r'//.*|("[^"]*"|[$\w.]+|[<>=!]=|&&|\|\||\S)')
 DEALLOCATIONS = ("requeue", "terminate", "taskcompletion")
 INTERVALS = {"Zero": 0, "Second": 1, "Minute": 60, "Hour": 3600, "Day": 86400, "Week": 604800}
 # From the loosest to the tightest.
@@ -43,7 +45,8 @@ def _variables(pool: Pool) -> dict[str, float]:
 
 
 class _Formula:
-    def __init__(self, text: str, variables: dict[str, float]) -> None:
+    def __init__(self, text: str, variables: dict[str, float], now: float) -> None:
+        self._now = now
         self._tokens = ["", *reversed([token for token in TOKEN.findall(text) if token])]
         self._variables = variables
 
@@ -93,6 +96,11 @@ class _Formula:
             return not self._operand()
         if self._take("("):
             return self._arguments()[0]
+        if self._take("time"):
+            self._expect("(")
+            text = "" if self._tokens[-1] == ")" else self._tokens.pop()
+            self._expect(")")
+            return datetime.fromisoformat(text.strip('"')).timestamp() if text else self._now
         token = self._tokens[-1]
         name, _, method = token.partition(".")
         if token[:1].isdecimal():
@@ -109,10 +117,10 @@ class _Formula:
         return FUNCTIONS[token](arguments) if not method else self._variables[name] if method == "GetSample" else 100
 
 
-def evaluate(formula: str, pool: Pool) -> tuple[dict[bool, int], str]:
+def evaluate(formula: str, pool: Pool, clock_offset: float = 0) -> tuple[dict[bool, int], str]:
     """The targets, and the deallocation option. Raises ValueError."""
     variables = _variables(pool)
-    _Formula(formula, variables).run()
+    _Formula(formula, variables, time.time() + clock_offset).run()
     targets = {True: variables["$TargetDedicatedNodes"], False: variables["$TargetLowPriorityNodes"]}
     option = DEALLOCATIONS[int(variables["$NodeDeallocationOption"]) % len(DEALLOCATIONS)]
     return {dedicated: max(0, int(count)) for dedicated, count in targets.items()}, option

@@ -1,6 +1,7 @@
 """Batch accounts, and the coming and going of their pools' nodes."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Fleet:
         self._addresses = addresses
         self._settings = settings
         self._chores = Chores(on_bug)
-        self._scaled: set[Pool] = set()  # whose formula is due to be evaluated again
+        self._scaled: dict[Pool, float] = {}  # when each one's formula was last evaluated
         self.tasks = TaskScheduler(site, storage, settings, self._chores)
         self.tasks.on_vacancy = self._drop_if_done
 
@@ -78,9 +79,10 @@ class Fleet:
         self.resize(pool, targets, deallocation)
 
     def autoscale(self, pool: Pool) -> None:
-        if pool in self._scaled or pool.state != "active" or not pool.spec["enableAutoScale"]:
+        """Now, and from then on at intervals."""
+        if pool.state != "active" or not pool.spec["enableAutoScale"]:
             return
-        targets, deallocation = evaluate(pool.spec["autoScaleFormula"], pool)
+        targets, deallocation = evaluate(pool.spec["autoScaleFormula"], pool, self._settings().autoscale_clock)
         results = f"$TargetDedicatedNodes={targets[True]};$TargetLowPriorityNodes={targets[False]}"
         pool.autoscale_run = {
             "timestamp": show_time(now()),
@@ -89,12 +91,17 @@ class Fleet:
         if targets != pool.targets:
             self.resize(pool, targets, deallocation)
 
-        def again() -> None:
-            self._scaled.discard(pool)
-            self.autoscale(pool)
+        def look() -> None:
+            if pool.state != "active" or not pool.spec["enableAutoScale"]:
+                self._scaled.pop(pool, None)
+                return
+            if time.monotonic() >= self._scaled[pool] + self._settings().autoscale_interval:
+                self.autoscale(pool)
+            self._chores.later(0.05, look)
 
-        self._scaled.add(pool)
-        self._chores.later(max(0.01, self._settings().autoscale_interval), again)
+        if pool not in self._scaled:
+            self._chores.later(0.05, look)
+        self._scaled[pool] = time.monotonic()
 
     def preempt(self, node: BatchNode, *, restore: bool) -> None:
         if node.dedicated or node.state not in ("idle", "running"):

@@ -68,6 +68,7 @@ class Pool(Entity):
     deallocation: str = "requeue"  # what becomes of the tasks on a node that leaves
     resize_errors: list[Json] = field(default_factory=list)
     autoscale_run: Json | None = None
+    formula_set: float = 0  # when a client last changed it
     nodes: dict[str, BatchNode] = field(default_factory=dict)
 
     @property

@@ -64,6 +64,7 @@ ERRORS = {
     "RequestEntityTooLarge": (413, "One of the properties in the request body exceeds the maximum size."),
     "InvalidRange": (416, "The range specified is invalid for the current size of the resource."),
     "TooManyRequests": (429, "The server has received too many requests. Please retry your request."),
+    "TooManyEnableAutoScaleRequests": (429, "Only one EnableAutoScale operation is allowed every 30 seconds."),
     "InternalError": (500, "The server encountered an internal error. Please retry the request."),
     "ServerBusy": (503, "The server is currently unable to receive requests. Please retry your request."),
     "OperationTimedOut": (500, "Operation could not be completed within the specified time."),

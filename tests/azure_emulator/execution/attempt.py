@@ -2,11 +2,13 @@
 
 import asyncio
 import marshal
+import os
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from ..builds import runs_as_root
 from ..model import Node, Run
 from ..wire import Json
 from .caching import Caching
@@ -97,10 +99,21 @@ class Attempt:
             folder.stage()
             if wanted := list(processes(self._site, self._run, self.nodes, rank, folder, token)):
                 cell = self._site.cell(folder.root, node, self.nodes, folder.binds)
+                if cell:
+                    cell["shared_memory"] = self._run.work.shared_memory
+                    self._use_images_user(folder, wanted)
                 plan = {"folder": str(folder.work), "processes": wanted, "isolation": cell}
                 plans.append((folder, plan | {"fuse": [mount.plan for mount in folder.fuse]}))
                 self._running += len(wanted)
         return plans
+
+    def _use_images_user(self, folder: NodeFolder, wanted: list[Json]) -> None:
+        """Only root can become another. That one may write in its home, but not where it starts."""
+        if os.geteuid() == 0 and not runs_as_root(self._run.workspace, self._run.work.environment):
+            folder.root.chmod(0o755)
+            folder.home.chmod(0o777)
+            for process in wanted:
+                process["arguments"][:0] = ["/usr/bin/setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
     async def _start_node(self, plan: Json) -> asyncio.subprocess.Process:
         supervisor = await start_supervisor(plan)

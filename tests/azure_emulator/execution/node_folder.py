@@ -73,10 +73,11 @@ class NodeFolder:
 
     def _reach(self, binding: Binding) -> Container | Path:
         place = binding.datastore.place
+        has_credential = not binding.by_url and self._run.workspace.account.allows_keys()
+        if not has_credential and not self._run.work.has_blob_role:
+            raise DeniedData(binding.uri)
         if isinstance(place, Path) or not binding.by_url:
             return place
-        if not self._run.work.as_user:
-            raise DeniedData(binding.uri)
         if place.name not in place.account.containers:
             raise MissingData(binding.uri)
         return place.account.containers[place.name]

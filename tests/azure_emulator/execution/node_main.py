@@ -48,7 +48,9 @@ def cover(paths: list[str]) -> None:
             mount("/dev/null", path, None, MS_BIND)
 
 
-def isolate(folder: str, host_name: str, secret: list[str], originals: list[str], binds: dict[str, str]) -> None:
+def isolate(
+    folder: str, host_name: str, secret: list[str], originals: list[str], binds: dict[str, str], shared_memory: str = ""
+) -> None:
     """`secret` paths are hidden even inside a mounted share; `originals` only at their own place."""
     enter_namespaces()
     if libc.sethostname(host_name.encode(), ctypes.c_size_t(len(host_name))):
@@ -56,6 +58,8 @@ def isolate(folder: str, host_name: str, secret: list[str], originals: list[str]
     mount(f"{folder}/hosts", "/etc/hosts", None, MS_BIND)
     handles = {target: os.open(source, os.O_PATH) for target, source in (binds | {folder: folder}).items()}
     cover(secret)
+    if shared_memory and "/dev/shm" in secret:
+        mount("tmpfs", "/dev/shm", b"tmpfs", 0, f"size={shared_memory}".encode())
     os.makedirs(folder, exist_ok=True)
     mount(f"/proc/self/fd/{handles.pop(folder)}", folder, None, MS_BIND)
     for target, handle in handles.items():

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Callable
 
+from ..builds import image_key, start_build
 from ..catalog import CORE_QUOTAS
 from ..model import FINAL, Compute, Node, Run
 from ..settings import Settings
@@ -16,6 +17,7 @@ from .caching import Caching
 from .site import Site
 
 INSTANCE_JOBS_PER_CORE = 2
+BUILD_LOG = "azureml-logs/20_image_build_log.txt"
 
 
 class Scheduler:
@@ -24,6 +26,7 @@ class Scheduler:
         self.settings = settings
         self.quotas = dict(CORE_QUOTAS)
         self._on_bug = on_bug
+        self._chores: set[asyncio.Task[None]] = set()
         self._attempts: dict[Run, tuple[Attempt, asyncio.Task[None]]] = {}
         self._contenders: dict[Compute, None] = {}  # the computes that have a queue
         # A random second byte keeps the nodes of emulators that run side by side apart.
@@ -40,7 +43,7 @@ class Scheduler:
             if run.sweep.timeout:
                 loop.call_later(run.sweep.timeout, self.end, run)
         else:
-            loop.call_soon(self._prepare, run)
+            loop.call_soon(self._await_image, run)
 
     def end(self, run: Run, state: str = "Canceled") -> None:
         """Stops whatever the run has on nodes, and brings it to a final state."""
@@ -119,6 +122,36 @@ class Scheduler:
             compute.nodes.append(node)
         node.run = run
         return node
+
+    def _await_image(self, run: Run) -> None:
+        if run.final or not image_key(run.work.environment):
+            self._prepare(run)
+            return
+        build = start_build(run.workspace, run.work.environment, lambda: self.settings.build_delay)
+
+        def go_on() -> None:
+            if run.final:
+                return
+            if build.status == "Failed":
+                self._chores.add(task := asyncio.create_task(self._fail_with_log(run, build.log)))
+                task.add_done_callback(self._chores.discard)
+            elif run.compute.has_identity:
+                self._prepare(run)
+            else:
+                self._finish(
+                    run, "Failed", "Failed to pull the Docker image: the compute has no identity for the registry."
+                )
+
+        if build.status == "Running":
+            run.enter("Preparing")
+            build.waiters.append(go_on)
+        else:
+            go_on()
+
+    async def _fail_with_log(self, run: Run, log: str) -> None:
+        await run.workspace.artifacts.store(f"{run.artifacts}/{BUILD_LOG}", log.encode())
+        if not run.final:
+            self._finish(run, "Failed", f"Image build failed. For more details, check log file {BUILD_LOG}.")
 
     def _prepare(self, run: Run) -> None:
         if not run.final and self.settings.start_delay:

@@ -8,10 +8,11 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from ..cloud import NAME, Cloud
-from ..identity import BATCH_AUDIENCE, SUBSCRIPTION, TENANT, Role
+from ..identity import BATCH_AUDIENCE, SUBSCRIPTION, TENANT
 from ..model import Workspace
 from ..openapi import JOBS
 from ..paging import UnknownToken
+from ..roles import action_of
 from ..server import Call, Routes, Service
 from ..wire import PROVIDER, Json, Refusal, american_time, arm_error, bad_argument, frontend_error, reply
 
@@ -23,7 +24,7 @@ routes = Routes()
 
 def workspace_of(call: Call) -> Workspace:
     group, name = call.parts["group"], call.parts["workspace"]
-    if not any(space.group == group.lower() for space in call.cloud.workspaces.values()):
+    if group.lower() not in call.cloud.groups:
         raise arm_error(404, "ResourceGroupNotFound", f"Resource group '{group}' could not be found.")
     space = call.cloud.workspaces.get(name.lower())
     if space is None or space.group != group.lower():
@@ -73,7 +74,7 @@ def _cloud_metadata(cloud: Cloud) -> Json:
             "tenant": "common",
             "identityProvider": "AAD",
         },
-        "suffixes": {"storage": next(iter(cloud.accounts.values())).endpoint},
+        "suffixes": {"storage": cloud.storage_endpoint},
     }
 
 
@@ -102,14 +103,14 @@ def _authenticate(call: Call) -> None:
 
 
 def _authorize(call: Call) -> None:
-    method, principal = call.request.method, call.principal
-    if principal.role >= (Role.READER if method == "GET" else Role.CONTRIBUTOR):
+    principal, scope = call.principal, "/" + call.request.path.strip("/")
+    action = action_of(call.request.method, scope)
+    # Any role within a subscription shows it.
+    if scope.count("/") <= 2 or call.cloud.directory.allows(principal.object_id, action, scope):
         return
-    provider, *parts = call.request.path.partition("/providers/")[2].split("/")
-    verb = {"GET": "read", "POST": "action", "DELETE": "delete"}.get(method, "write")
     message = (
         f"The client '{principal.client_id}' with object id '{principal.object_id}' does not have authorization to "
-        f"perform action '{'/'.join([provider, *parts[::2], verb])}' over scope '{call.request.path}' or the scope is "
+        f"perform action '{action}' over scope '{call.request.path}' or the scope is "
         "invalid. If access was recently granted, please refresh your credentials."
     )
     raise arm_error(403, "AuthorizationFailed", message)
@@ -131,6 +132,8 @@ async def _answer(call: Call) -> web.Response:
         message = f"The subscription '{subscription}' could not be found."
         raise arm_error(404, "SubscriptionNotFound", message)
     _authorize(call)
+    if call.request.method == "PUT" and "/jobs/" not in call.request.path:
+        call.entry["body"] = call.body.decode(errors="replace")
     return await handler(call)
 
 

@@ -155,7 +155,7 @@ async def start_pending_upload(call: Call) -> web.Response:
     sas = space.account.sas(container.name, None, "rcwl", 8 * 3600)
     reference = {
         "blobUri": container.url,
-        "storageAccountArmId": space.storage_id,
+        "storageAccountArmId": space.account.id,
         "credential": {"credentialType": "SAS", "sasUri": f"{container.url}?{sas}"},
     }
     return reply({"blobReferenceForConsumption": reference, "pendingUploadId": upload, "pendingUploadType": "None"})

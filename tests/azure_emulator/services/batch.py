@@ -14,9 +14,11 @@ from ..batch.filters import Property, read_filter
 from ..batch.model import BatchAccount, Job, Pool, Task
 from ..batch.requests import without_nulls
 from ..batch.wire import BatchError, etag, http_time, invalid_query, now
-from ..identity import BATCH_AUDIENCE, TENANT, Role
+from ..identity import BATCH_AUDIENCE, TENANT
 from ..openapi import BATCH as BATCH_SPECIFICATION
 from ..openapi import Mismatch
+from ..roles import BATCH as BATCH_ACCOUNTS
+from ..roles import verb_of
 from ..server import Call, Routes, Service
 from ..wire import Json, Refusal, compact
 
@@ -150,6 +152,13 @@ def listing[T: Listed](
     return document(call, kind, body)
 
 
+def _is_allowed(call: Call) -> bool:
+    """Jobs have data actions, but the roles that are older than those still reach them."""
+    kind = "jobs" if call.request.path.lstrip("/").lower().startswith("jobs") else "pools"
+    wish = call.principal.object_id, f"{BATCH_ACCOUNTS}/{kind}/{verb_of(call.request.method)}", account_of(call).id
+    return call.cloud.directory.allows(*wish) or call.cloud.directory.allows(*wish, on_data=True)
+
+
 def _authenticate(call: Call) -> None:
     token = call.token
     if call.entry["shared_key"]:
@@ -160,7 +169,7 @@ def _authenticate(call: Call) -> None:
         detail = f"The access token has been obtained from wrong audience or resource '{token.audience}'."
     elif token.expired:
         detail = "The access token has expired."
-    elif token.principal.role < (Role.READER if call.request.method in ("GET", "HEAD") else Role.CONTRIBUTOR):
+    elif not _is_allowed(call):
         raise BatchError("PermissionDenied", Reason=f"The principal '{token.principal.object_id}' lacks permission.")
     else:
         return

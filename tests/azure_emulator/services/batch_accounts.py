@@ -9,7 +9,6 @@ from ..catalog import CORE_QUOTAS
 from ..server import Call
 from ..wire import LOCATION, Json, arm_error, reply
 from .arm import page, routes
-from .storage_accounts import storage_id
 
 KIND = "Microsoft.Batch/batchAccounts"
 ACCOUNT = f"subscriptions/{{subscription}}/resourceGroups/{{group}}/providers/{KIND}/{{account}}"
@@ -28,7 +27,7 @@ def _account_of(call: Call) -> BatchAccount:
 
 def _show_account(account: BatchAccount) -> Json:
     storage = account.storage and {
-        "storageAccountId": storage_id(account.storage),
+        "storageAccountId": account.storage.id,
         "lastKeySync": "2024-01-01T00:00:00.1234567Z",
         "authenticationMode": "StorageKeys",
     }

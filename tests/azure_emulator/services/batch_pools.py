@@ -1,5 +1,7 @@
 """Batch: pools and their nodes."""
 
+import time
+
 from aiohttp import web
 
 from ..batch import filters
@@ -7,6 +9,7 @@ from ..batch.model import BatchAccount, BatchNode, Pool
 from ..batch.records import show_node, show_node_counts, show_pool
 from ..batch.requests import check_formula, read_pool, read_targets
 from ..batch.wire import BatchError, invalid
+from ..catalog import BATCH_IMAGES
 from ..server import Call
 from ..wire import Json
 from .batch import (
@@ -107,7 +110,9 @@ async def enable_autoscale(call: Call) -> web.Response:
     with request_body(call, "PoolEnableAutoScaleParameter") as body:
         spec = {"autoScaleEvaluationInterval": "PT15M"} | pool.spec | body | {"enableAutoScale": True}
         check_formula(pool, spec)
-    pool.spec = spec
+    if time.time() < pool.formula_set + call.cloud.settings.autoscale_pause:
+        raise BatchError("TooManyEnableAutoScaleRequests")
+    pool.spec, pool.formula_set = spec, time.time()
     call.cloud.batch.autoscale(pool)
     return changed(call, pool, 200)
 
@@ -118,6 +123,20 @@ async def disable_autoscale(call: Call) -> web.Response:
     pool.spec = {key: value for key, value in pool.spec.items() if not key.startswith("autoScale")}
     pool.spec["enableAutoScale"], pool.autoscale_run = False, None
     return changed(call, pool, 200)
+
+
+@routes.on("GET", "supportedimages")
+async def list_images(call: Call) -> web.Response:
+    images = [
+        {
+            "imageReference": {"publisher": publisher, "offer": offer, "sku": sku, "version": "latest"},
+            "nodeAgentSKUId": agent,
+            "osType": "linux",
+            "verificationType": verification,
+        }
+        for publisher, offer, sku, agent, verification in BATCH_IMAGES
+    ]
+    return document(call, "supportedimages", {"value": images})
 
 
 @routes.on("GET", "nodecounts")

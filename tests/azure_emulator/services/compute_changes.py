@@ -124,6 +124,7 @@ def _put(call: Call, body: Json) -> Compute | Attached:
     made = _new_compute(call, kind, properties["properties"])
     if isinstance(held, Compute) and held.is_instance:
         return held  # new schedules and a new idle time are ignored without a word
+    made.has_identity = "assigned" in str((body.get("identity") or {}).get("type")).lower()
     space.computes[name.lower()] = made
     return made
 

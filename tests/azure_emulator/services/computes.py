@@ -109,7 +109,7 @@ def show_compute(call: Call, compute: Compute | Attached) -> Json:
         "type": f"{PROVIDER}/workspaces/computes",
         "location": LOCATION,
         "tags": provisioning.tags,
-        **({"identity": identity} if own and own.is_instance else {}),
+        **({"identity": identity} if own and own.has_identity else {}),
         "properties": {
             "createdOn": timestamp(compute.created),
             "modifiedOn": timestamp(compute.created),

@@ -12,10 +12,10 @@ from ..catalog import VM_SIZES
 from ..faults import Rule
 from ..model import FINAL, Compute, LastOperation, Run, Work, Workspace
 from ..server import Call, Routes, Service
-from ..wire import Json, Refusal, error_record, reply
+from ..wire import Json, Refusal, error_record, guid, reply
 
 COMPUTE_SETTINGS = {"size", "kind", "paused", "priority", "quota", "max_nodes", "min_nodes", "node_idle_time"}
-COMPUTE_SETTINGS |= {"schedules", "idle_shutdown", "uptime"}
+COMPUTE_SETTINGS |= {"schedules", "idle_shutdown", "uptime", "has_identity"}
 
 routes = Routes()
 
@@ -190,6 +190,32 @@ async def list_blobs(call: Call) -> web.Response:
 @routes.on("GET", "{key}/bugs")
 async def list_bugs(call: Call) -> web.Response:
     return reply(call.cloud.bugs)
+
+
+@routes.on("POST", "{key}/roles")
+async def grant(call: Call) -> web.Response:
+    """`holder` is a principal, or else a compute."""
+    wish, directory = call.json(), call.cloud.directory
+    principal = directory.principals.get(wish["holder"])
+    directory.grant(principal.object_id if principal else guid(wish["holder"]), wish["role"], wish["scope"])
+    return reply({})
+
+
+@routes.on("PUT", "{key}/builds")
+async def fail_builds(call: Call) -> web.Response:
+    _workspace(call).build_failure = call.json().get("failure")
+    return reply({})
+
+
+@routes.on("GET", "{key}/builds")
+async def list_builds(call: Call) -> web.Response:
+    return reply([build.status for build in _workspace(call).build_history.values()])
+
+
+@routes.on("POST", "{key}/empty")
+async def empty(call: Call) -> web.Response:
+    await call.cloud.empty()
+    return reply({})
 
 
 @routes.on("POST", "{key}/reset")

@@ -5,9 +5,10 @@ from urllib.parse import quote, urlencode
 
 from aiohttp import web
 
-from ..identity import ML_AUDIENCE, SUBSCRIPTION, Role
+from ..identity import ML_AUDIENCE, SUBSCRIPTION
 from ..model import Experiment, Run, Workspace
 from ..openapi import HISTORY
+from ..roles import ML
 from ..server import Call, Routes, Service
 from ..wire import Json, Refusal, error_record, history_error, reply, timestamp
 from .arm import WORKSPACE
@@ -27,7 +28,7 @@ def _api(call: Call) -> str:
     return call.cloud.origins["history"]
 
 
-def _workspace(call: Call) -> Workspace:
+def workspace_at(call: Call) -> Workspace:
     space = call.cloud.workspaces.get(call.parts["workspace"].lower())
     if space is None or (call.parts["subscription"].lower(), call.parts["group"].lower()) != (
         SUBSCRIPTION,
@@ -39,7 +40,7 @@ def _workspace(call: Call) -> Workspace:
 
 def _experiment(call: Call) -> Experiment:
     name = call.parts.get("experiment", "").lower()
-    for key, experiment in _workspace(call).experiments.items():
+    for key, experiment in workspace_at(call).experiments.items():
         if key == name or experiment.id == call.parts.get("experiment_id"):
             return experiment
     given = call.parts.get("experiment") or call.parts["experiment_id"]
@@ -47,7 +48,7 @@ def _experiment(call: Call) -> Experiment:
 
 
 def _find_run(call: Call, name: str) -> Run | None:
-    run = _workspace(call).runs.get(name)
+    run = workspace_at(call).runs.get(name)
     scoped = call.parts.keys() & {"experiment", "experiment_id"}
     return None if run and scoped and run.experiment is not _experiment(call) else run
 
@@ -107,7 +108,7 @@ async def query_experiments(call: Call) -> web.Response:
     if options.get("filter"):
         raise ValueError("The emulator cannot filter experiments.")
     shown = {"all": (False, True), "archivedonly": (True,)}.get(str(options.get("viewType")).lower(), (False,))
-    experiments = [experiment for experiment in _workspace(call).experiments.values() if experiment.archived in shown]
+    experiments = [experiment for experiment in workspace_at(call).experiments.values() if experiment.archived in shown]
 
     def show(experiment: Experiment) -> Json:
         return {
@@ -131,8 +132,10 @@ async def query_runs(call: Call) -> web.Response:
 
 @routes.on("GET", f"{ROOT}/computes/{{compute}}/runs")
 async def runs_of_compute(call: Call) -> web.Response:
+    if call.query("$filter") and not call.cloud.settings.compute_filters:
+        raise ValueError("The filter is not supported.")
     name = call.parts["compute"].lower()
-    runs = (run for run in _workspace(call).runs.values() if run.compute.name.lower() == name)
+    runs = (run for run in workspace_at(call).runs.values() if run.compute.name.lower() == name)
     return _run_page(call, _query_options(call), runs)
 
 
@@ -228,11 +231,14 @@ async def _answer(call: Call) -> web.Response:
     token = call.token
     if token is None or token.expired or token.audience not in (call.cloud.origins["arm"], ML_AUDIENCE):
         raise history_error(401, "The bearer token is missing, expired or for another audience.", "Auth")
-    if token.principal.role < Role.READER:
-        raise history_error(403, "Identity does not have permissions to read the workspace's runs.", "ForbiddenError")
     handler = routes.find(call)
     if handler is None:
         return reply(None, 404)
+    builds = call.request.method == "POST" and call.request.path.startswith("/environment/")
+    action = f"{ML}/environments/build/action" if builds else f"{ML}/experiments/runs/read"
+    scope = WORKSPACE.format_map(call.parts)
+    if not call.cloud.directory.allows(token.principal.object_id, action, f"/{scope}"):
+        raise history_error(403, f"Identity does not have permissions for {action} actions.", "ForbiddenError")
     try:
         return await handler(call)
     except ValueError as error:

@@ -2,11 +2,12 @@
 
 from aiohttp import web
 
-from ..identity import SUBSCRIPTION
+from ..identity import ML_AUDIENCE, SUBSCRIPTION
 from ..job_request import check_labels, read_job
 from ..model import Run
+from ..roles import BLOBS
 from ..server import Call
-from ..wire import LOCATION, PROVIDER, Json, bad_argument, frontend_error, reply, string_map
+from ..wire import LOCATION, PROVIDER, Json, bad_argument, frontend_error, guid, reply, string_map
 from .arm import REGION, WORKSPACE, checked_body, own_url, page, routes, workspace_of
 from .job_records import job_record, properties_of, tags_of
 
@@ -40,6 +41,13 @@ async def put_job(call: Call) -> web.Response:
         _show(call, run)  # a body that cannot be shown must not become a job
     except (AttributeError, KeyError, TypeError, ValueError) as error:  # what the OpenAPI check leaves open
         raise bad_argument(f"The job is malformed: {error!r}") from None
+    # With none named it is the compute's identity, and Azure gives that no role by itself.
+    as_user = (sent.get("identity") or {}).get("identityType", "").lower() == "useridentity"
+    own_token = call.cloud.directory.tokens.get(call.request.headers.get("x-azureml-token", ""))
+    if as_user and (own_token is None or own_token.audience != ML_AUDIENCE):
+        raise bad_argument("A job with UserIdentity needs a token for Azure ML in x-azureml-token.")
+    holder = call.principal.object_id if as_user else guid(run.compute.name)
+    run.work.has_blob_role = call.cloud.directory.allows(holder, f"{BLOBS}/read", space.account.id, on_data=True)
     scheduler.submit(run)
     return reply(_show(call, run), 201, {"Location": own_url(call, f"{space.id}/jobs/{name}")})
 

@@ -103,12 +103,28 @@ async def compute_instance_identity(call: Call) -> web.Response:
     if call.request.headers.get("secret") != call.cloud.directory.msi_secret:
         raise login_error(401, "invalid_request", "The secret header is missing or wrong.")
     principal = call.cloud.directory.by_client_id(call.query("clientid") or "")
+    if not call.query("clientid"):
+        if not call.cloud.settings.single_sign_on:
+            raise login_error(
+                400, "invalid_request", "SSO failure, to mitigate it please try to click Jupyter/JupyterLab."
+            )
+        principal = call.cloud.directory.principals["alice"]
     if principal is None or call.query("api-version") != "2017-09-01":
         raise login_error(400, "invalid_request", "Identity not found: send clientid, with api-version 2017-09-01.")
     resource = call.query("resource") or ""
     # amlhpc names the public cloud whichever one it is in.
     meant = call.cloud.origins["arm"] if resource.rstrip("/") == PUBLIC_ARM_AUDIENCE else resource
     return _managed_token(_issue(call, principal, meant), resource)
+
+
+@machine.on("POST", "cloud-shell/{secret}/{principal}/oauth2/token")
+async def cloud_shell_identity(call: Call) -> web.Response:
+    """The real one has no secret, but here other users share loopback."""
+    directory = call.cloud.directory
+    if call.parts["secret"] != directory.cli_secret or call.request.headers.get("Metadata") != "true":
+        raise login_error(400, "invalid_request", "Required metadata header not specified")
+    resource = dict(parse_qsl(call.body.decode(errors="replace"))).get("resource", "")
+    return _managed_token(_issue(call, directory.principals[call.parts["principal"]], resource), resource)
 
 
 @machine.on("GET", "metadata/identity/oauth2/token")

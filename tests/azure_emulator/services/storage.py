@@ -7,7 +7,8 @@ from urllib.parse import unquote
 from aiohttp import web
 from multidict import CIMultiDict
 
-from ..identity import STORAGE_AUDIENCE, Role
+from ..identity import STORAGE_AUDIENCE
+from ..roles import BLOB_SERVICE, BLOBS, verb_of
 from ..server import Call, Service
 from ..storage.access import admit, check_keys_allowed
 from ..storage.blobs import Account, Container
@@ -24,10 +25,15 @@ def _without_hop_headers(headers: CIMultiDict[str]) -> CIMultiDict[str]:
     return headers
 
 
-def _check_token(call: Call) -> None:
+def _check_token(call: Call, account: Account, blob: str) -> None:
     if call.token is None or call.token.expired or call.token.audience != STORAGE_AUDIENCE:
         raise storage_error(401, "InvalidAuthenticationInfo", "Server failed to authenticate the request.")
-    if call.principal.role < Role.CONTRIBUTOR:
+    part, verb = call.query("comp"), verb_of(call.request.method)
+    on_data = bool(blob) or part in ("list", "batch")
+    action = f"{BLOBS}/{verb}" if on_data else f"{BLOB_SERVICE}/containers/{verb}"
+    if part == "userdelegationkey":
+        action = f"{BLOB_SERVICE}/generateUserDelegationKey/action"
+    if not call.cloud.directory.allows(call.principal.object_id, action, account.id, on_data=on_data):
         message = "This request is not authorized to perform this operation using this permission."
         raise storage_error(403, "AuthorizationPermissionMismatch", message)
 
@@ -69,7 +75,7 @@ async def _answer(call: Call) -> web.Response:
         check_keys_allowed(account)
     if call.entry["bearer"]:
         # Azurite does not know our tokens, so they are checked here.
-        _check_token(call)
+        _check_token(call, account, blob)
         del headers["Authorization"]
         query = f"{query}&{account.own_sas}".lstrip("&")
     if (request.method, name, call.query("restype"), call.query("comp")) == (

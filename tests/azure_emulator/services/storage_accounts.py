@@ -6,8 +6,6 @@ from datetime import datetime
 
 from aiohttp import web
 
-from ..cloud import STORAGE_GROUPS
-from ..identity import SUBSCRIPTION
 from ..server import Call
 from ..storage.blobs import Account
 from ..wire import LOCATION, Json, arm_error, reply
@@ -17,15 +15,9 @@ KIND = "Microsoft.Storage/storageAccounts"
 ACCOUNT = f"subscriptions/{{subscription}}/resourceGroups/{{group}}/providers/{KIND}/{{account}}"
 
 
-def storage_id(account: Account) -> str:
-    return (
-        f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{STORAGE_GROUPS[account.name]}/providers/{KIND}/{account.name}"
-    )
-
-
 def _account_of(call: Call) -> Account:
     name, group = call.parts["account"], call.parts["group"]
-    if STORAGE_GROUPS.get(name.lower()) != group.lower():
+    if name.lower() not in call.cloud.accounts or call.cloud.accounts[name.lower()].group != group.lower():
         message = f"The Resource '{KIND}/{name}' under resource group '{group}' was not found."
         raise arm_error(404, "ResourceNotFound", message)
     return call.cloud.accounts[name.lower()]
@@ -57,10 +49,9 @@ async def get_account(call: Call) -> web.Response:
         "allowSharedKeyAccess": account.allows_keys(),
         "primaryEndpoints": {"blob": f"https://{account.host}/"},
     }
-    heading = {"id": storage_id(account), "name": account.name, "type": KIND, "location": LOCATION, "tags": {}}
-    return reply(
-        heading | {"sku": {"name": "Standard_LRS", "tier": "Standard"}, "kind": "StorageV2", "properties": properties}
-    )
+    heading = {"id": account.id, "name": account.name, "type": KIND, "location": LOCATION, "tags": {}}
+    usual = heading | {"sku": {"name": "Standard_LRS", "tier": "Standard"}, "kind": "StorageV2"}
+    return reply(call.cloud.as_made(usual | {"properties": properties}))
 
 
 @routes.on("POST", f"{ACCOUNT}/listKeys")

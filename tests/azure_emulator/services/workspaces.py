@@ -4,19 +4,13 @@ from pathlib import Path
 
 from aiohttp import web
 
-from ..identity import SUBSCRIPTION, TENANT
+from ..identity import TENANT
 from ..model import Datastore, Workspace
 from ..server import Call
 from ..wire import LOCATION, PROVIDER, Json, bad_argument, frontend_error, guid, reply, system_data, timestamp
 from .arm import WORKSPACE, checked_body, page, routes, workspace_of
 
 DEFAULT_DATASTORE = "workspaceblobstore"
-
-
-@routes.on("GET", "subscriptions")
-async def list_subscriptions(call: Call) -> web.Response:
-    names = {"id": f"/subscriptions/{SUBSCRIPTION}", "subscriptionId": SUBSCRIPTION, "displayName": "Emulated"}
-    return reply({"value": [names | {"tenantId": TENANT, "state": "Enabled"}]})
 
 
 @routes.on("GET", WORKSPACE)
@@ -26,7 +20,7 @@ async def get_workspace(call: Call) -> web.Response:
     properties = {
         "friendlyName": space.name,
         "description": "",
-        "storageAccount": space.storage_id,
+        "storageAccount": space.account.id,
         "keyVault": f"{space.group_id}/providers/Microsoft.Keyvault/vaults/{space.name}",
         "applicationInsights": f"{space.group_id}/providers/Microsoft.insights/components/{space.name}",
         "hbiWorkspace": False,
@@ -55,19 +49,21 @@ async def get_workspace(call: Call) -> web.Response:
         "enableDataIsolation": False,
     }
     return reply(
-        {
-            "id": space.id,
-            "name": space.name,
-            "type": f"{PROVIDER}/workspaces",
-            "location": LOCATION,
-            "tags": {},
-            "etag": None,
-            "properties": properties,
-            "identity": {"type": "SystemAssigned", "principalId": guid(space.id), "tenantId": TENANT},
-            "kind": "Default",
-            "sku": {"name": "Basic", "tier": "Basic"},
-            "systemData": system_data(space.created, "Example User", "User"),
-        }
+        call.cloud.as_made(
+            {
+                "id": space.id,
+                "name": space.name,
+                "type": f"{PROVIDER}/workspaces",
+                "location": LOCATION,
+                "tags": {},
+                "etag": None,
+                "properties": properties,
+                "identity": {"type": "SystemAssigned", "principalId": guid(space.id), "tenantId": TENANT},
+                "kind": "Default",
+                "sku": {"name": "Basic", "tier": "Basic"},
+                "systemData": system_data(space.created, "Example User", "User"),
+            }
+        )
     )
 
 

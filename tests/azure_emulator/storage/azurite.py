@@ -1,7 +1,9 @@
 """Starts Azurite and talks to it."""
 
 import asyncio
+import base64
 import re
+import secrets
 import ssl
 import sys
 from collections.abc import AsyncIterator, Mapping
@@ -15,14 +17,20 @@ from yarl import URL
 
 PROGRAM = Path(sys.prefix, "lib/node_modules/azurite/dist/src/blob/main.js")
 # Azurite leaves when its standard input closes, so it cannot outlive even a killed emulator.
-# A line there asks it to drop the contents of all blobs. That replaces its own collector, which is told of no blob:
+# A line there gives it a new list of accounts.
+# An empty one asks it to drop the contents of all blobs. That replaces its own collector, which is told of no blob:
 # every ten minutes it would answer nothing for a time that grows as the square of the writes, 20 s for 5,000.
 LEASH = """data:text/javascript,
 const part = process.getBuiltinModule('module').createRequire(process.argv[1]);
 part('../common/persistence/LokiExtentMetadataStore').default.prototype.updateExtent = async () => {};
-process.stdin.on('end', () => process.exit()).on('data', () => {
-    part('../common/persistence/MemoryExtentStore').SharedChunkStore.clear('blob');
-    console.log('emptied');
+const accounts = part('../common/AccountDataStore').default.prototype, getAccount = accounts.getAccount;
+accounts.getAccount = function (name) {
+    return getAccount.call(this, name) || (this.refresh(), getAccount.call(this, name));
+};
+process.stdin.on('end', () => process.exit()).on('data', (line) => {
+    if (line.length > 1) process.env.AZURITE_ACCOUNTS = String(line).trim();
+    else part('../common/persistence/MemoryExtentStore').SharedChunkStore.clear('blob');
+    console.log('obeyed');
 })"""
 RETRIES = 5
 
@@ -34,8 +42,20 @@ class Answer:
     body: bytes
 
 
+def new_key() -> str:
+    return base64.b64encode(secrets.token_bytes(64)).decode()
+
+
+def _account_list(keys: Mapping[str, str]) -> str:
+    return ";".join(f"{name}:{key}" for name, key in keys.items())
+
+
 class Azurite:
-    def __init__(self, session: aiohttp.ClientSession, port: int, process: asyncio.subprocess.Process) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, port: int, process: asyncio.subprocess.Process, keys: Mapping[str, str]
+    ) -> None:
+        self.keys = dict(keys)
+        self._turn = asyncio.Lock()
         self._process = process
         self._session = session
         self._port = port
@@ -51,9 +71,20 @@ class Azurite:
 
     async def free_memory(self) -> None:
         """Only once every container has been deleted."""
+        await self._tell("")
+
+    async def key_of(self, account: str) -> str:
+        """Makes the account if need be."""
+        if account not in self.keys:
+            self.keys[account] = new_key()
+            await self._tell(_account_list(self.keys))
+        return self.keys[account]
+
+    async def _tell(self, line: str) -> None:
         assert self._process.stdin and self._process.stdout  # noqa: PT018
-        self._process.stdin.write(b"\n")
-        await self._process.stdout.readuntil(b"emptied\n")
+        async with self._turn:
+            self._process.stdin.write(f"{line}\n".encode())
+            await self._process.stdout.readuntil(b"obeyed\n")
 
     async def _send_once(self, method: str, url: URL, headers: Mapping[str, str], body: bytes) -> Answer:
         async with self._session.request(method, url, headers=headers, data=body or None) as response:
@@ -78,7 +109,7 @@ async def run_azurite(keys: Mapping[str, str], certificate: Path, authority: Pat
         *("--cert", certificate, "--key", certificate),
         *("--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"),
         env={
-            "AZURITE_ACCOUNTS": ";".join(f"{name}:{key}" for name, key in keys.items()),
+            "AZURITE_ACCOUNTS": _account_list(keys),
             "NODE_COMPILE_CACHE": str(Path(sys.prefix, "var/node-compile-cache")),
         },
         cwd=certificate.parent,
@@ -96,7 +127,7 @@ async def run_azurite(keys: Mapping[str, str], certificate: Path, authority: Pat
         async with aiohttp.ClientSession(
             connector=connector, auto_decompress=False, skip_auto_headers=automatic
         ) as session:
-            yield Azurite(session, port, process)
+            yield Azurite(session, port, process, keys)
     finally:
         process.stdin.close()
         with suppress(TimeoutError):

@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from urllib.parse import quote, urlencode
 
+from ..identity import SUBSCRIPTION
 from ..wire import guid
 from .azurite import Answer, Azurite
 from .delegation import Delegation, key_fields, sas_time, sign
@@ -33,8 +34,12 @@ def _service_query(blob: str | None, permissions: str, start: float | None, expi
 
 
 class Account:
-    def __init__(self, name: str, key: str, endpoint: str, azurite: Azurite) -> None:
+    def __init__(self, name: str, group: str, key: str, endpoint: str, azurite: Azurite) -> None:
         self.name = name
+        self.group = group
+        self.id = (
+            f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{group}/providers/Microsoft.Storage/storageAccounts/{name}"
+        )
         self.key = key
         self.endpoint = endpoint
         self.host = f"{name}.blob.{endpoint}"
