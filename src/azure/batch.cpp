@@ -93,7 +93,8 @@ Result<std::shared_ptr<const Json>> Batch::sizes(const std::string& account, con
 }
 
 Result<std::vector<Partition>> Batch::partitions(const std::string& account) {
-    const auto offered = TRY(sizes(account, TRY(this->account(account)).location));
+    const auto known = TRY(this->account(account));
+    const auto offered = TRY(sizes(account, known.location));
     const auto pools = TRY(list(account, "/pools"));
     const auto counts = pools.empty() ? std::vector<Json>{} : TRY(list(account, "/nodecounts"));
     std::vector<Partition> partitions;
@@ -102,12 +103,23 @@ Result<std::vector<Partition>> Batch::partitions(const std::string& account) {
             std::ranges::find(counts, text_at(pool, "id"), [](const Json& entry) { return text_at(entry, "poolId"); });
         auto& partition = partitions.emplace_back(parse_pool(pool, own == counts.end() ? Json() : *own, *offered));
         if (partition.pool) partition.pool->account = account;
+        partition.quota = known.quotas.tightest(partition.machine, *offered);
+    }
+    // It may be raised at any time.
+    if (std::ranges::any_of(partitions, &Partition::is_held_by_quota)) {
+        const auto quotas = Quotas::of_batch_account(TRY(arm("GET", account, account_version)));
+        for (auto& partition : partitions) partition.quota = quotas.tightest(partition.machine, *offered);
     }
     return partitions;
 }
 
 Result<StorageAccount> Batch::storage_account(const std::string& id) const {
-    const auto record = TRY(arm("GET", id, storage_version));
+    const auto found = arm("GET", id, storage_version);
+    // The roles for an account's blobs do not cover its record.
+    if (!found && found.error().http_status == forbidden)
+        return StorageAccount{lowercase(id.substr(id.rfind('/') + 1)), session_.cloud.storage_domain,
+                              [] { return StorageSecret{}; }};
+    const auto record = TRY(found);
     const auto origin = origin_of(text_at(record, "properties.primaryEndpoints.blob"));
     constexpr std::string_view scheme = "https://";
     constexpr std::string_view service = ".blob.";

@@ -22,6 +22,8 @@ public:
     [[nodiscard]] const Session& session() const { return session_; }
     Result<BatchAccount> account(const std::string& id);
     Result<std::vector<Partition>> partitions(const std::string& account);
+    // The answer of vmSizes, or null for an identity that may not ask.
+    Result<std::shared_ptr<const Json>> sizes(const std::string& account, const std::string& location);
     [[nodiscard]] Result<StorageAccount> storage_account(const std::string& id) const;
 
     // Busy while the account has as many active jobs as it may.
@@ -45,12 +47,13 @@ public:
     static constexpr std::size_t tasks_at_once = 100;
 
 private:
+    friend class Pools;
+
     [[nodiscard]] Result<Json> arm(std::string_view method, const std::string& path, std::string_view version) const;
     // `target` is a path and perhaps a query, or a link that an answer gave.
     Result<std::string> call(const std::string& account, std::string_view method, const std::string& target,
                              const std::string& body = {}, Environment headers = {});
     Result<std::vector<Json>> list(const std::string& account, std::string target);
-    Result<std::shared_ptr<const Json>> sizes(const std::string& account, const std::string& location);
 
     Session session_;
     std::mutex mutex_; // for what follows

@@ -2,6 +2,7 @@
 
 #include "azure/http.hpp"
 #include "azure/json.hpp"
+#include "azure/pool_scale.hpp"
 
 namespace stint::azure {
 namespace {
@@ -28,8 +29,10 @@ void add_pool_nodes(Partition& partition, const Json& record, const Json& counts
     const auto wanted = count_at(record, "targetDedicatedNodes") + count_at(record, "targetLowPriorityNodes");
     const auto listed = static_cast<std::uint32_t>(partition.nodes.size());
     add_nodes(partition, wanted - std::min(wanted, listed), Starting, false);
-    // Its formula decides how many it can have.
-    if (partition.nodes.empty() && at(record, "enableAutoScale") == true) add_nodes(partition, 1, Off, false);
+    // Of another's formula it is known only that it can give some.
+    const auto most =
+        partition.pool.value_or(Pool{}).most_nodes.value_or(at(record, "enableAutoScale") == true ? 1 : 0);
+    add_nodes(partition, most - std::min(most, static_cast<std::uint32_t>(partition.nodes.size())), Off, false);
 }
 
 } // namespace
@@ -37,20 +40,24 @@ void add_pool_nodes(Partition& partition, const Json& record, const Json& counts
 BatchAccount parse_batch_account(const Json& record) {
     const auto host = text_at(record, "properties.accountEndpoint");
     return {origin_of(host.contains("://") ? host : "https://" + host), text_at(record, "location"),
-            text_at(record, "properties.autoStorage.storageAccountId")};
+            text_at(record, "properties.autoStorage.storageAccountId"), Quotas::of_batch_account(record)};
 }
 
 Partition parse_pool(const Json& record, const Json& counts, const Json& sizes) {
     const auto& machine = at(record, "virtualMachineConfiguration");
+    const auto scale = PoolScale::parse(text_at(record, "autoScaleFormula"));
     const Pool pool{.id = text_at(record, "id"),
                     .slots = std::max(1U, count_at(record, "taskSlotsPerNode")),
                     .is_windows = lowercase(text_at(machine, "nodeAgentSKUId")).contains("windows") ||
                                   at(record, "cloudServiceConfiguration").is_object(),
                     .joins_nodes = at(record, "enableInterNodeCommunication") == true,
-                    .has_containers = at(machine, "containerConfiguration").is_object()};
+                    .has_containers = at(machine, "containerConfiguration").is_object(),
+                    .most_nodes = scale.transform([](const PoolScale& own) { return own.most; })};
     // A pool of both kinds, or of none just now, is priced as the dearer.
-    const bool is_spot = count_at(record, "targetDedicatedNodes") + count_at(record, "currentDedicatedNodes") == 0 &&
-                         count_at(record, "targetLowPriorityNodes") + count_at(record, "currentLowPriorityNodes") != 0;
+    const bool is_spot =
+        scale ? scale->is_spot
+              : count_at(record, "targetDedicatedNodes") + count_at(record, "currentDedicatedNodes") == 0 &&
+                    count_at(record, "targetLowPriorityNodes") + count_at(record, "currentLowPriorityNodes") != 0;
     Partition partition{.name = pool.id,
                         .machine =
                             kind_of(text_at(record, "vmSize"), is_spot, sizes, pool.is_windows ? "Windows" : "Linux"),

@@ -1,6 +1,7 @@
 // Azure Batch's answers, as far as we use them.
 #pragma once
 
+#include "azure/quotas.hpp"
 #include "azure/records.hpp"
 
 namespace stint::azure {
@@ -9,6 +10,7 @@ struct BatchAccount {
     std::string endpoint; // an origin
     std::string location;
     std::string storage; // the ARM id of the storage account that is linked to it, if one is
+    Quotas quotas;
 };
 
 struct BatchTask {

@@ -14,15 +14,17 @@ struct KnownCloud {
     std::string_view ml_domain;
     std::string_view batch_resource;
     std::string_view batch_domain;
+    std::string_view storage_domain;
+    std::string_view ml_resource;
 };
 
 constexpr auto known_clouds = std::to_array<KnownCloud>({
     {"AzureCloud", "login.microsoftonline.com", "management.azure.com", "azureml.ms", "batch.core.windows.net",
-     "batch.azure.com"},
+     "batch.azure.com", "core.windows.net", "ml.azure.com"},
     {"AzureUSGovernment", "login.microsoftonline.us", "management.usgovcloudapi.net", "ml.azure.us",
-     "batch.core.usgovcloudapi.net", "batch.usgovcloudapi.net"},
+     "batch.core.usgovcloudapi.net", "batch.usgovcloudapi.net", "core.usgovcloudapi.net", "ml.azure.us"},
     {"AzureChinaCloud", "login.chinacloudapi.cn", "management.chinacloudapi.cn", "ml.azure.cn",
-     "batch.chinacloudapi.cn", "batch.chinacloudapi.cn"},
+     "batch.chinacloudapi.cn", "batch.chinacloudapi.cn", "core.chinacloudapi.cn", "ml.azure.cn"},
 });
 
 const KnownCloud* find_known(std::string_view name) {
@@ -44,8 +46,14 @@ Result<Cloud> look_up(const std::string& name, const Environment& variables, con
         const auto arm = origin_of(text_at(cloud, "resourceManager"));
         const auto portal = host_of(text_at(cloud, "portal"));
         const auto domain = cut(portal, '.').tail.value_or("invalid");
-        return Cloud{origin_of(text_at(cloud, "authentication.loginEndpoint")), arm, arm + "/.default",
-                     fmt("ml.{}", domain), text_at(cloud, "batch") + "/.default"};
+        return Cloud{origin_of(text_at(cloud, "authentication.loginEndpoint")),
+                     arm,
+                     arm + "/.default",
+                     fmt("ml.{}", domain),
+                     text_at(cloud, "batch") + "/.default",
+                     "",
+                     text_at(cloud, "suffixes.storage"),
+                     fmt("https://ml.{}/.default", domain)};
     }
     return fail(Fault::Refused, fmt("{} does not describe the cloud '{}'", host_of(*url), name));
 }
@@ -83,7 +91,9 @@ Result<Cloud> find_cloud(const std::string& name, const Environment& variables, 
                                           fmt("https://{}/.default", known->arm),
                                           std::string(known->ml_domain),
                                           fmt("https://{}//.default", known->batch_resource),
-                                          std::string(known->batch_domain)};
+                                          std::string(known->batch_domain),
+                                          std::string(known->storage_domain),
+                                          fmt("https://{}/.default", known->ml_resource)};
     if (const auto login = lookup(variables, "AZURE_AUTHORITY_HOST"))
         cloud.login = origin_of(login->contains("://") ? *login : "https://" + *login);
     if (!cloud.login.starts_with("https://") || !cloud.arm.starts_with("https://"))

@@ -12,6 +12,8 @@ struct Cloud {
     std::string ml_domain; // the hosts that may be sent those tokens end in this
     std::string batch_scope;
     std::string batch_domain;
+    std::string storage_domain;
+    std::string ml_scope; // of the token with which a job acts as its submitter
 
     // Is this address, which an answer named, Azure ML's own?
     [[nodiscard]] bool trusts(const std::string& url) const;

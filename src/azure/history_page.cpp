@@ -117,6 +117,7 @@ private:
         if (key_ == "runId") run.name = text;
         else if (key_ == "parentRunId") run.parent = text;
         else if (key_ == "status") run.status = text;
+        else if (key_ == "displayName" && text != run.name) run.title = text;
         else if (key_ == "target") run.compute = text;
         else if (key_ == "runType") run.kind = kind_named(text);
         else if (key_ == "createdUtc") run.created = parse_timestamp(text);

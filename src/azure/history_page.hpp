@@ -25,6 +25,7 @@ struct PastRun {
     std::optional<Instant> ended;
     bool is_hidden = false; // archived
     Instant seen;           // when all this was so
+    std::string title;
 
     [[nodiscard]] bool is_container() const { return kind == RunKind::Pipeline || kind == RunKind::Sweep; }
 };

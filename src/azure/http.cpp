@@ -20,6 +20,9 @@ using std::chrono::milliseconds;
 // Long enough for a large upload on a poor line.
 constexpr auto call_limit = std::chrono::minutes(5);
 constexpr auto connection_limit = Seconds(15);
+// Storage answers within a moment of having the request, so one that takes longer has stalled.
+constexpr auto storage_answer_limit = Seconds(15);
+constexpr std::int64_t slowest_bytes_a_second = 16 << 10;
 constexpr std::size_t quoted_bytes = 1000;
 
 std::string first_of(const Environment& variables, std::string_view names) {
@@ -52,7 +55,15 @@ public:
             request.GetUrl().GetScheme() == "http" || std::ranges::any_of(exempt_, [&](const auto& name) {
                 return name == "*" || host.ends_with(name.starts_with('.') ? name : '.' + name);
             });
-        return (exempt ? direct_ : proxied_).Send(request, context);
+        auto& transport = exempt ? direct_ : proxied_;
+        if (!host.contains(".blob.")) return transport.Send(request, context);
+        const auto limit = storage_answer_limit + Seconds(request.GetBodyStream()->Length() / slowest_bytes_a_second);
+        try {
+            return transport.Send(request, context.WithDeadline(std::chrono::system_clock::now() + limit));
+        } catch (const core::OperationCancelledException&) {
+            context.ThrowIfCancelled();
+            throw http::TransportException(fmt("no answer came in {} seconds", limit.count())); // so it is tried again
+        }
     }
 
 private:
@@ -155,6 +166,8 @@ Result<Response> Http::exchange(const Request& request) const {
         const auto& headers = response->GetHeaders();
         if (const auto found = headers.find("Azure-AsyncOperation"); found != headers.end())
             answer.operation = found->second;
+        if (const auto found = headers.find("Location"); found != headers.end() && status == 202)
+            answer.location = found->second;
     }));
     if (status / 100 != 2) return std::unexpected(failure(status, answer.body));
     return answer;
@@ -191,7 +204,7 @@ Error failure(int status, std::string_view body) {
                        : status == 404                                   ? Fault::Missing
                        : status == 408 || status == 429 || status >= 500 ? Fault::Unreachable
                                                                          : Fault::Refused;
-    return {fault, fmt("Azure answered {}{}{}", status, reason.empty() ? "" : ": ", trim(reason))};
+    return {fault, fmt("Azure answered {}{}{}", status, reason.empty() ? "" : ": ", trim(reason)), {}, 1, status};
 }
 
 std::string without_secrets(std::string text) {
@@ -206,8 +219,7 @@ std::string without_secrets(std::string text) {
 
 std::string safe_line(const std::string& text) { return join(split_list(without_secrets(text), "\r\n"), " "); }
 
-std::string safe_tail(std::string log) {
-    constexpr std::size_t tail_bytes = 600;
+std::string safe_tail(std::string log, std::size_t tail_bytes) {
     log = without_secrets(std::move(log)); // first, or the cut could take away what marks one
     return safe_line(log.substr(log.size() - std::min(log.size(), tail_bytes)));
 }

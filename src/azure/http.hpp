@@ -21,16 +21,22 @@ class HttpTransport;
 
 namespace stint::azure {
 
+inline constexpr int bad_request = 400;
+inline constexpr int forbidden = 403;
+inline constexpr int conflict = 409;
+inline constexpr int too_many_requests = 429;
+
 struct Request {
     std::string_view method = "GET";
     std::string url;
-    std::string body; // JSON, if any
+    std::string body; // JSON, unless the headers give another type
     Environment headers;
 };
 
 struct Response {
     std::string body;
     std::string operation; // where to ask how it ends, if it goes on after the answer
+    std::string location;  // likewise, for the services that say it so
 };
 
 class Http {
@@ -63,7 +69,7 @@ std::string without_secrets(std::string text);
 // Likewise, and with spaces for its line breaks.
 std::string safe_line(const std::string& text);
 // Likewise, of a log's last lines.
-std::string safe_tail(std::string log);
+std::string safe_tail(std::string log, std::size_t tail_bytes = 600);
 
 // For one segment of a path, or one value of a query.
 std::string url_encoded(std::string_view text);

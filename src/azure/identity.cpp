@@ -17,13 +17,16 @@ struct Way {
 };
 
 constexpr std::string_view application = "AZURE_TENANT_ID AZURE_CLIENT_ID";
+// In Cloud Shell the Azure CLI goes by the last two.
+constexpr std::string_view for_cli = "PATH HOME AZURE_CONFIG_DIR AZURE_TENANT_ID ACC_CLOUD MSI_ENDPOINT";
 constexpr auto ways = std::to_array<Way>({
     {SignIn::Secret, "secret", "AZURE_CLIENT_SECRET", application},
     {SignIn::Certificate, "certificate", "AZURE_CLIENT_CERTIFICATE_PATH", application},
     {SignIn::Workload, "workload", "AZURE_FEDERATED_TOKEN_FILE", application},
-    {SignIn::Instance, "instance", "MSI_ENDPOINT", "MSI_SECRET", "DEFAULT_IDENTITY_CLIENT_ID"},
+    {SignIn::Instance, "instance", "MSI_SECRET", "MSI_ENDPOINT", "DEFAULT_IDENTITY_CLIENT_ID"},
+    {SignIn::CloudShell, "cloud-shell", "MSI_ENDPOINT"},
     {SignIn::VirtualMachine, "vm", "AZURE_POD_IDENTITY_AUTHORITY_HOST", "", "AZURE_CLIENT_ID"},
-    {SignIn::Cli, "cli", "", "PATH", "HOME AZURE_CONFIG_DIR AZURE_TENANT_ID"},
+    {SignIn::Cli, "cli", "", "PATH", for_cli},
 });
 
 constexpr std::string_view network = "AZURE_AUTHORITY_HOST ARM_CLOUD_METADATA_URL SSL_CERT_FILE CURL_CA_BUNDLE "
@@ -45,6 +48,7 @@ std::string name_of(const Identity& identity) {
     switch (identity.method) {
     case SignIn::Instance: return std::string(trim("instance " + identity.value("DEFAULT_IDENTITY_CLIENT_ID")));
     case SignIn::VirtualMachine: return std::string(trim("vm " + identity.value("AZURE_CLIENT_ID")));
+    case SignIn::CloudShell: return "cloud-shell";
     case SignIn::Cli: return "az " + cli_user(identity);
     default: return "application " + lowercase(identity.value("AZURE_CLIENT_ID"));
     }
@@ -53,6 +57,8 @@ std::string name_of(const Identity& identity) {
 } // namespace
 
 bool Identity::is_still_itself() const { return name_of(*this) == name; }
+
+bool Identity::has_cli() const { return variables.contains("PATH") && os::find_program("az", value("PATH"), "/"); }
 
 bool Identity::has_secret() const {
     return method == SignIn::Secret || method == SignIn::Instance ||
@@ -77,10 +83,13 @@ Result<Identity> choose_identity(const Environment& shell, std::optional<SignIn>
         return known.trigger.empty() || shell.contains(known.trigger);
     });
     Identity identity{.method = way.method};
-    for (const auto& name : split_list(fmt("{} {} {} {}", way.trigger, way.needs, way.optional, network), " ")) {
+    // An instance has its variables even when its identity gives no token.
+    const auto fallback = !wanted && way.method == SignIn::Instance ? for_cli : "";
+    for (const auto& name :
+         split_list(fmt("{} {} {} {} {}", way.trigger, way.needs, way.optional, fallback, network), " ")) {
         if (const auto value = lookup(shell, name)) identity.variables[name] = *value;
     }
-    if (way.method == SignIn::Cli && !os::find_program("az", identity.value("PATH"), "/")) {
+    if (way.method == SignIn::Cli && !identity.has_cli()) {
         return fail(Fault::NeedsLogin, "this shell has no way to sign in to Azure",
                     "install the Azure CLI and run 'az login'; or set AZURE_TENANT_ID, AZURE_CLIENT_ID and "
                     "AZURE_CLIENT_SECRET; or, on an Azure VM, add the cluster with --login vm");

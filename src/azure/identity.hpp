@@ -6,7 +6,7 @@
 
 namespace stint::azure {
 
-enum class SignIn : std::uint8_t { Secret, Certificate, Workload, Instance, VirtualMachine, Cli };
+enum class SignIn : std::uint8_t { Secret, Certificate, Workload, Instance, CloudShell, VirtualMachine, Cli };
 
 struct Identity {
     SignIn method = SignIn::Cli;
@@ -18,6 +18,7 @@ struct Identity {
     }
     // If not, the variables may be stored, and jobs carry on by themselves under a new controller.
     [[nodiscard]] bool has_secret() const;
+    [[nodiscard]] bool has_cli() const;
     // False once the Azure CLI has been signed in as someone else.
     [[nodiscard]] bool is_still_itself() const;
 };

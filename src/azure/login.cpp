@@ -7,6 +7,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 
+#include <azure/core/base64.hpp>
 #include <azure/identity/client_certificate_credential.hpp>
 #include <azure/identity/client_secret_credential.hpp>
 #include <azure/identity/workload_identity_credential.hpp>
@@ -32,7 +33,24 @@ std::optional<Instant> expiry_in(const Json& answer) {
     return std::nullopt;
 }
 
+Result<Token> token_in(const Result<std::string>& answer) {
+    if (!answer && answer.error().fault == Fault::Unreachable) return std::unexpected(answer.error());
+    if (!answer) return fail(Fault::NeedsLogin, "cannot sign in: " + answer.error().what, answer.error().advice);
+    if (auto token = parse_token(*answer, os::now())) return std::move(*token);
+    return fail(Fault::NeedsLogin, "cannot sign in: the answer has no token");
+}
+
 } // namespace
+
+Result<Principal> principal_of(const Token& token) {
+    const auto parts = split(token.text, '.');
+    Json claims;
+    TRY(guarded("", [&](const auto& /*context*/) {
+        const auto bytes = Azure::Core::_internal::Base64Url::Base64UrlDecode(std::string(parts.at(1)));
+        claims = parse_json(std::string(bytes.begin(), bytes.end()));
+    }));
+    return Principal{text_at(claims, "tid"), text_at(claims, "oid")};
+}
 
 std::optional<Token> parse_token(std::string_view answer, Instant now) {
     const auto json = parse_json(answer);
@@ -86,6 +104,12 @@ Result<std::string> Login::ask_machine(const std::string& scope) const {
         return identity_.value(variable).empty() ? ""
                                                  : fmt("&{}={}", parameter, url_encoded(identity_.value(variable)));
     };
+    if (identity_.method == SignIn::CloudShell) {
+        return http_.send({"POST",
+                           identity_.value("MSI_ENDPOINT"),
+                           "resource=" + resource,
+                           {{"Metadata", "true"}, {"Content-Type", "application/x-www-form-urlencoded"}}});
+    }
     if (identity_.method == SignIn::Instance) {
         return http_.send({.url = fmt("{}?api-version=2017-09-01&resource={}{}", identity_.value("MSI_ENDPOINT"),
                                       resource, naming("clientid", "DEFAULT_IDENTITY_CLIENT_ID")),
@@ -113,13 +137,19 @@ Result<std::string> Login::ask_cli(const std::string& scope) const {
                 "run 'az login'");
 }
 
-Result<Token> Login::fetch(const std::string& scope) const {
+Result<Token> Login::fetch(const std::string& scope) {
     if (identity_.method <= SignIn::Workload) return ask_entra(scope);
-    const auto answer = identity_.method == SignIn::Cli ? ask_cli(scope) : ask_machine(scope);
-    if (!answer && answer.error().fault == Fault::Unreachable) return std::unexpected(answer.error());
-    if (!answer) return fail(Fault::NeedsLogin, "cannot sign in: " + answer.error().what, answer.error().advice);
-    if (auto token = parse_token(*answer, os::now())) return std::move(*token);
-    return fail(Fault::NeedsLogin, "cannot sign in: the answer has no token");
+    if (identity_.method == SignIn::Cli || has_fallen_back_) return token_in(ask_cli(scope));
+    auto token = token_in(ask_machine(scope));
+    // Never once it has given one, or a job's requests could be made by two identities.
+    is_proven_ = is_proven_ || token;
+    if (is_proven_ || identity_.method != SignIn::Instance) return token;
+    if (auto other = identity_.has_cli() ? token_in(ask_cli(scope)) : token; other) {
+        has_fallen_back_ = true;
+        return other;
+    }
+    token.error().advice = "this instance's identity gives no token; run 'az login', or give the instance an identity";
+    return token;
 }
 
 Result<Token> Login::token(const std::string& scope) {

@@ -11,13 +11,8 @@ namespace {
 // More than any quota, and few enough to list.
 constexpr std::uint32_t most_nodes = 65'000;
 
-// A role that covers only the workspace may not list sizes, but their names tell the CPUs: F16s_v2, HB120-64rs_v3.
-std::uint32_t cpus_in_name(std::string_view size) {
-    auto model = cut(cut(size, '_').tail.value_or(size), '_').head;
-    model = cut(model, '-').tail.value_or(model);
-    model.remove_prefix(std::min(model.size(), model.find_first_of(digits)));
-    return std::max(1U, parse_number<std::uint32_t>(model.substr(0, model.find_first_not_of(digits))).value_or(1));
-}
+// Azure ML's limit on low-priority nodes.
+constexpr Seconds longest_spot_job = std::chrono::days(7);
 
 } // namespace
 
@@ -47,25 +42,6 @@ Phase phase_of(std::string_view status, bool has_started) {
     if (is_among(status, "Canceled Cancelled")) return Phase::Cancelled;
     if (is_among(status, "NotStarted Starting Provisioning Preparing Queued")) return Phase::Waiting;
     return has_started || is_among(status, "Running Finalizing") ? Phase::Running : Phase::Waiting;
-}
-
-MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes, std::string_view system) {
-    MachineKind kind{.name = size, .cpus = cpus_in_name(size), .is_spot = is_spot};
-    for (const auto& known : list_at(sizes, "value")) {
-        if (!same_ignoring_case(text_at(known, "name"), size)) continue;
-        kind.name = text_at(known, "name");
-        kind.cpus = std::max(1U, count_at(known, "vCPUs"));
-        kind.gpus = count_at(known, "gpus");
-        kind.memory = {static_cast<std::uint64_t>(std::max(0.0, number_at(known, "memoryGB").value_or(0)) * 1024)};
-        for (const auto& offer : list_at(known, "estimatedVMPrices.values")) {
-            const auto price = number_at(offer, "retailPrice");
-            if (price > 0 && is_among(text_at(offer, "osType"), system) &&
-                is_among(text_at(offer, "vmTier"), is_spot ? "LowPriority Spot" : "Standard")) {
-                kind.hourly = std::max(kind.hourly.value_or(Money{}), Money::dollars(price.value_or(0)));
-            }
-        }
-    }
-    return kind;
 }
 
 Run parse_run(const Json& record) {
@@ -121,6 +97,8 @@ std::optional<Partition> parse_compute(const Json& record, const Json& sizes) {
         partition.nodes[0].name = partition.name;
         return partition;
     }
+    partition.lacks_identity = !lowercase(text_at(record, "identity.type")).contains("assigned");
+    if (partition.machine.is_spot) partition.longest_time = longest_spot_job;
     const auto counted = [&](std::string_view state) {
         return count_at(details, fmt("nodeStateCounts.{}NodeCount", state));
     };

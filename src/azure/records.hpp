@@ -1,6 +1,7 @@
 // Azure ML's answers, as far as we use them.
 #pragma once
 
+#include "azure/sizes.hpp"
 #include "core/cloud.hpp"
 #include "core/cluster.hpp"
 #include "core/service_job.hpp"
@@ -18,8 +19,7 @@ using stint::Phase;
 // Azure's words come in any case. `words` are separated by spaces.
 bool is_among(std::string_view word, std::string_view words);
 Phase phase_of(std::string_view status, bool has_started);
-// `sizes` is the answer of vmSizes, or null.
-MachineKind kind_of(const std::string& size, bool is_spot, const Json& sizes, std::string_view system = "Linux");
+
 // Azure chooses the nodes, so they are only numbered.
 void add_nodes(Partition& partition, std::uint32_t count, Node::Power power, bool busy);
 

@@ -2,6 +2,7 @@
 
 #include "azure/batch.hpp"
 #include "azure/computes.hpp"
+#include "azure/environments.hpp"
 #include "azure/json.hpp"
 #include "azure/page_trail.hpp"
 
@@ -9,6 +10,7 @@ namespace stint::azure {
 namespace {
 
 constexpr std::string_view api_version = "2024-10-01";
+constexpr auto quota_age = std::chrono::minutes(10);
 constexpr std::string_view provider = "providers/Microsoft.MachineLearningServices";
 
 std::string arm_id(const WorkspaceAddress& address) {
@@ -56,6 +58,7 @@ Result<> Workspace::discover() {
     };
     const auto services =
         parse_json(TRY(session_.http.send({.url = TRY(trusted(text_at(record, "properties.discoveryUrl")))})));
+    studio_ = origin_of(text_at(services, "studio"));
     history_ = fmt("{}/history/v1.0{}", origin_of(TRY(trusted(text_at(services, "api")))), id_);
     return {};
 }
@@ -104,6 +107,14 @@ Result<std::shared_ptr<const Json>> Workspace::sizes(const std::string& location
     return sizes_[location] = std::make_shared<Json>(listed.value_or(Json()));
 }
 
+Result<Quotas> Workspace::quotas(const std::string& location) {
+    const auto usages =
+        pages(session_.cloud.arm,
+              arm_url(fmt("/subscriptions/{}/{}/locations/{}/usages", subscription_, provider, url_encoded(location))));
+    if (!usages && usages.error().http_status == forbidden) return Quotas{};
+    return Quotas::of_region(TRY(usages));
+}
+
 Result<std::vector<Partition>> Workspace::partitions() { return partitions(TRY(Computes(*this).list())); }
 
 Result<std::vector<Partition>> Workspace::partitions(const std::vector<Json>& computes) {
@@ -112,6 +123,23 @@ Result<std::vector<Partition>> Workspace::partitions(const std::vector<Json>& co
     for (const auto& compute : computes) {
         if (auto partition = parse_compute(compute, *offered)) partitions.push_back(std::move(*partition));
     }
+    if (offered->is_null()) return partitions;
+    const auto add_quotas = [&](const Quotas& known) {
+        for (auto& partition : partitions) {
+            if (!partition.is_instance) partition.quota = known.tightest(partition.machine, *offered);
+        }
+    };
+    std::unique_lock lock(mutex_);
+    add_quotas(quotas_);
+    // One that may refuse a job is read each time, since it may have been raised.
+    if (os::tick() < quotas_good_until_ && std::ranges::none_of(partitions, &Partition::is_held_by_quota))
+        return partitions;
+    lock.unlock();
+    auto fresh = quotas(location_).value_or(Quotas{}); // without them, Azure judges each job itself
+    add_quotas(fresh);
+    lock.lock();
+    quotas_ = std::move(fresh);
+    quotas_good_until_ = os::tick() + quota_age;
     return partitions;
 }
 
@@ -177,10 +205,8 @@ Result<std::string> Workspace::environment_id(const std::string& name) {
     const auto plain = std::string_view(name).substr(name.starts_with("azureml:") ? 8 : 0);
     if (plain.contains(':')) return fmt("azureml:{}", plain);
     const auto own = cut(plain, '@').head;
-    const auto latest =
-        arm("GET", fmt("{}/environments/{}/versions?$orderBy=createdtime%20desc&$top=1", id_, url_encoded(own)));
-    if (!latest && latest.error().fault != Fault::Missing) return std::unexpected(latest.error());
-    if (latest && !list_at(*latest, "value").empty()) return text_at(list_at(*latest, "value").front(), "id");
+    if (const auto latest = TRY(Environments(*this).find_latest(std::string(own))); !latest.is_null())
+        return text_at(latest, "id");
     return own.starts_with("AzureML-") ? fmt("azureml:{}@latest", own)
                                        : fmt("azureml://registries/azureml/environments/{}/labels/latest", own);
 }
@@ -188,17 +214,18 @@ Result<std::string> Workspace::environment_id(const std::string& name) {
 Result<std::string> Workspace::environment_of_image(const std::string& image) {
     const std::scoped_lock lock(mutex_);
     if (const auto known = images_.find(image); known != images_.end()) return known->second;
-    const auto id = fmt("{}/environments/stint-{}/versions/1", id_, sha256(image).substr(0, 24));
-    auto registered = arm("GET", id);
-    if (!registered && registered.error().fault == Fault::Missing)
-        registered = arm("PUT", id, json_text({{"properties", {{"image", image}, {"osType", "Linux"}}}}));
-    // A version cannot be put twice, so a refusal may only mean that the first reply was lost.
-    if (!registered && !arm("GET", id)) return std::unexpected(registered.error());
-    return images_[image] = id;
+    const EnvironmentVersion own{"stint-" + sha256(image).substr(0, 24), "1"};
+    const Environments environments(*this);
+    if (TRY(environments.find(own)).is_null()) TRY(environments.put(own, {{"image", image}, {"osType", "Linux"}}));
+    return images_[image] = fmt("{}/environments/{}/versions/{}", id_, own.name, own.version);
 }
 
 Result<> Workspace::put_job(const std::string& name, const Json& body) {
-    TRY(arm("PUT", fmt("{}/jobs/{}", id_, url_encoded(name)), json_text(body)));
+    Request request{"PUT", arm_url(fmt("{}/jobs/{}", id_, url_encoded(name))), json_text(body)};
+    // Azure acts as the user by exchanging a second token, which azure-ai-ml sends too.
+    if (text_at(body, "properties.identity.identityType") == "UserIdentity")
+        request.headers["x-azureml-token"] = TRY(session_.login->token(session_.cloud.ml_scope)).text;
+    TRY(session_.exchange(session_.cloud.arm, session_.cloud.scope, std::move(request)));
     return {};
 }
 
@@ -217,13 +244,23 @@ Result<Run> Workspace::run(const std::string& name) {
     return Run{.name = name, .phase = Phase::Missing};
 }
 
-Result<std::vector<Run>> Workspace::runs_on(const std::string& compute, const std::string& filter) {
-    const auto records = pages(origin_of(history_), fmt("{}/computes/{}/runs?$top=500&$filter={}", history_,
-                                                        url_encoded(compute), url_encoded(filter)));
+Result<std::vector<Run>> Workspace::runs_on(const std::string& compute, const std::string& filter,
+                                            const std::function<bool(const Run&)>& wanted) {
+    const auto origin = origin_of(history_);
+    const auto url = fmt("{}/computes/{}/runs?$top=500", history_, url_encoded(compute));
+    Result<std::vector<Json>> records;
+    if (!refuses_filters_) records = pages(origin, fmt("{}&$filter={}", url, url_encoded(filter)));
+    const bool is_unfiltered = refuses_filters_ || (!records && records.error().http_status == bad_request);
+    // Only the newest, since there may be a million.
+    if (is_unfiltered)
+        records = call(origin, "GET", url).transform([](const Json& page) { return list_at(page, "value"); });
+    if (is_unfiltered && records) refuses_filters_ = true;
     std::vector<Run> runs;
     if (!records && records.error().fault == Fault::Missing) return runs;
     if (!records) return std::unexpected(records.error());
-    for (const auto& record : *records) runs.push_back(parse_run(record));
+    for (const auto& record : *records) {
+        if (auto run = parse_run(record); !is_unfiltered || wanted(run)) runs.push_back(std::move(run));
+    }
     return runs;
 }
 
@@ -232,20 +269,29 @@ Result<std::vector<Run>> Workspace::unfinished_runs(const std::string& compute) 
     for (const auto* status :
          {"NotStarted", "Starting", "Provisioning", "Preparing", "Queued", "Running", "Finalizing", "CancelRequested"})
         terms.push_back(fmt("(Status eq {})", status));
-    return runs_on(compute, join(terms, " or "));
+    return runs_on(compute, join(terms, " or "), [](const Run& run) { return !is_final(run.phase); });
 }
 
 Result<std::vector<Run>> Workspace::runs_since(const std::string& compute, Instant created) {
-    return runs_on(compute, created_filter(created));
+    return runs_on(compute, created_filter(created), [&](const Run& run) { return run.created >= created; });
 }
 
-Result<std::string> Workspace::log_tail(const std::string& name) {
+Result<std::string> Workspace::read_log(const std::string& run, std::string_view experiment, std::string_view path) {
     const auto logs = TRY(call(origin_of(history_), "GET",
-                               fmt("{}/experiments/{}/runs/{}/artifacts/prefix/contentinfo?path=user_logs", history_,
-                                   own_experiment, url_encoded(name))));
+                               fmt("{}/experiments/{}/runs/{}/artifacts/prefix/contentinfo?path={}", history_,
+                                   url_encoded(experiment), url_encoded(run), url_encoded(path))));
     if (list_at(logs, "value").empty()) return "";
     const auto link = text_at(list_at(logs, "value").front(), "contentUri");
-    return link.starts_with("https://") ? safe_tail(TRY(session_.http.send({.url = link}))) : "";
+    return link.starts_with("https://") ? session_.http.send({.url = link}) : "";
+}
+
+Result<std::string> Workspace::log_tail(const std::string& name, std::string_view experiment) {
+    constexpr std::size_t build_tail_bytes = 3000; // a solver's complaint is long
+    if (const auto own = safe_tail(TRY(read_log(name, experiment, "user_logs"))); !own.empty())
+        return "Its log ends: " + own;
+    const auto build =
+        safe_tail(TRY(read_log(name, experiment, "azureml-logs/20_image_build_log.txt")), build_tail_bytes);
+    return build.empty() ? "" : "The build of its image ends: " + build;
 }
 
 } // namespace stint::azure

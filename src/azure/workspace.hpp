@@ -1,9 +1,13 @@
 #pragma once
 
 #include "azure/digest.hpp"
+#include "azure/quotas.hpp"
 #include "azure/records.hpp"
 #include "azure/session.hpp"
 #include "azure/storage.hpp"
+#include "os/host.hpp"
+
+#include <atomic>
 
 namespace stint::azure {
 
@@ -34,8 +38,11 @@ public:
 
     [[nodiscard]] const std::string& id() const { return id_; }
     [[nodiscard]] const std::string& location() const { return location_; }
+    [[nodiscard]] const std::string& studio() const { return studio_; }
     // The answer of vmSizes, or null for an identity that may not ask.
     Result<std::shared_ptr<const Json>> sizes(const std::string& location);
+    // None for such an identity.
+    Result<Quotas> quotas(const std::string& location);
     Result<std::vector<Partition>> partitions();
     Result<std::vector<Partition>> partitions(const std::vector<Json>& computes);
     Result<std::vector<Datastore>> datastores();
@@ -63,11 +70,14 @@ public:
     Result<Run> run(const std::string& name);
     Result<std::vector<Run>> unfinished_runs(const std::string& compute);
     Result<std::vector<Run>> runs_since(const std::string& compute, Instant created);
-    // The end of what the run printed.
-    Result<std::string> log_tail(const std::string& name);
+    // Then those two see only the newest runs.
+    [[nodiscard]] bool refuses_filters() const { return refuses_filters_; }
+    // The end of what the run printed, or else of what the build of its image did, with words that say which.
+    Result<std::string> log_tail(const std::string& name, std::string_view experiment);
 
 private:
     friend class Computes;
+    friend class Environments;
     friend class History;
 
     Result<Response> exchange(const std::string& origin, std::string_view method, const std::string& url,
@@ -76,7 +86,10 @@ private:
                       const std::string& body = {});
     Result<Json> arm(std::string_view method, const std::string& path, const std::string& body = {});
     Result<std::vector<Json>> pages(const std::string& origin, std::string url);
-    Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter);
+    // `wanted` does what the filter does, should that be refused.
+    Result<std::vector<Run>> runs_on(const std::string& compute, const std::string& filter,
+                                     const std::function<bool(const Run&)>& wanted);
+    Result<std::string> read_log(const std::string& run, std::string_view experiment, std::string_view path);
     [[nodiscard]] std::string arm_url(const std::string& path) const;
     Result<StorageSecret> storage_secret(const Datastore& store, bool may_be_sas);
 
@@ -85,11 +98,15 @@ private:
     Session session_;
     std::string location_;
     std::string history_; // the root of run history
+    std::string studio_;  // an origin
+    std::atomic<bool> refuses_filters_ = false;
 
     std::mutex mutex_;                                         // for what follows
     std::map<std::string, std::shared_ptr<const Json>> sizes_; // by location
     std::unique_ptr<Storage> storage_;
     std::map<std::string, std::string> images_;
+    Quotas quotas_;
+    os::Tick quotas_good_until_;
 };
 
 } // namespace stint::azure

@@ -105,6 +105,8 @@ Result<int> hand_on(std::string command, Words words) {
 
 Result<int> cluster(const Words& words) { return hand_on("cluster", words); }
 Result<int> compute(const Words& words) { return hand_on("compute", words); }
+Result<int> environment_command(const Words& words) { return hand_on("environment", words); }
+
 Result<int> schedule(const Words& words) { return hand_on("schedule", words); }
 Result<int> usage_command(const Words& words) { return hand_on("usage", words); }
 Result<int> workers(const Words& words) { return hand_on("workers", words); }

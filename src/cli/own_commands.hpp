@@ -11,6 +11,7 @@ Result<int> link(const Words& words);
 Result<int> controller(const Words& words);
 Result<int> cluster(const Words& words);
 Result<int> compute(const Words& words);
+Result<int> environment_command(const Words& words);
 Result<int> schedule(const Words& words);
 Result<int> usage_command(const Words& words);
 Result<int> fetch(const Words& words);

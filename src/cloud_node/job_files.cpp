@@ -1,6 +1,7 @@
 #include "cloud_node/job_files.hpp"
 
 #include "cloud_node/mounting.hpp"
+#include "cloud_node/software_copy.hpp"
 #include "cloud_node/spare_copies.hpp"
 #include "meter/pending_runs.hpp"
 #include "node/queue_view.hpp"
@@ -46,10 +47,12 @@ Result<> JobFiles::make_copy() {
     const auto& [context, spec] = std::tie(*context_, context_->offer.job.spec);
     files::FolderScope scope{.returned = protocol::returned_folders(spec),
                              .is_set_aside = std::bind_front(&JobFiles::is_set_aside, this)};
-    for (const auto& mount : spec.cloud.mounts) {
-        if (files::is_within(mount.path, home_folder_))
-            scope.mounts.push_back(mount.path.substr(os::absolute_path("", home_folder_).size()));
-    }
+    const auto leave_out = [&](const std::string& path) {
+        if (path != home_folder_ && files::is_within(path, home_folder_))
+            scope.mounts.push_back(path.substr(os::absolute_path("", home_folder_).size()));
+    };
+    for (const auto& mount : spec.cloud.mounts) leave_out(mount.path);
+    for (const auto& part : spec.cloud.software.parts) leave_out(part.path);
     if (spec.cloud.mover == DataMover::Sync) {
         place_ = copy_ = context.state_folder() + "/work";
         is_used_ = take_spare_copy(context.node_folder() + "/spare", home_folder_, copy_);
@@ -68,6 +71,30 @@ Result<> JobFiles::make_copy() {
     }
     replica_.emplace(copy_, objects_, protocol::writer_of(context.offer.key.name, context.assignment.share),
                      std::move(scope));
+    return {};
+}
+
+Result<> JobFiles::place_all(const Environment& sources) {
+    const auto& spec = context_->offer.job.spec;
+    const auto relocate = [this](const std::string& path) {
+        return !home_folder_.empty() && files::is_within(path, home_folder_) ? place_ + path.substr(home_folder_.size())
+                                                                             : path;
+    };
+    auto placed = TRY(place_mounts(spec, sources, relocate));
+    std::ranges::move(placed.warnings, std::back_inserter(warnings_));
+    moved_share_ = std::move(placed.moved_share);
+    const auto cache = fmt("{}/stint-software-{}",
+                           os::variable("AZ_BATCH_NODE_SHARED_DIR").value_or(context_->node_folder()), getuid());
+    software_ = TRY(about("the submitter's environment cannot be put on the node",
+                          place_software(spec.cloud.software, objects_, cache, relocate)));
+    for (const auto& bind : spec.cloud.binds) {
+        const auto source = relocate(bind.source);
+        if (source == bind.path) continue;
+        // The copy is still empty, and its files will be put in place by renaming.
+        if (bind.is_folder) (void)os::make_directories(source, 0777);
+        TRY(about("--container-mounts",
+                  bind.is_folder ? show_whole_at(source, bind.path, bind.is_read_only) : link_at(source, bind.path)));
+    }
     return {};
 }
 
@@ -91,12 +118,8 @@ Result<std::unique_ptr<JobFiles>> JobFiles::set_up(node::Context& context, Links
             TRY(about("cannot mount " + mount.source,
                       node::persist([&] { return data.download(fmt("{}/{}", context.state_folder(), name)); })));
     }
-    const auto warnings = TRY(place_mounts(spec, sources, [&](const std::string& path) {
-        const auto& home = made->home_folder_;
-        return !home.empty() && files::is_within(path, home) ? made->place_ + path.substr(home.size()) : path;
-    }));
-    std::ranges::copy(warnings, std::back_inserter(made->warnings_));
-    if (!made->replica_ && made->warnings_.empty()) return nullptr;
+    TRY(made->place_all(sources));
+    if (!made->replica_ && made->warnings_.empty() && made->software_.empty()) return nullptr;
     return made;
 }
 

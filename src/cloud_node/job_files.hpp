@@ -15,6 +15,7 @@ public:
     JobFiles(const node::Context& context, Links& links);
 
     [[nodiscard]] std::string place() const override { return place_; }
+    [[nodiscard]] Mount moved_share() const override { return moved_share_; }
     [[nodiscard]] Words warnings() const override { return warnings_; }
     void show_stream(const std::string& path, const std::string& stand_in) override;
 
@@ -29,6 +30,7 @@ public:
 
 private:
     Result<> make_copy();
+    Result<> place_all(const Environment& sources);
     Result<> choose_start(protocol::ShareJournal& journal);
     Result<> follow_parent();
     bool is_set_aside(const std::string& path, const struct stat& status);
@@ -47,6 +49,8 @@ private:
     Words warnings_;
     std::optional<files::Replica> replica_;
     std::vector<DataCopy> data_;
+    Mount moved_share_;
+    std::vector<os::Fd> software_;
     Moment moment_ = Moment::Running;
     std::mutex mutex_;
     std::map<std::string, std::uint64_t> streams_; // their inodes

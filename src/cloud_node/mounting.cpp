@@ -55,17 +55,23 @@ Result<> show_at(const std::string& source, const std::string& path, bool is_rea
     return {};
 }
 
+// An image with another user often has sudo for it.
+Result<os::Captured> run_as_root(Words command) {
+    const auto path = os::variable("PATH").value_or("") + ":/bin";
+    if (geteuid() != 0 && os::find_program("sudo", path, "/")) command.insert(command.begin(), {"sudo", "-n"});
+    return os::capture({.program = os::find_program(command[0], path, "/").value_or(command[0]),
+                        .arguments = command,
+                        .inheritance = os::current_inheritance()},
+                       std::chrono::minutes(2));
+}
+
 Result<> mount_nfs(const Mount& wanted) {
     for (const auto& line : split_list(os::read_file("/proc/self/mounts").value_or(""), "\n")) {
         if (line.starts_with(fmt("{} {} ", wanted.source, wanted.path))) return {};
     }
     (void)may_mount();
-    TRY(os::make_directories(wanted.path, 0755));
-    const auto said = TRY(os::capture(
-        {.program = os::find_program("mount", os::variable("PATH").value_or("") + ":/bin", "/").value_or("mount"),
-         .arguments = {"mount", "-t", "nfs", "--", wanted.source, wanted.path},
-         .inheritance = os::current_inheritance()},
-        std::chrono::minutes(2)));
+    if (!os::make_directories(wanted.path, 0755)) TRY(run_as_root({"mkdir", "-p", "--", wanted.path}));
+    const auto said = TRY(run_as_root({"mount", "-t", "nfs", "--", wanted.source, wanted.path}));
     if (said.exit && said.exit->ok()) return {};
     return fail(Fault::System, fmt("cannot mount {} at {}: {}", wanted.source, wanted.path, trim(said.errors)),
                 "the environment needs an NFS client and the cluster a route to the server; or use --datamover=sync");
@@ -87,9 +93,19 @@ bool show_copy_at(const std::string& copy, const std::string& path) {
            symlink(copy.c_str(), path.c_str()) == 0;
 }
 
-Result<Words> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate) {
-    Words warnings;
-    std::string true_work_dir;
+Result<> link_at(const std::string& source, const std::string& path) {
+    TRY(os::make_directories(os::parent_directory(path), 0755));
+    rmdir(path.c_str());
+    if (os::exists(path) && !os::read_link(path)) return fail(Fault::System, fmt("the image has its own {}", path));
+    return os::replace_link(source, path);
+}
+
+Result<> show_whole_at(const std::string& source, const std::string& path, bool is_read_only) {
+    return bind(source, path, is_read_only) ? Result<>() : link_at(source, path);
+}
+
+Result<Placed> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate) {
+    Placed all;
     for (const auto& wanted : spec.cloud.mounts) {
         const auto source = lookup(sources, wanted.path).value_or("");
         if (source.empty() && !wanted.is_nfs) return fail(Fault::System, "the engine did not mount " + wanted.source);
@@ -98,15 +114,20 @@ Result<Words> place_mounts(const JobSpec& spec, const Environment& sources, cons
         if (placed && wanted.is_requested && !os::same_file(source, path))
             placed = fail(Fault::System,
                           fmt("the environment has its own {}, so {} cannot appear there", path, wanted.source));
-        if (wanted.is_requested || wanted.holds(spec.work_dir)) TRY(placed);
-        else if (!placed) warnings.push_back(placed.error().what); // the job may well do without it
-        if (wanted.holds(spec.work_dir) && !wanted.is_nfs)
-            true_work_dir = source + spec.work_dir.substr(wanted.path.size());
+        const bool has_work_dir = wanted.holds(spec.work_dir);
+        if (wanted.is_requested || (has_work_dir && wanted.is_nfs)) TRY(placed);
+        const auto true_work_dir =
+            has_work_dir && !wanted.is_nfs ? source + spec.work_dir.substr(wanted.path.size()) : "";
+        if (!true_work_dir.empty() &&
+            (!placed || (os::exists(true_work_dir) && !os::same_file(true_work_dir, spec.work_dir)))) {
+            all.moved_share = {wanted.path, source};
+            all.warnings.push_back(
+                fmt("this image cannot have the share at {}, so the job works in {}", wanted.path, true_work_dir));
+        } else if (!placed) {
+            all.warnings.push_back(placed.error().what); // the job may well do without it
+        }
     }
-    if (os::exists(true_work_dir) && !os::same_file(true_work_dir, spec.work_dir))
-        return fail(Fault::System,
-                    fmt("the environment has its own {}, so the share cannot appear there", spec.work_dir));
-    return warnings;
+    return all;
 }
 
 } // namespace stint::cloud_node

@@ -18,7 +18,16 @@ bool show_copy_at(const std::string& copy, const std::string& path);
 
 // Gives the place on this node of one of the submitter's paths.
 using Relocation = std::function<std::string(const std::string&)>;
-// `sources` says where the engine has put each, by its path. Gives warnings.
-Result<Words> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate);
+// These two put all of `source` at the path, and replace an earlier job's link. The first mounts it if it may.
+Result<> show_whole_at(const std::string& source, const std::string& path, bool is_read_only = false);
+Result<> link_at(const std::string& source, const std::string& path);
+
+struct Placed {
+    Words warnings;
+    Mount moved_share; // that holds the working directory, if it has to stay at its source
+};
+
+// `sources` says where the engine has put each, by its path.
+Result<Placed> place_mounts(const JobSpec& spec, const Environment& sources, const Relocation& relocate);
 
 } // namespace stint::cloud_node

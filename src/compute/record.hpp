@@ -38,6 +38,7 @@ struct Compute {
     Plan plan;
     std::optional<Moment> running_since;
     bool last_operation_failed = false;
+    std::string ssh_key; // that a new one is to be open to
     // Of one that only points to a resource made elsewhere.
     bool is_attached = false;
     std::string resource_id;

@@ -39,17 +39,38 @@ Json creation_body(const Compute& wanted) {
     if (!wanted.subnet.empty()) details["subnet"] = {{"id", wanted.subnet}};
     if (is_cluster) {
         details.update({{"osType", "Linux"},
+                        {"remoteLoginPortPublicAccess", "Disabled"},
                         {"vmPriority", wanted.is_spot ? "LowPriority" : "Dedicated"},
                         {"scaleSettings", scale_settings(wanted.scale)}});
     }
     if (!wanted.plan.schedules.empty()) details["schedules"] = schedules_json(wanted.plan);
     if (wanted.plan.idle) details["idleTimeBeforeShutdown"] = iso_duration(*wanted.plan.idle);
-    return {{"location", wanted.location},
-            {"properties", {{"computeType", is_cluster ? "AmlCompute" : "ComputeInstance"}, {"properties", details}}}};
+    if (!wanted.ssh_key.empty())
+        details["sshSettings"] = {{"sshPublicAccess", "Enabled"}, {"adminPublicKey", wanted.ssh_key}};
+    Json body{
+        {"location", wanted.location},
+        {"properties", {{"computeType", is_cluster ? "AmlCompute" : "ComputeInstance"}, {"properties", details}}}};
+    // To pull the images that the workspace builds. An instance with one would no longer stop when idle, unless that
+    // identity had a role on the workspace.
+    if (is_cluster) body["identity"] = {{"type", "SystemAssigned"}};
+    return body;
 }
 
 Json scale_body(const Scale& scale) {
     return {{"properties", {{"properties", {{"scaleSettings", scale_settings(scale)}}}}}};
+}
+
+Result<> check_size(const Compute& wanted, const Json& sizes) {
+    const auto& offered = azure::list_at(sizes, "value");
+    Words alike;
+    for (const auto& size : offered) {
+        const auto name = azure::text_at(size, "name");
+        if (same_ignoring_case(name, wanted.size)) return {};
+        if (lowercase(name).contains(lowercase(wanted.size)) && alike.size() < 3) alike.push_back(name);
+    }
+    if (offered.empty()) return {};
+    return fail(Fault::Input, fmt("{} has no VM size '{}'{}", wanted.location, wanted.size,
+                                  alike.empty() ? "" : fmt("; did you mean {}?", join(alike, " or "))));
 }
 
 } // namespace stint::compute

@@ -14,6 +14,9 @@ Result<> check_new_name(std::string_view name);
 // For an id, or VNET/SUBNET in the workspace's resource group.
 Result<std::string> subnet_id(std::string_view given, const WorkspaceAddress& workspace);
 
+// An identity that may not list the sizes leaves that to Azure.
+Result<> check_size(const Compute& wanted, const Json& sizes);
+
 Json creation_body(const Compute& wanted);
 Json scale_body(const Scale& scale);
 

@@ -31,6 +31,17 @@ Result<Json> read_json(const std::string& path) {
     return json;
 }
 
+void set_member(Json& object, const std::string& key, Json value) {
+    std::erase_if(object.get_ref<Json::object_t&>(),
+                  [&](const auto& entry) { return same_ignoring_case(entry.first, key); });
+    object[key] = std::move(value);
+}
+
+// The path may be a link.
+Result<> write_json(const std::string& path, const Json& json) {
+    return os::write_file_durably(os::real_path(path), json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
 } // namespace
 
 Result<AmlhpcProfiles> AmlhpcProfiles::read(const Environment& variables) {
@@ -67,13 +78,21 @@ Result<WorkspaceAddress> AmlhpcProfiles::address_of(const std::string& name) con
 Result<> AmlhpcProfiles::make_current(const std::string& name) const {
     TRY(address_of(name));
     auto json = TRY(read_json(path));
-    std::erase_if(json.get_ref<Json::object_t&>(),
-                  [](const auto& entry) { return same_ignoring_case(entry.first, "current"); });
-    json["current"] = name;
-    std::error_code missing;
-    const auto target = std::filesystem::canonical(path, missing); // it may be a link
-    return os::write_file_durably(missing ? path : target.string(),
-                                  json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+    set_member(json, "current", name);
+    return write_json(path, json);
+}
+
+Result<> AmlhpcProfiles::add(const std::string& name, const WorkspaceAddress& address, bool as_current) const {
+    auto json = TRY(read_json(path));
+    if (json.is_null()) json = {{"current", nullptr}};
+    auto clusters = compute::member(json, "clusters");
+    clusters[name] = {{"subscription", address.subscription},
+                      {"resource_group", address.resource_group},
+                      {"workspace", address.workspace}};
+    set_member(json, "clusters", clusters);
+    if (as_current) set_member(json, "current", name);
+    TRY(os::make_directories(os::parent_directory(path), 0700));
+    return write_json(path, json);
 }
 
 } // namespace stint::controller

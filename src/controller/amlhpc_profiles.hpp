@@ -18,6 +18,7 @@ struct AmlhpcProfiles {
     [[nodiscard]] Result<WorkspaceAddress> address_of(const std::string& name) const;
     // Changes the file, and keeps all else in it.
     [[nodiscard]] Result<> make_current(const std::string& name) const;
+    [[nodiscard]] Result<> add(const std::string& name, const WorkspaceAddress& address, bool as_current) const;
 };
 
 } // namespace stint::controller

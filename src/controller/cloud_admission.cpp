@@ -1,6 +1,9 @@
 #include "controller/cloud_admission.hpp"
 
+#include "azure/workspace.hpp"
 #include "controller/admission.hpp"
+#include "controller/software.hpp"
+#include "engines/remote/folders.hpp"
 #include "engines/remote/mounts.hpp"
 #include "offers/exports.hpp"
 #include "offers/packing.hpp"
@@ -37,17 +40,14 @@ Result<std::vector<Mount>> shares_for(const JobSpec& spec, const protocol::Submi
 
 Result<> check_pool_job(const JobSpec& spec, std::string_view script, const Pool& pool) {
     const auto& cloud = spec.cloud;
-    if (!cloud.environment.empty() || cloud.mover == DataMover::Datastore)
-        return fail(Fault::Input,
-                    fmt("{} is not supported on a Batch pool",
-                        cloud.environment.empty() ? "--datamover=datastore" : "--environment"),
-                    cloud.environment.empty() ? "use --datamover=sync" : "use --container");
+    if (cloud.mover == DataMover::Datastore)
+        return fail(Fault::Input, "--datamover=datastore is not supported on a Batch pool", "use --datamover=sync");
     if (!pool.is_windows) return {};
     if (cloud.mover == DataMover::Nfs || cloud.mover == DataMover::Sync || !cloud.mounts.empty() ||
-        !offers::only_command(script) || !spec.arguments.empty() || spec.warning)
+        !cloud.software.prefix.empty() || !offers::only_command(script) || !spec.arguments.empty() || spec.warning)
         return fail(Fault::Input,
-                    fmt("{} runs Windows, where a job is one command line, with no arguments, --signal, --mount, sync "
-                        "or NFS",
+                    fmt("{} runs Windows, where a job is one command line, with no arguments, --signal, --mount, "
+                        "--environment, sync or NFS",
                         pool.id),
                     "use --wrap, and --datamover=simple to send the program");
     return {};
@@ -77,13 +77,46 @@ Result<> tie_files(JobSpec& spec, const protocol::Submit& request, const Target&
     return {};
 }
 
+// A datastore with no credential is otherwise mounted as the compute, which has no role on it.
+JobIdentity identity_for(const CloudSpec& cloud, const std::vector<Datastore>& datastores) {
+    const auto is_bound = [&](const Datastore& store) {
+        return store.name == azure::blob_datastore || std::ranges::any_of(cloud.mounts, [&](const Mount& mount) {
+                   return mount.source.starts_with(remote::asset_mark) || cut(mount.source, '/').head == store.name;
+               });
+    };
+    return std::ranges::any_of(datastores, [&](const auto& store) { return !store.has_secret && is_bound(store); })
+               ? JobIdentity::User
+               : JobIdentity::Unnamed;
+}
+
+Result<> tie_binds(JobSpec& spec) {
+    for (auto& bind : spec.cloud.binds) {
+        bind.source = plain_path(os::absolute_path(bind.source, spec.work_dir));
+        const auto status = os::status_of(bind.source);
+        const bool is_sent =
+            status && engines::remote::source_of(spec) && Mount{spec.copied_folder()}.holds(bind.source);
+        const auto holds_it = [&](const Mount& mount) { return mount.holds(bind.source); };
+        if (!is_sent && std::ranges::none_of(spec.cloud.mounts, holds_it))
+            return fail(Fault::Input, fmt("--container-mounts: a node does not have {}", bind.source),
+                        "name what is in the job's folder or on a share, or give it data with --mount");
+        bind.is_folder = !status || S_ISDIR(status->st_mode);
+    }
+    return {};
+}
+
+// Where a job sees this machine's files, it has the shell's environment anyway.
+void drop_active(CloudSpec& cloud) {
+    if (cloud.environment == active_environment) cloud.environment.clear();
+}
+
 // Its nodes see the same files as this machine.
 Result<> tie_to_slurm(JobSpec& spec) {
     auto& cloud = spec.cloud;
-    if (!cloud.image.empty() || !cloud.environment.empty())
+    drop_active(cloud);
+    if (!cloud.image.empty() || !cloud.environment.empty() || !cloud.binds.empty())
         return fail(Fault::Input,
                     fmt("--{} is not supported on a Slurm cluster: start the container in the job's own command",
-                        cloud.image.empty() ? "environment" : "container"));
+                        cloud.environment.empty() ? "container" : "environment"));
     if (!cloud.mounts.empty())
         return fail(Fault::Input,
                     "--mount is not supported on a Slurm cluster, whose nodes see this machine's folders");
@@ -100,7 +133,8 @@ std::optional<Partition> partition_for(const JobSpec& spec, const Target& target
 }
 
 Result<> keep_local(JobSpec& spec) {
-    if (!spec.cloud.image.empty())
+    drop_active(spec.cloud);
+    if (!spec.cloud.image.empty() || !spec.cloud.binds.empty())
         return fail(Fault::Input,
                     "--container is not supported: on this machine, start the container in the job's own command");
     if (!spec.cloud.environment.empty())
@@ -109,7 +143,7 @@ Result<> keep_local(JobSpec& spec) {
             "--environment is not supported: it names an Azure ML environment, and this job is for this machine");
     if (!spec.cloud.mounts.empty())
         return fail(Fault::Input, "--mount is not supported: it names data on Azure, and this job is for this machine");
-    spec.cloud = {}; // its files are where it is, whatever the data mover
+    spec.cloud = {.experiment = spec.cloud.experiment}; // its files are where it is, whatever the data mover
     return {};
 }
 
@@ -126,29 +160,37 @@ Result<> tie_to_cloud(JobSpec& spec, const protocol::Submit& request, const Targ
                         backend.has_own_steps ? backend.place : "a Windows pool"),
                     "use sbatch, and 'sattach -f JOB' to follow it; or add -M local");
     if (!spec.is_batch()) spec.requeue = Requeue::Never;
-    if (!cloud.image.empty() && !cloud.environment.empty())
-        return fail(Fault::Input, "--container and --environment are mutually exclusive");
+
     const auto& site = target.engine->site();
     cloud.workspace = site.workspace;
     cloud.identity = site.identity;
     spec.resources.visible_gpus.reset();
     if (!backend.is_rented) return tie_to_slurm(spec);
+    TRY(tie_software(spec, target, settings));
     std::optional<Pool> pool;
     if (!backend.has_workspace) {
         pool = partition.value_or(Partition{}).pool.value_or(Pool{});
         TRY(check_pool_job(spec, request.script, *pool));
-    } else if (cloud.image.empty() && cloud.environment.empty()) {
-        cloud.environment = settings.environment;
     }
-    return tie_files(spec, request, target, settings, pool);
+    TRY(tie_files(spec, request, target, settings, pool));
+    if (backend.has_workspace)
+        cloud.job_identity = settings.job_identity.value_or(identity_for(cloud, site.datastores));
+    return tie_binds(spec);
 }
 
-std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target) {
+std::vector<protocol::Notice> rental_notices(const JobSpec& spec, const Target& target) {
     std::vector<protocol::Notice> notices;
     const auto& partitions = target.engine->site().partitions;
     const auto partition = std::ranges::find(partitions, spec.partition, &Partition::name);
-    if (partition == partitions.end() || !partition->pool) return notices;
-    if (partition->nodes.size() < spec.resources.nodes)
+    if (partition == partitions.end()) return notices;
+    notices = software_notices(spec, *partition, target);
+    if (!partition->machine.is_known())
+        notices.push_back(
+            {fmt("the size of {} is guessed from its name as {} CPUs, and its memory and price are not known; "
+                 "a Reader role on the subscription gives them",
+                 partition->machine.name, partition->machine.cpus),
+             true});
+    if (partition->pool && partition->nodes.size() < spec.resources.nodes)
         notices.push_back({fmt("the pool {} has {} nodes, so the job waits until it has {}", spec.partition,
                                partition->nodes.size(), spec.resources.nodes),
                            true});

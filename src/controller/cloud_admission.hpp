@@ -12,8 +12,8 @@ Result<> tie_to_cloud(JobSpec& spec, const protocol::Submit& request, const Targ
                       const ClusterConfig& settings);
 // The partition that a job names, if it is known.
 std::optional<Partition> partition_for(const JobSpec& spec, const Target& target, const ClusterConfig& settings);
-// What may surprise someone who submits to a Batch pool.
-std::vector<protocol::Notice> pool_notices(const JobSpec& spec, const Target& target);
+// What may surprise someone who submits to rented nodes.
+std::vector<protocol::Notice> rental_notices(const JobSpec& spec, const Target& target);
 // Refuses what only an agent could do, if the job's node has none.
 Result<> check_agent(const Job& job, const Engines& engines);
 } // namespace stint::controller

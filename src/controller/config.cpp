@@ -84,7 +84,8 @@ private:
                     : is_slurm
                         ? "slurm, slurm_conf, folder, default_partition, default_time and keep_warm"
                         : "subscription, resource_group, workspace or batch_account, cloud, login, default_partition, "
-                          "default_time, environment, max_cost, budget, keep_warm, datamover and mounts"));
+                          "default_time, environment, job_identity, max_cost, budget, keep_warm, datamover and "
+                          "mounts"));
         }
         if (is_local_) return config;
         if (is_slurm) address.workspace = name;
@@ -152,6 +153,7 @@ private:
         else if (key_ == "default_partition") config.default_partition = TRY(text(value));
         else if (key_ == "default_time") config.default_time = TRY(time_limit(value));
         else if (key_ == "environment") config.environment = TRY(text(value));
+        else if (key_ == "job_identity") config.job_identity = TRY(job_identity(value));
         else if (key_ == "keep_warm") config.keep_warm = TRY(keep_warm(value));
         else if (key_ == "budget") config.budget = TRY(money(value));
         else if (key_ == "max_cost") config.max_cost = TRY(money(value));
@@ -170,6 +172,12 @@ private:
     [[nodiscard]] Result<azure::SignIn> sign_in(const toml::node& value) const {
         if (const auto method = azure::parse_sign_in(value.value_or(std::string()))) return *method;
         return must_be(value, "one of " + azure::sign_in_names());
+    }
+
+    [[nodiscard]] Result<JobIdentity> job_identity(const toml::node& value) const {
+        const auto given = value.value_or(std::string());
+        if (given == "user" || given == "managed") return given == "user" ? JobIdentity::User : JobIdentity::Managed;
+        return must_be(value, R"("user" or "managed")");
     }
 
     [[nodiscard]] Result<DataMover> data_mover(const toml::node& value) const {

@@ -28,6 +28,7 @@ struct ClusterConfig {
     std::optional<azure::SignIn> sign_in;
     std::string default_partition;
     std::string environment;
+    std::optional<JobIdentity> job_identity;
     std::optional<Seconds> default_time = std::chrono::days(1); // so that a forgotten job stops costing
     std::optional<Money> max_cost;
     std::optional<Money> budget;            // for a month

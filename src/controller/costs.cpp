@@ -21,7 +21,7 @@ Result<> add_costs(std::span<protocol::Run> runs, const Queries::Sources& source
     };
     Result<> health;
     const auto now = os::now();
-    for (auto& [job, steps] : runs) {
+    for (auto& [job, steps, cheaper] : runs) {
         const auto& path = sources.config->of(job.spec).prices;
         if (path.empty() && job.spec.backend().is_local) continue;
         if (!lists.contains(path)) lists.emplace(path, usage::PriceList::read(path));

@@ -95,7 +95,7 @@ void Dispatcher::take_loss(const Job& job, const engines::RunReport& report, Ins
     // A job that is refused at once has its sbatch to say so.
     const bool needs_telling =
         loss.kind == LossKind::Failed || (loss.kind == LossKind::Refused && job.eligible > job.submitted);
-    if (needs_telling && job.folded.empty() && job.spec.is_batch() && !job.stop && !returns)
+    if (needs_telling && job.spec.is_batch() && !job.stop && !returns)
         (void)append_error(job, loss.note, engines_->umask_of(job));
     if (job.state == State::Pending) {
         const auto event =

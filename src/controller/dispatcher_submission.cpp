@@ -3,6 +3,7 @@
 #include "controller/budget.hpp"
 #include "controller/cloud_admission.hpp"
 #include "controller/dispatcher.hpp"
+#include "controller/machine_choice.hpp"
 #include "controller/payload.hpp"
 #include "controller/power_advice.hpp"
 #include "core/host_list.hpp"
@@ -94,12 +95,20 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     job.spec.cluster = target.cluster;
     TRY(is_elsewhere ? tie_to_cloud(job.spec, request, target, settings) : keep_local(job.spec));
     if (is_elsewhere && !request.names_time_limit && !job.spec.deadline) job.spec.time_limit = settings.default_time;
+    const bool is_rented = job.spec.backend().is_rented;
+    const auto partitions = is_rented && job.spec.partition.empty() ? partitions_of(target.engine->site(), settings)
+                                                                    : std::vector<Partition>{};
+    const auto* const other = cheapest_instead(job.spec, partitions);
+    if (other != nullptr) job.spec.partition = other->name;
     auto accepted = TRY(admit_job(job, now));
     if (job.spec.time_limit && latest_start(job).value_or(now) < now)
         return fail(Fault::BadTimeLimit, "the job cannot end before its deadline");
     notices = power_notices(job, target, now);
-    const bool is_rented = job.spec.backend().is_rented;
-    if (is_rented) std::ranges::move(pool_notices(job.spec, target), std::back_inserter(notices));
+    if (other != nullptr)
+        notices.push_back(
+            {fmt("the default partition cannot hold the job, so it goes to {}, the cheapest that can ({})", other->name,
+                 other->machine.name)});
+    if (is_rented) std::ranges::move(rental_notices(job.spec, target), std::back_inserter(notices));
     auto exported = is_rented ? request.inheritance : Inheritance{};
     accepted.withheld = offers::withhold(exported, request.named_variables, job.spec);
     job.spec.cloud.withheld = offers::mentioned_in(request.script, accepted.withheld);

@@ -142,6 +142,7 @@ Words Engines::listings_in_use() const {
     parts_.jobs->queue().visit(
         [&](const Job& job) {
             if (!job.spec.cloud.listing.empty()) listings.push_back(job.spec.cloud.listing);
+            for (const auto& part : job.spec.cloud.software.parts) listings.push_back(part.listing);
         },
         [](JobId, std::string_view, Reason) {});
     return listings;

@@ -13,6 +13,13 @@ namespace stint::controller {
 
 using engines::remote::RemoteEngine;
 
+// What has gone up for a job to run in.
+struct PreparedSoftware {
+    std::string environment; // NAME:VERSION
+    Software active;
+    Words stayed;
+};
+
 // The cluster that a command means.
 struct Target {
     std::string cluster{local_cluster};
@@ -21,6 +28,8 @@ struct Target {
     RemoteEngine* engine = nullptr; // null also if the shell cannot sign in
     std::string declared_mounts;
     std::string home_folder;
+    Environment activation; // the shell's variables that name its conda or virtual environment
+    PreparedSoftware software;
     projects::Snapshot snapshot; // of the working directory, once it is uploaded
     // The compute instance that the controller is on, and the engine that knows of its schedules.
     std::string host;

@@ -6,8 +6,12 @@
 #include "controller/cloud_admission.hpp"
 #include "controller/cluster_choice.hpp"
 #include "controller/power_advice.hpp"
+#include "controller/software.hpp"
 #include "engines/remote/mounts.hpp"
 #include "engines/slurm/connection.hpp"
+#include "files/disk.hpp"
+#include "offers/packing.hpp"
+#include "os/files.hpp"
 
 #include <algorithm>
 
@@ -63,6 +67,11 @@ std::string_view service_of(const RemoteEngine* engine) {
     return traits_of(engine != nullptr ? engine->site().address.service : Service{}).name;
 }
 
+bool is_over_quota(JobSpec spec, const Partition& partition) {
+    offers::spread(spec.resources, partition.machine);
+    return !offers::check_quota(partition, spec);
+}
+
 Error too_slow(const RemoteEngine* engine) {
     return {Fault::Unreachable, fmt("{} is slow to answer", service_of(engine))};
 }
@@ -105,6 +114,9 @@ Result<RequestContext> Preparation::enter(const protocol::Shell& shell, const pr
     target.workspace = azure::workspace_key(*address, shell.variables);
     target.declared_mounts = lookup(shell.variables, engines::remote::mounts_variable).value_or("");
     target.home_folder = lookup(shell.variables, "HOME").value_or("");
+    for (const auto* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV"}) {
+        if (const auto value = lookup(shell.variables, name)) target.activation[name] = *value;
+    }
     const auto identity = azure::choose_identity(shell.variables, settings.sign_in);
     context.credentials = identity.transform(credentials_of);
     if (identity) target.engine = &engines_->remote({*address, target.workspace, identity->name, target.cluster});
@@ -137,6 +149,12 @@ bool Preparation::await_host(const RequestContext& context) {
 
 Freshness Preparation::needs_of(const RequestContext& context, const protocol::Request& request) const {
     const auto asked = context.asked;
+    const auto changed = [&] {
+        const auto mark = os::status_of(os::absolute_path(computes_changed_mark, state_folder_));
+        if (!mark) return os::Tick{};
+        const auto age = os::now().time_since_epoch() - std::chrono::nanoseconds(files::Stamp::of(*mark).modified);
+        return std::min(asked, os::tick() - age);
+    };
     if (const auto* submit = std::get_if<protocol::Submit>(&request)) {
         const auto& settings = config_->settings().of(context.target.cluster);
         const auto& known = context.target.engine->site().partitions;
@@ -148,9 +166,11 @@ Freshness Preparation::needs_of(const RequestContext& context, const protocol::R
         // An instance's schedules may have changed too.
         const auto partitions = partitions_of(context.target.engine->site(), settings);
         const auto meant = resolve_partition(submit->spec.partition, settings, partitions);
-        return {.catalog = in_doubt || (meant && (*meant)->is_instance) ? asked : asked - catalog_age};
+        return {.catalog = in_doubt || (meant && ((*meant)->is_instance || is_over_quota(submit->spec, **meant)))
+                               ? asked
+                               : std::max(asked - catalog_age, changed())};
     }
-    if (std::holds_alternative<protocol::Describe>(request)) return {.catalog = asked - sinfo_age};
+    if (std::holds_alternative<protocol::Describe>(request)) return {.catalog = std::max(asked - sinfo_age, changed())};
 
     if (std::holds_alternative<protocol::ListWorkers>(request) ||
         std::holds_alternative<protocol::StopWorkers>(request))
@@ -216,12 +236,13 @@ bool Preparation::await_named_jobs(RequestContext& context, const protocol::Requ
 // Nothing goes up for a job that is about to be refused.
 Result<bool> Preparation::await_folder(RequestContext& context, const protocol::Submit& submit) {
     auto& target = context.target;
-    if (target.engine == nullptr || submit.dry_run) return true;
+    if (target.engine == nullptr) return true;
     const auto& settings = config_->settings().of(target.cluster);
     auto spec = submit.spec;
-    if (!partition_for(spec, target, settings) || !tie_to_cloud(spec, submit, target, settings) ||
-        spec.copied_folder().empty())
-        return true;
+    if (!partition_for(spec, target, settings) || !tie_to_cloud(spec, submit, target, settings)) return true;
+    context.has_software = context.has_software || TRY(await_software(context.software_transfer, spec, submit.dry_run,
+                                                                      *engines_, target, context.notices));
+    if (!context.has_software || submit.dry_run || spec.copied_folder().empty()) return context.has_software;
     return await_upload(context.transfer, spec, *engines_, target, context.notices);
 }
 
@@ -242,7 +263,7 @@ Result<bool> Preparation::await_site_setup(RequestContext& context, protocol::Su
 }
 
 Result<bool> Preparation::pass(RequestContext& context, protocol::Request& request) {
-    if (!context.transfer &&
+    if (!context.transfer && !context.software_transfer &&
         (!TRY(await_own_cluster(context, request)) || !await_named_jobs(context, request) || !await_host(context)))
         return false;
     if (const auto* fetch = std::get_if<protocol::Fetch>(&request)) return await_results(context, *fetch);

@@ -7,6 +7,9 @@
 
 namespace stint::controller {
 
+// `stint compute` writes this file in the state folder, after which no older list of computes will do.
+inline constexpr std::string_view computes_changed_mark = "computes-changed";
+
 // What is known about one request, and what it has waited for.
 struct RequestContext {
     os::Tick asked = os::tick();
@@ -15,6 +18,8 @@ struct RequestContext {
     engines::remote::Credentials host_credentials;
     std::optional<HookPlace> hooks; // until the job has been given what is there
     std::shared_ptr<Transfer> transfer;
+    std::shared_ptr<Transfer> software_transfer;
+    bool has_software = false;
     std::vector<protocol::Notice> notices; // to be sent ahead of the answer
 };
 

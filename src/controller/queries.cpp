@@ -3,6 +3,7 @@
 #include "controller/admission.hpp"
 #include "controller/budget.hpp"
 #include "controller/costs.hpp"
+#include "controller/machine_choice.hpp"
 #include "core/containers.hpp"
 #include "core/limits.hpp"
 #include "protocol/codec.hpp"
@@ -37,6 +38,7 @@ Reason Queries::shown_reason(const Job& job, std::optional<JobId> first) const {
 
 Job Queries::explained(Job job) const {
     const auto* const engine = sources_->engines->remote_of(job.spec.cloud);
+    if (engine != nullptr) job.web_page = engine->web_page_of(job);
     if (is_finished(job.state) || job.reason != Reason::None) return job;
     if (job.state == State::Pending && job.restarts > 0 && !job.is_sent()) {
         if (const auto allowed =
@@ -51,10 +53,11 @@ Job Queries::explained(Job job) const {
     } else if (job.state == State::Pending) {
         const auto delay = job.is_foreign() ? Error{Fault::Input, job.note} : engine->delay_of(job);
         job.note = delay.what;
-        job.reason = delay.fault == Fault::NeedsLogin    ? Reason::NeedsLogin
-                     : delay.fault == Fault::Unreachable ? Reason::EngineUnreachable
-                     : jobs_->queue().is_throttled(job)  ? Reason::ArrayThrottle
-                                                         : Reason::Resources;
+        job.reason = delay.fault == Fault::NeedsLogin      ? Reason::NeedsLogin
+                     : delay.fault == Fault::Unreachable   ? Reason::EngineUnreachable
+                     : delay.fault == Fault::BuildingImage ? Reason::BuildingImage
+                     : jobs_->queue().is_throttled(job)    ? Reason::ArrayThrottle
+                                                           : Reason::Resources;
     }
     return job;
 }
@@ -108,6 +111,10 @@ Queries::Answer Queries::operator()(const protocol::History& request) const {
     auto page = TRY(jobs_->ledger().history(request));
     if (request.jobs.empty() || context_->target.is_from_node)
         std::erase_if(page.runs, [&](const protocol::Run& run) { return !context_->target.lists(run.job); });
+    for (auto& run : request.jobs.empty() ? std::span<protocol::Run>() : page.runs) {
+        if (const auto* site = sources_->engines->site(run.job.spec.cloud.workspace))
+            run.cheaper = cheaper_size(run, site->sizes);
+    }
     if (const auto priced = add_costs(page.runs, *sources_); !priced)
         channel_->send(protocol::Reply(protocol::Notice{"costs are left out: " + priced.error().what, true}));
     return page;

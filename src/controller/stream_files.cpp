@@ -20,7 +20,10 @@ engines::remote::StreamFiles locate_streams(const Job& job) {
 }
 
 Result<> append_error(const Job& job, const std::string& message, std::uint32_t umask) {
-    const auto path = dialects::stream_path(job, &Streams::error);
+    // Of many tasks that never started, the first one's file speaks for all.
+    auto first = job;
+    if (!job.folded.empty()) first.task = std::exchange(first.folded, {}).front();
+    const auto path = dialects::stream_path(first, &Streams::error);
     TRY(projects::make_folders(os::parent_directory(path), umask));
     const bool is_new = !os::exists(path);
     // A FIFO with no reader must fail, not hold up the controller.

@@ -3,7 +3,6 @@
 #include "projects/results.hpp"
 
 namespace stint::controller {
-namespace {
 
 void show_progress(Transfer& transfer, std::string_view verb, bool is_done, Notices& notices) {
     const auto& progress = transfer.progress;
@@ -15,8 +14,6 @@ void show_progress(Transfer& transfer, std::string_view verb, bool is_done, Noti
                            static_cast<double>(bytes) / 1e6),
                        true});
 }
-
-} // namespace
 
 Result<bool> await_upload(std::shared_ptr<Transfer>& transfer, const JobSpec& spec, Engines& engines, Target& target,
                           Notices& notices) {

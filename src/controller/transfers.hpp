@@ -12,8 +12,11 @@ struct Transfer {
     projects::TransferProgress progress;
     os::Tick next_notice;
     std::optional<Result<projects::Snapshot>> snapshot;
+    std::optional<Result<PreparedSoftware>> software;
     std::optional<Result<protocol::Fetched>> fetched;
 };
+
+void show_progress(Transfer& transfer, std::string_view verb, bool is_done, Notices& notices);
 
 // Both are false while they must wait, and begin the transfer if there is none.
 // `spec` has been tied to its cluster. The copy that `simple` takes is named in the target.

@@ -7,8 +7,10 @@
 
 namespace stint {
 
-// The Azure ML experiment that our jobs are filed under.
+// The Azure ML experiment that a job is filed under, unless it names one.
 inline constexpr std::string_view own_experiment = "stint";
+// As an environment's name, it stands for the conda or virtual environment of the shell that submits.
+inline constexpr std::string_view active_environment = "active";
 
 struct WorkspaceAddress {
     std::string subscription;
@@ -58,6 +60,31 @@ struct Parent {
     std::vector<SavedChanges> results; // the latest that it had taken in, of the jobs that it had submitted
 };
 
+// A conda or virtual environment that goes with a job.
+struct Software {
+    struct Part {
+        std::string path;
+        std::string listing; // of that folder, or of a file's
+        bool is_file = false;
+        bool is_of_system = false; // so a node that has its own keeps that
+    };
+
+    std::string prefix; // empty if there is none
+    bool is_conda = false;
+    std::vector<Part> parts;
+};
+
+// A second path for something that the job has anyway.
+struct Bind {
+    std::string source;
+    std::string path;
+    bool is_read_only = false;
+    bool is_folder = true;
+};
+
+// As whom Azure ML reaches the storage that it mounts, where a datastore has no credential.
+enum class JobIdentity : std::uint8_t { Unnamed, User, Managed };
+
 struct CloudSpec {
     std::string workspace; // its key; empty for a job on this machine
     std::string identity;  // whose credentials it runs under
@@ -73,7 +100,14 @@ struct CloudSpec {
     Words withheld;              // variables that the script mentions, and does not get
     bool is_home_folder = false; // so it is not sent
     std::optional<Parent> parent;
-    std::string folder; // that is copied, where that is a parent's and so may hold the working directory
+    std::string folder;            // that is copied, where that is a parent's and so may hold the working directory
+    std::string named_environment; // as the job or the config has it, which may be a file
+    Software software;
+    std::vector<Bind> binds;
+    JobIdentity job_identity = JobIdentity::Unnamed;
+    std::string experiment;
+
+    [[nodiscard]] std::string_view filed_under() const { return experiment.empty() ? own_experiment : experiment; }
 };
 
 // The rented machines that a run was on.
@@ -82,6 +116,11 @@ struct Lease {
     std::uint32_t sharers = 1;  // how many such runs a node had room for
     std::string run;            // the service's name for what held the nodes, which sharers have in common
     std::optional<double> part; // of each node, where jobs of any size shared it
+
+    // Of a dollar, for the run's part of a node at the list price.
+    [[nodiscard]] double hourly_millionths() const {
+        return static_cast<double>(machine.hourly.value_or(Money{}).millionths) * part.value_or(1.0 / sharers);
+    }
 };
 
 // Always an estimate.

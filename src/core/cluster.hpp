@@ -38,6 +38,17 @@ struct MachineKind {
 
     // If not, only its CPUs are, from its name.
     [[nodiscard]] bool is_known() const { return memory != Mebibytes{}; }
+    // For a container's /dev/shm: half, as Linux has it. Every size has 2 GiB for each CPU, or nearly.
+    [[nodiscard]] Mebibytes shared_memory() const { return {is_known() ? memory.count / 2 : cpus * 1024ULL}; }
+};
+
+// The most cores that a service lets its user have, of one family of sizes or of all.
+struct CoreQuota {
+    std::string name;
+    std::uint32_t limit = 0;
+    std::uint32_t used = 0;
+
+    [[nodiscard]] std::uint32_t left() const { return limit - std::min(limit, used); }
 };
 
 // What a partition that is an Azure Batch pool has beside the rest.
@@ -48,6 +59,7 @@ struct Pool {
     bool is_windows = false;
     bool joins_nodes = false; // a task can have several
     bool has_containers = false;
+    std::optional<std::uint32_t> most_nodes; // of one that stint makes grow
 };
 
 struct Partition {
@@ -62,6 +74,13 @@ struct Partition {
     Service service{};
     std::optional<Pool> pool;
     std::optional<Seconds> longest_time;
+    std::optional<CoreQuota> quota;
+    bool lacks_identity = false; // so its nodes cannot pull the images that its workspace builds
+
+    // Could it have more nodes but for that?
+    [[nodiscard]] bool is_held_by_quota() const {
+        return quota && quota->limit < std::max<std::size_t>(1, nodes.size()) * machine.cpus;
+    }
 };
 
 struct Cluster {

@@ -42,13 +42,15 @@ enum class Fault : std::uint8_t {
     Refused,
     Missing,
     NeedsLauncher, // the submitter's limits are beyond what the controller's processes can give
+    BuildingImage, // why a job waits
 };
 
 struct Error {
     Fault fault = Fault::System;
     std::string what;
-    std::string advice; // the way out, or where in a file the fault is
-    int status = 1;     // the exit status of a command that ends with this error
+    std::string advice;  // the way out, or where in a file the fault is
+    int status = 1;      // the exit status of a command that ends with this error
+    int http_status = 0; // of a service's answer
 };
 
 template <class T = void> using Result = std::expected<T, Error>;

@@ -46,6 +46,7 @@ enum class Reason : std::uint8_t {
     EngineUnreachable,
     CannotDeliver, // of a job that is completing
     OverBudget,
+    BuildingImage,
 };
 
 // Why a run is ended early.
@@ -133,6 +134,7 @@ struct Job {
     std::optional<Lease> lease;
     std::optional<Cost> cost; // of this run, so far; filled in for a query, and absent where no price is known
     std::optional<Completion> completion;
+    std::string web_page; // the service's own; filled in for a query
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }

@@ -17,6 +17,9 @@ inline constexpr std::size_t message_bytes = 1U << 30U;
 inline constexpr std::uint64_t folder_bytes = 10ULL << 30U;
 inline constexpr std::uint64_t result_bytes = 100ULL << 30U;
 inline constexpr std::size_t folder_files = 100'000;
+// Of a conda or virtual environment that goes with a job.
+inline constexpr std::uint64_t software_bytes = 32ULL << 30U;
+inline constexpr std::size_t software_files = 500'000;
 inline constexpr std::size_t ignore_file_bytes = 1U << 20U;
 inline constexpr std::size_t mounts = 16; // Azure ML takes 20 outputs
 inline constexpr Seconds longest_time = std::chrono::days(36'500);

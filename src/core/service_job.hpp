@@ -28,6 +28,7 @@ struct ServiceJob {
     TaskSet workers;            // of its parent
     std::uint32_t restarts = 0; // after losing a node
     std::optional<StopCause> cause;
+    bool awaits_image = false; // that the service is building
 };
 
 } // namespace stint

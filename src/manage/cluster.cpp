@@ -4,6 +4,7 @@
 #include "manage/commands.hpp"
 #include "manage/config_edit.hpp"
 #include "manage/table.hpp"
+#include "manage/workspace_creation.hpp"
 #include "manage/workspace_file.hpp"
 #include "os/files.hpp"
 #include "protocol/client.hpp"
@@ -15,10 +16,10 @@ using controller::Config;
 using dialects::Arguments;
 
 constexpr std::string_view cluster_usage =
-    "stint cluster add NAME [OPTIONS] | list | use NAME | remove NAME\n"
+    "stint cluster add NAME [OPTIONS] | create NAME [OPTIONS] | list | use NAME | remove NAME\n"
     "A cluster is this machine (local), an Azure ML workspace, an Azure Batch account (--batch-account) or a Slurm\n"
     "cluster (--slurm). What add is not told of a workspace, it takes from SUBSCRIPTION, CI_RESOURCE_GROUP and\n"
-    "CI_WORKSPACE, or else from the nearest config.json.";
+    "CI_WORKSPACE, or else from the nearest config.json. create makes a workspace; see its --help.";
 
 Result<WorkspaceAddress> address_for(const Arguments& arguments) {
     const auto here = TRY(os::current_directory());
@@ -146,6 +147,7 @@ Result<> list(const Config& config, std::string_view format) {
 } // namespace
 
 Result<int> cluster(const Words& words) {
+    if (!words.empty() && words[0] == "create") return create_cluster({words.begin() + 1, words.end()});
     const auto arguments = TRY(dialects::read_or_help(
         cluster_usage,
         {{"subscription", 's', "ID", "the workspace's subscription"},
@@ -156,7 +158,7 @@ Result<int> cluster(const Words& words) {
          {"slurm", 0, "[FOLDER]", "a Slurm cluster instead, whose commands are on PATH or in this folder"},
          {"folder", 0, "DIR", "one that its nodes share with this machine, if they do not see stint's own"},
          {"cloud", 0, "NAME", "AzureCloud, AzureUSGovernment or AzureChinaCloud"},
-         {"login", 0, "WAY", "always sign in by secret, certificate, workload, instance, vm or cli"},
+         {"login", 0, "WAY", "always sign in by secret, certificate, workload, instance, cloud-shell, vm or cli"},
          {"format", 0, "table|json|csv", "how to print the list"}},
         words));
     if (!arguments) return 0;

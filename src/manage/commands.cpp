@@ -20,9 +20,16 @@ Result<>& output_health() {
 } // namespace
 
 std::optional<int> run_command(const Words& words) {
-    static const std::map<std::string, Result<int> (*)(const Words&)> commands{
-        {"amlhpc", amlhpc_profiles},    {"cluster", cluster},     {"compute", compute_command}, {"doctor", doctor},
-        {"schedule", schedule_command}, {"usage", usage_command}, {"workers", workers_command}};
+    static const std::map<std::string, Result<int> (*)(const Words&)> commands{{"amlhpc", amlhpc_profiles},
+                                                                               {"cluster", cluster},
+                                                                               {"compute", compute_command},
+                                                                               {"doctor", doctor},
+                                                                               {"environment", environment_command},
+                                                                               {"amlhpc deploy", deploy_command},
+                                                                               {"amlhpc container", container_command},
+                                                                               {"schedule", schedule_command},
+                                                                               {"usage", usage_command},
+                                                                               {"workers", workers_command}};
     const auto command = words.empty() ? commands.end() : commands.find(words[0]);
     if (command == commands.end()) return std::nullopt;
     (void)std::signal(SIGPIPE, SIG_IGN);

@@ -10,6 +10,9 @@ std::optional<int> run_command(const Words& words);
 
 Result<int> cluster(const Words& words);
 Result<int> doctor(const Words& words);
+Result<int> environment_command(const Words& words);
+Result<int> deploy_command(const Words& words);
+Result<int> container_command(const Words& words);
 Result<int> compute_command(const Words& words);
 Result<int> schedule_command(const Words& words);
 Result<int> usage_command(const Words& words);

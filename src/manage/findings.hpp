@@ -4,23 +4,26 @@
 
 namespace stint::manage {
 
-// Prints a line for each check as it is made.
+// Prints a line for each check as it is made, and keeps a report that may be shown to anyone.
 class Findings {
 public:
-    // `remedy` is for an error that has no advice of its own.
-    Result<> note(std::string_view subject, const Result<std::string>& found, std::string_view remedy = {}) {
-        say(fmt("{:<5} {:<11} {}\n", found ? "ok" : "FAIL", subject, found ? *found : found.error().what));
-        if (found) return {};
-        all_well_ = false;
-        if (found.error().fault == Fault::Unreachable) remedy = "check the network, HTTPS_PROXY and SSL_CERT_FILE";
-        if (!found.error().advice.empty()) remedy = found.error().advice;
-        if (!remedy.empty()) say(fmt("{:<17} {}\n", "", remedy));
-        return std::unexpected(found.error());
-    }
+    // The text may have names, so the report gets only how it went. `remedy` is for an error that has no advice.
+    Result<> note(std::string_view subject, const Result<std::string>& found, std::string_view remedy = {});
+
+    // The texts of these four go into the report, so they must be ours alone.
+    Result<> check(std::string_view subject, bool held, std::string_view if_so, std::string_view if_not);
+    void warn(std::string_view subject, std::string_view text) { add("warn", subject, text, text); }
+    void skip(std::string_view subject, std::string_view why) { add("skip", subject, why, why); }
+    void record(std::string_view subject, std::string_view fact);
+
     [[nodiscard]] bool all_well() const { return all_well_; }
+    [[nodiscard]] const std::string& report() const { return report_; }
 
 private:
+    void add(std::string_view verdict, std::string_view subject, std::string_view text, std::string_view reported);
+
     bool all_well_ = true;
+    std::string report_;
 };
 
 } // namespace stint::manage

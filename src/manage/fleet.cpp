@@ -1,10 +1,9 @@
 #include "manage/fleet.hpp"
 
 #include "compute/saved_json.hpp"
-#include "controller/cluster_choice.hpp"
 #include "os/files.hpp"
-#include "protocol/client.hpp"
 
+#include "os/host.hpp"
 #include <algorithm>
 #include <unistd.h>
 
@@ -18,22 +17,13 @@ constexpr std::size_t file_bytes = 4U << 20U;
 
 compute::Moment present() { return compute::to_moment(os::now()); }
 
-Result<Fleet> Fleet::open(const Arguments& arguments) {
-    const auto home = TRY(protocol::Home::from_environment(arguments.list("clusters")));
-    const auto shell = protocol::current_shell(home.clusters());
-    controller::ConfigFile config(home.config());
-    config.refresh();
-    TRY(config.health());
-    const auto chosen = TRY(controller::choose_cluster(shell, config.settings()));
-    if (chosen.all) return fail(Fault::System, "this works on one workspace at a time", "name one with -M");
-    if (!chosen.address) {
-        return fail(
-            Fault::System, fmt("the cluster {} is not an Azure ML workspace", chosen.name),
-            "choose one with -M or 'stint cluster use', or set SUBSCRIPTION, CI_RESOURCE_GROUP and CI_WORKSPACE");
-    }
-    const auto identity = azure::choose_identity(shell.variables, config.settings().of(chosen.name).sign_in);
-    if (!identity) return fail(Fault::System, identity.error().what, identity.error().advice);
-    return Fleet(*chosen.address, TRY(azure::Workspace::address(*chosen.address, *identity)));
+Result<Fleet> Fleet::open(const Arguments& arguments) { return at(TRY(Place::choose(arguments))); }
+
+Result<Fleet> Fleet::at(const Place& place) {
+    if (!place.has_workspace())
+        return fail(Fault::System, fmt("the cluster {} is not an Azure ML workspace", place.cluster),
+                    "choose one with -M");
+    return Fleet(place.address, TRY(azure::Workspace::address(place.address, place.identity)));
 }
 
 Result<azure::Workspace*> Fleet::discovered() const {

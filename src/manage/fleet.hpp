@@ -3,7 +3,7 @@
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
 #include "compute/record.hpp"
-#include "manage/verbs.hpp"
+#include "manage/place.hpp"
 
 namespace stint::manage {
 
@@ -17,6 +17,7 @@ compute::Moment present();
 class Fleet {
 public:
     static Result<Fleet> open(const Arguments& arguments);
+    static Result<Fleet> at(const Place& place);
 
     [[nodiscard]] const WorkspaceAddress& address() const { return address_; }
     [[nodiscard]] azure::Computes calls() const { return azure::Computes(*workspace_); }

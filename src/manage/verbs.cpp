@@ -3,6 +3,7 @@
 #include "compute/durations.hpp"
 #include "manage/table.hpp"
 
+#include "os/fd.hpp"
 #include <algorithm>
 
 namespace stint::manage {
@@ -50,6 +51,23 @@ Result<std::optional<Seconds>> duration_option(const Arguments& arguments, std::
     if (!text) return std::nullopt;
     if (const auto duration = compute::parse_duration(*text)) return duration;
     return fail(Fault::Input, fmt("--{} takes a time such as 90s, 30m or 2h, not '{}'", name, *text));
+}
+
+Result<> refuse_options(const Arguments& arguments, std::string_view names, std::string_view why) {
+    for (const auto name : split(names, ' ')) {
+        if (arguments.has(name)) return fail(Fault::Input, fmt("--{} {}", name, why));
+    }
+    return {};
+}
+
+bool agrees(std::string_view question) {
+    (void)os::write_all(STDERR_FILENO, fmt("{} [y/N] ", question));
+    // A letter at a time, so that the rest of a script's input is left for its next command.
+    std::string answer;
+    for (char letter = 0; read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n' && answer.size() < 100;)
+        answer += letter;
+    if (isatty(STDIN_FILENO) != 1) remark("");
+    return same_ignoring_case(trim(answer), "y") || same_ignoring_case(trim(answer), "yes");
 }
 
 } // namespace stint::manage

@@ -35,4 +35,10 @@ inline std::string format_of(const Arguments& arguments) { return arguments.valu
 Result<std::optional<std::uint32_t>> count_option(const Arguments& arguments, std::string_view name);
 Result<std::optional<Seconds>> duration_option(const Arguments& arguments, std::string_view name);
 
+// `names` are separated by spaces.
+Result<> refuse_options(const Arguments& arguments, std::string_view names, std::string_view why);
+
+// Asks on standard error.
+bool agrees(std::string_view question);
+
 } // namespace stint::manage

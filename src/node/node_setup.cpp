@@ -2,6 +2,7 @@
 
 #include "agent/launcher.hpp"
 #include "dialects/all/settings.hpp"
+#include "dialects/common/containers.hpp"
 #include "meter/node_meter.hpp"
 #include "meter/variables.hpp"
 #include "node/retry_queue.hpp"
@@ -145,7 +146,9 @@ Result<> NodeSetup::fill_work_dir(const protocol::ShareJournal& journal) const {
 }
 
 std::string NodeSetup::on_node(const std::string& path) const {
-    return shares_work_dir() ? path : moved(path, offer_->job.spec.copied_folder(), folder_);
+    if (!shares_work_dir()) return moved(path, offer_->job.spec.copied_folder(), folder_);
+    const auto share = context_->work_dir ? context_->work_dir->moved_share() : Mount{};
+    return moved(path, share.path, share.source);
 }
 
 std::string NodeSetup::at_home(const std::string& path) const {
@@ -212,6 +215,7 @@ void NodeSetup::launch(Job job, const Environment& extra) {
     const bool is_in_place = folder_ == known.spec.copied_folder();
     if (!job.spec.shares(job.spec.submit_dir) && !(is_in_place && Mount{folder_}.holds(job.spec.submit_dir)))
         job.spec.submit_dir = job.spec.work_dir;
+    else job.spec.submit_dir = on_node(job.spec.submit_dir);
 
     engines::Payload payload{.inheritance = os::current_inheritance(),
                              .kill_wait = offer_->kill_wait,
@@ -235,6 +239,12 @@ void NodeSetup::launch(Job job, const Environment& extra) {
     } else {
         for (const auto& [name, value] : offer_->inheritance.environment) environment[name] = value;
     }
+    if (const auto& software = known.spec.cloud.software; !software.prefix.empty()) {
+        const auto prefix = environment[software.is_conda ? "CONDA_PREFIX" : "VIRTUAL_ENV"] = on_node(software.prefix);
+        environment["PATH"] = fmt("{}/bin:{}", prefix, lookup(environment, "PATH").value_or("/usr/bin:/bin"));
+    }
+    if (!known.spec.cloud.image.empty())
+        environment[dialects::container_variable] = dialects::container_text(known.spec.cloud);
     environment.erase(protocol::router_variable); // of the job that submitted it
     for (const auto& [name, value] : extra) environment[name] = value;
     add_own_variables(environment);

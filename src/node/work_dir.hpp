@@ -16,6 +16,8 @@ public:
 
     // Where the copy of the folder is. Empty if the job works on a share.
     [[nodiscard]] virtual std::string place() const = 0;
+    // The share that it works on, if that is at `source` for want of its own path.
+    [[nodiscard]] virtual Mount moved_share() const = 0;
     // What every job here is told as it begins.
     [[nodiscard]] virtual Words warnings() const = 0;
     // Shows a job some output at the path that it has at home, if that is in the folder.

@@ -32,6 +32,8 @@ Result<> check(const Job& child, const CloudSpec& asked, const Job& parent) {
     const auto& spec = child.spec;
     const auto refuse = [](std::string_view what) { return fail(Fault::Refused, fmt("inside this job, {}", what)); };
     if (!spec.is_batch()) return refuse("an interactive job cannot be started");
+    if (asked.environment == active_environment && parent.spec.cloud.software.prefix.empty())
+        return refuse("--environment active is only for the environment that came with this one");
     const auto is_parents = [&](const Mount& mount) {
         return std::ranges::any_of(parent.spec.cloud.mounts, [&](const Mount& own) {
             return own.path == plain_path(os::absolute_path(mount.path, spec.work_dir));
@@ -62,8 +64,15 @@ Result<> confine(Job& child, const Job& parent) {
     spec.cloud.folder = parent.spec.copied_folder();
     spec.cloud.parent = asked.parent;
     spec.cloud.withheld.clear();
-    if (!asked.image.empty() || !asked.environment.empty())
-        std::tie(spec.cloud.image, spec.cloud.environment) = std::tie(asked.image, asked.environment);
+    if (!asked.experiment.empty()) spec.cloud.experiment = asked.experiment;
+    // A script that submits itself names the same file, or 'active', again.
+    if (!asked.image.empty() ||
+        (!asked.environment.empty() && asked.environment != parent.spec.cloud.named_environment)) {
+        spec.cloud.image = asked.image;
+        spec.cloud.environment = asked.environment == active_environment ? "" : asked.environment;
+        spec.cloud.named_environment = asked.environment;
+        if (asked.environment != active_environment) spec.cloud.software = {};
+    }
     auto checked = check(child, asked, parent);
     if (checked) return {};
     spec.dialect = Dialect::Slurm;

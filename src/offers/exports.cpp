@@ -90,7 +90,8 @@ bool is_search_path(const std::string& name) {
 }
 
 bool is_on_node(std::string_view path, const JobSpec& spec) {
-    return !path.starts_with('/') || spec.shares(path) ||
+    const auto& prefix = spec.cloud.software.prefix;
+    return !path.starts_with('/') || spec.shares(path) || (!prefix.empty() && Mount{prefix}.holds(plain_path(path))) ||
            (spec.cloud.mover == DataMover::Sync && !spec.cloud.is_home_folder &&
             Mount{plain_path(spec.work_dir)}.holds(plain_path(path)));
 }

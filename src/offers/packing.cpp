@@ -129,11 +129,21 @@ void spread(Resources& resources, const MachineKind& machine) {
     }
 }
 
+Result<> check_quota(const Partition& partition, const JobSpec& spec) {
+    const auto cores = std::uint64_t{spec.resources.nodes} * partition.machine.cpus;
+    if (!partition.quota || cores <= partition.quota->limit) return {};
+    return fail(Fault::Refused,
+                fmt("the job can never start: {} x {} is {} vCPUs, and the quota '{}' is {}", spec.resources.nodes,
+                    partition.machine.name, cores, partition.quota->name, partition.quota->limit),
+                "ask Azure to raise it, or see 'stint compute sizes --available'");
+}
+
 Result<> check_fit(const Partition& partition, const JobSpec& spec) {
     // A pool can be resized, and may do so by itself.
     if (partition.pool) {
         TRY(check_pool(*partition.pool, spec));
-    } else if (spec.resources.nodes > partition.nodes.size()) {
+    }
+    if ((!partition.pool || partition.pool->most_nodes) && spec.resources.nodes > partition.nodes.size()) {
         return fail(Fault::TooManyNodes,
                     fmt("the job needs {} nodes, and {} {} {}", spec.resources.nodes, partition.name,
                         traits_of(partition.service).is_rented ? "can grow to" : "has", partition.nodes.size()));
@@ -142,7 +152,11 @@ Result<> check_fit(const Partition& partition, const JobSpec& spec) {
         backend.longest_job && spec.time_limit > backend.longest_job)
         return fail(Fault::BadTimeLimit, fmt("{} ends every job after {} days", backend.name,
                                              std::chrono::floor<std::chrono::days>(*backend.longest_job).count()));
-    return check_size(partition.machine, spec.resources, fmt("a {} of {}", partition.machine.name, partition.name));
+    if (traits_of(partition.service).is_rented && partition.longest_time && spec.time_limit > partition.longest_time)
+        return fail(Fault::BadTimeLimit, fmt("Azure ends every job on {} after {} days", partition.name,
+                                             std::chrono::floor<std::chrono::days>(*partition.longest_time).count()));
+    TRY(check_size(partition.machine, spec.resources, fmt("a {} of {}", partition.machine.name, partition.name)));
+    return check_quota(partition, spec);
 }
 
 protocol::Packing pack(const Job& job, const Partition& partition) {
@@ -160,13 +174,14 @@ std::uint32_t most_shares(const Job& job, const Partition& partition) {
 
 protocol::Demand demand_of(const Job& job, const protocol::Packing& packing, Seconds kill_wait) {
     const auto& [spec, wanted, machine] = std::tie(job.spec, job.spec.resources, packing.machine);
-    const bool moves_files =
-        !spec.copied_folder().empty() || std::ranges::any_of(spec.cloud.mounts, &Mount::is_requested);
+    const bool moves_files = !spec.copied_folder().empty() || !spec.cloud.software.prefix.empty() ||
+                             std::ranges::any_of(spec.cloud.mounts, &Mount::is_requested);
     const auto margin = backstop_margin + (moves_files ? transfer_margin : Seconds{});
     const auto rounds = divide_up(packing.tasks_per_share, packing.slots);
     protocol::Demand demand{
         .time = packing.share_limit.transform([&](Seconds limit) { return limit + (kill_wait * rounds) + margin; }),
-        .has_copy = spec.cloud.mover == DataMover::Sync && !spec.copied_folder().empty()};
+        .has_copy = (spec.cloud.mover == DataMover::Sync && !spec.copied_folder().empty()) ||
+                    !spec.cloud.software.prefix.empty()};
     demand.is_whole = !spec.backend().rents_whole_nodes || needs_whole_node(wanted, machine) ||
                       (!wanted.states_size() && packing.slots == 1);
     if (demand.is_whole) return demand;
@@ -195,11 +210,15 @@ double part_of_node(const protocol::Packing& packing, const protocol::Demand& de
 
 std::string queue_of(const JobSpec& spec, const protocol::Packing& packing) {
     const auto& backend = spec.backend();
-    Job kind{
-        .spec = {
-            .partition = spec.partition,
-            .resources = {.nodes = spec.resources.nodes},
-            .cloud = {.environment = spec.cloud.environment, .image = spec.cloud.image, .mounts = spec.cloud.mounts}}};
+    Job kind{.spec = {.partition = spec.partition,
+                      .resources = {.nodes = spec.resources.nodes},
+                      .cloud = {.environment = spec.cloud.environment,
+                                .image = spec.cloud.image,
+                                .mounts = spec.cloud.mounts,
+                                .software = {spec.cloud.software.prefix},
+                                .binds = spec.cloud.binds,
+                                .job_identity = spec.cloud.job_identity,
+                                .experiment = spec.cloud.experiment}}};
     // The worker is then as large as one job, and has the rights that its files need.
     if (!backend.rents_whole_nodes) {
         kind.spec.resources.least_cpus = packing.pool_slots;

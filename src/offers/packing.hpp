@@ -9,6 +9,8 @@ namespace stint::offers {
 // Gives the job as many nodes as its tasks need.
 void spread(Resources& resources, const MachineKind& machine);
 Result<> check_fit(const Partition& partition, const JobSpec& spec);
+// That is part of it.
+Result<> check_quota(const Partition& partition, const JobSpec& spec);
 // For all of the job's tasks, which may be more than one offer can take.
 protocol::Packing pack(const Job& job, const Partition& partition);
 // In one offer.

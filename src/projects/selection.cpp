@@ -169,6 +169,24 @@ private:
 
 Result<Selection> select_files(const SelectionTerms& terms) { return Selector(terms).run(); }
 
+Result<Selection> select_software(const std::string& folder, const std::function<bool(const std::string& path)>& goes) {
+    Selection selection;
+    std::uint64_t bytes = 0;
+    const auto unreadable =
+        TRY(files::walk(folder, [&](const std::string& path, const struct stat& status) -> Result<bool> {
+            if (!goes(path) || (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)))
+                return false;
+            selection.files.push_back({path, status});
+            bytes += files::Stamp::of(status).size;
+            if (bytes <= limits::software_bytes && selection.files.size() <= limits::software_files) return true;
+            return fail(Fault::Refused, fmt("{} is over the limit of {} GiB or {} files", folder,
+                                            limits::software_bytes >> 30U, limits::software_files));
+        }));
+    if (!unreadable.empty())
+        selection.stayed.push_back(fmt("not sent ({}): {}", as_unreadable, files::some_of(unreadable)));
+    return selection;
+}
+
 bool is_home_or_system_folder(const std::string& folder, const std::string& home) {
     const auto real = os::real_path(folder);
     return std::ranges::any_of(

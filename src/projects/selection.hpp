@@ -26,6 +26,8 @@ struct SelectionTerms {
 };
 
 Result<Selection> select_files(const SelectionTerms& terms);
+// Links stay links. It fails past the limits for software.
+Result<Selection> select_software(const std::string& folder, const std::function<bool(const std::string& path)>& goes);
 
 // Such a folder has far more in it than a project.
 bool is_home_or_system_folder(const std::string& folder, const std::string& home);

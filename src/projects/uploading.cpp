@@ -43,7 +43,8 @@ Result<> check_mark(FileStore& store) {
 class Upload {
 public:
     Upload(FileStore& store, const Source& source)
-        : store_(&store), prefix_(os::absolute_path("", source.folder)), turn_(store.index->lock_upload(source.folder)),
+        : store_(&store), software_(source.software), prefix_(os::absolute_path("", source.folder)),
+          key_((software_ ? "software:" : "") + prefix_), turn_(store.index->lock_upload(source.folder)),
           objects_(store.index->objects), terms_{.folder = source.folder, .left_out = source.left_out} {
         terms_.left_out.push_back(store.index->state());
     }
@@ -51,17 +52,17 @@ public:
     [[nodiscard]] Instant began() const { return began_; }
 
     Result<Selection> select() {
-        const auto end = prefix_.substr(0, prefix_.size() - 1) + static_cast<char>('/' + 1);
-        const auto name_in = [this](const Row& row) { return std::string(row.bytes(0).substr(prefix_.size())); };
+        const auto end = key_.substr(0, key_.size() - 1) + static_cast<char>('/' + 1);
+        const auto name_in = [this](const Row& row) { return std::string(row.bytes(0).substr(key_.size())); };
         TRY(store_->index->use([&](Database& database) -> Result<> {
             TRY(database.run("SELECT path, appeared, record FROM contents WHERE store = ? AND path > ? AND path < ?",
-                             {store_->key, ledger::Blob{prefix_}, ledger::Blob{end}}, [&](const Row& row) -> Result<> {
+                             {store_->key, ledger::Blob{key_}, ledger::Blob{end}}, [&](const Row& row) -> Result<> {
                                  known_[name_in(row)] = {TRY(record_in<Content>(database, row, 2)),
                                                          Instant(Duration(row.number(1)))};
                                  return {};
                              }));
             return database.run("SELECT path, written, record FROM origins WHERE path > ? AND path < ?",
-                                {ledger::Blob{prefix_}, ledger::Blob{end}}, [&](const Row& row) -> Result<> {
+                                {ledger::Blob{key_}, ledger::Blob{end}}, [&](const Row& row) -> Result<> {
                                     terms_.origins[name_in(row)] = TRY(record_in<files::Origin>(database, row, 2));
                                     if (Instant(Duration(row.number(1))) > began_ - settling_time)
                                         unsettled_.insert(name_in(row));
@@ -69,7 +70,7 @@ public:
                                 });
         }));
         terms_.is_known = std::bind_front(&Upload::is_known, this);
-        auto selection = TRY(select_files(terms_));
+        auto selection = TRY(software_ ? select_software(terms_.folder, software_) : select_files(terms_));
         for (const auto& file : selection.files) {
             if (const auto known = known_.find(file.path); known != known_.end()) known->second.is_there = true;
         }
@@ -102,11 +103,11 @@ public:
         }
         TRY(store_->index->use([&](Database& database) -> Result<> {
             for (const auto& [path, content] : read)
-                TRY(set_content(database, store_->key, prefix_ + path, content, began_));
+                TRY(set_content(database, store_->key, key_ + path, content, began_));
             for (const auto& [path, known] : known_) {
                 if (known.is_there) continue;
                 TRY(database.run("DELETE FROM contents WHERE store = ? AND path = ?",
-                                 {store_->key, ledger::Blob{prefix_ + path}}));
+                                 {store_->key, ledger::Blob{key_ + path}}));
             }
             return {};
         }));
@@ -141,6 +142,9 @@ private:
         const auto path = prefix_ + selected.path;
         if (!S_ISREG(selected.status.st_mode))
             return files::describe(path, selected.status).transform([&](files::Version version) {
+                // On a node, python3 may be another version.
+                if (software_ && selected.path.starts_with("bin/python") && version.target.starts_with('/'))
+                    version.target = os::real_path(version.target);
                 return Content{files::Stamp::of(selected.status), std::move(version)};
             });
         for (int reading = 1; reading <= most_readings; ++reading) {
@@ -178,7 +182,9 @@ private:
     }
 
     FileStore* store_;
+    std::function<bool(const std::string& path)> software_;
     std::string prefix_;
+    std::string key_; // in the index, where an environment is apart from a project that holds it
     std::unique_lock<std::mutex> turn_;
     std::shared_lock<std::shared_mutex> objects_;
     SelectionTerms terms_;

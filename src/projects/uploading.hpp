@@ -10,6 +10,8 @@ namespace stint::projects {
 struct Source {
     std::string folder;
     Words left_out; // absolute paths
+    // For an environment: all that this lets through goes, whatever the rules for projects say.
+    std::function<bool(const std::string& path)> software;
 };
 
 struct TransferProgress {

@@ -101,6 +101,7 @@ struct ListJobs {
 struct Run {
     Job job;
     std::vector<Step> steps;
+    std::optional<MachineKind> cheaper; // a size that its measured use would fit; only for a job that is named
 };
 
 struct HistoryPosition {

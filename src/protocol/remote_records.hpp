@@ -149,6 +149,8 @@ struct Site {
     Instant history_to;
     std::string region;
     std::map<Service, IdRange> node_ids;
+    std::vector<MachineKind> sizes; // that a job might be told of, as cheaper
+    std::string studio;             // an origin
 };
 
 } // namespace stint::protocol

@@ -310,6 +310,7 @@ Page job_page(const JobAccount& account, Instant now) {
     add_profiles(page, totals, account);
     const auto waited = time_text(in_seconds(job.started.value_or(job.ended.value_or(now)) - job.submitted));
     add_totals(page, totals, fmt("{} {} in the queue", job.started ? "After" : "Only", waited));
+    add_waste(page, dearer_size(job.lease.value_or(Lease{}), account.cheaper));
     page.about_hosts = about_hosts(job, !page.hosts.empty());
     page.tables = {region_table(account.profiles), step_table(account, now)};
     return page;

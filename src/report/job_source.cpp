@@ -33,13 +33,14 @@ Result<std::vector<JobAccount>> fetch_history(const protocol::Home& home, const 
     protocol::History query{.jobs = {ref}, .with_earlier_runs = true};
     do {
         auto page = TRY(protocol::ask(home, query));
-        for (auto& [job, steps] : page.runs) {
+        for (auto& [job, steps, cheaper] : page.runs) {
             narrow(job, ref);
             const auto [place, is_new] = places.try_emplace(job.id, accounts.size());
             auto& account = is_new ? accounts.emplace_back() : accounts[place->second];
             if (is_new || job.restarts > account.job.restarts) {
                 std::swap(account.job, job);
                 account.steps = std::move(steps);
+                account.cheaper = std::move(cheaper);
             }
             if (!is_new) account.earlier_runs.push_back(std::move(job));
         }

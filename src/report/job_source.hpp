@@ -12,6 +12,7 @@ struct JobAccount {
     std::vector<Job> earlier_runs; // before it was requeued
     // Of an array that was named as a whole, without their profiles. `job` is then the first of them.
     std::vector<JobAccount> tasks;
+    std::optional<MachineKind> cheaper;
 };
 
 // Asks the controller. `name` is as sacct takes it: 7 or 7_2.

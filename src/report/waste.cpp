@@ -80,6 +80,14 @@ std::optional<Waste> lost_energy(double lost_joules, double all_joules, std::str
                  lost_joules / all_joules, std::move(rule)};
 }
 
+std::optional<Waste> dearer_size(const Lease& lease, const std::optional<MachineKind>& cheaper) {
+    if (!cheaper || !cheaper->hourly) return std::nullopt;
+    return Waste{"A cheaper size", fmt("{} at {} an hour", cheaper->name, cheaper->hourly->text()),
+                 1 - (static_cast<double>(cheaper->hourly->millionths) / lease.hourly_millionths()),
+                 "The cheapest that has room for the job's peak memory and mean use of CPUs, and a quarter more. Its "
+                 "CPUs may be slower."};
+}
+
 void add_waste(Page& page, std::optional<Waste> waste) {
     if (waste) page.waste.push_back(std::move(*waste));
 }

@@ -43,12 +43,17 @@ void OwnJobs::add(const Job& job, const MachineKind& machine, const Tariff& tari
     // Without a lease, as for others' jobs, the workspace's run says all that is known.
     if (!job.started || (is_run && !job.lease)) return;
     const auto& kind = job.lease ? job.lease->machine : machine;
-    const Member member{
-        fate_of_job(job.state),    *job.started,          std::max(*job.started, job.ended.value_or(now_)),
-        nodes_paid_for(job, kind), energy_of(job.energy), spec.account};
+    const Member member{fate_of_job(job.state),
+                        *job.started,
+                        std::max(*job.started, job.ended.value_or(now_)),
+                        nodes_paid_for(job, kind),
+                        energy_of(job.energy),
+                        spec.account,
+                        spec.name};
     const auto describe = [&] {
         return Holding{{job.is_foreign() ? spec.cloud.foreign_user : os::current_user().name,
-                        std::string(is_run ? own_experiment : ""), spec.partition, spec.account, spec.cluster},
+                        is_run ? std::string(spec.cloud.filed_under()) : spec.cloud.experiment, spec.partition,
+                        spec.account, spec.cluster, spec.name},
                        rates_of(spec.partition, kind, tariff)};
     };
     if (is_run && job.lease) {
@@ -95,6 +100,7 @@ void OwnJobs::charge(const Holding& holding, const Member& member, double node_h
                   holding.rates.totals(member.fate, node_hours),
                   holding.rates.basis};
     charge.labels.at(std::to_underlying(Label::Account)) = member.account;
+    charge.labels.at(std::to_underlying(Label::Name)) = member.name;
     charge.totals.add(member.energy);
     tally_->add(charge);
 }

@@ -30,6 +30,7 @@ private:
         double nodes = 0;
         Totals energy;
         std::string account;
+        std::string name;
     };
     struct Holding {
         ByLabel<std::string> labels;

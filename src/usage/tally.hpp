@@ -10,9 +10,9 @@
 
 namespace stint::usage {
 
-enum class Label : std::uint8_t { User, Experiment, Partition, Account, Cluster };
+enum class Label : std::uint8_t { User, Experiment, Partition, Account, Cluster, Name };
 inline constexpr auto label_names =
-    std::to_array<std::string_view>({"user", "experiment", "partition", "account", "cluster"});
+    std::to_array<std::string_view>({"user", "experiment", "partition", "account", "cluster", "name"});
 inline constexpr auto period_names = std::to_array<std::string_view>({"day", "week", "month"});
 template <class T> using ByLabel = std::array<T, label_names.size()>;
 

@@ -148,7 +148,10 @@ report::Table sweep_table(const Tally& tally) {
     });
     if (sweeps.size() > most_sweeps) table.caption = fmt("{} of the {} that used nodes.", most_sweeps, sweeps.size());
     for (const auto* sweep : std::span(sweeps).first(std::min(sweeps.size(), most_sweeps)))
-        add_row(table, fmt("{} / {}", sweep->experiment, sweep->run.name), sweep->totals, Measure(tally.total()));
+        add_row(table,
+                fmt("{} / {}{}", sweep->experiment, sweep->run.name,
+                    sweep->run.title.empty() ? "" : fmt(" ({})", sweep->run.title)),
+                sweep->totals, Measure(tally.total()));
     return with_scaled_bars(std::move(table));
 }
 

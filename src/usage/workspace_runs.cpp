@@ -98,14 +98,16 @@ public:
     }
 
 private:
-    using Owner = std::tuple<std::string, std::string, std::string, Sweep*>; // a user, experiment and account
+    using Owner =
+        std::tuple<std::string, std::string, std::string, std::string, Sweep*>; // a user, experiment, account and name
     using Runs = std::vector<std::pair<PastRun, Use>>;
 
     void charge_run(const PastRun& run, const Use& use, const Rental* rental, double node_hours) {
         const auto& partition = rental != nullptr ? rental->name : run.compute;
         const auto& rates = rates_for(
             partition, rental != nullptr && run.size.empty() ? rental->at(start_of(run)).machine : stated_machine(run));
-        Charge charge{.labels = {run.user, use.experiment, partition, "", books_->cluster},
+        Charge charge{.labels = {run.user, use.experiment, partition, "", books_->cluster,
+                                 use.sweep != nullptr ? use.sweep->run.title : run.title},
                       .sweep = use.sweep,
                       .fate = fate_of(run.phase),
                       .from = start_of(run),
@@ -144,14 +146,14 @@ private:
 
     void charge_idle_nodes(const Rental& rental, const IdleNodes::Spell& spell) {
         const auto& rates = rates_for(rental.name, rental.at(spell.from).machine);
-        Charge charge{.labels = {nobody, nobody, rental.name, nobody, books_->cluster},
+        Charge charge{.labels = {nobody, nobody, rental.name, nobody, books_->cluster, nobody},
                       .fate = Fate::Idle,
                       .from = spell.from,
                       .to = spell.to,
                       .basis = rates.basis};
         if (spell.owner) {
-            const auto& [user, experiment, account, sweep] = *owners_.at(*spell.owner);
-            charge.labels = {user, experiment, rental.name, account, books_->cluster};
+            const auto& [user, experiment, account, name, sweep] = *owners_.at(*spell.owner);
+            charge.labels = {user, experiment, rental.name, account, books_->cluster, name};
             charge.sweep = sweep;
         }
         charge.totals.of(Fate::Idle) = rates.spending(spell.nodes * in_hours(spell.to - spell.from));
@@ -159,10 +161,12 @@ private:
     }
 
     IdleNodes::Owner owner_of(const Charge& charge) {
-        const auto& [user, experiment, partition, account, cluster] = charge.labels;
-        auto known = owner_numbers_.find(std::tuple(user, experiment, account, charge.sweep));
+        const auto& [user, experiment, partition, account, cluster, own_name] = charge.labels;
+        // There may be as many names as runs.
+        const auto name = std::ranges::contains(tally_->question().labels, Label::Name) ? own_name : "";
+        auto known = owner_numbers_.find(std::tuple(user, experiment, account, name, charge.sweep));
         if (known == owner_numbers_.end()) {
-            known = owner_numbers_.emplace(Owner(user, experiment, account, charge.sweep), owners_.size()).first;
+            known = owner_numbers_.emplace(Owner(user, experiment, account, name, charge.sweep), owners_.size()).first;
             owners_.push_back(&known->first);
         }
         return known->second;

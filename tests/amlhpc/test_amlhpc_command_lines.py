@@ -101,11 +101,6 @@ def test_help_needs_no_workspace_and_no_controller(site):
 @pytest.mark.parametrize(
     ("command", "equivalent"),
     [
-        ("deploy partition -n f4s", "stint compute create"),
-        ("deploy connect", "stint cluster add"),
-        ("deploy validate", "stint doctor --submit"),
-        ("deploy", "stint doctor"),
-        ("container", "--container IMAGE"),
         ("dask-up -p f16s", "SLURMCluster"),
         ("dask-down", "stint scancel"),
     ],

@@ -55,7 +55,7 @@ def test_a_cli_that_is_signed_out(cloud):
     assert "az login" in cloud.refusal("sbatch", "--wrap", "true")[1]
 
 
-@pytest.mark.parametrize(("way", "variable"), [("secret", "AZURE_TENANT_ID"), ("instance", "MSI_SECRET")])
+@pytest.mark.parametrize(("way", "variable"), [("secret", "AZURE_TENANT_ID"), ("instance", "MSI_ENDPOINT")])
 def test_a_way_that_is_half_set_names_the_missing_variable(cloud, way, variable):
     sign_in(cloud, way)
     unset(cloud, variable)
@@ -211,3 +211,26 @@ def test_az_login_as_someone_else_is_another_identity(cloud, azure):
     az_login("alice")
     assert cloud.await_end(job) == ["COMPLETED|0:0"]
     assert submitters(azure) == {"his": "bob", "hers": "alice"}
+
+
+def test_cloud_shell(cloud, azure):
+    sign_in(cloud, "cloud-shell", "bob")
+    cloud.run("sbatch", "--wait", "--wrap", "true")
+    assert azure.jobs()[0]["principal"] == "bob"
+
+
+@pytest.mark.parametrize(("single_sign_on", "principal"), [(True, "alice"), (False, "bob")])
+def test_an_instance_with_no_identity_is_its_user_or_else_goes_on_to_az(cloud, azure, single_sign_on, principal):
+    azure.configure(single_sign_on=single_sign_on)
+    sign_in(cloud, "cli", "bob")
+    cloud.env |= azure.description["principals"]["alice"]["instance"]
+    del cloud.env["DEFAULT_IDENTITY_CLIENT_ID"]
+    cloud.run("sbatch", "--wait", "--wrap", "true")
+    assert azure.jobs()[0]["principal"] == principal
+
+
+def test_an_instance_with_no_token_and_no_az_login_says_what_to_do(cloud):
+    sign_in(cloud, "instance")
+    del cloud.env["DEFAULT_IDENTITY_CLIENT_ID"]
+    _, message = cloud.refusal("stint", "compute", "list")
+    assert ("SSO failure" in message, "az login" in message) == (True, True)

@@ -86,18 +86,52 @@ def test_no_compute_can_take_jobs(cloud, azure):
     assert (check, "create a compute cluster" in remedy) == ("computes", True)
 
 
-@pytest.mark.parametrize("nodes", [1, 2])
-def test_submit_runs_one_tiny_job(cloud, azure, nodes):
-    found = passed(cloud, "--submit", "-p", "f16s", "-N", nodes)
+@pytest.mark.parametrize(("partition", "nodes"), [("f2s", 1), ("f16s", 2)])
+def test_submit_tries_all_that_is_unconfirmed(cloud, azure, partition, nodes):
+    found = passed(cloud, "--submit", "-p", partition)
     assert found["srun"] == f"reaches {nodes} node(s)"
-    assert {"agent", "output", "signal", "exit code", "outputs/"} <= set(found)
-    [sweep, trial] = azure.jobs()
-    assert (sweep["is_sweep"], trial["nodes"], trial["compute"]) == (True, nodes, "f16s")
-    azure.await_status(sweep["name"])
-    assert list((cloud.work.parent / "tmp").iterdir()) == []
+    assert {
+        "agent",
+        "output",
+        "signal",
+        "exit code",
+        "outputs/",
+        "datastore",
+        "blob URL",
+        "share",
+        "this share",
+        "sync",
+    } <= set(found)
+    assert "started on the same worker" in found["warm start"]
+    [sweep, trial, *_] = azure.jobs()
+    assert (sweep["is_sweep"], trial["nodes"], trial["compute"]) == (True, nodes, partition)
+    assert (set(cloud.out("sacct", "-nPX", "-o", "State").split()), azure.await_status(sweep["name"])["status"]) == (
+        {"COMPLETED"},
+        "Completed",
+    )
+    assert [*(cloud.work.parent / "tmp").iterdir(), *cloud.work.iterdir()] == []
+
+
+@pytest.mark.parametrize("principal", ["alice", "reader"])
+def test_the_report_has_no_names_or_secrets(cloud, azure, principal):
+    cloud.become(principal)
+    done = cloud.run("stint", "doctor", "--submit", "-p", "f16s", check=False)
+    report = (cloud.home / "doctor-report.txt").read_text()
+    assert ("ok    warm start" if principal == "alice" else "FAIL  storage     Azure answered 403") in report
+    assert str(cloud.home / "doctor-report.txt") in done.stderr
+    names = [cloud.env[name] for name in ("SUBSCRIPTION", "AZURE_CLIENT_ID", "AZURE_TENANT_ID")]
+    names += ["ws", "rg", "wsstorage", "f16s", principal, "localhost", "127", cloud.work.parent.name]
+    assert [name for name in (*names, *azure.secrets()) if re.search(rf"\b{re.escape(name)}\b", report)] == []
+
+
+def test_submit_with_a_definition_has_it_built(cloud, azure):
+    (cloud.work / "requirements.txt").write_text("numpy\n")
+    azure.fail_builds("no matching distribution")
+    check, finding, _ = failed(cloud, "--submit", "--environment", "requirements.txt")
+    assert (check, "no matching distribution" in finding) == ("agent", True)
 
 
 def test_submit_quotes_a_refusal(cloud, azure):
     azure.set_compute("f2s", quota=1)
     check, finding, _ = failed(cloud, "--submit")
-    assert (check, "vCPU quota of 1" in finding) == ("submission", True)
+    assert (check, "Dedicated vCPUs' is 1" in finding) == ("submission", True)

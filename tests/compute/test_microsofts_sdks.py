@@ -10,7 +10,10 @@ from harness import STINT, require
 from managing import PROGRAMS, v1_python
 
 
-@pytest.mark.parametrize("program", ["read_schedules_with_azure_ai_ml.py", "attach_with_azureml_core.py"])
+@pytest.mark.parametrize(
+    "program",
+    ["read_schedules_with_azure_ai_ml.py", "attach_with_azureml_core.py", "compare_bodies_with_azure_ai_ml.py"],
+)
 def test_sdk(tmp_path: Path, program: str) -> None:
     require(subprocess.run(loopback_only(["true"])).returncode == 0, "network namespaces")
     python = v1_python() if "core" in program else azure_program("python")

@@ -165,8 +165,19 @@ def test_reports(site, page):
 @of_page("docs/azure-setup.md")
 def test_azure_setup(cloud, azure, page):
     subscription, group, workspace = forget_the_workspace(cloud)
-    follow(cloud, page, ID=subscription, RG=group, NAME=workspace)
-    assert [job["status"] for job in azure.jobs()] != []
+    follow(cloud, page, within=("sh", "-c", 'echo y | "$@"', "sh"), ID=subscription, RG=group, NAME=workspace)
+    assert azure.jobs("lab") != []
+
+
+@of_page("docs/software.md")
+def test_software(cloud, azure, page):
+    programs(cloud, "job.sh")
+    (cloud.work / "environment.yml").write_text("dependencies:\n  - python\n")
+    (cloud.work / "tools/conda-meta").mkdir(parents=True)
+    cloud.env.pop("VIRTUAL_ENV", None)
+    cloud.env["CONDA_PREFIX"] = str(cloud.work / "tools")
+    assert "From environment.yml" in follow(cloud, page)
+    assert [cloud.await_end(job) for job in (1, 2)] == [["COMPLETED|0:0"]] * 2
 
 
 @of_page("docs/azure.md")
@@ -205,7 +216,8 @@ def test_amlhpc(cloud, page):
 @of_page("docs/batch.md")
 def test_batch(cloud, azure, page):
     batch = Batch(azure)
-    batch.add_pool("render", 0)
+    batch.configure(core_quota=16)
+    azure.configure(start_delay=3600)
     batch.add_pool("windows", 0, windows=True)
     programs(cloud, "frame.sh")
     subscription, group, _ = forget_the_workspace(cloud)

@@ -30,6 +30,10 @@ Result<int> clusters(std::string_view command, const Words& words) {
     return arguments ? on_profiles({}) : 0;
 }
 
+Result<int> on_workspace(std::string_view command, const Words& words) {
+    return become(protocol::controller_program(), fmt("amlhpc {}", command), words);
+}
+
 struct Verb {
     std::string_view name;
     Result<int> (*run)(std::string_view command, const Words& words);
@@ -52,28 +56,15 @@ constexpr auto verbs = std::to_array<Verb>({
     {"bsub", bsub, "submit a script with #BSUB lines, or a command"},
     {"bjobs", qstat, "list jobs"},
     {"bkill", cancel, "cancel jobs"},
+    {"deploy", on_workspace, "make, check and share a workspace"},
+    {"container", on_workspace, "register folders with Dockerfiles as environments"},
     {"use", use, "choose a profile", false},
     {"clusters", clusters, "list the profiles", false},
 });
 
 constexpr std::string_view by_dask =
     "start workers with dask-jobqueue's SLURMCluster, whose scheduler runs in your program";
-// The first that fits is taken.
 constexpr auto equivalents = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"deploy init", "make the workspace in Azure, then use 'stint cluster add' and 'stint compute create'"},
-    {"deploy partition", "use 'stint compute create'"},
-    {"deploy connect", "use 'stint cluster add'"},
-    {"deploy import", "use 'stint cluster add'"},
-    {"deploy share", "use 'stint cluster list --format json'"},
-    {"deploy doctor", "use 'stint doctor'"},
-    {"deploy validate", "use 'stint doctor --submit'"},
-    {"deploy config",
-     "put amlhpc/prolog.sh and amlhpc/epilog.sh in workspaceblobstore with 'az storage blob upload', or "
-     "set prolog and epilog in stint's config.toml"},
-    {"deploy invite", "give the role AzureML Data Scientist with 'az role assignment create'"},
-    {"deploy uninvite", "use 'az role assignment delete'"},
-    {"deploy", "use 'stint cluster', 'stint compute' and 'stint doctor'"},
-    {"container", "push the image to a registry, then use 'stint sbatch --container IMAGE'"},
     {"dask-scheduler-up", by_dask},
     {"dask-up", by_dask},
     {"dask-down", "close the SLURMCluster, or use 'stint scancel --name dask-worker'"},
@@ -87,10 +78,9 @@ std::string overview() {
 }
 
 Error not_ours(const Words& words) {
-    const auto both = words.size() > 1 ? fmt("{} {}", words[0], words[1]) : "";
+
     for (const auto& [name, advice] : equivalents) {
-        if (name == words[0] || name == both)
-            return {Fault::Input, fmt("stint has no '{}': {}", name, advice), {}, failed};
+        if (name == words[0]) return {Fault::Input, fmt("stint has no '{}': {}", name, advice), {}, failed};
     }
     return {Fault::Usage, fmt("unknown command '{}'", words[0]), {}, failed};
 }

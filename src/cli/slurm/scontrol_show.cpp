@@ -46,7 +46,7 @@ Result<int> show_jobs(const ShowQuestion& question) {
 
 Result<int> show_steps(const ShowQuestion& question) {
     auto runs = TRY(running_steps(TRY(question.home()), TRY(question.refs())));
-    for (auto& [job, steps] : runs) {
+    for (auto& [job, steps, cheaper] : runs) {
         std::ranges::sort(steps, {}, &Step::id);
         for (const auto& step : steps) question.print_record(slurm::show_step(job, step));
     }

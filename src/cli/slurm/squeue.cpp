@@ -145,7 +145,7 @@ bool answered_about_fields(const Arguments& arguments, std::span<const slurm::Fi
 
 Result<> list_steps(const protocol::Home& home, const QueueSelection& selection,
                     slurm::Listing<slurm::QueueEntry>& listing) {
-    for (const auto& [job, steps] : TRY(running_steps(home, selection.jobs))) {
+    for (const auto& [job, steps, cheaper] : TRY(running_steps(home, selection.jobs))) {
         for (const auto& step : steps) {
             if (selection.has(job)) listing.add({&job, &step, os::now(), {}});
         }

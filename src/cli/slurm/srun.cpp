@@ -2,6 +2,7 @@
 #include "cli/slurm/submission.hpp"
 #include "cli/step_relay.hpp"
 #include "core/limits.hpp"
+#include "dialects/common/containers.hpp"
 #include "dialects/slurm/applications.hpp"
 #include "os/files.hpp"
 #include "os/spawn.hpp"
@@ -159,6 +160,7 @@ Result<int> srun(const Words& words) {
     if (options.has("multi-prog") && !options.has("job-name")) step.name = os::base_name(operands[0]);
     const auto signals = TRY(StepRelay::catch_signals());
     if (!enclosing) return run_as_job(options, caller, std::move(step), signals);
+    TRY(dialects::check_step_container(options.spec.cloud, os::variable(dialects::container_variable).value_or("")));
     const auto job = TRY(find_running_job(*enclosing, split_list(options.value("clusters").value_or(""))));
     return TRY(run_step(job.socket, job.id, std::move(step), options, caller, signals)).shell_code();
 }

@@ -31,4 +31,9 @@ Result<Mount> parse_mount(std::string_view text) {
     return mount;
 }
 
+bool is_experiment_name(std::string_view name) {
+    return !name.empty() && name.size() < 256 && name[0] != '-' && name[0] != '_' &&
+           lowercase(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
+}
+
 } // namespace stint::dialects

@@ -13,4 +13,8 @@ std::optional<DataMover> parse_data_mover(std::string_view name);
 // SOURCE:PATH[:rw]. The path may still be relative.
 Result<Mount> parse_mount(std::string_view text);
 
+// As Azure ML takes them.
+bool is_experiment_name(std::string_view name);
+inline constexpr std::string_view experiment_names = "letters, digits, - and _, beginning with a letter or digit";
+
 } // namespace stint::dialects

@@ -63,8 +63,8 @@ public:
         for (const auto& given : arguments_->options) {
             const auto taken = is_overridden(given) ? Result<>() : take(given);
             if (taken) continue;
-            const auto& [fault, what, advice, status] = taken.error();
-            return fail(fault, what,
+            const auto& advice = taken.error().advice;
+            return fail(taken.error().fault, taken.error().what,
                         given.origin.empty() ? advice : join(split_list(given.origin + '\n' + advice, "\n"), ": "));
         }
         if (spec().name.empty()) spec().name = shown(command, longest_default_name);

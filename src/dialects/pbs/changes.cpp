@@ -180,7 +180,7 @@ Result<event::Update> alteration_of(const JobOptions& options, const Job& job, c
     for (const auto* name : {"umask", "block"}) {
         if (options.has(name)) return fixed(name, "is fixed at submission");
     }
-    for (const auto* name : {"container_image", "environment", "datamover"}) {
+    for (const auto* name : {"container_image", "environment", "experiment", "datamover"}) {
         if (options.resources.contains(name)) return fixed(name, "is fixed at submission");
     }
     auto update = TRY(changes_of(options, job.spec, caller, now));

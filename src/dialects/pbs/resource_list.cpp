@@ -52,6 +52,7 @@ constexpr auto known_resources = std::to_array<Known>({
     {"wd", Holds::Switch},
     {"container_image", Holds::Text},
     {"environment", Holds::Text},
+    {"experiment", Holds::Text},
     {"datamover", Holds::Text},
 });
 

@@ -63,6 +63,10 @@ Result<> check_combinations(const JobOptions& options) {
 Result<> set_cloud(CloudSpec& cloud, const ResourceList& list) {
     cloud.image = lookup(list, "container_image").value_or("");
     cloud.environment = lookup(list, "environment").value_or("");
+    cloud.experiment = lookup(list, "experiment").value_or("");
+    if (!cloud.experiment.empty() && !dialects::is_experiment_name(cloud.experiment))
+        return refuse(Refusal::IllegalValue, "Resource_List.experiment",
+                      fmt("it takes {}", dialects::experiment_names));
     const auto name = lookup(list, "datamover");
     const auto mover = name ? dialects::parse_data_mover(*name) : DataMover::Automatic;
     if (!mover)

@@ -78,6 +78,10 @@ std::string efficiency_report(const protocol::Run& run, Instant now) {
         text += fmt("WARNING: The job used {} more memory than it asked for.\n",
                     decimal_size(peak_mebibytes(run) - memory));
     text += energy_lines(job.energy) + cost_line(job);
+    if (const auto& size = run.cheaper)
+        text += fmt("Cheaper Size: {} ({} CPUs, {}, {} an hour) has room for its peak memory and mean CPU use\n",
+                    size->name, size->cpus, decimal_size(static_cast<double>(size->memory.count)),
+                    size->hourly.value_or(Money{}).text());
     if (is_active(job.state)) text += "WARNING: Efficiency statistics may be misleading for RUNNING jobs.\n";
     return text;
 }

@@ -1,6 +1,7 @@
 #include "dialects/slurm/job_option_rows.hpp"
 
 #include "core/memory_text.hpp"
+#include "dialects/common/containers.hpp"
 #include "dialects/common/data_mover.hpp"
 #include "dialects/slurm/cpu_binding.hpp"
 #include "dialects/slurm/times.hpp"
@@ -151,6 +152,26 @@ Result<> data_mover(JobOptions& options, Name name, Value value) {
     return {};
 }
 
+// A path may have blanks.
+Result<> environment(JobOptions& options, Name name, Value value) {
+    options.spec.cloud.environment = value;
+    return value.empty() ? invalid_option(name, "it takes a name, a file, a folder or 'active'") : Result<>();
+}
+
+Result<> experiment(JobOptions& options, Name name, Value value) {
+    options.spec.cloud.experiment = value;
+    return dialects::is_experiment_name(value) ? Result<>()
+                                               : invalid_option(name, fmt("it takes {}", dialects::experiment_names));
+}
+
+template <auto Field, auto Parse> Result<> container(JobOptions& options, Name name, Value value) {
+    auto parsed = Parse(value);
+    if (!parsed)
+        return fail(Fault::Input, fmt("Invalid --{} specification: {}", name, parsed.error().what), {}, bad_option);
+    options.spec.cloud.*Field = std::move(*parsed);
+    return {};
+}
+
 Result<> data_mount(JobOptions& options, Name name, Value value) {
     auto mount = dialects::parse_mount(value);
     if (!mount)
@@ -177,17 +198,20 @@ constexpr auto option_rows = std::to_array<JobOptionRow>({
     {{"comment", 0, "TEXT", "a note to record"}, all, Recorded, text<&JobSpec::comment>},
     {{"constraint", 'C', "FEATURES", "features that the node must have"}, all, Honoured, text<&JobSpec::constraint>, "CONSTRAINT"},
     {{"container", 0, "IMAGE", "on Azure: the Docker image to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::image>, "CONTAINER"},
+    {{"container-image", 0, "[REGISTRY#]IMAGE", "on Azure: the image to run in, as pyxis names it"}, all, Honoured, container<&CloudSpec::image, dialects::parse_container_image>},
+    {{"container-mounts", 0, "SOURCE:PATH,...", "on Azure: second paths for what is in the job's folder or on a share"}, all, Honoured, container<&CloudSpec::binds, dialects::parse_container_mounts>},
     {{"cpu-bind|cpu_bind", 0, "TYPE", "bind each task, as in cores, verbose,threads or map_cpu:0,2"}, Srun, Honoured, cpu_binding, "CPU_BIND"},
     {{"cpus-per-gpu", 0, "N", "CPUs for each GPU"}, all, Honoured, number<1>, "CPUS_PER_GPU"},
     {{"cpus-per-task", 'c', "N", "CPUs for each task"}, all, Honoured, number<1>, "CPUS_PER_TASK"},
     {{"datamover", 0, "sync|simple|none|datastore|nfs", "on Azure: how the working directory reaches the job"}, Sbatch, Honoured, data_mover, "DATAMOVER"},
     {{"deadline", 0, "TIME", "give up if it cannot end by then"}, all, Honoured, instant<&JobSpec::deadline>},
     {{"dependency", 'd', "TYPE:JOB", "wait for other jobs, as in afterok:7"}, all},
-    {{"environment", 0, "NAME[:VERSION]", "on Azure: the Azure ML environment to run in"}, Sbatch, Honoured, cloud_name<&CloudSpec::environment>, "ENVIRONMENT"},
+    {{"environment", 0, "NAME|FILE|FOLDER|active", "on Azure: an Azure ML environment, what to build one from, or this shell's own"}, Sbatch, Honoured, environment, "ENVIRONMENT"},
     {{"error", 'e', "PATTERN", "the file for standard error"}, with_streams, Honoured, stream<&Streams::error>, "ERROR"},
     {{"exact", 0, "", "take only the CPUs that the step's tasks need"}, Srun, Honoured, nullptr, "EXACT"},
     {{"exclude", 'x', "NODES", "nodes to avoid"}, all, Honoured, text<&JobSpec::excluded_nodes>},
     {{"exclusive", 0, "[user|mcs|topo]", "take the whole node"}, all, Honoured, choice, "EXCLUSIVE"},
+    {{"experiment", 0, "NAME", "what to file the job under, in Azure ML and in stint usage"}, Sbatch, Honoured, experiment, "EXPERIMENT"},
     {{"export", 0, "ALL|NONE|NAME[=VALUE],...", "the variables to pass on"}, with_streams, Honoured, nullptr, "EXPORT"},
     {{"export-file", 0, "FILE", "pass on these NUL-separated variables only"}, Sbatch},
     {{"external-launcher", 0, "", "run beside the job's other steps, for mpirun"}, Srun},

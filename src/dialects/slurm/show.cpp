@@ -77,6 +77,8 @@ Words show_job(const Job& job, Instant now) {
                   "Command=" + or_null(spec.command), "WorkDir=" + spec.work_dir});
     if (!spec.reservation.empty()) lines.push_back("Reservation=" + spec.reservation);
     if (job.is_sent()) lines.push_back(fmt("AdminComment={} ", job.handover.name));
+    if (!spec.cloud.experiment.empty()) lines.push_back("Experiment=" + spec.cloud.experiment);
+    if (!job.web_page.empty()) lines.push_back("StudioURL=" + job.web_page);
     if (!job.note.empty()) lines.push_back(fmt("SystemComment={} ", job.note));
     if (!spec.comment.empty()) lines.push_back(fmt("Comment={} ", spec.comment));
     if (spec.is_batch()) {

@@ -21,8 +21,10 @@ public:
 private:
     Result<> add_links(const protocol::AllocationRecord& allocation, protocol::Manifest& manifest) override;
     Result<> try_renting(const protocol::AllocationRecord& allocation, bool to_instance);
+    void explain(ServiceJob& run, const CloudSpec& spec);
 
     std::shared_ptr<azure::Workspace> workspace_;
+    std::set<std::string> built_; // environments; only polls use them, one at a time
 };
 
 } // namespace stint::engines::azureml

@@ -36,7 +36,7 @@ public:
               [workspace = workspace_](const std::string& source) { return open_data(*workspace, source); })) {}
 
     Result<remote::Catalog> catalog() override {
-        remote::Catalog found{.region = workspace_->location()};
+        remote::Catalog found{.region = workspace_->location(), .studio = workspace_->studio()};
         TRY(os::in_parallel(2, [&](std::size_t part) -> Result<> {
             if (part == 0) return read_computes(found);
             found.datastores = TRY(workspace_->datastores());
@@ -52,6 +52,7 @@ private:
     Result<> read_computes(remote::Catalog& found) {
         const auto records = TRY(azure::Computes(*workspace_).list());
         found.partitions = TRY(workspace_->partitions(records));
+        found.sizes = azure::kinds_cheaper_than(found.partitions, *TRY(workspace_->sizes(found.region)));
         for (const auto& record : records) {
             auto one = compute::parse_record(record);
             if (one.kind == compute::Kind::Batch) TRY(add_pools(one, found.partitions));

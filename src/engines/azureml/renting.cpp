@@ -18,9 +18,10 @@ using azure::Json;
 constexpr std::string_view default_environment = "azureml://registries/azureml/environments/sklearn-1.5/labels/latest";
 constexpr std::size_t title_bytes = 200;
 
-// The same for every job: nothing of the user's is in it. An upload loses the executable bit.
+// The same for every job: nothing of the user's is in it. An upload loses the executable bit, and an image that
+// does not run as root may be unable to write where it starts.
 constexpr std::string_view fetch_agent =
-    R"(s=$(mktemp -d "$PWD/.stint.XXXXXX") && cp "${{inputs.agent}}"/* "$s" && chmod +x "$s"/stint* && )"
+    R"({ [ -w . ] || cd $(mktemp -d); } && s=$(mktemp -d "$PWD/.stint.XXXXXX") && cp "${{inputs.agent}}"/* "$s" && chmod +x "$s"/stint* && )"
     R"(if ! "$s/stint" --version; then echo "stint needs x86-64 Linux with glibc 2.28 or later, which this environment )"
     R"(lacks"; exit 126; fi && exec "$s/stint-node")";
 
@@ -73,6 +74,8 @@ Json job_body(const protocol::AllocationRecord& allocation, const Bindings& boun
     const auto& [job, packing] = std::tie(allocation.job, allocation.packing);
     const auto nodes = job.spec.resources.nodes;
     Json work{{"command", bound.command}, {"environmentId", environment}, {"resources", {{"instanceCount", nodes}}}};
+    // The default is 2 GB, whatever the node.
+    work["resources"]["shmSize"] = fmt("{}m", packing.machine.shared_memory().count);
     // Or a mount would never show what others write. Data that is only read is quicker with the cache.
     if (!bound.outputs.empty())
         work["environmentVariables"] = {{"DATASET_MOUNT_ATTRIBUTE_CACHE_TTL", "0"},
@@ -81,12 +84,13 @@ Json job_body(const protocol::AllocationRecord& allocation, const Bindings& boun
     if (nodes > 1) work["distribution"] = {{"distributionType", "PyTorch"}, {"processCountPerInstance", 1}};
     Json properties{{"jobType", "Command"},
                     {"displayName", job.spec.name.empty() ? allocation.name : job.spec.name.substr(0, title_bytes)},
-                    {"experimentName", own_experiment},
+                    {"experimentName", job.spec.cloud.filed_under()},
                     {"computeId", compute},
                     {"tags", {{"stint.job", to_string(job.array_id)}}},
                     {"inputs", bound.inputs},
                     {"outputs", bound.outputs}};
-    if (bound.needs_identity) properties["identity"] = {{"identityType", "UserIdentity"}};
+    if (const auto identity = job.spec.cloud.job_identity; bound.needs_identity || identity != JobIdentity::Unnamed)
+        properties["identity"] = {{"identityType", identity == JobIdentity::Managed ? "Managed" : "UserIdentity"}};
     Json limits{{"jobLimitsType", job.folded.empty() ? "Command" : "Sweep"}};
     if (const auto limit = allocation.time_limit)
         limits[job.folded.empty() ? "timeout" : "trialTimeout"] = fmt("PT{}S", limit->count());

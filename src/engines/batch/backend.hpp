@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engines/batch/growth.hpp"
 #include "engines/batch/tasks.hpp"
 #include "engines/batch/windows_reports.hpp"
 
@@ -20,7 +21,7 @@ public:
 
     PoolBackend(std::shared_ptr<azure::Batch> batch, remote::Owner owner, StorageSource storage, DataFinder data = {})
         : Backend({.name = "Azure Batch", .rents_in_parts = true}, std::move(owner)), batch_(std::move(batch)),
-          find_storage_(std::move(storage)), find_data_(std::move(data)) {}
+          growth_(batch_), find_storage_(std::move(storage)), find_data_(std::move(data)) {}
 
     Result<os::Store*> store() override { return container(); }
     Result<std::string> rent(const protocol::AllocationRecord& allocation, remote::Renting how) override;
@@ -55,6 +56,7 @@ private:
                                      bool is_listed, Bookmark& bookmark);
 
     std::shared_ptr<azure::Batch> batch_;
+    PoolGrowth growth_;
     StorageSource find_storage_;
     DataFinder find_data_;
     std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "engines/batch/connection.hpp"
 
+#include "azure/sizes.hpp"
 #include "engines/batch/backend.hpp"
 
 namespace stint::engines::batch {
@@ -19,8 +20,10 @@ public:
               })) {}
 
     Result<remote::Catalog> catalog() override {
-        return remote::Catalog{.region = TRY(batch_->account(account_)).location,
-                               .partitions = TRY(batch_->partitions(account_))};
+        remote::Catalog found{.region = TRY(batch_->account(account_)).location,
+                              .partitions = TRY(batch_->partitions(account_))};
+        found.sizes = azure::kinds_cheaper_than(found.partitions, *TRY(batch_->sizes(account_, found.region)));
+        return found;
     }
     remote::SharedBackend backend(Service /*service*/) override { return backend_; }
 

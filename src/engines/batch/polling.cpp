@@ -66,6 +66,7 @@ Result<remote::Findings> PoolBackend::look_at(const protocol::AllocationRecord& 
 }
 
 Result<remote::Findings> PoolBackend::poll(const remote::Poll& poll) {
+    growth_.provide_for(poll.own);
     std::set<std::string> accounts;
     std::set<std::string> unfinished;
     std::vector<Bookmark> bookmarks;

@@ -121,6 +121,7 @@ Result<> PoolBackend::try_renting(const protocol::AllocationRecord& allocation) 
             tasks.push_back(task(static_cast<std::uint32_t>(worker)));
         return batch_->add_tasks(job, std::move(tasks));
     }));
+    growth_.provide_for({&allocation, 1});
     return batch_->end_when_done(job);
 }
 

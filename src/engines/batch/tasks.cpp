@@ -86,9 +86,12 @@ Json agent_task(const protocol::AllocationRecord& allocation, std::uint32_t work
     task["outputFiles"] = Json::array(
         {output_files(places.link, "../stderr.txt", fmt("{}log-{}", places.reports, worker), "taskfailure")});
     if (!spec.cloud.image.empty())
-        task["containerSettings"] = {{"imageName", spec.cloud.image}, {"containerRunOptions", "--rm --entrypoint="}};
+        task["containerSettings"] = {{"imageName", spec.cloud.image},
+                                     {"containerRunOptions", fmt("--rm --entrypoint= --shm-size={}m",
+                                                                 allocation.packing.machine.shared_memory().count)}};
     // Only root can make a folder appear at the submitter's path.
-    if (!spec.cloud.mounts.empty() || spec.cloud.mover == DataMover::Sync)
+    if (!spec.cloud.mounts.empty() || spec.cloud.mover == DataMover::Sync || !spec.cloud.software.prefix.empty() ||
+        !spec.cloud.binds.empty())
         task["userIdentity"] = {{"autoUser", {{"scope", "pool"}, {"elevationLevel", "admin"}}}};
     return task;
 }

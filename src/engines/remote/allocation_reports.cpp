@@ -135,8 +135,10 @@ void Allocations::take(const std::vector<ServiceJob>& jobs, os::Tick asked) {
         const auto found = allocations_.find(allocations_.contains(job.name) ? job.name : job.parent);
         if (found == allocations_.end() || found->second.is_over) continue;
         auto& live = found->second;
-        if (job.phase == Phase::Waiting)
+        if (job.phase == Phase::Waiting) {
             live.remark = job.remark.empty() ? fmt("{} says {}", habits_.name, job.status) : job.remark;
+            live.awaits_image = job.awaits_image;
+        }
         if (job.name.empty()) {
             take_workers(live, job);
         } else if (job.name == found->first && is_final(job.phase)) {

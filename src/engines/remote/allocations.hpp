@@ -32,6 +32,7 @@ struct LiveAllocation {
     std::optional<os::Tick> unwanted_since;
     TaskSet to_drop;
     std::string remark; // why the service has it waiting
+    bool awaits_image = false;
     std::map<std::uint32_t, Life> lives;
     std::vector<Verdict> verdicts;
     Operation operation;

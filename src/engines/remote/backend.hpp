@@ -122,6 +122,8 @@ struct Catalog {
     std::vector<Partition> partitions;
     std::vector<compute::Compute> instances;
     std::vector<Datastore> datastores;
+    std::vector<MachineKind> sizes;
+    std::string studio;
 };
 
 // A cluster, as one identity has signed in to it.

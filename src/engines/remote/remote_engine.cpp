@@ -2,6 +2,7 @@
 #include "engines/remote/remote_engine.hpp"
 
 #include "azure/digest.hpp"
+#include "azure/http.hpp"
 #include "core/containers.hpp"
 #include "engines/remote/offer_planning.hpp"
 #include "offers/packing.hpp"
@@ -199,7 +200,7 @@ Error RemoteEngine::delay_of(const Job& job) const {
     if (const auto& failure = allocation->operation.failure()) return *failure;
     if (allocation->waiting() == 0)
         return own.readings_health().error_or(Error{Fault::Input, "it waits for room on a worker"});
-    Error delay{Fault::Input, allocation->remark};
+    Error delay{allocation->awaits_image ? Fault::BuildingImage : Fault::Input, allocation->remark};
     const auto* const target = instance(job.spec.partition);
     // An older catalog may be from before the job started the instance.
     if (!delay.what.empty() && target != nullptr && target->is_in("Stopped") &&
@@ -207,6 +208,22 @@ Error RemoteEngine::delay_of(const Job& job) const {
         delay.what = fmt("{0} {1}; run 'stint compute start {0}'", target->name,
                          target->last_operation_failed ? "failed to start" : "has been stopped");
     return delay;
+}
+
+std::string RemoteEngine::web_page_of(const Job& job) const {
+    if (!job.spec.backend().has_workspace || site_.studio.empty()) return "";
+    const auto* const offer = offer_of(job);
+    const auto* const allocation =
+        offer != nullptr ? drivers_.at(job.spec.cloud.service).provisioner().allocation_for(*offer) : nullptr;
+    const auto run = job.is_foreign()        ? job.handover.name
+                     : job.lease             ? job.lease->run
+                     : allocation != nullptr ? allocation->record.name
+                                             : "";
+    const auto& place = site_.address;
+    return run.empty() ? ""
+                       : fmt("{}/runs/{}?wsid=/subscriptions/{}/resourcegroups/{}/workspaces/{}", site_.studio,
+                             azure::url_encoded(run), azure::url_encoded(place.subscription),
+                             azure::url_encoded(place.resource_group), azure::url_encoded(place.workspace));
 }
 
 std::vector<protocol::WorkerUse> RemoteEngine::workers() const {

@@ -62,6 +62,8 @@ public:
     [[nodiscard]] bool has_work() const;
     // Why the service has the job waiting, or why it is not sent.
     [[nodiscard]] Error delay_of(const Job& job) const;
+    // That of the service's job which has run it, or is to. Empty if there is none.
+    [[nodiscard]] std::string web_page_of(const Job& job) const;
     // Null unless the job is queued here.
     [[nodiscard]] const LiveOffer* offer_of(const Job& job) const;
     [[nodiscard]] const LiveOffer* offer_named(Service service, std::string_view name) const;

@@ -131,6 +131,8 @@ void RemoteEngine::read_catalog() {
                       driver(site_.address.service).allocations().note_partitions(site_.partitions);
                       site_.datastores = std::move(found->datastores);
                       site_.region = std::move(found->region);
+                      site_.sizes = std::move(found->sizes);
+                      site_.studio = std::move(found->studio);
                       has_new_layout_ = is_site_unsaved_ = true;
                   });
 }

@@ -2,6 +2,7 @@
 #include "compute/audit.hpp"
 #include "compute/durations.hpp"
 #include "compute/firings.hpp"
+#include "manage/compute/pool_fleet.hpp"
 #include "manage/compute/verbs.hpp"
 #include "manage/fleet.hpp"
 #include "manage/table.hpp"
@@ -53,24 +54,45 @@ Json with_summary(Json record, const Compute& compute) {
     return record;
 }
 
+// These two add the prices.
+Result<std::vector<Compute>> all_computes(const Place& place) {
+    std::vector<Compute> computes;
+    if (place.has_workspace()) {
+        auto fleet = TRY(Fleet::at(place));
+        computes = TRY(fleet.list());
+        for (auto& compute : computes) fleet.look_up_price(compute);
+        return computes;
+    }
+    const auto pools = TRY(PoolFleet::at(place));
+    for (const auto& record : TRY(pools.calls().list())) computes.push_back(pools.describe(record));
+    return computes;
+}
+
+Result<std::pair<Json, Compute>> one_compute(const Place& place, const std::string& name) {
+    if (!place.has_workspace()) {
+        const auto pools = TRY(PoolFleet::at(place));
+        const auto record = TRY(pools.record(name));
+        return std::pair(record, pools.describe(record));
+    }
+    auto fleet = TRY(Fleet::at(place));
+    const auto record = TRY(fleet.record(name));
+    auto compute = compute::parse_record(record);
+    fleet.look_up_price(compute);
+    return std::pair(record, compute);
+}
+
 } // namespace
 
 Result<int> list_computes(const Arguments& arguments) {
-    auto fleet = TRY(Fleet::open(arguments));
     std::vector<std::vector<Json>> rows;
-    for (auto& compute : TRY(fleet.list())) {
-        fleet.look_up_price(compute);
+    for (const auto& compute : TRY(all_computes(TRY(Place::choose(arguments)))))
         rows.push_back(row_of(compute, format_of(arguments)));
-    }
     say(TRY(format_table(format_of(arguments), columns, rows)));
     return 0;
 }
 
 Result<int> show_compute(const Arguments& arguments) {
-    auto fleet = TRY(Fleet::open(arguments));
-    const auto record = TRY(fleet.record(arguments.operands[0]));
-    auto compute = compute::parse_record(record);
-    fleet.look_up_price(compute);
+    const auto [record, compute] = TRY(one_compute(TRY(Place::choose(arguments)), arguments.operands[0]));
     const auto format = format_of(arguments);
     if (format == "json") say_json(with_summary(record, compute));
     else if (format == "csv") say(TRY(format_table(format, columns, {row_of(compute, format)})));

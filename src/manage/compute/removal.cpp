@@ -2,22 +2,16 @@
 #include "manage/compute/verbs.hpp"
 #include "manage/occupants.hpp"
 #include "manage/waiting.hpp"
-#include "os/fd.hpp"
 
+#include "manage/compute/pool_fleet.hpp"
 #include <unistd.h>
 
 namespace stint::manage {
 namespace {
 
 bool agrees_to_delete(const Compute& compute, const WorkspaceAddress& address) {
-    (void)os::write_all(STDERR_FILENO, fmt("Delete the {} {} of the workspace {}{}? [y/N] ", compute.type, compute.name,
-                                           address.workspace, compute.kind == Kind::Instance ? ", with its disk" : ""));
-    // A letter at a time, so that the rest of a script's input is left for its next command.
-    std::string answer;
-    for (char letter = 0; read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n' && answer.size() < 100;)
-        answer += letter;
-    if (isatty(STDIN_FILENO) != 1) remark("");
-    return azure::is_among(trim(answer), "y yes");
+    return agrees(fmt("Delete the {} {} of the workspace {}{}?", compute.type, compute.name, address.workspace,
+                      compute.kind == Kind::Instance ? ", with its disk" : ""));
 }
 
 // Gives false if the user does not wait.
@@ -33,7 +27,9 @@ Result<bool> remove(const Fleet& fleet, const std::string& name, azure::Removal 
 } // namespace
 
 Result<int> delete_compute(const Arguments& arguments) {
-    const auto fleet = TRY(Fleet::open(arguments));
+    const auto place = TRY(Place::choose(arguments));
+    if (!place.has_workspace()) return delete_pool(TRY(PoolFleet::at(place)), arguments);
+    const auto fleet = TRY(Fleet::at(place));
     const auto compute = TRY(fleet.get(arguments.operands[0]));
     if (compute.is_attached) {
         return fail(Fault::System,

@@ -10,4 +10,7 @@ std::string scale_text(const compute::Scale& scale);
 Result<> set_scale(const Fleet& fleet, const std::string& name, const compute::Scale& scale,
                    const Arguments& arguments);
 
+// With the changes that the options ask for.
+Result<compute::Scale> scaled(compute::Scale scale, const Arguments& arguments);
+
 } // namespace stint::manage

@@ -6,6 +6,7 @@
 #include "manage/plan_changes.hpp"
 #include "manage/waiting.hpp"
 
+#include "manage/compute/pool_fleet.hpp"
 #include <algorithm>
 
 namespace stint::manage {
@@ -16,33 +17,9 @@ using compute::Scale;
 constexpr std::string_view cluster_options = "min-nodes max-nodes nodes spot";
 constexpr std::string_view instance_options = "start stop zone";
 
-Result<> refuse_options(const Arguments& arguments, std::string_view names, std::string_view why) {
-    for (const auto name : split(names, ' ')) {
-        if (arguments.has(name)) return fail(Fault::Input, fmt("--{} {}", name, why));
-    }
-    return {};
-}
-
 Result<> refuse_those_of_other_kind(const Arguments& arguments, Kind kind) {
     return kind == Kind::Cluster ? refuse_options(arguments, instance_options, "is for an instance, not a cluster")
                                  : refuse_options(arguments, cluster_options, "is for a cluster, not an instance");
-}
-
-Result<Scale> scaled(Scale scale, const Arguments& arguments) {
-    if (const auto range = arguments.value("nodes")) {
-        const auto [head, tail] = cut(*range, '-');
-        const auto [first, most] =
-            std::pair(parse_number<std::uint16_t>(head), parse_number<std::uint16_t>(tail.value_or(head)));
-        if (!first || !most) return fail(Fault::Input, fmt("--nodes takes a range such as 0-4, not '{}'", *range));
-        scale = {tail ? *first : scale.least, *most, scale.idle};
-    }
-    scale.least = TRY(count_option(arguments, "min-nodes")).value_or(scale.least);
-    scale.most = TRY(count_option(arguments, "max-nodes")).value_or(scale.most);
-    if (const auto idle = TRY(duration_option(arguments, "idle"))) scale.idle = idle;
-    if (scale.least > scale.most)
-        return fail(Fault::Input,
-                    fmt("--min-nodes is {}, which is more than --max-nodes, {}", scale.least, scale.most));
-    return scale;
 }
 
 Result<Plan> planned(const Plan& plan, const ScheduleOptions& schedules, const Arguments& arguments) {
@@ -74,20 +51,6 @@ Result<Compute> wanted_compute(const Arguments& arguments) {
     return wanted;
 }
 
-// An identity that may not list the sizes leaves that to Azure.
-Result<> check_size(const Compute& wanted, const Json& sizes) {
-    const auto& offered = azure::list_at(sizes, "value");
-    Words alike;
-    for (const auto& size : offered) {
-        const auto name = azure::text_at(size, "name");
-        if (same_ignoring_case(name, wanted.size)) return {};
-        if (lowercase(name).contains(lowercase(wanted.size)) && alike.size() < 3) alike.push_back(name);
-    }
-    if (offered.empty()) return {};
-    return fail(Fault::Input, fmt("{} has no VM size '{}'{}", wanted.location, wanted.size,
-                                  alike.empty() ? "" : fmt("; did you mean {}?", join(alike, " or "))));
-}
-
 void say_what_it_is(const Compute& wanted, std::string_view verb) {
     const auto price = wanted.hourly ? fmt("at {} an hour", wanted.hourly->text()) : "whose price is not known";
     if (wanted.kind == Kind::Cluster) {
@@ -117,9 +80,13 @@ Result<int> update_cluster(const Fleet& fleet, const Compute& cluster, const Arg
 } // namespace
 
 Result<int> create_compute(const Arguments& arguments) {
+    const auto place = Place::choose(arguments);
+    if (place && !place->has_workspace()) return create_pool(TRY(PoolFleet::at(*place)), arguments);
+    TRY(refuse_options(arguments, "multi-node containers",
+                       "is for a Batch pool; a workspace's computes need no such option"));
     auto wanted = TRY(wanted_compute(arguments));
     const auto& name = wanted.name;
-    auto fleet = TRY(Fleet::open(arguments));
+    auto fleet = TRY(Fleet::at(TRY(place)));
     if (const auto subnet = arguments.value("subnet"))
         wanted.subnet = TRY(compute::subnet_id(*subnet, fleet.address()));
     auto& workspace = *TRY(fleet.discovered());
@@ -158,7 +125,9 @@ Result<int> update_compute(const Arguments& arguments) {
     };
     if (std::ranges::none_of(arguments.options, is_setting)) return fail(Fault::Usage, "no change is asked for");
     const auto schedules = TRY(ScheduleOptions::read(arguments));
-    const auto fleet = TRY(Fleet::open(arguments));
+    const auto place = TRY(Place::choose(arguments));
+    if (!place.has_workspace()) return update_pool(TRY(PoolFleet::at(place)), arguments);
+    const auto fleet = TRY(Fleet::at(place));
     const auto held = TRY(fleet.get(arguments.operands[0]));
     if (held.kind != Kind::Cluster && held.kind != Kind::Instance)
         return fail(Fault::System, fmt("{} is of the type {}, which has no settings here", held.name, held.type));

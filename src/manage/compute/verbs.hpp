@@ -7,6 +7,7 @@ namespace stint::manage {
 
 Result<int> list_computes(const Arguments& arguments);
 Result<int> show_compute(const Arguments& arguments);
+Result<int> list_sizes(const Arguments& arguments);
 Result<int> create_compute(const Arguments& arguments);
 Result<int> update_compute(const Arguments& arguments);
 Result<int> delete_compute(const Arguments& arguments);

@@ -21,7 +21,8 @@ constexpr std::string_view synopsis =
 
 constexpr auto options = std::to_array<Option>({
     {"sweeps", 0, "", "one row for each sweep; with --by, count only sweeps"},
-    {"by", 0, "WHAT", "user, experiment, partition, account, cluster, day, week or month (the default), or several"},
+    {"by", 0, "WHAT",
+     "user, experiment, partition, account, cluster, name, day, week or month (the default), or several"},
     {"long", 'l', "", "more columns"},
     {"since", 'S', "TIME", "as in 2030-01, 2030-01-31T14:00 or 7d"},
     {"until", 'E', "TIME", "likewise; a date alone is the start of that day"},

@@ -92,7 +92,7 @@ private:
         protocol::History query{.since = since, .with_steps = false, .with_earlier_runs = true};
         do {
             auto page = TRY(protocol::ask(home_, query));
-            for (auto& [job, steps] : page.runs) {
+            for (auto& [job, steps, cheaper] : page.runs) {
                 const auto cluster = clusters.find(job.spec.cloud.workspace);
                 if (cluster != clusters.end()) job.spec.cluster = cluster->second;
                 else if (!scope.is_everything && !std::ranges::contains(coverage_.clusters, job.spec.cluster)) continue;

@@ -129,6 +129,7 @@ void add_sweep(Listing& listing, const usage::Sweep& sweep, std::size_t date_len
     listing.add("run_id", run.name);
     listing.add("duration", duration, true);
     listing.add("n_child_runs", sweep.children, true);
+    if (!is_long && listing.is_for_people()) listing.add("name", text_cell(run.title));
     if (!is_long) return;
     listing.add("state", text_cell(run.status));
     listing.add("user", text_cell(run.user));
@@ -139,6 +140,7 @@ void add_sweep(Listing& listing, const usage::Sweep& sweep, std::size_t date_len
                     sweep.trials.at(std::to_underlying(fate)), true);
     }
     listing.add(sweep.totals);
+    listing.add("name", text_cell(run.title));
 }
 
 Result<std::string> list_sweeps(const usage::Tally& tally, std::string_view format, bool is_long) {

@@ -44,7 +44,8 @@ Result<> read_rows(const Arguments& arguments, usage::Question& question) {
         if (!period && !label) {
             return fail(
                 Fault::Usage,
-                fmt("--by takes user, experiment, partition, account, cluster, day, week or month, not '{}'", word));
+                fmt("--by takes user, experiment, partition, account, cluster, name, day, week or month, not '{}'",
+                    word));
         }
         if (period && question.period) return fail(Fault::Usage, "--by takes only one of day, week and month");
         if (period) question.period = period;
