@@ -33,7 +33,7 @@ public:
     Trials(TrialJobs& jobs, Findings& findings) : jobs_(&jobs), findings_(&findings) {}
 
     // As an array, so that it is a sweep.
-    Result<> try_steps(std::optional<std::string> nodes, bool is_rented) {
+    Result<> try_steps(const std::optional<std::string>& nodes, bool is_rented) {
         Words options{"--exclusive", "--array=0", "--output=steps", "--datamover=none",
                       "--nodes=" + nodes.value_or(is_rented ? "2" : "1")};
         if (!nodes && is_rented && !jobs_->would_take(options)) {

@@ -15,8 +15,9 @@ Result<int> run_verb(std::string_view command, const std::vector<Verb>& verbs, W
                                 : words[0].starts_with("-M") || words[0].starts_with("--cluster")         ? 1
                                                                                                           : 0;
     const auto place = words.begin() + std::min(lead, std::ssize(words));
+    const auto called = command.starts_with("amlhpc") ? std::string(command) : fmt("stint {}", command);
     if (place != words.end() && (*place == "--help" || *place == "-h" || *place == "help")) {
-        say(fmt("Usage: stint {} VERB [ARGUMENTS]\nEvery verb takes --help.\n\n", command));
+        say(fmt("Usage: {} VERB [ARGUMENTS]\nEvery verb takes --help.\n\n", called));
         for (const auto& verb : verbs) say(fmt("  {:<10}{}\n", verb.name, cut(verb.summary, '\n').head));
         return 0;
     }
@@ -28,7 +29,7 @@ Result<int> run_verb(std::string_view command, const std::vector<Verb>& verbs, W
     }
     auto options = verb->options;
     options.push_back({"clusters|cluster", 'M', "NAME", "the workspace, as 'stint cluster list' names it"});
-    const auto synopsis = fmt("stint {} {} [OPTIONS] {}", command, verb->name, verb->operands);
+    const auto synopsis = fmt("{} {} [OPTIONS] {}", called, verb->name, verb->operands);
     const auto arguments = TRY(dialects::read_or_help(fmt("{}\n{}", trim(synopsis), verb->summary), options, words));
     if (!arguments) return 0;
     if (arguments->operands.size() < verb->fewest_operands || arguments->operands.size() > verb->most_operands)

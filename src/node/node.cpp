@@ -54,14 +54,14 @@ Result<int> follow_first_node(const Context& context, RunnerProcesses& runners, 
             runners.signal_all(SIGKILL);
             return 0;
         }
-        auto& assigned = *found;
+        auto assigned = std::move(*found);
         if (!assigned || assigned->word == current.word) continue;
         // One that waits for a first node which has been preempted can join its next life.
         if (runners.has_any() && assigned->id() != current.id()) {
             runners.signal_all(SIGKILL);
             while (runners.collect().empty()) os::pause_for(std::chrono::milliseconds(10));
         }
-        current = std::move(*assigned);
+        current = std::move(assigned).value_or(current);
         if (!runners.has_any()) runners.start(current);
     }
     return 128 + SIGTERM;

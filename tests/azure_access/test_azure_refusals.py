@@ -12,12 +12,12 @@ def refused(cloud, *options):
 
 def test_quota(cloud, azure):
     azure.set_compute("f16s", quota=8)
-    assert "has a Standard FSv2 family vCPU quota of 8 and cannot accommodate" in refused(cloud, "-p", "f16s")
+    assert "16 vCPUs, and the quota 'Standard FSv2 Family Cluster Dedicated vCPUs' is 8" in refused(cloud, "-p", "f16s")
 
 
 def test_quota_for_an_array(cloud, azure):
     azure.set_compute("f16s", quota=8)
-    assert "vCPU quota of 8" in refused(cloud, "-p", "f16s", "--array=1-40")
+    assert "the job can never start" in refused(cloud, "-p", "f16s", "--array=1-40")
 
 
 def test_a_compute_that_never_was(cloud):

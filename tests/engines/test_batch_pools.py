@@ -49,7 +49,7 @@ def test_an_account_alone_is_a_cluster_that_doctor_checks(cloud, batch):
     listed = json.loads(cloud.out("stint", "cluster", "list", "--format", "json"))
     assert [row["engine"] for row in listed if row["current"]] == ["batch"]
     assert "small* (1 x Standard_F2s_v2)" in cloud.out("stint", "doctor", "--submit")
-    assert "Batch account" in cloud.refusal("stint", "compute", "list")[1]
+    assert cloud.out("stint", "compute", "list").splitlines()[1].split()[:2] == ["small", "pool"]
 
 
 def test_an_account_with_no_storage_says_how_to_link_some(cloud, batch):
@@ -108,7 +108,7 @@ def test_a_container_is_sent_what_it_needs_to_reach_storage(cloud, batch):
     ("options", "cause"),
     [
         (["--container", "ubuntu"], "not made to run containers"),
-        (["--environment", "mine"], "--environment is not supported"),
+        (["--environment", "mine"], "--environment can only be 'active'"),
         (["--datamover=datastore"], "--datamover=datastore is not supported"),
         (["-c", "3"], "CPU count"),
         (["-N", "2"], "inter-node communication"),

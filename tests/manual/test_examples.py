@@ -165,6 +165,7 @@ def test_reports(site, page):
 @of_page("docs/azure-setup.md")
 def test_azure_setup(cloud, azure, page):
     subscription, group, workspace = forget_the_workspace(cloud)
+    del cloud.env["STINT_AZURE_MOUNTS"]  # that share is the forgotten workspace's
     follow(cloud, page, within=("sh", "-c", 'echo y | "$@"', "sh"), ID=subscription, RG=group, NAME=workspace)
     assert azure.jobs("lab") != []
 

@@ -15,7 +15,8 @@ READINGS = {
     "queue": "squeue -o '%i %j %T %r %E %l'",
     "script": "scontrol write batch_script 1 -",
     "seff": "seff 1",
-    "sweeps": "ARM_CLOUD_METADATA_URL=$(cat cloud-url) stint usage -M lab --offline --sweeps --long --format csv",
+    "sweeps": "ARM_CLOUD_METADATA_URL=$(cat cloud-url) stint usage -M lab --offline --sweeps --long --format csv"
+    " | cut -d, -f-27",  # later releases add columns at the end
     "months": "stint usage -M local --offline --by month --format csv",
     "stored-run": "stint export perun_results/true.hdf5 csv >/dev/null && cat perun_results/true*.csv",
 }

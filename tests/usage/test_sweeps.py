@@ -46,7 +46,7 @@ def test_dates_and_durations_are_as_pandas_writes_them(cloud, azure):
 def test_an_empty_workspace_has_only_the_header(cloud):
     assert report(cloud, "--sweeps", "--format", "csv").stdout == ",".join(COLUMNS) + "\n"
     assert report(cloud, "--sweeps", "--format", "json").stdout == "[]\n"
-    assert report(cloud, "--sweeps").stdout.split() == COLUMNS
+    assert report(cloud, "--sweeps").stdout.split() == [*COLUMNS, "name"]
 
 
 def test_the_long_report_prices_the_trials_and_not_the_sweep(cloud, azure):
@@ -93,6 +93,7 @@ def test_the_long_report_prices_the_trials_and_not_the_sweep(cloud, azure):
             "co2_kg": watts * hours / 1000 * 1.14 * 0.396,
             "energy_source": "estimated",
             "lower_bounds": None,
+            "name": None,
         }
     )
 
@@ -166,7 +167,11 @@ def test_names_stay_text(cloud, azure):
     assert [row[1] for row in cells] == [row[2] for row in cells] == [f"'{name}" for name in names[:3]] + names[3:]
     assert list(rows(cloud, "--sweeps")) == names
     table = report(cloud, "--sweeps").stdout.splitlines()
-    assert (len(table), len(set(map(len, table))), "\x1b" in table[-1]) == (6, 1, False)
+    assert (len(table), len({len(line.removesuffix("name").rstrip()) for line in table}), "\x1b" in table[-1]) == (
+        6,
+        1,
+        False,
+    )
 
 
 def test_the_output_file_is_whole_or_untouched(cloud, azure):

@@ -39,6 +39,23 @@ Result<std::string> deploy::run_az(const Words& words) {
     return fail(Fault::System, "az failed: " + azure::safe_tail(said.errors), advice);
 }
 
+static Verb validate_verb() {
+    return {"validate",
+            "",
+            "Runs 'stint doctor --submit'.",
+            deploy::validate,
+            0,
+            0,
+            {{"partition", 'p', "NAME", "where to run its jobs"},
+             {"timeout", 0, "SECONDS", "how long to wait for each; 1800 by default"},
+             {"keep", 0, "", "leave its jobs and their folder"},
+             {"include-container", 0, "", "also register the containers"},
+             {"container-path", 0, "DIR", "where those are; environments by default"},
+             {"include-dask", 0, "", "is skipped, as in amlhpc"},
+             {"invite-user", 0, "USER", "also invite and uninvite this user"},
+             {"verbose", 'v', "", "has no effect: every check is printed"}}};
+}
+
 Result<int> deploy_command(const Words& words) {
     const Option name{"name", 'n', "NAME", "the profile's name"};
     const Option no_current{"no-current", 0, "", "do not make it the current profile"};
@@ -108,20 +125,7 @@ Result<int> deploy_command(const Words& words) {
          {{"file", 'f', "FILE", "standard input by default"}, no_current, then_check}},
         {"invite", "USER", "Gives a user a role on the workspace, with az.", deploy::invite, 1, 1, access},
         {"uninvite", "USER", "Takes it away.", deploy::uninvite, 1, 1, access},
-        {"validate",
-         "",
-         "Runs 'stint doctor --submit'.",
-         deploy::validate,
-         0,
-         0,
-         {{"partition", 'p', "NAME", "where to run its jobs"},
-          {"timeout", 0, "SECONDS", "how long to wait for each; 1800 by default"},
-          {"keep", 0, "", "leave its jobs and their folder"},
-          {"include-container", 0, "", "also register the containers"},
-          {"container-path", 0, "DIR", "where those are; environments by default"},
-          {"include-dask", 0, "", "is skipped, as in amlhpc"},
-          {"invite-user", 0, "USER", "also invite and uninvite this user"},
-          {"verbose", 'v', "", "has no effect: every check is printed"}}},
+        validate_verb(),
     };
     const auto is_asked = [&](const std::string& word) {
         return std::ranges::contains(verbs, word, &Verb::name) || word == "-h" || word == "--help";
