@@ -23,8 +23,8 @@ def dialects(sizes: Sizes) -> list[Row]:
     return [
         Row("qsub", seconds, qsub, "sbatch", sbatch, Ratio(1.1)),
         Row("bsub", seconds, bsub, "sbatch", sbatch, Ratio(1.1)),
-        Row(f"qstat, {load}", seconds, qstat, "squeue", squeue),
-        Row(f"bjobs, {load}", seconds, bjobs, "squeue", squeue),
+        Row(f"qstat, {load}", seconds, qstat, "squeue", squeue, Ratio(2)),
+        Row(f"bjobs, {load}", seconds, bjobs, "squeue", squeue, Ratio(2)),
     ]
 
 

@@ -21,7 +21,7 @@ foreach(kind gch pch)
 endforeach()
 
 stint_room(stint_os os stint_core Threads::Threads)
-stint_room(stint_results results stint_os)
+stint_room(stint_results results stint_os nlohmann_json::nlohmann_json)
 stint_room(stint_protocol protocol stint_os)
 target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 configure_file(protocol/version.cpp.in version.cpp @ONLY)

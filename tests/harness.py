@@ -1,6 +1,7 @@
 """Drives the real programs against a private state folder."""
 
 import contextlib
+import email
 import json
 import os
 import pty
@@ -23,6 +24,11 @@ AZURE = ("SUBSCRIPTION", "CI_RESOURCE_GROUP", "CI_WORKSPACE", "AMLHPC_CLUSTER")
 
 # For job scripts: say that it has started, then run until the test creates the file "go".
 GATE = "touch started; for i in $(seq 6000); do [ -e go ] && break; sleep 0.05; done"
+
+
+SENDMAIL = """#!/bin/sh
+cd {} && {{ echo "X-Arguments: $*"; cat; }} >.draft && mv .draft "$(date +%s%N)"
+"""
 
 
 def require(present, what):
@@ -138,6 +144,11 @@ class Site:
         self.env["HOME"] = str(self.user_home)
         self.configure()
         self.run(STINT, "link", "--force", self.bin)
+        # It comes before any real one, so no test sends mail.
+        self.mailbox = folder / "mail"
+        self.mailbox.mkdir(exist_ok=True)
+        (self.bin / "sendmail").write_text(SENDMAIL.format(shlex.quote(str(self.mailbox))))
+        (self.bin / "sendmail").chmod(0o755)
 
     def configure(self, text="", cpus=2, memory="4G"):
         """Writes config.toml; `text` continues its [clusters.local] table."""
@@ -209,6 +220,9 @@ class Site:
         wait_for(lambda: self.read(name).endswith("\n"))
         return self.read(name).split()
 
+    def mail(self):
+        return [email.message_from_string(path.read_text()) for path in sorted(self.mailbox.glob("[0-9]*"))]
+
     def open_gate(self, name="go"):
         (self.work / name).touch()
 
@@ -227,5 +241,5 @@ class Site:
     def close(self):
         self.configure()
         if self.run("scancel", "--me", "--full", "--signal=KILL", check=False).returncode == 0:
-            wait_for(lambda: not self.run("squeue", "-h", check=False).stdout)
+            wait_for(lambda: not self.run("squeue", "-h", "-o", "%i", check=False).stdout)
         self.run("stint", "controller", "stop", check=False)

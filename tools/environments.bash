@@ -63,6 +63,11 @@ use_test_environment() {
     export test_prefix=$prefix
 }
 
+use_workflows_environment() {
+    environment workflows tools/env/workflows.yml tools/env/workflows-requirements.txt
+    export STINT_WORKFLOWS_PREFIX=$prefix
+}
+
 use_perun_environment() {
     environment perun tools/env/perun.yml tools/env/perun-requirements.txt
     export STINT_PERUN_PREFIX=$prefix

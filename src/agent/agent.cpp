@@ -10,6 +10,7 @@
 #include "protocol/channel.hpp"
 #include "protocol/run_journal.hpp"
 
+#include "agent/step_shrinking.hpp"
 #include <algorithm>
 #include <csignal>
 #include <unistd.h>
@@ -211,6 +212,13 @@ private:
         if (peer.is_owner) supervisor_.stop(StopCause::Cancelled);
     }
 
+    void accept_step(Peer& peer, protocol::StartStep request) {
+        const auto change = launch_.job.spec.rehearsal && !peer.is_router ? shrink_step(request, launch_.job) : "";
+        if (!change.empty()) send(peer, protocol::Output{.is_error = true, .bytes = change});
+        if (!logical_ || peer.is_router) peer.queued = std::move(request);
+        else logical_->router().accept(std::exchange(peer.channel, {}), std::move(request));
+    }
+
     void obey(Peer& peer, protocol::ToAgent& message) {
         const auto parts = peer.step ? supervisor_.find(*peer.step) : std::vector<RunningStep*>{};
         auto* const step = parts.empty() ? nullptr : parts[0];
@@ -224,10 +232,7 @@ private:
                               [&](const protocol::Signal& signal) {
                                   supervisor_.signal(signal, peer.step.value_or(PartId{}).node);
                               },
-                              [&](protocol::StartStep& request) {
-                                  if (!logical_ || peer.is_router) peer.queued = std::move(request);
-                                  else logical_->router().accept(std::exchange(peer.channel, {}), std::move(request));
-                              },
+                              [&](protocol::StartStep& request) { accept_step(peer, std::move(request)); },
                               [&](const protocol::Gathered& gathered) {
                                   if (step != nullptr) step->take_gathered(gathered);
                               },

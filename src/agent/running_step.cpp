@@ -256,8 +256,6 @@ Step RunningStep::finish() {
 }
 
 bool RunningStep::tasks_have_ended() const { return std::ranges::none_of(tasks_, &Task::running); }
-bool RunningStep::any_task_has_ended() const { return !std::ranges::all_of(tasks_, &Task::running); }
-
 std::array<int, 2> RunningStep::output_files() const {
     return {tasks_[0].output_file.get(), tasks_[0].error_file.get()};
 }

@@ -66,7 +66,7 @@ public:
     Step finish();
 
     [[nodiscard]] bool tasks_have_ended() const;
-    [[nodiscard]] bool any_task_has_ended() const;
+
     // When it was last measured.
     [[nodiscard]] Bytes memory_in_use() const { return memory_in_use_; }
     [[nodiscard]] const Step& record() const { return record_; }

@@ -167,6 +167,9 @@ Result<> RunningStep::start() {
             end_task(index, record_.id == StepId::Batch ? streams_failed : ExitStatus{.code = 1});
             continue;
         }
+        if (const auto& rehearsal = launch_->job.spec.rehearsal; rehearsal && record_.id == StepId::Batch) {
+            for (const auto& change : rehearsal->changes) complain(index, fmt("{}{}\n", rehearsal_lead, change));
+        }
         auto command = index == 0 && planned_ ? std::move(*planned_) : command_for(index);
         if (access(command.directory.c_str(), X_OK) != 0) {
             complain(index, fmt("{}couldn't chdir to `{}': {}: going to /tmp instead\n", node_error, command.directory,

@@ -111,13 +111,10 @@ void Steps::advance_part(Part& part, Duration now, bool is_job_ending) {
         part.warn_at.reset();
         step.signal_all(request.warning->signal);
     }
-    if (request.wait_after_first_exit && step.any_task_has_ended() && !part.kill_at)
-        part.limit_at = std::min(part.limit_at.value_or(Duration::max()), now + *request.wait_after_first_exit);
     if (!is_job_ending) {
         if (step.is_aborted() && !part.kill_at)
             terminate(part, now + std::min<Duration>(abort_grace, launch_->kill_wait));
-        if (part.limit_at && now >= *part.limit_at)
-            stop(part.id, request.time_limit ? StopCause::TimeLimit : StopCause::Cancelled, now);
+        if (part.limit_at && now >= *part.limit_at) stop(part.id, StopCause::TimeLimit, now);
         if (request.kill_on_bad_exit && !step.record().exit.ok() && !step.tasks_have_ended())
             stop(part.id, StopCause::Cancelled, now);
     }

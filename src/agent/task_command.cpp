@@ -7,6 +7,7 @@
 #include "protocol/job_folders.hpp"
 #include "protocol/python_package.hpp"
 
+#include "protocol/command_links.hpp"
 #include <algorithm>
 #include <fcntl.h>
 
@@ -51,10 +52,11 @@ void add_agent_variables(Environment& environment, const protocol::Launch& launc
     if (!launch.meter.empty() && !environment.contains(meter::depth_variable))
         environment[meter::regions_variable] = launch.regions_folder;
     auto& path = environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
-    const auto srun = os::find_program("srun", path, launch.job.spec.work_dir);
+    const auto telling = protocol::telling_command(launch.command_folder);
+    const auto found = os::find_program(telling, path, launch.job.spec.work_dir);
     const bool has_ours = launch.job.spec.backend().has_own_steps
                               ? path.starts_with(launch.command_folder + ':')
-                              : srun && os::same_file(*srun, launch.command_folder + "/srun");
+                              : found && os::same_file(*found, os::absolute_path(telling, launch.command_folder));
     if (!has_ours) path.insert(0, launch.command_folder + ':');
 }
 

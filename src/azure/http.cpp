@@ -4,6 +4,7 @@
 #include "azure/json.hpp"
 #include "os/files.hpp"
 
+#include "os/host.hpp"
 #include <algorithm>
 #include <azure/core/credentials/credentials.hpp>
 #include <azure/core/exception.hpp>
@@ -69,7 +70,10 @@ public:
 private:
     static http::CurlTransportOptions options(const Environment& variables, const std::string& proxy) {
         http::CurlTransportOptions options;
-        options.Proxy = proxy;
+        // An empty one keeps libcurl from reading ours, but makes the SDK word its requests as if for a proxy.
+        if (!proxy.empty() ||
+            !first_of(os::current_environment(), "http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY").empty())
+            options.Proxy = proxy;
         options.CAInfo = trusted_certificates(variables);
         options.CAPath = first_of(variables, "SSL_CERT_DIR");
         options.ConnectionTimeout = connection_limit;

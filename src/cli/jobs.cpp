@@ -8,14 +8,22 @@
 namespace stint::cli {
 namespace {
 
-void translate(Job& job, Dialect viewer) {
-    if (job.spec.dialect != viewer && job.spec.is_batch()) job.spec.streams = dialects::stream_paths(job);
+void translate(Job& job, Viewer viewer) {
+    if (viewer && job.spec.dialect != viewer && job.spec.is_batch()) job.spec.streams = dialects::stream_paths(job);
 }
 
 } // namespace
 
 bool passes(const Words& filter, std::string_view value) {
     return filter.empty() || std::ranges::contains(filter, value);
+}
+
+bool passes_any(const Words& filter, const Words& values) {
+    return filter.empty() || std::ranges::find_first_of(filter, values) != filter.end();
+}
+
+bool passes_nodes(const Words& filter, const Job& job) {
+    return passes(filter, job.placement.node) || passes_any(filter, job.placement.hosts);
 }
 
 bool passes_partitions(const Words& filter, const JobSpec& spec) {
@@ -25,7 +33,7 @@ bool passes_partitions(const Words& filter, const JobSpec& spec) {
 }
 
 Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, const std::function<void(Job&)>& visit,
-                    Dialect viewer) {
+                    Viewer viewer) {
     Job job;
     bool sound = true;
     std::vector<JobId> seen; // in order; a controller's successor begins the list again
@@ -46,14 +54,14 @@ Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, cons
     return sound ? Result<>() : fail(Fault::System, "the controller's list of jobs cannot be read");
 }
 
-Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request, Dialect viewer) {
+Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request, Viewer viewer) {
     std::vector<Job> jobs;
     TRY(visit_jobs(home, std::move(request), [&](Job& job) { jobs.push_back(job); }, viewer));
     return jobs;
 }
 
 Result<> visit_history(const protocol::Home& home, protocol::History query,
-                       const std::function<void(protocol::Run&)>& visit, Dialect viewer) {
+                       const std::function<void(protocol::Run&)>& visit, Viewer viewer) {
     while (true) {
         auto page = TRY(protocol::ask(home, query));
         for (auto& run : page.runs) {

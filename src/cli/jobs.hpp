@@ -7,17 +7,21 @@ namespace stint::cli {
 
 // True if the filter is empty, or has the value.
 bool passes(const Words& filter, std::string_view value);
+bool passes_any(const Words& filter, const Words& values);
+bool passes_nodes(const Words& filter, const Job& job);
 // By the name of its partition, or by the alias that it was submitted to.
 bool passes_partitions(const Words& filter, const JobSpec& spec);
+
+using Viewer = std::optional<Dialect>; // absent for one that shows no file's name
 
 // A job of another dialect than the `viewer` comes with its streams' names filled in.
 // The jobs are handed over one at a time, in a record that is reused.
 Result<> visit_jobs(const protocol::Home& home, protocol::ListJobs request, const std::function<void(Job&)>& visit,
-                    Dialect viewer = Dialect::Slurm);
+                    Viewer viewer = Dialect::Slurm);
 Result<std::vector<Job>> list_jobs(const protocol::Home& home, protocol::ListJobs request,
-                                   Dialect viewer = Dialect::Slurm);
+                                   Viewer viewer = Dialect::Slurm);
 Result<> visit_history(const protocol::Home& home, protocol::History query,
-                       const std::function<void(protocol::Run&)>& visit, Dialect viewer = Dialect::Slurm);
+                       const std::function<void(protocol::Run&)>& visit, Viewer viewer = Dialect::Slurm);
 // Narrows a folded record to the tasks that `refs` name.
 void narrow_to(Job& job, const std::vector<JobRef>& refs);
 // Visits each task of a folded record as a job, and any other record as it is.

@@ -14,6 +14,7 @@
 #include "protocol/command_links.hpp"
 #include "protocol/python_package.hpp"
 
+#include "results/json.hpp"
 #include <algorithm>
 #include <filesystem>
 #include <unistd.h>
@@ -24,6 +25,25 @@ namespace {
 using dialects::Option;
 constexpr Option help_option{"help", 'h', "", "show this"};
 constexpr Option amlhpc_option{"amlhpc", 0, "", "give those that amlhpc has its flags and output"};
+
+constexpr Option only_option{"only", 0, "slurm|pbs|lsf", "only that scheduler's, also in the jobs that they submit"};
+
+Result<Commands> chosen_commands(const dialects::Arguments& arguments) {
+    if (!arguments.has("only")) return Commands::All;
+    const auto commands = protocol::parse_commands(lowercase(arguments.value("only").value_or("")));
+    if (!commands) return fail(Fault::Usage, "--only takes slurm, pbs or lsf");
+    if (arguments.has("amlhpc"))
+        return fail(Fault::Usage, "--only does not go with --amlhpc, whose commands are of all three");
+    return *commands;
+}
+
+// As a word for the shell. What an earlier `stint env` put there would bring back the other commands.
+std::string rest_of_path(const std::string& own_folder) {
+    auto folders = split(std::getenv("PATH") != nullptr ? std::getenv("PATH") : "", ':');
+    if (std::erase_if(folders, [&](std::string_view folder) { return Mount{own_folder}.holds(folder); }) == 0)
+        return R"("$PATH")";
+    return shell_quote(join(Words(folders.begin(), folders.end()), ":"));
+}
 
 // Absent when the help was asked for, and has been printed.
 Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
@@ -38,7 +58,7 @@ Result<std::optional<dialects::Arguments>> read_arguments(std::string_view usage
 }
 
 // The commands on PATH that are not ours, and that links in `folder` would replace or come before.
-Words hidden_by_links(const std::string& folder) {
+Words hidden_by_links(const std::string& folder, Commands commands) {
     const auto search_path = os::variable("PATH").value_or("");
     const auto folders = split_list(search_path, ":");
     const auto resolved = [](const std::string& path) { // the folder may not exist yet
@@ -47,7 +67,7 @@ Words hidden_by_links(const std::string& folder) {
     };
     const auto own_place = std::ranges::find(folders, resolved(folder), resolved);
     Words hidden;
-    for (const auto& name : protocol::command_names()) {
+    for (const auto& name : protocol::command_names(commands)) {
         Words rivals{os::absolute_path(name, folder)};
         std::transform(own_place, folders.end(), std::back_inserter(rivals),
                        [&](const auto& other) { return os::absolute_path(name, other); });
@@ -66,9 +86,12 @@ Result<int> print_status(const protocol::Home& home, const std::string& format) 
     const auto health = TRY(protocol::ask(home, protocol::Status{}));
     const auto started = os::local_time_text(health.started, "%FT%T%z");
     if (format == "json") {
-        print(fmt(R"({{"pid": {}, "version": "{}", "started": "{}", "running": {}, "pending": {}}})"
-                  "\n",
-                  health.pid, protocol::version, started, health.running, health.pending));
+        print(results::json_line({{"pid", health.pid},
+                                  {"version", protocol::version},
+                                  {"started", started},
+                                  {"running", health.running},
+                                  {"pending", health.pending}}) +
+              '\n');
     } else if (format == "csv") {
         print(fmt("pid,version,started,running,pending\n{},{},{},{},{}\n", health.pid, protocol::version, started,
                   health.running, health.pending));
@@ -120,22 +143,24 @@ Result<int> become(const std::string& program, std::string command, Words words)
 
 Result<int> env(const Words& words) {
     constexpr auto usage =
-        "eval \"$(stint env [--amlhpc])\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and "
+        "eval \"$(stint env [OPTIONS])\"\nPuts sbatch, squeue and the rest first on this shell's PATH, and "
         "stint's Python package on its PYTHONPATH.";
-    const auto arguments = TRY(read_arguments(usage, std::array{amlhpc_option, help_option}, words, 0));
+    const auto arguments = TRY(read_arguments(usage, std::array{only_option, amlhpc_option, help_option}, words, 0));
     if (!arguments) return 0;
     const auto home = TRY(protocol::Home::from_environment());
-    const auto folder = home.command_folder();
+    const auto commands = TRY(chosen_commands(*arguments));
+    const auto folder = protocol::CommandChoice{commands}.folder_in(home.command_folder());
     if (folder.contains(':'))
         return fail(Fault::System, folder + " has a colon, so it cannot be on PATH", "use 'stint link DIR'");
-    TRY(protocol::link_commands(folder));
+    TRY(protocol::link_commands(folder, commands));
     TRY(os::replace_link(protocol::stint_program(), folder + "/stint"));
     auto folders = shell_quote(folder);
     if (arguments->has("amlhpc")) {
         TRY(link_amlhpc_commands(folder + "/for-amlhpc"));
         folders.insert(0, shell_quote(folder + "/for-amlhpc") + ':');
     }
-    print(fmt("export PATH={}:\"$PATH\"\n", folders));
+    print(fmt("export PATH={}:{}\n", folders,
+              commands == Commands::All ? R"("$PATH")" : rest_of_path(home.command_folder())));
     TRY(protocol::unpack_python_package(home.python_folder()));
     print(fmt("export PYTHONPATH={}\"${{PYTHONPATH:+:$PYTHONPATH}}\"\n", shell_quote(home.python_folder())));
     return 0;
@@ -143,18 +168,18 @@ Result<int> env(const Words& words) {
 
 Result<int> link(const Words& words) {
     constexpr std::array options{
-        Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, amlhpc_option,
-        help_option};
+        Option{"force", 'f', "", "even if that hides or replaces another scheduler's commands"}, only_option,
+        amlhpc_option, help_option};
     const auto arguments = TRY(read_arguments(
-        "stint link [--force] [--amlhpc] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options,
-        words, 1));
+        "stint link [OPTIONS] DIR\nMakes sbatch, squeue and the rest in DIR, as links to stint.", options, words, 1));
     if (!arguments) return 0;
     const auto& folder = arguments->operands[0];
-    if (const auto hidden = hidden_by_links(folder); !hidden.empty() && !arguments->has("force")) {
+    const auto commands = TRY(chosen_commands(*arguments));
+    if (const auto hidden = hidden_by_links(folder, commands); !hidden.empty() && !arguments->has("force")) {
         return fail(Fault::System, fmt("links in {} would hide {}", folder, join(hidden, ", ")),
                     "add --force if that is what you want");
     }
-    TRY(protocol::link_commands(folder));
+    TRY(protocol::link_commands(folder, commands));
     if (arguments->has("amlhpc")) TRY(link_amlhpc_commands(folder));
     return 0;
 }

@@ -37,6 +37,14 @@ void StepRelay::begin(const protocol::StepStarted& started) {
     started_ = started;
     input_wanted_ = settings_.send_input;
     if (was_queued_) say("Step created for " + step_name());
+    if (settings_.is_verbose) {
+        std::map<std::string, std::vector<TaskIndex>> by_node;
+        for (TaskIndex task = 0; task < started.step.tasks; ++task)
+            by_node[task < started.task_nodes.size() ? started.task_nodes[task] : started.node].push_back(task);
+        for (const auto& [node, tasks] : by_node)
+            say(fmt("launching {} on host {}, {} tasks: [{}]", step_name(), node, tasks.size(),
+                    slurm::tasks_text(TaskSet::of(tasks))));
+    }
     if (settings_.terminal) raw_input_.emplace();
 }
 
@@ -77,6 +85,31 @@ void StepRelay::report_failures() {
     }
 }
 
+void StepRelay::on_task_end(const protocol::TaskEnded& ended) {
+    worst_ = worse(worst_, ended.exit == out_of_memory ? ExitStatus{.code = 1} : ended.exit);
+    if (settings_.on_task_end) return settings_.on_task_end(ended);
+    if (const auto wait = settings_.wait_after_first_exit; wait && ended_tasks_.empty())
+        end_others_at_ = os::tick() + *wait;
+    ended_tasks_.push_back(ended.task);
+    if (settings_.is_verbose)
+        say(fmt("task {} of {} has ended with status {}", ended.task, step_name(), ended.exit.shell_code()));
+    if (ended.exit.ok() || !settings_.owns_step) return;
+    failures_.push_back(ended);
+    report_failures_at_ = report_failures_at_.value_or(os::tick() + failure_window);
+}
+
+void StepRelay::end_other_tasks() {
+    end_others_at_.reset();
+    const auto step = started_.value_or(protocol::StepStarted{}).step;
+    const auto ended = TaskSet::of(ended_tasks_);
+    say(fmt("First task exited {}s ago", settings_.wait_after_first_exit.value_or(Seconds{}).count()));
+    for (const auto& [tasks, state] :
+         {std::pair(TaskSet{{{0, step.tasks - 1}}}.without(ended), "running"), std::pair(ended, "exited")})
+        say(fmt("{} task{} {}: {}", step_name(), tasks.size() > 1 ? "s" : "", slurm::tasks_text(tasks), state));
+    say("Terminating " + step_name());
+    send(protocol::Signal{.number = SIGKILL, .step = step.id});
+}
+
 Result<> StepRelay::take(const protocol::FromAgent& message) {
     if (const auto* error = std::get_if<Error>(&message)) return std::unexpected(*error);
     std::visit(Overloaded{[&](protocol::StepQueued) {
@@ -87,13 +120,7 @@ Result<> StepRelay::take(const protocol::FromAgent& message) {
                           [&](const protocol::StepStarted& started) { begin(started); },
                           [&](const protocol::Output& output) { show(output); },
                           [&](protocol::InputWanted) { input_wanted_ = settings_.send_input; },
-                          [&](const protocol::TaskEnded& ended) {
-                              worst_ = worse(worst_, ended.exit == out_of_memory ? ExitStatus{.code = 1} : ended.exit);
-                              if (settings_.on_task_end) return settings_.on_task_end(ended);
-                              if (ended.exit.ok() || !settings_.owns_step) return;
-                              failures_.push_back(ended);
-                              report_failures_at_ = report_failures_at_.value_or(os::tick() + failure_window);
-                          },
+                          [&](const protocol::TaskEnded& ended) { on_task_end(ended); },
                           [&](const protocol::Abort& failure) {
                               if (!std::exchange(aborted_, aborted_.value_or(failure.exit)))
                                   print_error(
@@ -148,6 +175,7 @@ Result<ExitStatus> StepRelay::run() {
             return started_ ? fail(Fault::System, "the job's agent has gone")
                             : fail(Fault::AlreadyFinished, "the job has ended");
         if (report_failures_at_ && os::tick() >= *report_failures_at_) report_failures();
+        if (end_others_at_ && os::tick() >= *end_others_at_) end_other_tasks();
         os::Poller poller;
         signals_->watch(poller, [this](int number) { on_signal(number); });
         agent_.watch(poller);
@@ -156,6 +184,7 @@ Result<ExitStatus> StepRelay::run() {
         else if (input_wanted_)
             poller.wake_after(std::chrono::milliseconds(250)); // until it is in the foreground again
         poller.wake_at(report_failures_at_);
+        poller.wake_at(end_others_at_);
         poller.wait();
     }
     raw_input_.reset();

@@ -24,6 +24,8 @@ public:
         std::optional<std::uint32_t> only_errors_of;
         std::function<void(const protocol::TaskEnded&)> on_task_end; // takes the place of the report of failures
         int input = 0;
+        bool is_verbose = false;
+        std::optional<Seconds> wait_after_first_exit;
     };
 
     // The signals that a relay must be given.
@@ -49,6 +51,8 @@ private:
     void show(const protocol::Output& output);
     void show_lines(std::uint32_t task, bool is_error, std::string_view lines);
     void report_failures();
+    void on_task_end(const protocol::TaskEnded& ended);
+    void end_other_tasks();
     void say(std::string_view text) const;
     void send(const protocol::ToAgent& message) { agent_.send(message); }
     [[nodiscard]] std::string step_name() const;
@@ -62,6 +66,8 @@ private:
     std::vector<protocol::TaskEnded> failures_; // gathered for a moment, so that like ones share a line
     std::optional<os::Tick> report_failures_at_;
     std::optional<os::Tick> last_interrupt_;
+    std::optional<os::Tick> end_others_at_;
+    std::vector<TaskIndex> ended_tasks_;
     ExitStatus worst_;
     std::optional<ExitStatus> aborted_;
     Result<> written_;

@@ -9,6 +9,7 @@
 #include "os/spawn.hpp"
 #include "protocol/command_links.hpp"
 
+#include "cli/rehearsing.hpp"
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,9 +55,13 @@ Result<> lend_launcher(const protocol::Home& home) {
 } // namespace
 
 Result<protocol::Accepted> submit_job(const protocol::Home& home, protocol::Submit request) {
+    request.spec.commands = protocol::linked_commands();
+    const bool has_error_file = request.spec.is_batch() && !request.dry_run;
     protocol::Request asked(std::move(request));
     const auto ask = [&] {
-        return protocol::converse(home, asked).and_then(protocol::expect<protocol::Accepted, protocol::Reply>);
+        auto accepted = protocol::converse(home, asked).and_then(protocol::expect<protocol::Accepted, protocol::Reply>);
+        if (accepted && !has_error_file) tell_changes(accepted->changes);
+        return accepted;
     };
     if (auto accepted = ask(); accepted || accepted.error().fault != Fault::NeedsLauncher) return accepted;
     // One that is started inside a job would end with it.

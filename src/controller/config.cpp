@@ -26,12 +26,14 @@ public:
     Result<Config> read(const toml::table& root) {
         Config config;
         for (const auto& [section, clusters] : root) {
-            if (section == "default" || section == "keep_days") continue;
+            if (section == "default" || section == "keep_days" || section == "notify") continue;
             if (section != "clusters" || !clusters.is_table())
                 return wrong(clusters, fmt("unknown setting '{}'; settings go under [clusters.local]", section.str()));
             for (const auto& [name, cluster] : *clusters.as_table())
                 config.clusters.emplace(name.str(), TRY(read_cluster(name.str(), cluster)));
         }
+        key_ = "notify";
+        if (const auto* given = root.get(key_)) config.notify = TRY(notify(*given));
         key_ = "keep_days";
         if (const auto* days = root.get(key_)) config.keep_details = std::chrono::days(TRY(number(*days, 1, 36'500)));
         if (const auto* chosen = root.get("default")) {
@@ -78,7 +80,7 @@ private:
             return wrong(
                 value,
                 fmt("unknown setting '{}'; there are aliases, accounts, prolog, epilog, kill_wait, requeue_delay, "
-                    "prices, metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
+                    "notify, prices, metering, pue, emissions_factor, cpu_tdp, memory_watts_per_gb, {}",
                     key_,
                     is_local_ ? "vm_size, cpus, memory, gpus, features, nodes, enforce_memory and bind_cpus"
                     : is_slurm
@@ -102,6 +104,7 @@ private:
         else if (key_ == "accounts") config.accounts = TRY(words(value));
         else if (key_ == "prolog") config.prolog = TRY(file(value));
         else if (key_ == "epilog") config.epilog = TRY(file(value));
+        else if (key_ == "notify") config.notify = TRY(notify(value));
         else if (key_ == "prices") config.prices = TRY(file(value));
         else if (key_ == "kill_wait") config.kill_wait = Seconds(TRY(number(value, 0, day)));
         else if (key_ == "requeue_delay") config.requeue_delay = Seconds(TRY(number(value, 0, day)));
@@ -167,6 +170,12 @@ private:
         auto given = value.value_or(std::string());
         if (given.empty()) return must_be(value, "a name in quotes");
         return given;
+    }
+
+    [[nodiscard]] Result<std::string> notify(const toml::node& value) const {
+        const auto given = value.value_or(std::string());
+        if (trim(given).empty()) return must_be(value, "a shell command or a webhook's URL, in quotes");
+        return std::string(trim(given));
     }
 
     [[nodiscard]] Result<azure::SignIn> sign_in(const toml::node& value) const {

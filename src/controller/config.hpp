@@ -23,6 +23,7 @@ struct ClusterConfig {
     std::optional<double> pue;
     std::optional<double> emissions_factor; // g CO2e/kWh
     std::string prices;                     // a path
+    std::string notify;                     // a shell command or a URL
     // For any but this machine.
     std::optional<WorkspaceAddress> address;
     std::optional<azure::SignIn> sign_in;
@@ -47,6 +48,7 @@ struct ClusterConfig {
 
 struct Config {
     std::string default_cluster;
+    std::string notify;                 // for a cluster that has none of its own
     std::chrono::days keep_details{90}; // scripts and profiles, after a job has ended
     std::map<std::string, ClusterConfig, std::less<>> clusters;
 

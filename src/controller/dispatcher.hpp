@@ -39,6 +39,7 @@ private:
 
     // In dispatcher_submission.cpp.
     Result<protocol::Accepted> admit_job(Job& job, Instant now);
+    Result<> adapt_rehearsal(JobSpec& spec, Instant now);
     Result<> foresee(const Job& job, protocol::Accepted& accepted, Instant now);
     Result<Job> parent_of(RemoteEngine& engine, const engines::remote::JobRequest& request, const Job& child,
                           Instant now);

@@ -8,8 +8,9 @@ namespace {
 // These could make the controller read or write elsewhere on this machine, or touch its other jobs.
 bool reaches_out(const Event* event) {
     const auto* const update = std::get_if<event::Update>(event);
-    return update != nullptr && (update->work_dir || update->output || update->error || update->name ||
-                                 update->dependencies || !update->attributes.empty());
+    return update != nullptr &&
+           (update->work_dir || update->output || update->error || update->name || update->dependencies ||
+            update->mail_user || update->appends || !update->attributes.empty());
 }
 
 } // namespace
@@ -61,7 +62,8 @@ Result<> Dispatcher::control_one(const JobRef& ref, const protocol::Action& acti
     }
     if (target.is_from_node) {
         if (reaches_out(event))
-            return fail(Fault::Refused, "A job's name, files and dependencies cannot be changed from inside a job");
+            return fail(Fault::Refused,
+                        "A job's name, files, mail address and dependencies cannot be changed from inside a job");
         std::erase_if(jobs, [&](const Job& job) {
             return job.is_foreign() || engines_->remote_of(job.spec.cloud) != target.engine;
         });

@@ -69,6 +69,7 @@ void Dispatcher::take_run(Job job, const engines::RunReport& report, Instant now
                   .value_or(job);
         if (job.spec.is_batch()) jobs_->ledger().save_step(job, script_step(job));
         job.lease = report.lease;
+        if (!job.spec.mail_events.empty()) jobs_->store(job, now); // its start is told, even if it has ended since
     }
     if (!is_active(job.state)) return jobs_->store(std::move(job), now);
     for (const auto& step : report.steps) jobs_->ledger().save_step(job, step);

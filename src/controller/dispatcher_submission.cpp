@@ -6,6 +6,7 @@
 #include "controller/machine_choice.hpp"
 #include "controller/payload.hpp"
 #include "controller/power_advice.hpp"
+#include "controller/rehearsal.hpp"
 #include "core/host_list.hpp"
 #include "offers/confinement.hpp"
 #include "offers/exports.hpp"
@@ -65,6 +66,18 @@ Result<protocol::Accepted> Dispatcher::admit_job(Job& job, Instant now) {
     return accepted;
 }
 
+Result<> Dispatcher::adapt_rehearsal(JobSpec& spec, Instant now) {
+    const auto& engine = *engines_->of({});
+    const auto partition = engine.layout().front();
+    TRY(detach_from_site(spec, partition, jobs_->ledger(), now));
+    auto as_it_is = spec;
+    as_it_is.rehearsal.reset();
+    as_it_is.resources.default_to(partition.default_memory_per_cpu);
+    if (partition.nodes.size() > 1) spread_over_logical_nodes(as_it_is, partition.nodes[0]);
+    if (!engine.check(as_it_is)) shrink_to_fit(spec, partition);
+    return {};
+}
+
 // For a dry run.
 Result<> Dispatcher::foresee(const Job& job, protocol::Accepted& accepted, Instant now) {
     const auto& engine = *engines_->of(job.spec);
@@ -93,6 +106,9 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     for (const auto* hook : {&settings.prolog, &settings.epilog}) TRY(read_hook(*hook));
     auto job = protocol::new_job(request, now);
     job.spec.cluster = target.cluster;
+    if (job.spec.rehearsal && is_elsewhere)
+        return fail(Fault::Input, "a rehearsal runs only on the machine that has the controller");
+    if (job.spec.rehearsal) TRY(adapt_rehearsal(job.spec, now));
     TRY(is_elsewhere ? tie_to_cloud(job.spec, request, target, settings) : keep_local(job.spec));
     if (is_elsewhere && !request.names_time_limit && !job.spec.deadline) job.spec.time_limit = settings.default_time;
     const bool is_rented = job.spec.backend().is_rented;
@@ -101,6 +117,7 @@ Result<protocol::Accepted> Dispatcher::submit(const protocol::Submit& request, c
     const auto* const other = cheapest_instead(job.spec, partitions);
     if (other != nullptr) job.spec.partition = other->name;
     auto accepted = TRY(admit_job(job, now));
+    accepted.changes = job.spec.rehearsal.value_or(Rehearsal{}).changes;
     if (job.spec.time_limit && latest_start(job).value_or(now) < now)
         return fail(Fault::BadTimeLimit, "the job cannot end before its deadline");
     notices = power_notices(job, target, now);

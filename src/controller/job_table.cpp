@@ -106,7 +106,10 @@ void JobTable::store(Job job, Instant now) {
         to_review_.insert(job.id);
     const bool turn_changes = has_rivals(job) && has_the_turn(job) != (old != nullptr && has_the_turn(*old));
     const Job summary{.id = job.id, .array_id = job.array_id, .task = job.task, .state = job.state};
+    const bool has_begun = job.started && (old == nullptr || old->state == State::Pending) && is_active(job.state);
+    const auto observed = observer_ && !job.spec.mail_events.empty() ? std::optional(job) : std::nullopt;
     put(std::move(job));
+    if (observed) observer_(*observed, has_begun, now);
     if (summary.state != State::Pending) wake_dependents(summary, now);
     else std::ranges::copy(queue_.counting(summary.array_id), std::inserter(to_review_, to_review_.end()));
     if (turn_changes && !is_finished(summary.state)) wake_rivals(summary.id, now);

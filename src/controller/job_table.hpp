@@ -18,6 +18,10 @@ public:
     JobId new_id() { return reserve_ids(1); }
     // Gives the first.
     JobId reserve_ids(std::uint32_t count);
+    // It is shown each job that asks for mail, once that is stored, and told whether it has just started.
+    using Observer = std::function<void(const Job& job, bool has_begun, Instant now)>;
+    void observe_by(Observer observer) { observer_ = std::move(observer); }
+
     // Records a new or changed job.
     void store(Job job, Instant now);
     // As `store`, for one whose dependencies were just admitted: some are a matter for the jobs that they name.
@@ -57,6 +61,7 @@ private:
 
     ledger::Ledger ledger_;
     std::function<bool(const JobSpec&)> fits_;
+    Observer observer_;
     Queue queue_;
     JobId last_id_{};
     std::set<JobId> to_review_;

@@ -17,11 +17,7 @@ constexpr std::size_t hook_bytes = 64U << 10U;
 Result<std::string> hook_text(std::string_view saved, const std::string& name) {
     if (looks_like_utf16(saved)) return fail(Fault::System, name + " is saved as UTF-16; save it as UTF-8");
     if (saved.contains('\0')) return fail(Fault::System, name + " has a NUL byte, so it is no shell script");
-    std::string text(without_byte_order_mark(saved));
-    // bash would take a carriage return for part of a word.
-    if (text.contains('\n')) std::erase(text, '\r');
-    else std::ranges::replace(text, '\r', '\n');
-    return text;
+    return with_unix_line_ends(saved);
 }
 
 Result<std::string> read_hook(const std::string& path) {

@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "protocol/codec.hpp"
 
+#include "engines/local/backfill.hpp"
 #include <algorithm>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ std::optional<JobId> Queries::first_in_line() const {
 Reason Queries::shown_reason(const Job& job, std::optional<JobId> first) const {
     if (job.state != State::Pending || job.reason != Reason::None) return job.reason;
     if (jobs_->queue().is_throttled(job)) return Reason::ArrayThrottle;
+    if (engines::local::waits_for_drained_node(sources_->engine->machine(), job.spec)) return Reason::NodeDrained;
     return job.id == first ? Reason::Resources : Reason::Priority;
 }
 
@@ -81,11 +83,14 @@ Queries::Answer Queries::operator()(const protocol::ListJobs& request) const {
         end_with(remote ? remote->reason : shown_reason(job, first));
     };
     if (request.jobs.empty()) {
-        queue.visit(add, [&](JobId id, std::string_view bytes, Reason reason) {
+        const auto add_packed = [&](JobId id, std::string_view bytes, Reason reason) {
             if (!context_->target.all && !context_->target.workspace.empty()) return;
             packed.bytes += bytes;
             end_with(reason != Reason::None ? reason : id == first ? Reason::Resources : Reason::Priority);
-        });
+        };
+        // Only a job's own record says whether a drain is in its way.
+        if (sources_->engine->machine().drains.empty()) queue.visit(add, add_packed);
+        else queue.visit(add);
         if (request.with_recent) TRY(jobs_->ledger().visit_finished_since(since, add));
         return packed;
     }

@@ -36,12 +36,15 @@ Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals si
                     }),
       preparation_(jobs_, engines_, config_, home.state()), sources_{&jobs_, &engine_, &engines_, &config_} {
     engine_.load_payloads_by([this](const Job& job) { return engines_.payload_of(job); });
+    jobs_.observe_by(std::bind_front(&Notifier::observe, &notifier_));
 }
 
 Result<> Server::open() {
     config_.refresh();
     engine_.configure(config_.settings().of(local_cluster).machine);
     TRY(dispatcher_.resume());
+    TRY(load_drains());
+    notifier_.resume();
 
     engine_.sweep();
     TRY(home_.prepare_sockets());
@@ -58,6 +61,7 @@ void Server::serve(const StateLock& state_lock) {
     }
     // A command that was not answered sees the connection close, and starts the next controller.
     if (state_lock.holds()) {
+        notifier_.wind_up();
         dispatcher_.take_reports(os::now());
 
         (void)dispatcher_.commit();
@@ -89,6 +93,7 @@ void Server::wait_for_work() {
     if (!commit_failed_) {
         for (auto* engine : engines_.remotes()) engine->watch(poller);
         job_requests_.watch(poller);
+        notifier_.watch(poller);
         if (const auto alarm = jobs_.queue().next_alarm())
             poller.wake_after(std::min<Duration>(*alarm - os::now(), idle_limit));
     }
@@ -109,11 +114,17 @@ void Server::turn() {
         decide(client, now);
     }
     dispatcher_.schedule(now);
+    notifier_.check_time_limits(now);
 
     const auto committed = dispatcher_.commit();
 
     commit_failed_ = !committed;
-    if (!committed) os::log(committed.error().what);
+    if (committed) {
+        notifier_.send();
+    } else {
+        os::log(committed.error().what);
+        (void)load_drains();
+    }
     for (auto& client : clients_) answer(client, committed);
     jobs_.pack();
     std::erase_if(clients_, [](const Client& client) {
@@ -128,6 +139,7 @@ void Server::read_request(Client& client) {
     last_busy_ = os::tick();
     if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
     if (client.request) {
+        notifier_.note_shell(envelope->shell, *client.request);
         if (auto context = preparation_.enter(envelope->shell, *client.request)) client.context = std::move(*context);
         else client.reply = context.error();
         return;
@@ -148,13 +160,45 @@ void Server::let_through(Client& client) {
     for (const auto& notice : std::exchange(client.context.notices, {})) client.channel.send(protocol::Reply(notice));
 }
 
+protocol::Reply Server::submit(Client& client, const protocol::Submit& request, Instant now) {
+    std::vector<protocol::Notice> notices;
+    auto accepted = dispatcher_.submit(request, client.context.target, now, notices);
+    const auto* const job = accepted && !request.spec.mail_events.empty() ? jobs_.queue().find(accepted->id) : nullptr;
+    if (auto obstacle = job != nullptr ? notifier_.obstacle(job->spec) : std::nullopt)
+        notices.push_back({std::move(*obstacle), true});
+    for (const auto& notice : notices) client.channel.send(protocol::Reply(notice));
+    return accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
+}
+
+Result<> Server::load_drains() {
+    engine_.drain(TRY(jobs_.ledger().drains()));
+    return {};
+}
+
+protocol::Reply Server::drain(const protocol::DrainNodes& request, const Target& target, Instant now) {
+    if (target.cluster != local_cluster)
+        return Error{Fault::Refused, "only this machine's nodes can be drained",
+                     "see 'stint workers' and 'stint compute'"};
+    const auto nodes = engine_.machine().nodes();
+    Words chosen;
+    for (const auto& name : request.names) {
+        if (same_ignoring_case(name, "all") || name == "localhost")
+            chosen.insert(chosen.end(), nodes.begin(), nodes.end());
+        else if (std::ranges::contains(nodes, name)) chosen.push_back(name);
+        else return Error{Fault::UnknownNode, name};
+    }
+    for (const auto& name : chosen)
+        jobs_.ledger().save_drain(
+            name, request.reason.transform([&](const std::string& reason) { return Drain{reason, now}; }));
+    const auto loaded = load_drains();
+    return loaded ? protocol::Reply(protocol::Refusals{}) : loaded.error();
+}
+
 void Server::decide(Client& client, Instant now) {
     if (!client.request || !client.passed) return;
-    std::visit(Overloaded{[&](const protocol::Submit& submit) {
-                              std::vector<protocol::Notice> notices;
-                              auto accepted = dispatcher_.submit(submit, client.context.target, now, notices);
-                              for (const auto& notice : notices) client.channel.send(protocol::Reply(notice));
-                              client.reply = accepted ? protocol::Reply(std::move(*accepted)) : accepted.error();
+    std::visit(Overloaded{[&](const protocol::Submit& request) { client.reply = submit(client, request, now); },
+                          [&](const protocol::DrainNodes& request) {
+                              client.reply = drain(request, client.context.target, now);
                           },
                           [&](const protocol::Control& control) {
                               client.reply = dispatcher_.control(control, client.context.target, now);
@@ -197,7 +241,7 @@ void Server::answer(Client& client, const Result<>& committed) {
 bool Server::has_work_ahead() const {
     const auto& queue = jobs_.queue();
     return !clients_.empty() || has_running_jobs() || !queue.ready({}).empty() || queue.next_alarm() ||
-           commit_failed_ || engines_.has_work();
+           commit_failed_ || engines_.has_work() || notifier_.has_work();
 }
 
 void Server::keep_house(const StateLock& state_lock) {

@@ -5,6 +5,7 @@
 #include "controller/state_lock.hpp"
 #include "engines/local/local_engine.hpp"
 
+#include "controller/notifier.hpp"
 #include <list>
 
 namespace stint::controller {
@@ -37,6 +38,9 @@ private:
     void read_request(Client& client);
     void let_through(Client& client);
     void decide(Client& client, Instant now);
+    protocol::Reply submit(Client& client, const protocol::Submit& request, Instant now);
+    protocol::Reply drain(const protocol::DrainNodes& request, const Target& target, Instant now);
+    Result<> load_drains();
     void answer(Client& client, const Result<>& committed);
     void keep_house(const StateLock& state_lock);
     void prune();
@@ -53,6 +57,7 @@ private:
     JobRequests job_requests_;
     Preparation preparation_;
     Queries::Sources sources_;
+    Notifier notifier_{sources_};
     os::Fd listener_;
     std::list<Client> clients_;
     os::Tick last_busy_ = os::tick();

@@ -4,10 +4,18 @@
 #include "core/backends.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include <map>
 
 namespace stint {
 
 inline constexpr std::string_view local_cluster = "local";
+
+// A node that starts no more jobs.
+struct Drain {
+    std::string reason;
+    Instant since;
+};
+using Drains = std::map<std::string, Drain, std::less<>>; // by node
 
 struct Node {
     enum class Power : std::uint8_t { On, Off, Starting, Down, Absent };
@@ -25,6 +33,7 @@ struct Node {
     std::string system;
     Instant booted;
     Power power = Power::On;
+    std::optional<Drain> drain;
 };
 
 // A size of rented machine.

@@ -47,6 +47,7 @@ enum class Reason : std::uint8_t {
     CannotDeliver, // of a job that is completing
     OverBudget,
     BuildingImage,
+    NodeDrained,
 };
 
 // Why a run is ended early.
@@ -134,7 +135,8 @@ struct Job {
     std::optional<Lease> lease;
     std::optional<Cost> cost; // of this run, so far; filled in for a query, and absent where no price is known
     std::optional<Completion> completion;
-    std::string web_page; // the service's own; filled in for a query
+    std::string web_page;       // the service's own; filled in for a query
+    bool stops_as_done = false; // it is being cancelled, and is to count as completed
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }

@@ -121,6 +121,16 @@ enum class Requeue : std::uint8_t { OnRequest, Never, AlsoAfterNodeFailure };
 
 enum class Dialect : std::uint8_t { Slurm, Pbs, Torque, Lsf };
 
+// Whose commands are on a job's PATH.
+enum class Commands : std::uint8_t { All, Slurm, Pbs, Lsf };
+
+// A job for another site, which runs on this machine as well as it can.
+struct Rehearsal {
+    Words changes; // for its error file
+};
+inline constexpr const char* rehearse_variable = "STINT_REHEARSE";
+inline constexpr std::string_view rehearsal_lead = "stint: rehearsal: ";
+
 struct JobSpec {
     std::string name;
     std::string cluster;
@@ -157,6 +167,8 @@ struct JobSpec {
     CloudSpec cloud;
     Dialect dialect = Dialect::Slurm;
     Environment attributes; // what only its dialect reads, in that dialect's words
+    std::optional<Rehearsal> rehearsal;
+    Commands commands = Commands::All;
 
     [[nodiscard]] bool is_batch() const { return !owner; }
     [[nodiscard]] const BackendTraits& backend() const {

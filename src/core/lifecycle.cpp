@@ -39,7 +39,7 @@ Result<> on(Job& job, const event::Release&, Instant) {
     return {};
 }
 
-Result<> on(Job& job, const event::Cancel&, Instant now) {
+Result<> on(Job& job, const event::Cancel& cancel, Instant now) {
     if (is_finished(job.state)) return already_finished();
     if (job.state == State::Pending && !job.is_foreign()) {
         job.state = State::Cancelled;
@@ -54,6 +54,7 @@ Result<> on(Job& job, const event::Cancel&, Instant now) {
         job.completion.reset();
     } else {
         begin_stopping(job, StopCause::Cancelled, now);
+        job.stops_as_done = job.stops_as_done || cancel.as_done;
     }
     return {};
 }
@@ -104,6 +105,7 @@ Result<> on(Job& job, const event::Update& update, Instant) {
     set(spec.streams.input, update.input);
     set(spec.streams.output, update.output);
     set(spec.streams.error, update.error);
+    set(spec.streams.append, update.appends);
     set(spec.begin, update.begin);
     set(spec.deadline, update.deadline);
     const bool cancel_if_impossible = spec.dependencies.cancel_if_impossible;
@@ -177,7 +179,7 @@ State final_state(const Job& job, const Outcome& outcome) {
     const auto cause = job.stop ? job.stop : outcome.cause;
     if (!cause) return outcome.exit.ok() ? State::Completed : State::Failed;
     switch (*cause) {
-    case StopCause::Cancelled: return State::Cancelled;
+    case StopCause::Cancelled: return job.stops_as_done ? State::Completed : State::Cancelled;
     case StopCause::TimeLimit: return State::TimedOut;
     case StopCause::OutOfMemory: return State::OutOfMemory;
     case StopCause::Requeue: return State::Requeued;
@@ -236,6 +238,7 @@ Result<> on(Job& job, const event::Restart& restart, Instant now) {
     job.suspended_for = {};
     job.placement = {};
     job.stop.reset();
+    job.stops_as_done = false;
     job.note.clear();
     job.energy.reset();
     job.lease.reset();

@@ -14,7 +14,9 @@ struct Hold {
     Reason as = Reason::HeldByUser;
 };
 struct Release {};
-struct Cancel {};
+struct Cancel {
+    bool as_done = false; // if it has started
+};
 struct Suspend {};
 struct Resume {};
 struct Requeue {
@@ -53,6 +55,7 @@ struct Update {
     std::optional<Resources> resources;
     // At any time. Each replaces the one of its name, and an empty one removes it.
     Environment attributes;
+    std::optional<bool> appends; // to its files; it too needs a pending job
 };
 struct Start {
     Placement placement;

@@ -1,5 +1,6 @@
 #include "core/saved_text.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace stint {
@@ -8,6 +9,26 @@ std::string_view without_byte_order_mark(std::string_view text) {
     constexpr std::string_view mark = "\uFEFF";
     while (text.starts_with(mark)) text.remove_prefix(mark.size());
     return text;
+}
+
+std::string with_unix_line_ends(std::string_view text) {
+    text = without_byte_order_mark(text);
+    if (!text.contains('\r')) return std::string(text);
+    // An old Mac's file may have had a line feed added at its end.
+    const auto body = text.substr(0, text.find_last_not_of("\r\n"));
+    const bool is_mac = !body.contains('\n');
+    std::string clean;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] != '\r') {
+            clean += text[at];
+            continue;
+        }
+        const auto next = std::min(text.size(), text.find_first_not_of('\r', at));
+        if (next == text.size() || text[next] != '\n')
+            clean.append(next - at, is_mac || next == text.size() ? '\n' : '\r');
+        at = next - 1;
+    }
+    return clean;
 }
 
 bool looks_like_utf16(std::string_view text) {

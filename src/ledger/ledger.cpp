@@ -267,4 +267,19 @@ Result<protocol::HistoryPage> Ledger::history(const protocol::History& query) {
     return page;
 }
 
+void Ledger::save_drain(const std::string& node, const std::optional<Drain>& drain) {
+    if (drain)
+        write("REPLACE INTO drains VALUES (?, ?, ?)", {node, drain->since.time_since_epoch().count(), drain->reason});
+    else write("DELETE FROM drains WHERE node = ?", {node});
+}
+
+Result<Drains> Ledger::drains() {
+    Drains all;
+    TRY(database_.run("SELECT node, reason, since FROM drains", {}, [&](const Row& row) -> Result<> {
+        all.emplace(row.bytes(0), Drain{std::string(row.bytes(1)), Instant(Duration(row.number(2)))});
+        return {};
+    }));
+    return all;
+}
+
 } // namespace stint::ledger

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notification.hpp"
 #include "ledger/database.hpp"
 #include "protocol/controller_messages.hpp"
 #include "protocol/remote_records.hpp"
@@ -37,6 +38,10 @@ public:
     Result<Words> take_first_form_records();
     void save_engine_name(const Job& job);
     void save_site(const protocol::Site& site);
+    void save_drain(const std::string& node, const std::optional<Drain>& drain);
+    // Does nothing if its like has been saved before.
+    void save_notification(const Notification& notification);
+    void mark_sent(const Notification& notification);
     // Drops the scripts and profiles of jobs and arrays that had wholly ended by then. It looks at a few hundred
     // submissions, those after `after`, and gives the last of them if it is worth going on.
     Result<std::optional<JobId>> prune(Instant ended_before, JobId after);
@@ -49,6 +54,8 @@ public:
     Result<std::optional<JobId>> submitted_as(std::string_view token);
     Result<std::optional<std::string>> script(JobId array_id);
     Result<Words> accounts();
+    Result<Drains> drains();
+    Result<std::optional<Notification>> first_unsent(Notification::Channel channel);
     // A word that no other ledger has.
     Result<std::string> own_word();
     Result<std::vector<protocol::OfferRecord>> offers();

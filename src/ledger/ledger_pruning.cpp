@@ -25,6 +25,9 @@ Result<std::optional<JobId>> Ledger::prune(Instant ended_before, JobId after) {
         write("DELETE FROM profiles WHERE job IN (SELECT id FROM jobs WHERE array_id = ?)", {id});
         write("DELETE FROM submissions WHERE id = ?", {id});
     }
+    if (!expired.empty())
+        write("DELETE FROM notifications WHERE record IS NULL AND happened < ?",
+              {ended_before.time_since_epoch().count()});
     return last_old;
 }
 

@@ -40,6 +40,9 @@ constexpr std::array migrations{R"(
     CREATE TABLE workers (name TEXT, life INTEGER, workspace TEXT NOT NULL, ended INTEGER NOT NULL,
                           cost INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (name, life));
     CREATE INDEX workers_by_end ON workers (ended, workspace, cost);
+CREATE TABLE drains (node TEXT PRIMARY KEY, since INTEGER NOT NULL, reason TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE notifications (key TEXT, channel INTEGER, happened INTEGER NOT NULL, record BLOB, UNIQUE (key, channel));
+CREATE INDEX notifications_unsent ON notifications (channel, happened) WHERE record IS NOT NULL;
 )"};
 
 Result<> migrate(Database& database, std::size_t from) {

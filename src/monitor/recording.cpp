@@ -2,7 +2,7 @@
 
 #include "monitor/sensor_choice.hpp"
 #include "os/files.hpp"
-#include "results/exports.hpp"
+#include "results/json.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -120,7 +120,7 @@ bool Recording::advance() {
 }
 
 std::string Recording::readings_as_json() const {
-    Words members;
+    auto readings = results::Json::object();
     const auto& rows = sampler_.last_rows();
     for (std::size_t at = 0; at < header_.sensors.size(); ++at) {
         const auto& sensor = header_.sensors[at];
@@ -131,9 +131,9 @@ std::string Recording::readings_as_json() const {
             const auto busy = static_cast<double>(reading.value - rows.before[at].value);
             value = rows.apart.count() > 0 ? std::min(100.0, 1e-4 * busy / in_seconds(rows.apart)) : 0;
         }
-        members.push_back(fmt("{}: {:.17g}", results::json_string(fmt("{}_{}", header_.host, sensor.name)), value));
+        readings[fmt("{}_{}", header_.host, sensor.name)] = value;
     }
-    return fmt("{{{}}}", join(members, ", "));
+    return results::json_line(readings);
 }
 
 Result<> Recording::finish() {

@@ -61,6 +61,8 @@ Result<> confine(Job& child, const Job& parent) {
     const auto asked = std::exchange(spec.cloud, parent.spec.cloud);
     spec.cluster = parent.spec.cluster;
     spec.resources.visible_gpus.reset();
+    spec.rehearsal.reset();
+    spec.mail_user = parent.spec.mail_user; // the mail would go from the user's machine
     spec.cloud.folder = parent.spec.copied_folder();
     spec.cloud.parent = asked.parent;
     spec.cloud.withheld.clear();

@@ -9,11 +9,11 @@
 
 namespace stint::os {
 
-Result<Captured> capture(Command command, Duration limit) {
-    const auto nothing = TRY(open_file("/dev/null", O_RDONLY));
+Result<Captured> capture(Command command, Duration limit, const std::string& input) {
+    const auto source = TRY(input.empty() ? open_file("/dev/null", O_RDONLY) : file_in_memory(input));
     auto output = TRY(make_pipe());
     auto errors = TRY(make_pipe());
-    command.streams = {nothing.get(), output.write.get(), errors.write.get()};
+    command.streams = {source.get(), output.write.get(), errors.write.get()};
     command.own_session = true;
     const auto pid = TRY(spawn(command));
     output.write.close();

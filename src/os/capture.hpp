@@ -10,7 +10,7 @@ struct Captured {
     std::optional<ExitStatus> exit; // absent if another thread reaped it first
 };
 
-// Runs a program to its end, with no input. It is killed once `limit` has passed.
-Result<Captured> capture(Command command, Duration limit);
+// Runs a program to its end. It is killed once `limit` has passed.
+Result<Captured> capture(Command command, Duration limit, const std::string& input = {});
 
 } // namespace stint::os

@@ -9,6 +9,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -122,6 +123,10 @@ void lift_soft_limits() {
         limit.rlim_cur = limit.rlim_max;
         setrlimit(resource, &limit);
     }
+}
+
+std::string program_as_called() {
+    return reinterpret_cast<const char*>(getauxval(AT_EXECFN)); // NOLINT(performance-no-int-to-ptr)
 }
 
 } // namespace stint::os

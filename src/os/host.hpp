@@ -58,6 +58,8 @@ Inheritance current_inheritance();
 bool can_give(pid_t process, const Inheritance& inheritance);
 // The path of the running program.
 const std::string& own_program();
+// The path by which it was started, which may be a link's.
+std::string program_as_called();
 std::vector<std::uint32_t> allowed_cpus();
 void lift_soft_limits();
 

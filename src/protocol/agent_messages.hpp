@@ -108,7 +108,7 @@ struct StartStep {
     bool kill_on_bad_exit = false;
     bool keep_task_count = false; // the tasks see the job's count, not the step's
     std::optional<Seconds> time_limit;
-    std::optional<Seconds> wait_after_first_exit;
+    std::optional<Seconds> wait_after_first_exit; // for srun, which alone hears of all the tasks
     std::optional<Warning> warning;
     Streams streams; // files that the tasks open themselves; the others are relayed
     std::optional<std::uint32_t> input_task;

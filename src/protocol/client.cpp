@@ -115,7 +115,9 @@ Shell current_shell(Words clusters) {
                                       "https_proxy",
                                       "HTTPS_PROXY",
                                       "no_proxy",
-                                      "NO_PROXY"};
+                                      "NO_PROXY",
+                                      "DISPLAY",
+                                      "DBUS_SESSION_BUS_ADDRESS"};
     Shell shell{.clusters = std::move(clusters)};
     for (const auto* name : names) {
         if (auto value = os::variable(name)) shell.variables.emplace(name, std::move(*value));

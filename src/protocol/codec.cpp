@@ -1,3 +1,4 @@
+#include "core/notification.hpp"
 #include "protocol/agent_messages.hpp"
 #include "protocol/codec_rules.hpp"
 #include "protocol/controller_messages.hpp"
@@ -33,6 +34,7 @@ STINT_ENCODABLE(std::vector<Reply>);
 STINT_ENCODABLE(ShareJournal);
 
 STINT_ENCODABLE(Site);
+STINT_ENCODABLE(Notification);
 STINT_ENCODABLE(Downward);
 STINT_ENCODABLE(Upward);
 

@@ -52,6 +52,7 @@ struct Accepted {
     bool is_for_engine = false; // which queues it by itself
     std::optional<Rent> rent;
     Words withheld; // variables that stay on this machine
+    Words changes;  // of a rehearsal
 };
 
 struct Submit {
@@ -247,9 +248,16 @@ struct StopWorkers {
     bool is_forced = false; // their jobs are cancelled too
 };
 
-using Request =
-    std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe, ListAccounts, Status,
-                 AwaitHandover, Locate, GetProfiles, AwaitCondition, Fetch, OpenTunnel, ListWorkers, StopWorkers>;
+// Keeps new jobs off nodes of this machine, or lets them on again.
+struct DrainNodes {
+    using Answer = Refusals;
+    Words names;
+    std::optional<std::string> reason; // absent to resume them
+};
+
+using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, AwaitEnd, GetScript, Describe,
+                             ListAccounts, Status, AwaitHandover, Locate, GetProfiles, AwaitCondition, Fetch,
+                             OpenTunnel, ListWorkers, StopWorkers, DrainNodes>;
 // May a job on another machine ask it of the controller? Submissions come by another way.
 bool is_open_to_jobs(const Request& request);
 

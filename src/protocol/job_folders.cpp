@@ -3,6 +3,7 @@
 #include "core/fingerprint.hpp"
 #include "os/files.hpp"
 
+#include "protocol/command_links.hpp"
 #include <unistd.h>
 
 namespace stint::protocol {
@@ -17,8 +18,8 @@ std::string scratch_folder(const Job& job) {
 Result<> write_bash_env(const std::string& command_folder) {
     const auto folder = shell_quote(command_folder);
     const auto mend = fmt(
-        R"({{ [[ ${{PATH-}} == {0}:* ]] || {{ hash srun && [[ ${{BASH_CMDS[srun]-}} -ef {0}/srun ]]; }} || PATH={0}:${{PATH-}}; }} 2>/dev/null)",
-        folder);
+        R"({{ [[ ${{PATH-}} == {0}:* ]] || {{ hash {1} && [[ ${{BASH_CMDS[{1}]-}} -ef {0}/{1} ]]; }} || PATH={0}:${{PATH-}}; }} 2>/dev/null)",
+        folder, telling_command(command_folder));
     // Bash runs the RETURN trap after each `source`.
     const auto text = fmt(R"(command_not_found_handle() {{
     [[ ! -x {0}/$1 ]] || exec {0}/"$1" "${{@:2}}"

@@ -6,6 +6,8 @@
 #include "results/numbers.hpp"
 #include "results/report_settings.hpp"
 
+#include "core/text.hpp"
+#include "results/json.hpp"
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -30,17 +32,13 @@ Prefix chosen_prefix(const Node& run, const Entry& entry) {
     return prefix_named(attribute_text(run, fmt("benchmarking.units.{}", found->second)));
 }
 
-std::string entry_text(const Node& run, const Entry& entry) {
+Json entry_json(const Node& run, const Entry& entry) {
     const auto prefix = chosen_prefix(run, entry);
-    auto text =
-        fmt("    {{\n        \"name\": {},\n        \"unit\": {},\n        \"value\": ", json_string(entry.name),
-            json_string(std::string(prefix.symbol) + entry.unit));
-    append_json_number(text, entry.value / prefix.factor);
-    if (entry.range) {
-        text += ",\n        \"range\": ";
-        append_json_number(text, *entry.range / prefix.factor);
-    }
-    return text + "\n    }";
+    Json object{{"name", entry.name},
+                {"unit", std::string(prefix.symbol) + entry.unit},
+                {"value", entry.value / prefix.factor}};
+    if (entry.range) object["range"] = *entry.range / prefix.factor;
+    return object;
 }
 
 void add_devices(std::vector<Entry>& entries, const std::string& lead, const Node& host,
@@ -104,9 +102,9 @@ std::string bench_report(const Node& app, const Node& run) {
     }
     add_regions(entries, run, settings.region_metrics);
 
-    Words texts;
-    for (const auto& entry : entries) texts.push_back(entry_text(run, entry));
-    return texts.empty() ? "[]" : fmt("[\n{}\n]", join(texts, ",\n"));
+    auto list = Json::array();
+    for (const auto& entry : entries) list.push_back(entry_json(run, entry));
+    return std::string(trim(json_lines(list, {4}))); // perun ends it with no newline
 }
 
 } // namespace stint::results

@@ -20,7 +20,5 @@ Result<std::string> write_export(const Node& app, std::string_view run_id, Forma
 
 // One line, in the layout of the JSON export.
 std::string to_json(const Node& node);
-// In quotes, with Python's ASCII escapes.
-std::string json_string(std::string_view text);
 
 } // namespace stint::results

@@ -1,11 +1,14 @@
+// Byte for byte as perun writes it. That takes Python's spacing and its NaN, which is no JSON, so the library writes
+// only the strings.
 #include "results/exports.hpp"
+#include "results/json.hpp"
 #include "results/numbers.hpp"
 #include "results/utf8.hpp"
 
 namespace stint::results {
 namespace {
 
-class JsonWriter {
+class PerunJson {
 public:
     std::string take() { return std::move(text_); }
 
@@ -16,7 +19,7 @@ public:
         each(R"(, "metrics": {)", node.metrics, "}", [&](const Metric& metric) { member(metric.id, metric); });
         if (!node.regions || node.regions->empty()) text_ += R"(, "regions": null)";
         else each(R"(, "regions": {)", *node.regions, "}", [&](const Region& region) { member(region.id, region); });
-        text_ += R"(, "deviceType": )" + (node.device.empty() ? "null" : json_string(node.device));
+        text_ += R"(, "deviceType": )" + (node.device.empty() ? "null" : json_line(node.device));
         each(R"(, "processed": true, "nodes": [{)", node.children, "}]",
              [&](const Node& child) { member(child.id, child); });
         if (node.raw) put(R"(, "raw_data": )", *node.raw);
@@ -28,7 +31,7 @@ private:
         text_ += lead;
         write(value);
     }
-    void member(std::string_view key, const auto& value) { put(json_string(key) + ": ", value); }
+    void member(std::string_view key, const auto& value) { put(json_line(key) + ": ", value); }
 
     void each(std::string_view opening, const auto& items, std::string_view closing, const auto& write_item) {
         text_ += opening;
@@ -40,7 +43,7 @@ private:
         text_ += closing;
     }
 
-    void write(const std::string& text) { text_ += json_string(text); }
+    void write(const std::string& text) { text_ += json_line(text); }
     void write(std::floating_point auto number) { append_json_number(text_, number); }
     void write(std::integral auto number) { text_ += std::to_string(number); }
     template <class... Types> void write(const std::variant<Types...>& any) {
@@ -106,22 +109,8 @@ private:
 
 } // namespace
 
-std::string json_string(std::string_view text) {
-    constexpr std::u32string_view special = U"\"\\\b\f\n\r\t";
-    constexpr std::string_view letters = "\"\\bfnrt";
-    std::string quoted = "\"";
-    while (!text.empty()) {
-        const std::uint32_t code = take_character(text).value_or(U'\uFFFD');
-        if (const auto at = special.find(code); at != std::u32string_view::npos) quoted += {'\\', letters[at]};
-        else if (code >= 0x20 && code < 0x7F) quoted += static_cast<char>(code);
-        else if (code < 0x10000) quoted += fmt("\\u{:04x}", code);
-        else quoted += fmt("\\u{:04x}\\u{:04x}", 0xD800 + ((code - 0x10000) >> 10U), 0xDC00 + (code & 0x3FFU));
-    }
-    return quoted + '"';
-}
-
 std::string to_json(const Node& node) {
-    JsonWriter writer;
+    PerunJson writer;
     writer.write(node);
     return writer.take();
 }

@@ -65,7 +65,6 @@ def test_verbose_leaves_the_name_alone_on_standard_output(site):
         (["sbatch", "-w", "true"], 255, "Missing: provide a partition"),
         (["sbatch", *HERE, "-w", "true", "job.sh"], 255, "Conflict: "),
         (["sbatch", *HERE, "absent.sh"], 255, "absent.sh: No such file"),
-        (["sbatch", *HERE, "dos.sh"], 255, "dos.sh:1: convert the file with dos2unix"),
         (["sbatch", *HERE, "-a", "__import__('os').system('touch ran')", "job.sh"], 255, "Invalid job array"),
         (["sbatch", *HERE, "--datamover", "simpel", "job.sh"], 255, "it takes sync, simple, none, datastore or nfs"),
         (["sbatch", *HERE, "--nonsense", "job.sh"], 2, "unrecognized option '--nonsense'"),
@@ -84,7 +83,6 @@ def test_verbose_leaves_the_name_alone_on_standard_output(site):
 )
 def test_an_error_goes_to_standard_error_and_submits_nothing(site, words, status, complaint):
     site.script("job.sh")
-    (site.work / "dos.sh").write_text("true\n", newline="\r\n")
     refusal = site.refusal("amlhpc", *words)
     assert (refusal[0], complaint in refusal[1]) == (status, True), refusal
     assert (site.out("sacct", "-n"), (site.work / "ran").exists()) == ("", False)

@@ -39,7 +39,7 @@ void list(const protocol::Submit& request) {
 void try_input(std::string_view text) {
     const dialects::Caller caller{{{{"HOME", "/home/me"}, {"A", "a,b"}}}, "/home/me", "host", {"qsub"}};
     for (const auto flavour : {Dialect::Pbs, Dialect::Torque}) {
-        const auto script = pbs::check_script(text, "", flavour);
+        const auto script = pbs::check_script(text, "");
         if (!accepted(script)) continue;
         const auto header = pbs::read_directives(*script, pbs::usual_prefix, "");
         pbs::JobOptions options{.flavour = flavour};

@@ -30,7 +30,7 @@ def test_an_unknown_command_is_named(site):
 
 
 def test_every_command_has_help_and_needs_no_controller_for_it(site):
-    names = [link.name for link in site.bin.iterdir()]
+    names = [link.name for link in site.bin.iterdir() if link.is_symlink()]
     assert "sbatch" in names
     for name in [*names, "env", "link", "controller"]:
         assert site.out("stint", name, "--help").startswith("Usage: ")

@@ -349,7 +349,7 @@ def test_another_sites_names_can_be_set_aside(site):
 
 def test_every_command_explains_itself(site):
     names = re.findall(r"^  (b\w+)", site.out("stint", "--help"), re.MULTILINE)
-    assert len(names) == 11
+    assert len(names) == 14
     for name in names:
         assert shutil.which(name, path=site.bin)
         assert site.out(name, "-h").startswith(f"Usage: {name} ")

@@ -75,7 +75,6 @@ def test_a_format_sets_widths_and_delimiter(busy):
     )
     assert busy.out("bjobs", 2, env={"LSB_BJOBS_FORMAT": "project"}) == "PROJ_NAME\nwind"
     assert refusal(busy, "bjobs", "-o", "jobid colour") == "colour: Not a valid field name in the format string"
-    assert refusal(busy, "bjobs", "-json").startswith("bjobs: -json goes with -o")
 
 
 def test_every_field_can_be_shown_and_absent_is_not_zero(busy):

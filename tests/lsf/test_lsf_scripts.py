@@ -30,8 +30,6 @@ REFUSED = {
     "a non-breaking space": ("#BSUB\u00a0-n 2\n", "a non-breaking space (U+00A0)"),
     "blanks around =": ("#BSUB -M = 8G\n", ":1: 8G: Not an option"),
     "an open quote": ('#BSUB -J "mesh\n', ':1: -J "mesh: Unmatched quote'),
-    "CRLF": ("#!/bin/sh\r\n#BSUB -n 2\r\n", "DOS line breaks"),
-    "CR": ("#!/bin/sh\r#BSUB -n 2\r", "old Mac line breaks"),
 }
 
 

@@ -122,6 +122,23 @@ def test_configuration(site, page):
     assert "simulations" in site.out("stint", "cluster", "list")
 
 
+@of_page("docs/other-sites.md")
+def test_other_sites(site, page):
+    site.configure(cpus=8, memory="8G")
+    printed, shown = replay(site, page)
+    assert printed == shown
+
+
+@of_page("docs/notifications.md")
+def test_notifications(site, page):
+    (site.home / "config.toml").write_text(*examples(page, "toml"))
+    site.submit("--mail-type=END", "--wrap", "true")
+    kept = site.user_home / "finished-jobs.jsonl"
+    wait_for(lambda: kept.exists() and kept.read_text().endswith("\n"))
+    keys = re.findall(r"`([a-z_]+)`", " ".join(re.findall(r"^\| (`.*?) \|", (ROOT / page).read_text(), re.M)))
+    assert sorted(json.loads(kept.read_text())) == sorted(keys)
+
+
 @of_page("docs/install.md")
 def test_the_unit(site, page):
     site.env["HOME"] = str(site.work)

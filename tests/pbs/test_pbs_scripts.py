@@ -30,11 +30,8 @@ def test_oddities_that_are_read(request, flavour):
     assert names == dict.fromkeys(ACCEPTED, "yes")
 
 
-def test_a_comment_after_options_is_an_error_in_pbs_pro(pbs):
-    done = pbs.submit_file("#!/bin/sh\n#PBS -l walltime=10 # it's short\n")
-    assert (done.returncode, done.stderr) == (1, "qsub: directive error: -l walltime=10 # it's short\n")
-    assert "job.sh:2: PBS Pro allows no comment after a directive; Torque does" in pbs.at_terminal("qsub", "job.sh")
-    assert pbs.jobs("-x") == {}
+def test_a_comment_after_options_is_dropped_in_pbs_pro_too(pbs):
+    assert pbs.held("#PBS -l walltime=10 # it's short")["Resource_List"]["walltime"] == "00:00:10"
 
 
 def test_torque_drops_a_comment_and_what_is_in_it(torque):
@@ -104,20 +101,10 @@ def test_one_dash_on_a_long_word_is_a_letter_and_its_value(pbs):
     assert pbs.held("#PBS -error=x")["Error_Path"].endswith("/rror=x")
 
 
-def test_crlf_is_refused_as_each_words_it(pbs):
-    text = "#!/bin/sh\n#PBS -N dos\necho ok\r\n"
-    done = pbs.submit_file(text)
-    assert (done.returncode, done.stderr) == (1, "qsub: script contains cr, lf\n")
-    pbs.env["STINT_PBS"] = "torque"
-    assert pbs.submit_file(text).stderr == "qsub:  script is written in DOS/Windows text format\n"
-    assert pbs.output(script=text.replace("\n", "\r\n")) == ["ok"]
-
-
 def test_files_that_are_not_plain_text_are_named_as_such(pbs):
     text = "#!/bin/sh\n#PBS -N x\ntrue\n"
     for saved, cause in {
         codecs.BOM_UTF16_LE + text.encode("utf-16-le"): "UTF-16",
-        text.replace("\n", "\r").encode(): "old Mac line breaks",
         text.encode() + b"\0": "NUL character",
         b"#" * (17 << 20): "limit of 16 MiB",
         b"#PBS -V\n" * 200_000: "limit of 1 MiB",

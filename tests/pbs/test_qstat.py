@@ -156,7 +156,6 @@ def test_pbsnodes_shows_the_machine_and_its_jobs(pbs):
     assert pbs.out("pbsnodes", "-aS").splitlines()[2].split()[-6:] == ["local", "4gb", "2", "0", "0", "--"]
     assert pbs.out("pbsnodes", "-l") == ""
     assert pbs.refusal("pbsnodes", "far") == (1, "Node: far,  Error: Unknown node\n")
-    assert "-o is not supported" in pbs.refusal("pbsnodes", "-o", HOST)[1]
 
 
 def test_a_slurm_job_is_seen_awaited_and_deleted_and_the_reverse(pbs):

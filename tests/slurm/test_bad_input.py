@@ -51,16 +51,6 @@ def test_a_missing_script_gets_its_cause_at_a_terminal(site):
     assert "No such file" in site.at_terminal("sbatch", "absent.sh")
 
 
-def test_dos_line_breaks_are_named(site):
-    (site.work / "job.sh").write_text(SCRIPT, newline="\r\n")
-    assert site.refusal("sbatch", "job.sh") == (
-        1,
-        "sbatch: error: Batch script contains DOS line breaks (\\r\\n)\n"
-        "sbatch: error: instead of expected UNIX line breaks (\\n).\n",
-    )
-    assert "job.sh:1: convert the file with dos2unix" in site.at_terminal("sbatch", "job.sh")
-
-
 def test_a_byte_order_mark_works(site):
     (site.work / "job.sh").write_text(SCRIPT, encoding="utf-8-sig")
     assert site.play("job.sh") == "saved\n"
@@ -72,12 +62,10 @@ def test_a_byte_order_mark_works(site):
         (SCRIPT.encode("utf-16"), "UTF-16"),
         (SCRIPT.encode("utf-16-le"), "UTF-16"),
         (SCRIPT.encode("utf-16-be"), "UTF-16"),
-        (SCRIPT.replace("\n", "\r\n").encode("utf-8-sig"), "DOS line breaks"),
-        (SCRIPT.replace("\n", "\r").encode(), "old Mac line breaks"),
         (SCRIPT.encode() + b"\0", "NULL character"),
         (b"\n" + SCRIPT.encode(), "must start with #!"),
     ],
-    ids=["utf-16", "utf-16-le", "utf-16-be", "notepad", "cr", "nul", "blank first line"],
+    ids=["utf-16", "utf-16-le", "utf-16-be", "nul", "blank first line"],
 )
 def test_a_script_saved_in_another_form_is_refused_with_the_cause(site, saved, cause):
     (site.work / "job.sh").write_bytes(saved)

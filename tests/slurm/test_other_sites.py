@@ -81,6 +81,8 @@ def test_a_dry_run_lists_what_becomes_of_each_option(site):
     *lines, verdict = done.stderr.splitlines()
     assert sorted(" ".join(line.split()[1:3]) for line in lines) == [
         "honoured: --cpus-per-task=2",
+        "honoured: --mail-type=END,FAIL",
+        "honoured: --mail-user=me@example.org",
         "honoured: --partition=gpu-a100",
         "honoured: --time=1:00:00",
         "ignored: #SBATCH",
@@ -88,8 +90,6 @@ def test_a_dry_run_lists_what_becomes_of_each_option(site):
         "recorded: --account=proj123",
         "recorded: --constraint=skylake&ib",
         "recorded: --exclude=node[01-04]",
-        "recorded: --mail-type=END,FAIL",
-        "recorded: --mail-user=me@example.org",
         "recorded: --qos=long",
     ]
     assert "sbatch: honoured: --partition=gpu-a100 (job.sh:2: an alias of local)" in lines

@@ -174,7 +174,7 @@ RC_GTEST_PROP(PbsDirectives, AreTheSameHoweverTheyAreLaidOut, ()) {
                       text_of(" \t"), *rc::gen::element(" ", "\t", " \\\n"), option, text_of(" \t"));
     }
     JobOptions options;
-    const auto checked = check_script(script + "true\n#PBS -A late\n", "job.sh", Dialect::Pbs).value_or("");
+    const auto checked = check_script(script + "true\n#PBS -A late\n", "job.sh").value_or("");
     RC_ASSERT(add_directives(options, read_directives(checked, usual_prefix, "job.sh").value_or(Header{})).has_value());
     RC_ASSERT(options.value("account") == account && options.resources == (ResourceList{{"ncpus", "2"}}));
     RC_ASSERT(options.ignored.size() == 1U);

@@ -27,7 +27,7 @@ Result<Draft> draft_for_pbs(const Order& order) {
     if (options.resources.contains("nodes") || options.resources.contains("select"))
         draft.nodes = static_cast<std::uint32_t>(TRY(pbs::parse_selection(options.resources)).chunk_count());
 
-    const auto script = TRY(pbs::check_script(work.script, work.path, flavour));
+    const auto script = TRY(pbs::check_script(work.script, work.path));
     const auto prefix = work.is_command ? "" : options.value("prefix").value_or(std::string(pbs::usual_prefix));
     TRY(pbs::add_directives(options, TRY(pbs::read_directives(script, prefix, work.path))));
     if (options.has("interactive")) return fail(Fault::Input, "-I is not supported: use 'stint qsub -I'");

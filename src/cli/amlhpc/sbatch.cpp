@@ -40,7 +40,8 @@ Result<int> submit_script(std::string_view command, const Words& words, bool def
     if (has_file && arguments.has("wrap")) return fail(Fault::Input, fmt("Conflict: {}", script_or_command));
     if (!has_file && !arguments.has("wrap") && isatty(STDIN_FILENO) == 1) return missing(script_or_command);
     const auto caller = TRY(describe_caller(fmt("amlhpc {}", command), words));
-    auto job = TRY(read_batch_job(amlhpc::in_slurms_words(arguments), caller, UsualShell::Bash));
+    KeptScript kept;
+    auto job = TRY(read_batch_job(amlhpc::in_slurms_words(arguments), caller, UsualShell::Bash, kept));
     if (!job) return 0;
 
     const auto& options = job->options;

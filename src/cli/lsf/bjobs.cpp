@@ -26,15 +26,25 @@ constexpr auto jobs_options = std::to_array<lsf::Option>({
     {"UF", "", "the same, with no line broken"},
     {"A", "", "count the elements of each array"},
     {"o", "FORMAT", R"(as in "jobid stat:6 exit_code delimiter='|'")"},
-    {"json", "", "with -o, print JSON"},
+    {"json", "", "print JSON"},
     {"noheader", "", "leave the header out"},
     {"clusters", "NAME", "the cluster to list"},
-    {"Jd", "TEXT"},
-    {"G", "GROUP"},
-    {"app", "PROFILE"},
-    {"sla", "CLASS"},
-    {"Lp", "PROJECT"},
-    {"X"},
+    {"Jd", "TEXT", "those with a description"},
+    {"G", "GROUP", "those of a user group"},
+    {"app", "PROFILE", "those of a profile"},
+    {"sla", "CLASS", "those of a service class"},
+    {"Lp", "PROJECT", "those of a licence project"},
+    {"U", "RESERVATION", "those that name a reservation"},
+    {"p0", "", "the same as -p"},
+    {"p1", "", "likewise"},
+    {"p2", "", "likewise"},
+    {"p3", "", "likewise"},
+    {"WL", "", "with the time that each has left"},
+    {"WF", "", "with when each will have finished"},
+    {"WP", "", "with how much of its run limit each has used"},
+    {"sum", "", "count the slots in each state"},
+    {"hms", "", "with -o, write durations as HH:MM:SS"},
+    {"X", "", "hosts are never grouped", Effect::None},
 });
 
 constexpr auto history_options = std::to_array<lsf::Option>({
@@ -47,19 +57,42 @@ constexpr auto history_options = std::to_array<lsf::Option>({
     {"l", "", "all about each job"},
     {"UF", "", "the same, with no line broken"},
     {"w", "", "cut nothing short"},
-    {"u", "USER|all", "as for bjobs, and so are -q, -J, -P and -m"},
-    {"q", "QUEUE"},
-    {"J", "NAME"},
-    {"P", "PROJECT"},
-    {"m", "HOST"},
-    {"n", "LOGS"},
+    {"u", "USER|all", "in a workspace, other people's too"},
+    {"q", "QUEUE", "those in a queue"},
+    {"J", "NAME", "those of a name"},
+    {"P", "PROJECT", "those of a project"},
+    {"m", "HOST", "those on a host"},
+    {"S", "FROM,TO", "those submitted between two times, each [[YEAR/]MONTH/DAY][/HOUR:MINUTE]"},
+    {"D", "FROM,TO", "those started then"},
+    {"C", "FROM,TO", "those that ended then"},
+    {"n", "LOGS", "the whole history is always read", Effect::None},
+    {"f", "FILE", "there are no log files", Effect::Refused},
     {"clusters", "NAME", "the cluster to list"},
 });
 
-constexpr std::string_view usage_format = "jobid user stat queue from_host exec_host job_name submit_time proj_name "
-                                          "cpu_used mem swap pids start_time finish_time";
-constexpr std::string_view between_long_forms =
-    "------------------------------------------------------------------------------\n";
+constexpr std::string_view usual_format = "jobid user stat queue from_host exec_host job_name submit_time";
+
+// What stands in for -o, if anything does.
+std::string implied_format(const lsf::Arguments& arguments, const lsf::Config& config) {
+    if (const auto* const given = arguments.last_of({"WL", "WF", "WP"}))
+        return fmt("{} {}", usual_format,
+                   given->name == "WL"   ? "time_left"
+                   : given->name == "WF" ? "finish_time"
+                                         : "%complete");
+    const auto own = arguments.has("w") || arguments.has("W") ? "" : config.jobs_format;
+    return own.empty() && arguments.has("json") ? std::string(usual_format) : own;
+}
+
+Result<int> count_slots(const lsf::Arguments& arguments) {
+    std::map<std::string_view, std::uint64_t> slots;
+    TRY(search_jobs({&arguments}, [&](const Job& job, const lsf::JobEntry&) {
+        slots[lsf::status_name(job)] += std::uint64_t{lsf::slot_count(job)} * job.job_count();
+    }));
+    print(fmt("RUN        SSUSP      USUSP      UNKNOWN    PEND       FWD_PEND   PSUSP\n{:<10} {:<10} {:<10} {:<10} "
+              "{:<10} {:<10} {}\n",
+              slots["RUN"], 0, slots["USUSP"], 0, slots["PEND"], 0, slots["PSUSP"]));
+    return 0;
+}
 
 // LSF lists what runs, then what waits, then what has finished.
 class Rows {
@@ -171,18 +204,28 @@ Result<Found> list(const lsf::Arguments& arguments, const std::optional<lsf::Lay
         search.needs_usage = true;
         const bool wrapped = !arguments.has("UF");
         return printed(find_rows(search, [&](const auto& entry) { return Words{lsf::long_form(entry, wrapped)}; }), "",
-                       between_long_forms);
+                       lsf::between_long_forms);
+    }
+    if (!layout && arguments.has("W")) {
+        search.needs_usage = true;
+        return printed(find_rows(search, [](const auto& entry) { return Words{lsf::usage_line(entry)}; }),
+                       header(lsf::usage_header));
     }
     if (!layout) {
+        search.needs_files = false;
         const bool wide = arguments.has("w");
-        const bool explains = arguments.has("p") || arguments.has("s");
+        const bool explains = arguments.last_of({"s", "p", "p0", "p1", "p2", "p3"}) != nullptr;
         const auto render = [&](const lsf::JobEntry& entry) {
             return Words{lsf::usual_lines(*entry.job, wide) + (explains ? lsf::reason_line(*entry.job) : "")};
         };
         return printed(find_rows(search, render), header(lsf::usual_header));
     }
     search.needs_usage = lsf::shows_usage(*layout);
-    const auto values = [&](const lsf::JobEntry& entry) { return layout->values(lsf::job_fields(), entry); };
+    const auto values = [&](const lsf::JobEntry& entry) {
+        auto shown = entry;
+        shown.is_in_hms = arguments.has("hms");
+        return layout->values(lsf::job_fields(), shown);
+    };
     if (!arguments.has("json")) {
         return printed(find_rows(search, [&](const auto& entry) { return Words{layout->line(values(entry))}; }),
                        header(layout->header()));
@@ -201,10 +244,8 @@ Result<int> bjobs(const Words& words) {
         read_arguments("bjobs [OPTIONS] [JOB...]\nLists your unfinished jobs, or those named.", jobs_options, words));
     if (!arguments) return 0;
     const auto config = TRY(lsf::load_config(os::current_environment()));
-    const auto fallback = arguments->has("W")   ? std::string(usage_format)
-                          : arguments->has("w") ? ""
-                                                : config.jobs_format;
-    const auto layout = TRY(layout_of(*arguments, lsf::job_fields(), fallback));
+    if (arguments->has("sum")) return count_slots(*arguments);
+    const auto layout = TRY(layout_of(*arguments, lsf::job_fields(), implied_format(*arguments, config)));
     const auto [rows, missing] = TRY(list(*arguments, layout));
     if (!arguments->has("json")) {
         for (const auto& id : missing) print_error(not_found(id) + '\n');
@@ -221,10 +262,10 @@ Result<int> bhist(const Words& words) {
     if (!arguments) return 0;
     const bool is_long = arguments->has("l") || arguments->has("UF");
     const auto found = TRY(find_rows({&*arguments, std::nullopt, is_long}, [&](const lsf::JobEntry& entry) {
-        return Words{is_long ? lsf::long_form(entry, !arguments->has("UF"))
+        return Words{is_long ? lsf::long_form(entry, !arguments->has("UF")) + lsf::time_summary(*entry.job, entry.now)
                              : lsf::history_line(*entry.job, entry.now, arguments->has("w"))};
     }));
-    print_rows(found, is_long ? "" : lsf::history_header, is_long ? between_long_forms : "");
+    print_rows(found, is_long ? "" : lsf::history_header, is_long ? lsf::between_long_forms : "");
     return found.rows.empty() || !found.missing.empty() ? fail(Fault::UnknownJob, "") : Result<int>(0);
 }
 

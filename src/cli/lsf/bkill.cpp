@@ -19,18 +19,18 @@ constexpr auto kill_options = std::to_array<lsf::Option>({
     {"u", "USER|all", "likewise, of a user"},
     {"stat", "run|pend|susp", "likewise, in a state"},
     {"clusters", "NAME", "the cluster in which to look"},
-    {"app", "PROFILE"},
-    {"sla", "CLASS"},
-    {"a"},
-    {"C", "REASON"},
+    {"app", "PROFILE", "likewise, of a profile"},
+    {"sla", "CLASS", "likewise, of a service class"},
+    {"a", "", "all that match are always acted on", Effect::None},
     // The rest are bkill's alone.
     {"s", "SIGNAL", "send that, instead of SIGINT, SIGTERM and SIGKILL in turn"},
     {"l", "", "list the signals"},
     {"r", "", "send SIGKILL at once"},
-    {"b"},
-    {"d"},
+    {"C", "REASON", "why, for bjobs to show"},
+    {"d", "", "record a job that has started as DONE"},
+    {"b", "", "many jobs are always ended together", Effect::None},
 });
-constexpr auto selecting_options = std::span(kill_options).first(11);
+constexpr auto selecting_options = std::span(kill_options).first(10);
 
 struct Order {
     std::string_view done; // "Job <7> is being ..."
@@ -38,10 +38,10 @@ struct Order {
     std::vector<protocol::Action> actions;
 };
 
-Order order_for(std::optional<int> signal) {
+Order order_for(std::optional<int> signal, bool as_done = false) {
     const protocol::Signal everything{signal.value_or(0), protocol::Signal::Target::Everything};
-    if (!signal) return {"terminated", {Event(event::Cancel{})}};
-    if (signal == SIGKILL) return {"terminated", {Event(event::Cancel{}), everything}};
+    if (!signal) return {"terminated", {Event(event::Cancel{as_done})}};
+    if (signal == SIGKILL) return {"terminated", {Event(event::Cancel{as_done}), everything}};
     if (signal == SIGSTOP) return {"stopped", {Event(event::Hold{}), Event(event::Suspend{})}};
     if (signal == SIGCONT) return {"resumed", {Event(event::Resume{}), Event(event::Release{})}};
     return {"signaled", {everything}};
@@ -147,10 +147,12 @@ Result<int> bkill(const Words& words) {
         return 0;
     }
     const auto name = arguments->value("s");
-    if (!name) return carry_out(*arguments, order_for(arguments->has("r") ? std::optional(SIGKILL) : std::nullopt));
+    if (!name)
+        return carry_out(*arguments,
+                         order_for(arguments->has("r") ? std::optional(SIGKILL) : std::nullopt, arguments->has("d")));
     const auto signal = dialects::parse_signal(*name);
     if (!signal) return lsf::refuse(*name, "Illegal signal value");
-    return carry_out(*arguments, order_for(signal));
+    return carry_out(*arguments, order_for(signal, arguments->has("d")));
 }
 
 Result<int> bstop(const Words& words) {

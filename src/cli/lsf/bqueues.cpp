@@ -14,9 +14,11 @@ constexpr auto bqueues_options = std::to_array<lsf::Option>({
     {"json", "", "with -o, print JSON"},
     {"noheader", "", "leave the header out"},
     {"clusters", "NAME", "the cluster to list"},
-    {"u", "USER"},
-    {"a"},
-    {"X"},
+    {"m", "HOST", "only the queues that have that host, or only that host"},
+    {"u", "USER", "every queue is open to you", Effect::None},
+    {"a", "", "nothing is hidden", Effect::None},
+    {"X", "", "hosts are never grouped", Effect::None},
+    {"R", "REQUIREMENT", "name the hosts, or filter the lines", Effect::Refused},
 });
 
 struct Slots {
@@ -119,12 +121,7 @@ Result<int> show(const lsf::Arguments& arguments, const Style<Entry>& style, con
         std::vector<Words> rows;
         rows.reserve(entries.size());
         for (const auto& entry : entries) rows.push_back(layout->values(style.fields, entry));
-        if (arguments.has("json")) {
-            lsf::write_json(style.command, style.counted, *layout, rows, {}, print);
-            return 0;
-        }
-        if (has_header) print(layout->header());
-        for (const auto& row : rows) print(layout->line(row));
+        print_records(style.command, style.counted, *layout, rows, arguments);
         return 0;
     }
     const bool is_long = arguments.has("l");
@@ -183,6 +180,10 @@ Result<int> bqueues(const Words& words) {
     }
     std::vector<QueueEntry> entries;
     for (const auto& partition : partitions) {
+        const auto is_named = [&](const Node& node) {
+            return passes(split_list(arguments->value("m").value_or(""), blanks), node.name);
+        };
+        if (arguments->has("m") && std::ranges::none_of(partition.nodes, is_named)) continue;
         if (passes(arguments->operands, partition.name))
             entries.push_back({&partition, found.by_queue[partition.name]});
     }
@@ -202,7 +203,9 @@ Result<int> bhosts(const Words& words) {
     for (const auto& partition : found.cluster.partitions) {
         for (const auto& node : partition.nodes) {
             const auto suspended = found.suspended_by_host[node.name];
-            if (passes(arguments->operands, node.name)) entries.push_back({&node, suspended, partition.is_up});
+            if (passes(arguments->operands, node.name) &&
+                passes(split_list(arguments->value("m").value_or(""), blanks), node.name))
+                entries.push_back({&node, suspended, partition.is_up && !node.drain});
         }
     }
     for (const auto& name : arguments->operands) {

@@ -11,6 +11,8 @@
 #include "os/files.hpp"
 #include "os/processes.hpp"
 
+#include "cli/rehearsing.hpp"
+#include "dialects/common/exports.hpp"
 #include <unistd.h>
 
 namespace stint::cli {
@@ -21,7 +23,7 @@ using namespace lsf_shared;
 constexpr std::string_view bsub_usage =
     "bsub [OPTIONS] [COMMAND [ARGUMENTS]]\n"
     "Submits a command, a file that has #BSUB lines, or the script on standard input.\n"
-    "LSF's other options are recorded where they are harmless, and otherwise refused.";
+    "#BSUB lines count wherever they stand.";
 constexpr std::string_view waiting_notice = "<<Waiting for dispatch ...>>\n";
 constexpr int never_ran_status = 126;
 
@@ -46,16 +48,19 @@ Result<std::string> read_typed_script() {
     return script;
 }
 
-Result<Work> find_work(const lsf::Arguments& arguments, const lsf::Config& config) {
+Result<Work> find_work(const lsf::Arguments& arguments, const lsf::Config& config, KeptScript& kept) {
     const auto& words = arguments.operands;
-    if (words.empty()) return Work{TRY(read_typed_script()), "standard input"};
+    if (words.empty()) return Work{TRY(kept.get(true, read_typed_script)), "standard input"};
     const auto status = os::status_of(words[0]);
     const bool is_spooled = arguments.has("Zs");
     auto contents =
         is_spooled || (status && S_ISREG(status->st_mode)) ? os::read_file(words[0], limits::script_bytes) : "";
     if (is_spooled && !contents) return lsf::refuse(words[0], contents.error().what);
     const bool is_job_file = contents && lsf::has_directives(*contents);
-    if (is_spooled || (is_job_file && config.parses_scripts))
+    // The kernel could not run it where it is.
+    const bool has_dos_lines =
+        contents && contents->starts_with("#!") && cut(*contents, '\n').head.contains('\r') && !is_job_file;
+    if (is_spooled || has_dos_lines || (is_job_file && config.parses_scripts))
         return Work{std::move(*contents), words[0], {words.begin() + 1, words.end()}};
     Work command{lsf::command_line(words) + '\n'};
     if (is_job_file) command.remarks = {fmt("the #BSUB lines of {} (LSB_BSUB_PARSE_SCRIPT is N)", words[0])};
@@ -63,10 +68,10 @@ Result<Work> find_work(const lsf::Arguments& arguments, const lsf::Config& confi
 }
 
 // Puts the script's options before the command line's.
-Result<> take_directives(Work& work, lsf::Arguments& arguments) {
+Result<> take_directives(Work& work, lsf::Arguments& arguments, Words* left_out) {
     if (work.file.empty()) return {};
-    work.script = std::string(TRY(lsf::check_script(work.script, work.file)));
-    auto [options, lookalikes] = TRY(lsf::read_directives(work.script, work.file));
+    work.script = TRY(lsf::check_script(work.script, work.file));
+    auto [options, lookalikes] = TRY(lsf::read_directives(work.script, work.file, left_out));
     arguments.options.insert(arguments.options.begin(), options.begin(), options.end());
     work.remarks = std::move(lookalikes);
     return {};
@@ -116,7 +121,7 @@ Result<int> run_interactively(const protocol::Home& home, protocol::Launch launc
     const auto& variables = allocation->variables;
     print_error(fmt("<<Starting on {}>>\n", cut(lookup(variables, "LSB_MCPU_HOSTS").value_or(""), ' ').head));
     launch.script_path = lookup(variables, "LSB_JOBFILENAME").value_or("");
-    launch.command_folder = home.command_folder();
+    launch.command_folder = lookup(variables, "LSF_BINDIR").value_or(home.command_folder());
     auto step = interactive_step(launch, variables);
     if (wants_terminal) step.terminal = os::window_size(STDIN_FILENO);
     const StepRelay::Settings settings{.command = "bsub",
@@ -151,38 +156,55 @@ struct Prepared {
     Words remarks;
 };
 
-Result<Prepared> prepare(lsf::Arguments arguments, const Words& words) {
+Result<Prepared> prepare(const Words& words, bool rehearses, KeptScript& kept) {
+    Words changes;
+    auto arguments = TRY(lsf::parse_arguments(lsf::submission_options(), words, lsf::Operands::EndTheOptions,
+                                              rehearses ? &changes : nullptr));
     const auto caller = TRY(describe_caller("bsub", words));
     const auto config = TRY(lsf::load_config(caller.inheritance.environment));
-    auto work = TRY(find_work(arguments, config));
-    TRY(take_directives(work, arguments));
+    auto work = TRY(find_work(arguments, config, kept));
+    TRY(take_directives(work, arguments, rehearses ? &changes : nullptr));
     if (trim(work.script).empty()) return fail(Fault::Input, "No command is specified");
-    auto home = TRY(home_for(arguments));
+    rehearses = rehearses || arguments.has("-rehearse");
+    auto home = TRY(home_of_job(split_list(arguments.value("clusters").value_or(""), " ,"), rehearses));
     const auto finder = job_finder(home);
+    if (rehearses) lsf::leave_out_site_options(arguments, finder, changes);
     const auto command = arguments.operands.empty() ? work.script : lsf::command_line(arguments.operands);
     auto request = TRY(lsf::make_submission(arguments, command, {&caller, &config, &finder, os::now()}));
     request.script = std::move(work.script);
     request.spec.arguments = std::move(work.arguments);
+    if (rehearses) make_rehearsal(request, std::move(changes));
     return Prepared{std::move(arguments), std::move(home), std::move(request), std::move(work.remarks)};
 }
 
 } // namespace
 
 Result<int> bsub(const Words& words) {
-    auto given = TRY(read_arguments(bsub_usage, lsf::submission_options(), words, lsf::Operands::EndTheOptions)
-                         .transform_error(lsf::not_submitted));
+    Words unsupported; // they are refused once it is known that this is no rehearsal
+    const auto given =
+        TRY(read_arguments(bsub_usage, lsf::submission_options(), words, lsf::Operands::EndTheOptions, &unsupported)
+                .transform_error(lsf::not_submitted));
     if (!given) return 0;
+    KeptScript kept;
+    const auto advised = [&](Error error) {
+        kept.close_input();
+        return with_rehearsal_advice(std::move(error), [&] {
+            return prepare(words, true, kept).transform([](Prepared job) { return std::move(job.request); });
+        });
+    };
+    const bool rehearses = given->has("-rehearse") || dialects::asks_for_rehearsal(os::current_environment());
     auto [arguments, home, request, remarks] =
-        TRY(prepare(std::move(*given), words).transform_error(lsf::not_submitted));
+        TRY(prepare(words, rehearses, kept).transform_error(lsf::not_submitted).transform_error(advised));
     if (!lsf::is_interactive(arguments)) {
-        const auto id = TRY(submit(home, std::move(request), arguments.has("q"), remarks));
+        const auto id = TRY(submit(home, std::move(request), arguments.has("q"), remarks).transform_error(advised));
         return arguments.has("K") ? await_end(home, id) : 0;
     }
     const auto signals = TRY(StepRelay::catch_signals());
     request.spec.owner = os::own_process();
     protocol::Launch launch{
         .job = {.spec = request.spec}, .script = request.script, .inheritance = request.inheritance};
-    launch.job.id = launch.job.array_id = TRY(submit(home, std::move(request), arguments.has("q"), remarks));
+    launch.job.id = launch.job.array_id =
+        TRY(submit(home, std::move(request), arguments.has("q"), remarks).transform_error(advised));
     const bool wants_terminal =
         arguments.last_of({"Ip", "Is", "ISp", "ISs", "tty"}) != nullptr && isatty(STDIN_FILENO) == 1;
     return run_interactively(home, std::move(launch), wants_terminal, signals);

@@ -27,6 +27,13 @@ CommandSet lsf_commands() {
         {"bwait", failing_as_lsf<bwait>, "wait for a condition on jobs"},
         {"bqueues", failing_as_lsf<bqueues>, "list queues"},
         {"bhosts", failing_as_lsf<bhosts>, "list hosts"},
+        {"bmod", failing_as_lsf<bmod>, "change a job"},
+        {"bacct", failing_as_lsf<bacct>, "add up what finished jobs used"},
+        {"lshosts", failing_as_lsf<lshosts>, "list what each host has"},
+        {"lsload", failing_as_lsf<lsload>, "list how busy each host is"},
+        {"bparams", failing_as_lsf<bparams>, "show the parameters"},
+        {"lsadmin", failing_as_lsf<lsadmin>, "show the settings"},
+        {"lsid", failing_as_lsf<lsid>, "name the cluster"},
         {"blaunch", failing_as_lsf<blaunch>, "run a command on a job's hosts"},
     });
     return {"LSF", commands, lsf::error_message};

@@ -17,5 +17,12 @@ Result<int> bwait(const Words& words);
 Result<int> bqueues(const Words& words);
 Result<int> bhosts(const Words& words);
 Result<int> blaunch(const Words& words);
+Result<int> bmod(const Words& words);
+Result<int> bacct(const Words& words);
+Result<int> lshosts(const Words& words);
+Result<int> lsload(const Words& words);
+Result<int> bparams(const Words& words);
+Result<int> lsadmin(const Words& words);
+Result<int> lsid(const Words& words);
 
 } // namespace stint::cli

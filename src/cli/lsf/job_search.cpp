@@ -6,8 +6,10 @@ namespace {
 class StateChoice {
 public:
     explicit StateChoice(const lsf::Arguments& arguments)
-        : running_(arguments.has("r")), pending_(arguments.has("p")), suspended_(arguments.has("s")),
-          done_(arguments.has("d")), exited_(arguments.has("e")), all_(arguments.has("a")) {}
+        : running_(arguments.has("r")), pending_(arguments.last_of({"p", "p0", "p1", "p2", "p3"}) != nullptr),
+          suspended_(arguments.has("s")), done_(arguments.has("d")), exited_(arguments.has("e")),
+          all_(arguments.has("a") || (arguments.last_of({"C", "D", "S"}) != nullptr &&
+                                      !(running_ || pending_ || suspended_ || done_ || exited_))) {}
 
     [[nodiscard]] bool names_finished() const { return all_ || done_ || exited_; }
 
@@ -45,8 +47,9 @@ std::vector<std::int32_t> measure(const protocol::Home& home, protocol::Run& run
 Result<Words> search_jobs(const Search& search, const std::function<void(Job&, const lsf::JobEntry&)>& visit) {
     const auto& arguments = *search.arguments;
     const auto home = TRY(home_for(arguments));
-    const auto filter = TRY(JobFilter::from(arguments));
+    const auto filter = TRY(JobFilter::from(arguments, true));
     const StateChoice states(arguments);
+    const auto viewer = search.needs_files ? Viewer(Dialect::Lsf) : std::nullopt;
     std::vector<JobRef> refs;
     std::multimap<JobId, std::size_t> unseen; // places among the operands
     for (const auto& word : arguments.operands) {
@@ -77,7 +80,7 @@ Result<Words> search_jobs(const Search& search, const std::function<void(Job&, c
         if (job.state == State::Pending) reasons[job.id] = {job.reason, job.note};
         if (!needs_ledger && !job.array) named.push_back(job);
     };
-    if (const auto listed = visit_jobs(home, {.jobs = refs}, take_queued, Dialect::Lsf);
+    if (const auto listed = visit_jobs(home, {.jobs = refs}, take_queued, viewer);
         !listed && listed.error().fault != Fault::UnknownJob)
         return std::unexpected(listed.error());
     if (!needs_ledger && named.size() == refs.size()) {
@@ -94,8 +97,7 @@ Result<Words> search_jobs(const Search& search, const std::function<void(Job&, c
         offer(job, run.steps, pids);
     };
     const auto since = !refs.empty() ? std::nullopt : states.names_finished() ? search.finished_since : now;
-    TRY(visit_history(home, {.jobs = refs, .since = since, .with_steps = search.needs_usage}, take_recorded,
-                      Dialect::Lsf));
+    TRY(visit_history(home, {.jobs = refs, .since = since, .with_steps = search.needs_usage}, take_recorded, viewer));
     Words missing;
     for (const auto& [id, place] : unseen) missing.push_back(arguments.operands[place]);
     return missing;

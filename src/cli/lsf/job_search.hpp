@@ -10,6 +10,7 @@ struct Search {
     const lsf::Arguments* arguments = nullptr;
     std::optional<Instant> finished_since; // of the jobs that are not named
     bool needs_usage = false;
+    bool needs_files = true; // of other dialects' jobs
 };
 
 // Visits the records that pass the options -a, -d, -r, -p and -s and the filter, some of them folded. Gives the

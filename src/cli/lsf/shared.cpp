@@ -31,8 +31,8 @@ Result<TaskSet> elements_of(const protocol::Home& home, JobId id) {
 } // namespace
 
 Result<std::optional<lsf::Arguments>> read_arguments(std::string_view usage, std::span<const lsf::Option> options,
-                                                     const Words& words, lsf::Operands operands) {
-    auto arguments = TRY(lsf::parse_arguments(options, words, operands));
+                                                     const Words& words, lsf::Operands operands, Words* left_out) {
+    auto arguments = TRY(lsf::parse_arguments(options, words, operands, left_out));
     if (arguments.has("h")) print(fmt("Usage: {}\n\n{}", usage, lsf::describe_options(options)));
     else if (arguments.has("V")) print(fmt("stint {}, with the commands of LSF 10.1\n", protocol::version));
     else return arguments;
@@ -63,7 +63,7 @@ lsf::JobFinder job_finder(const protocol::Home& home) {
     return {std::move(named), [&home](JobId id) { return elements_of(home, id); }};
 }
 
-Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
+Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments, bool has_intervals) {
     JobFilter filter;
     const bool names_jobs = !arguments.operands.empty() && !std::ranges::contains(arguments.operands, "0");
     filter.user_ = arguments.value("u").value_or(names_jobs ? "all" : os::current_user().name);
@@ -76,6 +76,16 @@ Result<JobFilter> JobFilter::from(const lsf::Arguments& arguments) {
     for (const auto* name : {"G", "app", "sla", "Lp"}) {
         if (const auto value = arguments.value(name)) filter.attributes_[name] = *value;
     }
+    filter.reservation_ = arguments.value("U");
+    for (const auto* name : {"S", "D", "C"}) {
+        // To bkill, -C is a reason.
+        const auto text = has_intervals ? arguments.value(name) : std::nullopt;
+        const auto interval = text ? lsf::parse_interval(*text, os::now()) : std::nullopt;
+        if (text && !interval)
+            return lsf::refuse(*text, "Bad time interval",
+                               "it is FROM,TO, each such as 2030/1/31/14:00, 1/31, . or .-7");
+        if (interval) filter.intervals_[name[0]] = *interval;
+    }
     return filter;
 }
 
@@ -86,6 +96,11 @@ bool JobFilter::admits(Job& job) const {
     if ((project_ && project_ != lsf::project_name(job)) ||
         (description_ && !lsf::matches(*description_, spec.comment)))
         return false;
+    for (const auto& [letter, interval] : intervals_) {
+        const auto time = letter == 'S' ? job.submitted : letter == 'D' ? job.started : job.ended;
+        if (!time || *time < interval.from || *time >= interval.to) return false;
+    }
+    if (reservation_ && reservation_ != spec.reservation) return false;
     // A group has those below it.
     if (group_ && !(lsf::attribute_of(spec, "g") + '/').starts_with(*group_ + (group_->ends_with('/') ? "" : "/")))
         return false;
@@ -110,6 +125,13 @@ Result<std::vector<Job>> filtered_jobs(const protocol::Home& home, const JobFilt
     TRY(visit_jobs(home, {}, keep, Dialect::Lsf));
     std::ranges::stable_sort(jobs, {}, &Job::array_id);
     return jobs;
+}
+
+void print_records(std::string_view command, std::string_view counted, const lsf::Layout& layout,
+                   std::span<const Words> rows, const lsf::Arguments& arguments) {
+    if (arguments.has("json")) return lsf::write_json(command, counted, layout, rows, {}, print);
+    if (!arguments.has("noheader")) print(layout.header());
+    for (const auto& row : rows) print(layout.line(row));
 }
 
 } // namespace stint::cli::lsf_shared

@@ -29,7 +29,7 @@ public:
 
     Result<> gather() {
         // The queue knows why a job waits, and is all that a rented node can ask.
-        const auto listed = visit_jobs(*home_, {.jobs = refs_}, [&](Job& job) { add_live(job); }, Dialect::Pbs);
+        const auto listed = visit_jobs(*home_, {.jobs = refs_}, [&](Job& job) { add_live(job); }, viewer());
         if (!listed && listed.error().fault != Fault::UnknownJob) return std::unexpected(listed.error());
         const bool lacks_some =
             std::ranges::any_of(refs_, [&](const JobRef& ref) { return !live_ids_.contains(ref.id); });
@@ -44,7 +44,7 @@ public:
             for (const auto id : wanted_) query.jobs.push_back({.id = id});
         }
         if (query.jobs.empty() && !query.since) return {};
-        const auto read = visit_history(*home_, query, [&](protocol::Run& run) { add_past(run); }, Dialect::Pbs);
+        const auto read = visit_history(*home_, query, [&](protocol::Run& run) { add_past(run); }, viewer());
         return read || lacks_some || query.since ? read : Result<>();
     }
 
@@ -61,6 +61,8 @@ public:
     }
 
 private:
+    [[nodiscard]] Viewer viewer() const { return census_->with_files ? Viewer(Dialect::Pbs) : std::nullopt; }
+
     static Packed pack(const Job& job, std::vector<Step> steps) {
         return {job.array_id, job.id, job.reason, protocol::encode(job), std::move(steps)};
     }

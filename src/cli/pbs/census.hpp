@@ -11,6 +11,7 @@ struct Census {
     std::optional<Seconds> look_back; // for finished jobs, among all
     bool with_subjobs = false;        // after each array
     bool with_usage = false;
+    bool with_files = false; // of other dialects' jobs too
 };
 
 // In order of id. A named subjob comes without its array.

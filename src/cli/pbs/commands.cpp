@@ -29,6 +29,9 @@ CommandSet pbs_commands() {
         {"qalter", in_flavour<qalter>, "change jobs"},
         {"qsig", in_flavour<qsig>, "signal, suspend or resume jobs"},
         {"qrerun", in_flavour<qrerun>, "stop jobs and queue them again"},
+        {"qmove", in_flavour<qmove>, "move jobs to another queue"},
+        {"tracejob", in_flavour<tracejob>, "tell what became of a job"},
+        {"qmgr", in_flavour<qmgr>, "read the settings of the server, queues and nodes"},
         {"pbsnodes", in_flavour<pbsnodes>, "list nodes"},
         {"pbsdsh", in_flavour<pbsdsh>, "run a program on a job's nodes"},
     });

@@ -139,9 +139,9 @@ Result<int> qdel(const Words& words, Dialect flavour) {
         {"how", 'W', "force", "kill at once, with no time to clean up"},
         {"history", 'x', "", "make no complaint of a job that has finished"},
         subjobs_option,
-        {"purge", 'p'},
-        {"asynchronous", 'a'},
-        {"message", 'm', "TEXT"},
+        {"purge", 'p', "", "the same as -W force"},
+        {"asynchronous", 'a', "", "qdel never waits for a job's end", Effect::None},
+        {"message", 'm', "TEXT", "no message goes to the job's owner, who is you", Effect::None},
     });
     auto arguments =
         TRY(read_arguments("qdel [OPTIONS] JOB... | all\nDeletes jobs, arrays or subjobs.", options, words, flavour));
@@ -184,6 +184,24 @@ Result<int> qalter(const Words& words, Dialect flavour) {
             std::ranges::move(holds_with(job, [&](char letter) { return holds.contains(letter); }),
                               std::back_inserter(events));
         return events;
+    }));
+    return targets.status();
+}
+
+Result<int> qmove(const Words& words, Dialect flavour) {
+    auto arguments = TRY(read_arguments("qmove QUEUE JOB...\nMoves jobs that wait to another queue of their cluster.",
+                                        {}, words, flavour));
+    if (!arguments) return 0;
+    if (arguments->operands.empty()) return fail(Fault::Usage, "name a queue, and at least one job");
+    const auto [queue, server] = pbs::parse_destination(arguments->operands[0]);
+    arguments->operands.erase(arguments->operands.begin());
+    auto targets = TRY(Targets::of("qmove", *arguments, flavour));
+    TRY(targets.act_on_each([&](const Job& job) -> Result<std::vector<Event>> {
+        if (!server.empty() && server != job.spec.cluster)
+            return pbs::refuse(pbs::Refusal::BadRequest, fmt("{}: a job stays in its cluster", pbs::id_text(job)),
+                               "delete it, and submit it again");
+        if (job.state != State::Pending) return pbs::refuse(pbs::Refusal::BadState, pbs::id_text(job));
+        return std::vector<Event>{event::Update{.partition = queue}};
     }));
     return targets.status();
 }

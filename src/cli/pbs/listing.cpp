@@ -17,6 +17,37 @@ Result<pbs::RecordStyle> record_style(const Arguments& arguments, pbs::RecordSty
     return style;
 }
 
+std::vector<pbs::NodeStatus> nodes_of(const Cluster& cluster, const std::vector<Job>& running) {
+    std::vector<pbs::NodeStatus> nodes;
+    for (const auto& partition : cluster.partitions) {
+        for (const auto& node : partition.nodes) {
+            auto& status = nodes.emplace_back(&node, &partition);
+            for (const auto& job : running) {
+                if (job.placement.node == node.name || std::ranges::contains(job.placement.hosts, node.name))
+                    status.jobs.push_back(&job);
+            }
+        }
+    }
+    return nodes;
+}
+
+Result<std::vector<Job>> running_jobs(const protocol::Home& home) {
+    std::vector<Job> running;
+    const auto keep = [&](Job& job) {
+        if (is_active(job.state)) running.push_back(job);
+    };
+    return visit_jobs(home, {}, keep, std::nullopt).transform([&] { return std::move(running); });
+}
+
+Result<JobCounts> count_jobs(const protocol::Home& home, Dialect flavour) {
+    JobCounts counts;
+    TRY(take_census(home, {}, [&](const pbs::JobStatus& status) {
+        counts.by_queue[status.job.spec.partition].add(pbs::state_letter(status, flavour));
+        counts.in_all.add(pbs::state_letter(status, flavour));
+    }));
+    return counts;
+}
+
 Result<int> list_queues(const Arguments& arguments, pbs::RecordStyle style, Dialect flavour) {
     std::string server;
     Words wanted;
@@ -27,10 +58,7 @@ Result<int> list_queues(const Arguments& arguments, pbs::RecordStyle style, Dial
     }
     const auto home = TRY(home_for(server));
     const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-    std::map<std::string, pbs::StateCounts> counts;
-    TRY(take_census(home, {}, [&](const pbs::JobStatus& status) {
-        counts[status.job.spec.partition].add(pbs::state_letter(status, flavour));
-    }));
+    auto counts = TRY(count_jobs(home, flavour)).by_queue;
     Complaints complaints("qstat", flavour);
     for (const auto& name : wanted) {
         if (!std::ranges::contains(cluster.partitions, name, &Partition::name))
@@ -55,8 +83,7 @@ Result<int> list_server(const Arguments& arguments, pbs::RecordStyle style, Dial
     if (arguments.operands.size() > 1) return fail(Fault::Usage, "name one server at a time");
     const auto home = TRY(home_for(arguments.operands.empty() ? "" : arguments.operands[0]));
     const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-    pbs::StateCounts counts;
-    TRY(take_census(home, {}, [&](const pbs::JobStatus& status) { counts.add(pbs::state_letter(status, flavour)); }));
+    const auto counts = TRY(count_jobs(home, flavour)).in_all;
     if (!arguments.has("full")) {
         print(pbs::server_table(cluster, counts));
         return 0;

@@ -19,7 +19,7 @@ constexpr auto pbsdsh_options = std::to_array<Option>({
     {"serial", 's', "", "one after another"},
     {"verbose", 'v', "", "report every copy's end"},
     {"no-wait", 'o', "", "do not wait for them; in Torque, no effect"},
-    {"whole-environment", 'E'},
+    {"whole-environment", 'E', "", "every copy gets all the job's variables", Effect::None},
 });
 
 struct Copy {

@@ -8,7 +8,7 @@ constexpr std::string_view pbsnodes_usage =
     "pbsnodes [OPTIONS] [HOST...]\nLists a cluster's nodes, and the jobs on them.";
 
 constexpr auto pbsnodes_options = std::to_array<Option>({
-    {"all", 'a', "", "every node"},
+
     {"format", 'F', "json|dsv", "how to write them"},
     {"delimiter", 'D', "TEXT", "for dsv"},
     {"summary", 'S', "", "a table"},
@@ -17,27 +17,26 @@ constexpr auto pbsnodes_options = std::to_array<Option>({
     {"list", 'l', "", "only those that are down or offline; in Torque, or in the state that is named"},
     {"xml", 'x', "", "as XML, as in Torque"},
     {"server", 's', "NAME", "the cluster to ask"},
-    {"vnodes", 'v'},
-    {"hosts", 'H'},
-    {"quiet", 'q'},
-    {"offline", 'o'},
-    {"online", 'r'},
-    {"clear", 'c'},
-    {"comment", 'C', "TEXT"},
+    {"quiet", 'q', "", "print no errors"},
+    {"offline", 'o', "", "start no more jobs on them"},
+    {"comment", 'C', "TEXT", "with -o: why"},
+    {"note", 'N', "TEXT", "the same, as in Torque"},
+    {"online", 'r', "", "let jobs start on them again"},
+    {"clear", 'c', "", "the same"},
+    {"all", 'a', "", "every node is listed unless some are named", Effect::None},
+    {"vnodes", 'v', "", "each host is one vnode", Effect::None},
+    {"hosts", 'H', "", "each host is one vnode", Effect::None},
 });
 
-std::vector<pbs::NodeStatus> nodes_of(const Cluster& cluster, const std::vector<Job>& running) {
-    std::vector<pbs::NodeStatus> nodes;
-    for (const auto& partition : cluster.partitions) {
-        for (const auto& node : partition.nodes) {
-            auto& status = nodes.emplace_back(&node, &partition);
-            for (const auto& job : running) {
-                if (job.placement.node == node.name || std::ranges::contains(job.placement.hosts, node.name))
-                    status.jobs.push_back(&job);
-            }
-        }
-    }
-    return nodes;
+Result<int> set_offline(const protocol::Home& home, const Arguments& arguments) {
+    if (arguments.operands.empty()) return fail(Fault::Usage, "name at least one host");
+    const auto reason = arguments.value("comment").value_or(arguments.value("note").value_or("offline"));
+    const auto done =
+        protocol::ask(home, protocol::DrainNodes{arguments.operands,
+                                                 arguments.has("offline") ? std::optional(reason) : std::nullopt});
+    if (!done && done.error().fault == Fault::UnknownNode)
+        return fail(Fault::Verbatim, fmt("Error marking node {} - Unknown node", done.error().what));
+    return done.transform([](const auto&) { return 0; });
 }
 
 void list_states(const std::vector<pbs::NodeStatus>& nodes, const std::string& wanted, Dialect flavour) {
@@ -72,20 +71,12 @@ Result<> show(const std::vector<pbs::NodeStatus>& nodes, const Arguments& argume
 Result<int> pbsnodes(const Words& words, Dialect flavour) {
     const auto arguments = TRY(read_arguments(pbsnodes_usage, pbsnodes_options, words, flavour));
     if (!arguments) return 0;
-    for (const auto& option : pbsnodes_options) {
-        if (std::string_view("orcC").contains(option.letter) && arguments->has(option.name()))
-            return fail(Fault::Input, fmt("-{} is not supported: a node's state is its engine's", option.letter),
-                        "hold jobs with qhold, or stop machines with 'stint compute'");
-    }
     const auto home = TRY(home_for(arguments->value("server").value_or("")));
+    if (arguments->has("offline") || arguments->has("online") || arguments->has("clear"))
+        return set_offline(home, *arguments);
+    if (arguments->has("comment") || arguments->has("note")) return fail(Fault::Usage, "-C and -N go with -o");
     const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
-    std::vector<Job> running;
-    TRY(visit_jobs(
-        home, {},
-        [&](Job& job) {
-            if (is_active(job.state)) running.push_back(job);
-        },
-        Dialect::Pbs));
+    const auto running = TRY(running_jobs(home));
     auto nodes = nodes_of(cluster, running);
     const auto& names = arguments->operands;
     if (arguments->has("list")) {
@@ -96,7 +87,7 @@ Result<int> pbsnodes(const Words& words, Dialect flavour) {
     int status = 0;
     for (const auto& name : names) {
         if (std::ranges::contains(nodes, name, name_of)) continue;
-        print_error(fmt("Node: {},  Error: Unknown node\n", name));
+        if (!arguments->has("quiet")) print_error(fmt("Node: {},  Error: Unknown node\n", name));
         status = 1;
     }
     std::erase_if(nodes, [&](const pbs::NodeStatus& node) { return !passes(names, name_of(node)); });

@@ -36,11 +36,12 @@ constexpr auto qstat_options = std::to_array<Option>({
     {"queues", 'Q', "", "list queues"},
     {"limits", 'q', "", "list queues with their limits"},
     {"server", 'B', "", "show the server"},
-    {"megawords", 'M'},
-    {"no-completed", 'c'},
-    {"executing", 'e'},
-    {"grouped", 'E'},
-    {"long-names", 'l'},
+    {"megawords", 'M', "", "show memory in megawords"},
+    {"no-completed", 'c', "", "in Torque: leave out the finished jobs"},
+    {"executing", 'e', "", "every queue runs its own jobs", Effect::None},
+    {"grouped", 'E', "", "jobs are always in order of id", Effect::None},
+    {"long-names", 'l', "", "an id is never cut", Effect::None},
+    {"disk", 'R', "", "no disk space is reserved", Effect::Refused},
 });
 
 // What the operands name.
@@ -112,7 +113,8 @@ public:
         const Seconds window = table_.flavour == Dialect::Torque ? limits::finished_job_age : pbs::most::history;
         return {.look_back = shows_finished_ ? std::optional(window) : std::nullopt,
                 .with_subjobs = with_subjobs_,
-                .with_usage = is_full_ || !table_.is_alternate};
+                .with_usage = is_full_ || !table_.is_alternate,
+                .with_files = is_full_};
     }
 
     void show(const pbs::JobStatus& status) {

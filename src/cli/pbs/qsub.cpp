@@ -8,6 +8,9 @@
 #include "dialects/pbs/submission.hpp"
 #include "os/files.hpp"
 
+#include "cli/rehearsing.hpp"
+#include "dialects/common/exports.hpp"
+#include "dialects/pbs/rehearsal.hpp"
 #include <csignal>
 #include <unistd.h>
 
@@ -51,10 +54,11 @@ Result<std::string> read_script(const std::string& file) {
 }
 
 // Gives the script, whose directives are added to `options`.
-Result<std::string> take_script(pbs::JobOptions& options, const Work& work) {
+Result<std::string> take_script(pbs::JobOptions& options, const Work& work, KeptScript& kept) {
     if (!work.program.empty()) return fmt("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(work.program.front()));
     if (options.has("interactive") && work.file.empty()) return "";
-    auto script = TRY(pbs::check_script(TRY(read_script(work.file)), work.file, options.flavour));
+    auto script =
+        TRY(pbs::check_script(TRY(kept.get(work.file.empty(), [&] { return read_script(work.file); })), work.file));
     const auto prefix =
         options.value("prefix").value_or(os::variable("PBS_DPREFIX").value_or(std::string(pbs::usual_prefix)));
     TRY(pbs::add_directives(options, TRY(pbs::read_directives(script, prefix, work.file))));
@@ -102,10 +106,12 @@ Result<int> block(const protocol::Home& home, JobId id, const std::string& name,
     return static_cast<unsigned char>(*status);
 }
 
-Result<int> run_batch(const protocol::Home& home, protocol::Submit request, const pbs::JobOptions& options) {
+Result<int> run_batch(const protocol::Home& home, protocol::Submit request, const pbs::JobOptions& options,
+                      bool& is_submitted) {
     const bool is_array = !request.tasks.empty();
     const auto accepted = TRY(submit_job(home, std::move(request)));
     TRY(await_handover(home, accepted, "qsub", options.has("quiet")));
+    is_submitted = true;
     const auto name = pbs::id_text(accepted.id, is_array, {}, accepted.cluster);
     if (!options.has("quiet")) {
         print(name + '\n');
@@ -115,6 +121,67 @@ Result<int> run_batch(const protocol::Home& home, protocol::Submit request, cons
     return blocks ? block(home, accepted.id, name, options.flavour) : 0;
 }
 
+struct PbsJob {
+    pbs::JobOptions options;
+    protocol::Submit request;
+};
+
+// What qsub was given.
+struct Submission {
+    Arguments arguments;
+    Work work;
+    dialects::Caller caller;
+    KeptScript kept;
+
+    Result<PbsJob> read(Dialect flavour, bool rehearses) {
+        auto options = TRY(pbs::read_command_line(arguments, flavour, rehearses));
+        auto script = TRY(take_script(options, work, kept));
+        if (options.rehearses) pbs::leave_out_site_options(options, caller);
+        auto request = TRY(
+            pbs::make_submission(options, caller, work.file.empty() ? "STDIN" : os::base_name(work.file), os::now()));
+        request.token = protocol::new_token();
+        auto& spec = request.spec;
+        spec.submit_line = pbs::submit_line(caller, arguments);
+        if (!options.has("interactive")) {
+            request.script = std::move(script);
+            if (!work.file.empty()) spec.command = os::absolute_path(work.file, caller.directory);
+            if (!work.program.empty()) spec.command = work.program.front();
+            if (!work.program.empty())
+                spec.arguments.insert(spec.arguments.begin(), work.program.begin() + 1, work.program.end());
+        }
+        if (options.rehearses) make_rehearsal(request, options.changes);
+        return PbsJob{std::move(options), std::move(request)};
+    }
+
+    // A script that one PBS refuses may be the other's.
+    Result<PbsJob> read_as_rehearsal(Dialect flavour) {
+        auto job = read(flavour, true);
+        if (job) return job;
+        const bool was_torque = flavour == Dialect::Torque;
+        kept.close_input();
+        auto other = read(was_torque ? Dialect::Pbs : Dialect::Torque, true);
+        // Torque passes over words that it does not know, which would hide a fault.
+        if (!other ||
+            std::ranges::any_of(other->options.ignored, [](const auto& line) { return !line.starts_with('#'); }))
+            return job;
+        other->options.changes.push_back(fmt("it is read as {} would read it", was_torque ? "PBS Pro" : "Torque"));
+        make_rehearsal(other->request, other->options.changes);
+        return other;
+    }
+
+    Result<int> submit(Dialect flavour) {
+        const bool rehearses =
+            arguments.has("rehearse") || dialects::asks_for_rehearsal(caller.inheritance.environment);
+        auto [options, request] = TRY(rehearses ? read_as_rehearsal(flavour) : read(flavour, false));
+        const auto server = pbs::parse_destination(options.value("queue").value_or("")).server;
+        const auto home = TRY(home_of_job(split_list(server), options.rehearses));
+        if (options.has("interactive")) return run_interactive(home, std::move(request), work.program);
+        return run_batch(home, std::move(request), options, is_submitted);
+    }
+
+    bool is_submitted = false;
+};
+
 } // namespace
 
 Result<int> qsub(const Words& words, Dialect flavour) {
@@ -122,26 +189,15 @@ Result<int> qsub(const Words& words, Dialect flavour) {
     const auto arguments = TRY(read_arguments(qsub_usage, pbs::qsub_options(), {words.begin(), dashes}, flavour));
     if (!arguments) return 0;
     if (dashes != words.end() && dashes + 1 == words.end()) return fail(Fault::Usage, "a program must follow --");
-    const auto work = TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()}));
-    auto options = TRY(pbs::read_command_line(*arguments, flavour));
-    auto script = TRY(take_script(options, work));
-
-    const auto caller = TRY(describe_caller("qsub", words));
-    auto request =
-        TRY(pbs::make_submission(options, caller, work.file.empty() ? "STDIN" : os::base_name(work.file), os::now()));
-    request.token = protocol::new_token();
-    auto& spec = request.spec;
-    spec.submit_line = pbs::submit_line(caller, *arguments);
-    const auto home = TRY(home_for(pbs::parse_destination(options.value("queue").value_or("")).server));
-    if (options.has("interactive")) return run_interactive(home, std::move(request), work.program);
-
-    request.script = std::move(script);
-    if (!work.file.empty()) spec.command = os::absolute_path(work.file, caller.directory);
-    if (!work.program.empty()) {
-        spec.command = work.program.front();
-        spec.arguments.insert(spec.arguments.begin(), work.program.begin() + 1, work.program.end());
-    }
-    return run_batch(home, std::move(request), options);
+    Submission order{*arguments, TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()})),
+                     TRY(describe_caller("qsub", words))};
+    return order.submit(flavour).transform_error([&](Error error) {
+        if (order.is_submitted || order.arguments.has("interactive")) return error;
+        order.kept.close_input();
+        return with_rehearsal_advice(pbs::worded(std::move(error)), [&] {
+            return order.read_as_rehearsal(flavour).transform([](PbsJob job) { return std::move(job.request); });
+        });
+    });
 }
 
 } // namespace stint::cli::pbs_cli

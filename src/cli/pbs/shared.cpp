@@ -10,6 +10,7 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
     std::size_t failed_word = 0;
     auto arguments = dialects::parse_arguments(table, words, operands, &failed_word);
     if (!arguments) return fail(Fault::Usage, arguments.error().what + pbs::typographic_note(words[failed_word]));
+    TRY(dialects::refuse_unsupported(table, *arguments));
     if (arguments->has("help")) print(fmt("Usage: {}\n\n{}", usage, dialects::describe_options(table)));
     else if (!arguments->has("version")) return std::move(*arguments);
     else print(fmt("{}{}\n", flavour == Dialect::Torque ? "Version: " : "pbs_version = ", pbs::release_of(flavour)));

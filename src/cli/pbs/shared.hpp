@@ -12,6 +12,7 @@
 namespace stint::cli::pbs_cli {
 
 using dialects::Arguments;
+using dialects::Effect;
 using dialects::Option;
 
 Result<int> qsub(const Words& words, Dialect flavour);
@@ -25,6 +26,9 @@ Result<int> qsig(const Words& words, Dialect flavour);
 Result<int> qrerun(const Words& words, Dialect flavour);
 Result<int> pbsnodes(const Words& words, Dialect flavour);
 Result<int> pbsdsh(const Words& words, Dialect flavour);
+Result<int> qmove(const Words& words, Dialect flavour);
+Result<int> qmgr(const Words& words, Dialect flavour);
+Result<int> tracejob(const Words& words, Dialect flavour);
 
 // Adds --help and --version to `options`. Absent if there is nothing more to do.
 Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,

@@ -4,7 +4,7 @@
 #include "cli/perun/commands.hpp"
 #include "monitor/launch.hpp"
 #include "monitor/sensor_choice.hpp"
-#include "results/exports.hpp"
+#include "results/json.hpp"
 #include "results/pipe_table.hpp"
 
 #include <algorithm>
@@ -41,19 +41,12 @@ std::string sensor_table(const meter::Discovery& found, const std::vector<std::s
     return results::pipe_table({"Sensor", "Source", "Device", "Unit"}, rows);
 }
 
-// The values are JSON already.
-std::string json_object(const meter::Facts& members, std::size_t depth) {
-    Words lines;
-    for (const auto& [key, value] : members)
-        lines.push_back(fmt("{:{}}{}: {}", "", 4 * (depth + 1), results::json_string(key), value));
-    return fmt("{{\n{}\n{}}}", join(lines, ",\n"), std::string(4 * depth, ' '));
-}
-
-meter::Facts quoted(meter::Facts facts) {
-    for (auto& [key, value] : facts) {
-        if (key != "core_count") value = results::json_string(value);
-    }
-    return facts;
+results::Json facts_json(const meter::Facts& facts) {
+    auto object = results::Json::object();
+    for (const auto& [key, value] : facts)
+        object[key] =
+            key == "core_count" ? results::Json(parse_number<std::uint32_t>(value).value_or(0)) : results::Json(value);
+    return object;
 }
 
 } // namespace
@@ -97,12 +90,11 @@ Result<int> metadata(const Words& words) {
         TRY(read_options("stint metadata\nPrints what is known of this host and its backends, as JSON.", {}, words));
     if (!line || monitor::find_launch(os::current_environment()).rank != 0) return 0;
     Words warnings;
-    meter::Facts backends;
+    auto host = facts_json(monitor::host_facts());
+    auto& backends = host["backends"] = results::Json::object();
     for (const auto& [name, facts] : find_sensors(line->settings, monitor::Filters::Ignored, warnings).backends)
-        backends[name] = json_object(quoted(facts), 3);
-    auto host = quoted(monitor::host_facts());
-    host["backends"] = json_object(backends, 2);
-    print(json_object({{os::host_name(), json_object(host, 1)}}, 0) + '\n');
+        backends[name] = facts_json(facts);
+    print(results::json_lines({{os::host_name(), host}}, {4}));
     return 0;
 }
 

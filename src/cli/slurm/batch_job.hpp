@@ -15,7 +15,8 @@ struct BatchJob {
 enum class UsualShell : std::uint8_t { Sh, Bash };
 
 // Reads sbatch's command line, variables and script. Absent if only the help was asked for.
-Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::Caller& caller, UsualShell shell);
+Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::Caller& caller, UsualShell shell,
+                                               KeptScript& kept);
 
 using Announcer = std::function<void(const protocol::Home& home, const protocol::Accepted& accepted)>;
 // Gives the command's exit status.

@@ -21,6 +21,9 @@ CommandSet slurm_commands() {
         {"sbcast", sbcast, "copy a file to a job's nodes"},
         {"scontrol", scontrol, "show and change jobs"},
         {"sacctmgr", sacctmgr, "list accounts"},
+        {"sprio", sprio, "list the priorities of pending jobs"},
+        {"sshare", sshare, "list what accounts have used"},
+        {"sreport", sreport, "add up the use of a period"},
     });
     return {"Slurm", commands, slurm::error_message};
 }

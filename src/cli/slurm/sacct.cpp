@@ -1,3 +1,4 @@
+#include "cli/slurm/json_output.hpp"
 #include "cli/slurm/shared.hpp"
 #include "core/host_list.hpp"
 #include "dialects/slurm/account_fields.hpp"
@@ -42,16 +43,22 @@ constexpr auto sacct_options = std::to_array<Option>({
     {"units", 0, "K|M|G|T|P", "show sizes in this unit"},
     {"user|uid", 'u', "USERS", "only these users' jobs"},
     {"wckeys", 'W', "KEYS", "only jobs with these workload keys"},
-    {"allclusters", 'L'},
-    {"allusers", 'a'},
-    {"completion", 'c'},
-    {"federation"},
-    {"group|gid", 'g', "GROUPS"},
-    {"local"},
-    {"use-local-uid"},
-    {"whole-hetjob", 0, "[yes|no]"},
-    {"json", 0, "[PARSER]"},
-    {"yaml", 0, "[PARSER]"},
+    {"allclusters", 'L', "", "the jobs of every cluster"},
+    {"allusers", 'a', "", "in a workspace, other people's jobs too"},
+    {"group|gid", 'g', "GROUPS", "only these groups' jobs"},
+    {"helpstate", 0, "", "list the states"},
+    {"reason", 'R', "REASONS", "only jobs that wait, or last waited, for these reasons"},
+    json_option,
+    {"completion", 'c', "", "there is one record of jobs", Effect::None},
+    {"federation", 0, "", no_federation, Effect::None},
+    {"local", 0, "", no_federation, Effect::None},
+    {"use-local-uid", 0, "", "names are always this machine's", Effect::None},
+    {"whole-hetjob", 0, "[yes|no]", "there are no heterogeneous jobs", Effect::None},
+    {"associations", 'x', "IDS", "associations have no ids; use --accounts", Effect::Refused},
+    {"env-vars", 0, "", "a job's variables are not kept", Effect::Refused},
+    {"file", 'f', "FILE", "there is no file of completed jobs", Effect::Refused},
+    {"flags", 'F', "FLAGS", "how a job was scheduled is not kept", Effect::Refused},
+    yaml_option,
 });
 
 constexpr std::string_view long_format = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,"
@@ -79,8 +86,9 @@ struct AccountSelection {
     Instant to; // the end of the last second that was asked for
     bool ours = true;
     Words users;
-    Bounds cpus, node_counts, minutes;                                 // NOLINT(readability-isolate-declaration)
-    Words accounts, partitions, qualities, wckeys, constraints, nodes; // NOLINT(readability-isolate-declaration)
+    Bounds cpus, node_counts, minutes; // NOLINT(readability-isolate-declaration)
+    Words accounts, partitions, qualities, wckeys, constraints, reasons,
+        nodes; // NOLINT(readability-isolate-declaration)
 
     [[nodiscard]] bool was_in(const Job& job, State state) const {
         const auto overlaps = [&](Instant start, std::optional<Instant> end) {
@@ -99,7 +107,8 @@ struct AccountSelection {
                cpus.has(job.cpus()) && node_counts.has(spec.resources.nodes) &&
                minutes.has(static_cast<std::uint64_t>(spec.time_limit.value_or(Seconds::max()).count() / 60)) &&
                passes(accounts, spec.account) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
-               passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes(nodes, job.placement.node);
+               passes(wckeys, spec.wckey) && passes(constraints, spec.constraint) && passes_nodes(nodes, job) &&
+               (reasons.empty() || passes(reasons, lowercase(slurm::waiting_reason(job))));
     }
 
     // `step` is null for the job's own row.
@@ -157,7 +166,8 @@ Result<AccountSelection> select_accounts(const protocol::Home& home, const Argum
                                .partitions = arguments.list("partition"),
                                .qualities = arguments.list("qos"),
                                .wckeys = arguments.list("wckeys"),
-                               .constraints = arguments.list("constraints")};
+                               .constraints = arguments.list("constraints"),
+                               .reasons = split_list(lowercase(arguments.value("reason").value_or("")))};
     for (const auto& option : arguments.options) {
         for (const auto& name : option.name == "jobs" ? slurm::split_job_list(option.value.value_or("")) : Words{}) {
             const auto ref = find_job(home, name);
@@ -203,6 +213,21 @@ void truncate(protocol::Run& run, const AccountSelection& window) {
     }
 }
 
+Result<> visit_selected(const protocol::Home& home, const AccountSelection& selection, const Arguments& arguments,
+                        const std::function<void(const protocol::Run&)>& visit) {
+    const protocol::History query{.jobs = selection.jobs,
+                                  .names = arguments.list("name"),
+                                  .since = selection.from,
+                                  .with_earlier_runs = arguments.has("duplicates")};
+    return visit_history(home, query, [&](protocol::Run& run) {
+        if (!selection.has(run.job)) return;
+        if (arguments.has("truncate")) truncate(run, selection);
+        narrow_to(run.job, selection.jobs);
+        if (arguments.has("array")) unfold(run.job, [&](Job&) { visit(run); });
+        else visit(run);
+    });
+}
+
 Result<int> print_scripts(const protocol::Home& home, const AccountSelection& selection) {
     if (selection.jobs.empty())
         return fail(Fault::Input, slurm::fatal("Options --batch-script and --env-vars require --jobs"));
@@ -222,15 +247,13 @@ Result<int> print_scripts(const protocol::Home& home, const AccountSelection& se
 Result<int> sacct(const Words& words) {
     const auto arguments = TRY(read_arguments(sacct_usage, sacct_options, words));
     if (!arguments) return 0;
-    if (arguments->has("helpformat")) {
-        Words names;
-        for (const auto& field : slurm::account_fields()) names.emplace_back(field.name);
-        print(slurm::names_in_columns(names));
-        return 0;
-    }
+    if (arguments->has("helpformat")) return list_field_names(slurm::account_fields());
+    if (arguments->has("helpstate")) print(slurm::names_in_columns(split_list(lowercase(slurm::state_names()))));
+    if (arguments->has("helpstate") || TRY(answered_about_parsers(*arguments))) return 0;
     if (!arguments->operands.empty()) return fail(Fault::Input, "Unknown arguments: " + join(arguments->operands, " "));
     const auto now = os::now();
-    const auto home = TRY(home_for(*arguments));
+    const auto home =
+        TRY(arguments->has("allclusters") ? protocol::Home::from_environment({"all"}) : home_for(*arguments));
     const auto selection = TRY(select_accounts(home, *arguments, now));
     const auto table = TRY(slurm::ReportTable::make(chosen_fields(*arguments), slurm::account_fields(), *arguments));
     const auto unit = arguments->value("units").value_or("");
@@ -241,23 +264,23 @@ Result<int> sacct(const Words& words) {
 
     if (arguments->has("batch-script")) return print_scripts(home, selection);
 
+    if (arguments->has("json")) {
+        auto output = TRY(JsonOutput::begin(home, "jobs", *arguments));
+        TRY(visit_selected(home, selection, *arguments, [&](const protocol::Run& run) {
+            output.add(slurm::account_json(run, !arguments->has("allocations"), now));
+        }));
+        output.finish();
+        return 0;
+    }
     auto header = table.header(); // held back until the controller has answered
     const auto print_row = [&](const protocol::Run& run, const Step* step) {
         const slurm::AccountEntry entry{&run, step, now, sizes, arguments->has("expand-patterns")};
         if (selection.has_row(run.job, step))
             print(table.line([&](std::size_t field) { return slurm::account_text(field, entry); }));
     };
-    const protocol::History query{.jobs = selection.jobs,
-                                  .names = arguments->list("name"),
-                                  .since = selection.from,
-                                  .with_earlier_runs = arguments->has("duplicates")};
-    TRY(visit_history(home, query, [&](protocol::Run& run) {
+    TRY(visit_selected(home, selection, *arguments, [&](const protocol::Run& run) {
         print(std::exchange(header, {}));
-        if (!selection.has(run.job)) return;
-        if (arguments->has("truncate")) truncate(run, selection);
-        narrow_to(run.job, selection.jobs);
-        if (arguments->has("array")) unfold(run.job, [&](Job&) { print_row(run, nullptr); });
-        else print_row(run, nullptr);
+        print_row(run, nullptr);
         for (const auto& step : run.steps) {
             if (!arguments->has("allocations")) print_row(run, &step);
         }

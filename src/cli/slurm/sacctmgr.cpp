@@ -14,19 +14,93 @@ constexpr auto sacctmgr_options = std::to_array<Option>({
     {"noheader", 'n', "", "leave out the titles"},
     {"parsable", 'p', "", "end each field with |"},
     {"parsable2", 'P', "", "separate fields with |"},
-    {"immediate", 'i'},
-    {"quiet", 'Q'},
-    {"readonly", 'r'},
-    {"json", 0, "[PARSER]"},
-    {"yaml", 0, "[PARSER]"},
+    {"immediate", 'i', "", "it changes nothing, so it asks nothing", Effect::None},
+    {"quiet", 'Q', "", "it has no warnings", Effect::None},
+    {"readonly", 'r', "", "it changes nothing", Effect::None},
+    {"json", 0, "[PARSER]", "use --parsable2", Effect::Refused},
+    yaml_option,
 });
 
 constexpr auto fields = std::to_array<slurm::ReportField>(
-    {{"Account", 10},  {"Admin", 9},      {"Cluster", 10},  {"Def Acct", 10}, {"Def QOS", 9},      {"Descr", 20},
-     {"Flags", 20},    {"GrpJobs", 7},    {"GrpSubmit", 9}, {"GrpTRES", 13},  {"GrpTRESMins", 13}, {"GrpWall", 11},
-     {"MaxCPUs", 8},   {"MaxJobs", 7},    {"MaxJobsPU", 9}, {"MaxNodes", 8},  {"MaxSubmit", 9},    {"MaxSubmitPU", 11},
-     {"MaxTRES", 13},  {"MaxTRESPU", 13}, {"MaxWall", 11},  {"Name", 10},     {"Org", 20},         {"Partition", 10},
-     {"Priority", 10}, {"QOS", 20},       {"Share", 9},     {"User", 10}});
+    {{"Account", 10},
+     {"Admin", 9},
+     {"Cluster", 10},
+     {"Def Acct", 10},
+     {"Def QOS", 9},
+     {"Descr", 20},
+     {"Flags", 20},
+     {"GrpJobs", 7},
+     {"GrpSubmit", 9},
+     {"GrpTRES", 13},
+     {"GrpTRESMins", 13},
+     {"GrpWall", 11},
+     {"MaxCPUs", 8},
+     {"MaxJobs", 7},
+     {"MaxJobsPU", 9},
+     {"MaxNodes", 8},
+     {"MaxSubmit", 9},
+     {"MaxSubmitPU", 11},
+     {"MaxTRES", 13},
+     {"MaxTRESPU", 13},
+     {"MaxWall", 11},
+     {"Name", 10},
+     {"Org", 20},
+     {"Partition", 10},
+     {"Priority", 10},
+     {"QOS", 20},
+     {"Share", 9},
+     {"User", 10},
+     // No limit of these is ever set. They come last so that they change no abbreviation.
+     {"AdminComment", 12},
+     {"Classification", 14},
+     {"ControlHost", 11},
+     {"ControlPort", 11},
+     {"Coordinators", 12},
+     {"Comment", 9},
+     {"DefaultWCKey", 12},
+     {"Federation", 10},
+     {"GraceTime", 9},
+     {"GrpCPUs", 9},
+     {"GrpCPUMins", 10},
+     {"GrpJobsAccrue", 13},
+     {"GrpMemory", 9},
+     {"GrpNodes", 9},
+     {"GrpTRESRunMins", 14},
+     {"ID", 9},
+     {"LFT", 9},
+     {"LimitFactor", 11},
+     {"Lineage", 9},
+     {"MaxCPUMins", 10},
+     {"MaxCPUsPU", 9},
+     {"MaxJobsAccrue", 13},
+     {"MaxJobsAccruePA", 15},
+     {"MaxJobsAccruePU", 15},
+     {"MaxJobsPA", 9},
+     {"MaxNodesPU", 10},
+     {"MaxSubmitPA", 11},
+     {"MaxTRESMins", 11},
+     {"MaxTRESPA", 9},
+     {"MaxTRESPerNode", 14},
+     {"MaxTRESRunMinsPA", 16},
+     {"MaxTRESRunMinsPU", 16},
+     {"MinCPUs", 9},
+     {"MinPrioThres", 12},
+     {"MinTRES", 9},
+     {"NodeCount", 9},
+     {"NodeNames", 9},
+     {"ParentID", 9},
+     {"ParentName", 10},
+     {"PluginIDSelect", 14},
+     {"Preempt", 9},
+     {"PreemptExemptTime", 17},
+     {"PreemptMode", 11},
+     {"QOS_RAW", 9},
+     {"RGT", 9},
+     {"RPC", 9},
+     {"TRES", 9},
+     {"UsageFactor", 11},
+     {"UsageThres", 10},
+     {"WCKeys", 9}});
 
 // The longer names that sacctmgr also takes.
 constexpr auto synonyms =
@@ -41,10 +115,42 @@ constexpr auto synonyms =
                                                                   {"Accounts", "Account"},
                                                                   {"Users", "User"},
                                                                   {"Clusters", "Cluster"},
-                                                                  {"Names", "Name"}});
+                                                                  {"Names", "Name"},
+                                                                  {"MaxSubmitJobsPerUser", "MaxSubmitPU"},
+                                                                  {"MaxSubmitJobsPU", "MaxSubmitPU"},
+                                                                  {"MaxSubmitJobsPerAccount", "MaxSubmitPA"},
+                                                                  {"MaxSubmitJobsPA", "MaxSubmitPA"},
+                                                                  {"MaxJobsPerUser", "MaxJobsPU"},
+                                                                  {"MaxJobsPerAccount", "MaxJobsPA"},
+                                                                  {"MaxTRESPerUser", "MaxTRESPU"},
+                                                                  {"MaxTRESPerAccount", "MaxTRESPA"},
+                                                                  {"MaxTRESPerJob", "MaxTRES"},
+                                                                  {"MaxTRESMinsPerJob", "MaxTRESMins"},
+                                                                  {"MaxTRESRunMinsPerAccount", "MaxTRESRunMinsPA"},
+                                                                  {"MaxTRESRunMinsPerUser", "MaxTRESRunMinsPU"},
+                                                                  {"MaxJobsAccruePerAccount", "MaxJobsAccruePA"},
+                                                                  {"MaxJobsAccruePerUser", "MaxJobsAccruePU"},
+                                                                  {"MaxCPUsPerJob", "MaxCPUs"},
+                                                                  {"MaxCPUsPerUser", "MaxCPUsPU"},
+                                                                  {"MaxCPUMinsPerJob", "MaxCPUMins"},
+                                                                  {"MaxNodesPerJob", "MaxNodes"},
+                                                                  {"MaxNodesPerUser", "MaxNodesPU"},
+                                                                  {"GrpSubmitJobs", "GrpSubmit"},
+                                                                  {"MinCPUsPerJob", "MinCPUs"},
+                                                                  {"MinTRESPerJob", "MinTRES"},
+                                                                  {"MinPrioThreshold", "MinPrioThres"},
+                                                                  {"UsageThreshold", "UsageThres"},
+                                                                  {"QosLevel", "QOS"},
+                                                                  {"QosRaw", "QOS_RAW"},
+                                                                  {"Shares", "Share"},
+                                                                  {"Partitions", "Partition"},
+                                                                  {"ClusterNodes", "NodeNames"}});
 
 std::string field_name(std::string_view given) {
     const auto [name, size] = cut(given, '%');
+    const auto* const field =
+        std::ranges::find_if(fields, [&](const auto& known) { return same_ignoring_case(name, known.name); });
+    if (field != fields.end()) return fmt("{}{}", field->name, size ? fmt("%{}", *size) : "");
     const auto* const synonym =
         std::ranges::find_if(synonyms, [&](const auto& known) { return abbreviates(name, known.first, 4); });
     return fmt("{}{}", synonym != synonyms.end() ? synonym->second : name, size ? fmt("%{}", *size) : "");
@@ -67,6 +173,10 @@ constexpr auto entities = std::to_array<Entity>({
     {"users", 1, "User", "User,Def Acct,Admin", false},
 });
 
+// No account has a parent, a coordinator or a limit, and none is ever deleted.
+constexpr std::string_view idle_words =
+    "where tree withdeleted withcoordinators withcoord withsubaccounts wolimits wopinfo woplimits wopi wopl";
+
 struct Question {
     Words format;
     std::vector<std::pair<std::string, Words>> conditions;
@@ -81,7 +191,7 @@ Question read_question(const Entity& entity, std::span<const std::string> words)
             question.with_associations = true;
         } else if (value && abbreviates(key, "format")) {
             std::ranges::transform(split_list(*value), std::back_inserter(question.format), field_name);
-        } else if (value || !same_ignoring_case(key, "where")) {
+        } else if (value || !std::ranges::contains(split(idle_words, ' '), lowercase(key))) {
             question.conditions.emplace_back(!value || field_name(key) == "Name" ? std::string(entity.key)
                                                                                  : field_name(key),
                                              split_list(value.value_or(key)));

@@ -71,7 +71,7 @@ Result<int> salloc(const Words& words) {
     const auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}));
     auto allocation =
         TRY(allocate(TRY(home_for(options)), std::move(request), options, signals,
-                     {salloc_refusal,
+                     {"salloc", salloc_refusal,
                       [&](JobId id) {
                           say("Pending job allocation " + to_string(id));
                           say(fmt("job {} queued and waiting for resources", to_string(id)));

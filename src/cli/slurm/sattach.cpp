@@ -24,6 +24,7 @@ constexpr auto sattach_options = std::to_array<Option>({
     {"error-filter", 0, "TASK", "show only this task's standard error"},
     {"pty", 0, "", "join a step that has a terminal"},
     {"quiet", 'Q', "", "print only errors"},
+    {"input-filter", 0, "TASK", "input goes to the tasks that srun gives it to", Effect::Refused},
 });
 
 void print_layout(const protocol::StepStarted& started) {

@@ -36,9 +36,9 @@ Result<std::string> read_script(const Words& operands, const std::optional<std::
 }
 
 Result<std::string> runnable(std::string_view saved, std::string_view file, UsualShell shell) {
-    const auto text = without_byte_order_mark(saved);
+    const auto text = with_unix_line_ends(saved);
     if (shell == UsualShell::Sh || text.starts_with("#!") || trim(text).empty() || looks_like_utf16(saved))
-        return std::string(TRY(slurm::check_script(saved, file)));
+        return slurm::check_script(saved, file);
     // Checked on one line with its first, so that an error's line number is the file's.
     TRY(slurm::check_script(fmt("#!{}", text), file));
     return fmt("{}{}", bash_line, text);
@@ -85,7 +85,8 @@ void announce(const slurm::JobOptions& options, const protocol::Accepted& accept
 
 } // namespace
 
-Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::Caller& caller, UsualShell shell) {
+Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::Caller& caller, UsualShell shell,
+                                               KeptScript& kept) {
     const slurm::JobOptionTable table(slurm::Sbatch);
     const auto apply_shell = [&](slurm::JobOptions& options) -> Result<Words> {
         TRY(table.apply_variables(options, caller.inheritance.environment));
@@ -99,21 +100,28 @@ Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::
     const auto file = operands.empty() ? "standard input" : operands[0];
     const bool may_wrap = first.has("nodelist") && operands.empty() && !first.has("wrap");
     const bool is_typed = may_wrap && isatty(STDIN_FILENO) == 1;
-    auto saved = is_typed ? "" : TRY(read_script(operands, first.value("wrap"), shell));
+    const auto read = [&] {
+        return kept.get(operands.empty() && !first.has("wrap"),
+                        [&] { return read_script(operands, first.value("wrap"), shell); });
+    };
+    auto saved = is_typed ? "" : TRY(read());
     if (may_wrap && saved.empty()) {
         if (const auto respelt = TRY(with_wrapped_command(table, words)); !respelt.empty())
-            return read_batch_job(respelt, caller, UsualShell::Bash);
-        if (is_typed) saved = TRY(read_script(operands, std::nullopt, shell));
+            return read_batch_job(respelt, caller, UsualShell::Bash, kept = {});
+        if (is_typed) saved = TRY(read());
     }
-    auto script = TRY(runnable(saved, file, shell));
+    auto script = TRY(runnable(saved, file, first.rehearses ? UsualShell::Bash : shell));
 
-    BatchJob job{.options = {.now = first.now}};
+    BatchJob job{.options = {.now = first.now, .rehearses = first.rehearses}};
+    if (!without_byte_order_mark(saved).starts_with("#!"))
+        job.options.changes.emplace_back("it has no #! line, so bash runs it");
     if (!first.has("wrap"))
         job.ignored =
-            TRY(apply_directives(table, job.options, without_byte_order_mark(saved), file, first.has("ignore-pbs")));
+            TRY(apply_directives(table, job.options, with_unix_line_ends(saved), file, first.has("ignore-pbs")));
     TRY(apply_shell(job.options));
     job.request = TRY(prepare(job.options, caller, sbatch_refusal));
     job.request.script = std::move(script);
+    if (job.options.rehearses) make_rehearsal(job.request, job.options.changes);
     auto& spec = job.request.spec;
     if (!job.options.has("job-name"))
         spec.name = first.has("wrap") ? "wrap" : operands.empty() ? "sbatch" : os::base_name(operands[0]);
@@ -145,11 +153,22 @@ Result<int> submit_batch_job(BatchJob& job, std::string_view command, const Anno
 }
 
 Result<int> sbatch(const Words& words) {
-    auto job = TRY(read_batch_job(words, TRY(describe_caller("sbatch", words)), UsualShell::Sh));
-    if (!job) return 0;
-    return submit_batch_job(*job, "sbatch", [&options = job->options](const auto& /*home*/, const auto& accepted) {
-        announce(options, accepted);
-    });
+    auto caller = TRY(describe_caller("sbatch", words));
+    KeptScript kept;
+    const auto as_rehearsal = [&]() -> Result<protocol::Submit> {
+        kept.close_input();
+        caller.inheritance.environment[rehearse_variable] = "1";
+        return TRY(read_batch_job(words, caller, UsualShell::Sh, kept)).value_or(BatchJob{}).request;
+    };
+    const auto submit = [&]() -> Result<int> {
+        auto job = TRY(read_batch_job(words, caller, UsualShell::Sh, kept));
+        if (!job) return 0;
+        if (!job->options.has("test-only")) report_options("sbatch", job->options);
+        return submit_batch_job(*job, "sbatch", [&options = job->options](const auto& /*home*/, const auto& accepted) {
+            announce(options, accepted);
+        });
+    };
+    return submit().transform_error([&](Error error) { return with_rehearsal_advice(std::move(error), as_rehearsal); });
 }
 
 } // namespace stint::cli

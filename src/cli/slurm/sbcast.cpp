@@ -79,12 +79,17 @@ Result<> broadcast(const Enclosing& job, const Broadcast& file, const os::Signal
 
 Result<int> sbcast(const Words& words) {
     if (!words.empty() && words[0] == receiver_flag) return receive(words).transform([] { return 0; });
-    constexpr std::array options{
-        Option{"force", 'f', "", "replace a file that is there"}, Option{"preserve", 'p', "", "keep the file's time"},
-        Option{"jobid", 'j', "JOB", "the job whose nodes get it"},
-        // These tune a transfer, which needs none of them.
-        Option{"compress", 'C', "[LIBRARY]"}, Option{"fanout|treewidth", 'F', "N"}, Option{"size", 's', "BYTES"},
-        Option{"timeout", 't', "SECONDS"}, Option{"exclude", 0, "PATHS"}, Option{"send-libs", 0, "[yes|no]"}};
+    constexpr std::string_view untuned = "a transfer needs no tuning";
+    constexpr std::string_view no_libraries = "libraries are not sent";
+    constexpr std::array options{Option{"force", 'f', "", "replace a file that is there"},
+                                 Option{"preserve", 'p', "", "keep the file's time"},
+                                 Option{"jobid", 'j', "JOB", "the job whose nodes get it"},
+                                 Option{"compress", 'C', "[LIBRARY]", untuned, Effect::None},
+                                 Option{"fanout|treewidth", 'F', "N", untuned, Effect::None},
+                                 Option{"size", 's', "BYTES", untuned, Effect::None},
+                                 Option{"timeout", 't', "SECONDS", untuned, Effect::None},
+                                 Option{"exclude", 0, "PATHS", no_libraries, Effect::None},
+                                 Option{"send-libs", 0, "[yes|no]", no_libraries, Effect::None}};
     const auto arguments = TRY(
         read_arguments("sbcast [OPTIONS] SOURCE DESTINATION\nCopies a file to each of a job's nodes.", options, words));
     if (!arguments) return 0;

@@ -22,13 +22,15 @@ constexpr auto scancel_options = std::to_array<Option>({
     {"partition", 'p', "NAME", "only jobs in this partition"},
     {"qos", 'q', "NAME", "only jobs of this quality of service"},
     {"quiet", 'Q', "", "say nothing of jobs that have ended"},
-    {"reservation", 'R', "NAME"},
+    {"reservation", 'R', "NAME", "only jobs that name this reservation"},
     {"signal", 's', "SIGNAL", "send this to the steps instead of cancelling"},
     {"state", 't', "STATE", "only PENDING, RUNNING or SUSPENDED jobs"},
     {"user", 'u', "USER", "only this user's jobs"},
-    {"wckey", 0, "KEY"},
-    {"ctld"},
-    {"hurry", 'H'},
+    {"wckey", 0, "KEY", "only jobs with this workload key"},
+    {"verbose", 'v', "", "name each job, and say if it has ended already"},
+    {"ctld", 0, "", "every request goes to the controller", Effect::None},
+    {"sibling", 0, "", no_federation, Effect::None},
+    {"hurry", 'H', "", "there are no burst buffers", Effect::None},
 });
 constexpr std::array<std::string_view, 10> filters{"account", "me",          "name",  "nodelist", "partition",
                                                    "qos",     "reservation", "state", "user",     "wckey"};
@@ -69,8 +71,8 @@ Result<std::vector<Target>> filter_targets(const protocol::Home& home, const Arg
         const auto& spec = job.spec;
         // A colleague's job is never swept up by a filter.
         if (job.is_foreign() && named.empty()) return;
-        if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) ||
-            !passes(nodes, job.placement.node) || !is("account", spec.account) || !is("name", spec.name) ||
+        if (!ours || !(states.empty() || std::ranges::contains(states, job.state)) || !passes_nodes(nodes, job) ||
+            !is("account", spec.account) || !is("name", spec.name) ||
             !passes_partitions(arguments.list("partition"), spec) || !is("qos", spec.qos) ||
             !is("reservation", spec.reservation) || !is("wckey", spec.wckey)) {
             return;

@@ -2,6 +2,8 @@
 #include "dialects/slurm/update.hpp"
 #include "os/files.hpp"
 
+#include "cli/slurm/json_output.hpp"
+#include <ranges>
 #include <unistd.h>
 
 namespace stint::cli {
@@ -13,20 +15,23 @@ constexpr std::string_view scontrol_usage =
     "  show hostnames|hostlist|hostlistsorted [LIST]\n"
     "  hold|uhold|release|requeue|requeuehold|suspend|resume JOBS\n"
     "  update JobId=JOBS KEY=VALUE...     as in TimeLimit=+30, Dependency=, StartTime=now\n"
+    "  update NodeName=NODES State=DRAIN Reason=TEXT | State=RESUME\n"
+    "  top JOBS                                put pending jobs first\n"
     "  write batch_script JOB [FILE|-]\n"
     "  ping";
 constexpr auto scontrol_options = std::to_array<Option>({
     {"oneliner", 'o', "", "one line for each record"},
-    {"all", 'a'},
-    {"details", 'd'},
-    {"federation"},
-    {"future", 'F'},
-    {"hide"},
-    {"local"},
-    {"quiet", 'Q'},
-    {"sibling"},
-    {"json", 0, "[PARSER]"},
-    {"yaml", 0, "[PARSER]"},
+    {"details", 'd', "", "also the CPUs and GPUs that a job has"},
+    {"quiet", 'Q', "", "say nothing of what is not found"},
+    json_option,
+    {"all", 'a', "", nothing_hidden, Effect::None},
+    {"hide", 0, "", nothing_hidden, Effect::None},
+    {"federation", 0, "", no_federation, Effect::None},
+    {"local", 0, "", no_federation, Effect::None},
+    {"sibling", 0, "", no_federation, Effect::None},
+    {"future", 'F', "", "nodes that are not rented yet are always listed", Effect::None},
+    {"uid", 'u', "USER", "it acts as the user who runs it", Effect::Refused},
+    yaml_option,
 });
 
 using Operands = std::span<const std::string>;
@@ -77,7 +82,32 @@ Result<int> hold(Operands operands, const Arguments& arguments) {
     return change(arguments, operands, event::Hold{getuid() == 0 ? Reason::HeldByAdmin : Reason::HeldByUser});
 }
 
+Result<int> update_nodes(Operands operands, const Arguments& arguments) {
+    const auto request = TRY(slurm::parse_node_update(operands));
+    const auto done = protocol::ask(TRY(home_for(arguments)), request);
+    if (done) return 0;
+    if (done.error().fault == Fault::System) return std::unexpected(done.error());
+    return fail(Fault::Verbatim, "slurm_update error: " + slurm::refusal_text(done.error()), done.error().advice);
+}
+
+// Jobs go in order of their niceness, so these get less of it than any other has.
+Result<int> top(Operands operands, const Arguments& arguments) {
+    const auto home = TRY(home_for(arguments));
+    std::int64_t least = 0;
+    TRY(visit_jobs(home, {}, [&](const Job& job) { least = std::min<std::int64_t>(least, job.spec.nice); }));
+    int status = 0;
+    for (const auto& name : std::views::reverse(TRY(named_jobs(home, operands)))) {
+        const auto jobs = list_jobs(home, {{find_job(home, name).value_or(JobRef{})}}).value_or(std::vector<Job>{});
+        if (!jobs.empty() && !std::ranges::contains(jobs, State::Pending, &Job::state))
+            return fail(Fault::Verbatim, fmt("{} for job {}", slurm::refusal_text({Fault::NotPending}), name));
+        const event::Update first{.nice = static_cast<std::int32_t>(std::max<std::int64_t>(--least, INT32_MIN))};
+        status = std::max(status, TRY(change(arguments, {&name, 1}, first)));
+    }
+    return status;
+}
+
 Result<int> update(Operands operands, const Arguments& arguments) {
+    if (slurm::is_node_update(operands)) return update_nodes(operands, arguments);
     const auto [jobs, changes, held] = TRY(slurm::parse_update(operands, os::now()));
     const int status = TRY(change(arguments, {&jobs, 1}, changes));
     if (status != 0 || !held) return status;
@@ -125,6 +155,7 @@ constexpr auto keywords = std::to_array<Keyword>({
     {"suspend", 2, cause<event::Suspend{}>},
     {"resume", 3, cause<event::Resume{}>},
     {"update", 1, update},
+    {"top", 3, top},
     {"write", 2, write_script},
     {"ping", 3, ping, false},
     {"version", 4, [](Operands, const Arguments&) { return scontrol({"--version"}); }, false},
@@ -137,12 +168,14 @@ Result<int> scontrol(const Words& words) {
     const auto arguments = TRY(read_arguments(scontrol_usage, scontrol_options, words));
     if (!arguments) return 0;
     const Operands operands = arguments->operands;
+    if (TRY(answered_about_parsers(*arguments))) return 0;
     if (operands.empty()) return fail(Fault::Usage, "no command given");
     const auto* const keyword = std::ranges::find_if(
         keywords, [&](const Keyword& known) { return abbreviates(operands[0], known.name, known.shortest); });
     if (keyword == keywords.end()) return fail(Fault::Verbatim, "invalid keyword: " + operands[0]);
     if (keyword->needs_operands && operands.size() < 2)
         return fail(Fault::Verbatim, "too few arguments for keyword:" + operands[0]);
+    if (arguments->has("json") && keyword->name != "show") return fail(Fault::Input, "--json goes only with show");
     return keyword->run(operands.subspan(1), *arguments);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/slurm/shared.hpp"
 
 #include "core/saved_text.hpp"
+#include "dialects/slurm/layout.hpp"
 
 namespace stint::cli {
 
@@ -16,11 +17,12 @@ bool answered_about_itself(const std::function<bool(std::string_view)>& has, std
 Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::span<const Option> options,
                                                 const Words& words, dialects::Operands operands) {
     std::vector table(options.begin(), options.end());
-    for (Option common :
-         {Option{"clusters|cluster", 'M', "NAME", "the cluster to ask"}, Option{"verbose", 'v'},
-          Option{"version", 'V', "", "show the version"}, Option{"help", 'h', "", "show this"}, Option{"usage"}}) {
+    for (Option common : {Option{"clusters|cluster", 'M', "NAME", "the cluster to ask"},
+                          Option{"verbose", 'v', "", "first list the options that were given"},
+                          Option{"version", 'V', "", "show the version"}, Option{"help", 'h', "", "show this"},
+                          Option{"usage", 0, "", "show the form of its command line"}}) {
         if (std::ranges::contains(table, common.letter, &Option::letter)) common.letter = 0;
-        table.push_back(common);
+        if (!std::ranges::contains(options, common.names, &Option::names)) table.push_back(common);
     }
     std::size_t failed_word = 0;
     auto parsed = dialects::parse_arguments(table, words, operands, &failed_word);
@@ -29,11 +31,30 @@ Result<std::optional<Arguments>> read_arguments(std::string_view usage, std::spa
     for (const auto& operand : arguments.operands) TRY(refuse_pasted_dash(operand));
     if (answered_about_itself([&](std::string_view name) { return arguments.has(name); }, usage, table))
         return std::nullopt;
-    for (const auto* name : {"json", "yaml"}) {
-        if (arguments.has(name))
-            return fail(Fault::Input, fmt("--{} is not supported; choose fields with --format", name));
+    TRY(dialects::refuse_unsupported(table, arguments));
+    arguments.command_line = words;
+    const auto& command = *arguments.command_line.emplace(arguments.command_line.begin(), cut(usage, ' ').head);
+    if (arguments.has("verbose") && !std::ranges::contains(options, "verbose", &Option::names)) {
+        Environment values;
+        for (const auto& given : arguments.options) values[std::string(given.name)] = given.value.value_or("");
+        report_options(command, values);
     }
     return std::move(arguments);
+}
+
+void report_options(std::string_view command, const Environment& values) {
+    const auto rule = fmt("{0}: {1:-<20} {1:-<20}\n", command, "");
+    auto text = fmt("{}: defined options\n{}", command, rule);
+    for (const auto& [name, value] : values)
+        text += fmt("{}: {:<20}: {}\n", command, name, !value.empty() ? value : name == "verbose" ? "1" : "set");
+    print_error(fmt("{}{}{}: end of defined options\n", text, rule, command));
+}
+
+int list_field_names(std::span<const slurm::ReportField> fields) {
+    Words names;
+    for (const auto& field : fields) names.emplace_back(field.name);
+    print(slurm::names_in_columns(names));
+    return 0;
 }
 
 Result<> refuse_pasted_dash(std::string_view word) {
@@ -57,6 +78,16 @@ std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name
     const auto found = protocol::ask(home, protocol::Locate{std::string(job)});
     if (!found) return std::nullopt;
     return slurm::parse_job_ref(to_string(found->id) + std::string(name.substr(job.size())));
+}
+
+Result<std::vector<JobRef>> find_jobs(const protocol::Home& home, std::string_view list) {
+    std::vector<JobRef> refs;
+    for (const auto& name : slurm::split_job_list(list)) {
+        const auto ref = find_job(home, name);
+        if (!ref) return fail(Fault::Input, "Invalid job id: " + name);
+        refs.push_back(*ref);
+    }
+    return refs;
 }
 
 Result<bool> includes_us(const Words& users, std::string_view complaint) {
@@ -92,9 +123,9 @@ Result<int> iterate(const Arguments& arguments, const std::function<Result<>()>&
     if (!period || (*period == 0 && arguments.has("iterate")))
         return fail(Fault::Input, "--iterate=" + arguments.value("iterate").value_or(""));
     while (true) {
-        if (const auto named = arguments.value("clusters"); named && !arguments.has("noheader"))
-            print(fmt("CLUSTER: {}\n", *named));
-        if ((*period != 0 || arguments.has("long")) && !arguments.has("noheader"))
+        const bool has_titles = !arguments.has("noheader") && !arguments.has("json");
+        if (const auto named = arguments.value("clusters"); named && has_titles) print(fmt("CLUSTER: {}\n", *named));
+        if ((*period != 0 || arguments.has("long")) && has_titles)
             print(os::local_time_text(os::now(), "%a %b %d %T %Y\n"));
         TRY(show());
         if (*period == 0) return 0;

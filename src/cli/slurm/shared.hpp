@@ -9,12 +9,24 @@
 #include "dialects/slurm/wording.hpp"
 #include "protocol/client.hpp"
 
+#include "dialects/slurm/report_table.hpp"
 #include <algorithm>
 
 namespace stint::cli {
 
 using dialects::Arguments;
+using dialects::Effect;
 using dialects::Option;
+
+inline constexpr std::string_view no_federation = "clusters form no federation";
+inline constexpr std::string_view nothing_hidden = "no partition is hidden";
+inline constexpr Option yaml_option{"yaml", 0, "[PARSER]", "use --json, which a reader of YAML takes too",
+                                    Effect::Refused};
+
+// What -v prints.
+void report_options(std::string_view command, const Environment& values);
+// For --helpformat.
+int list_field_names(std::span<const slurm::ReportField> fields);
 
 // Prints the help or the version if `has` says that it was asked for, and then gives true.
 bool answered_about_itself(const std::function<bool(std::string_view)>& has, std::string_view usage,
@@ -34,6 +46,9 @@ Result<protocol::Home> home_for(const Arguments& arguments);
 Result<Enclosing> find_running_job(const std::string& name, const Words& clusters);
 // By its id, or by an engine's name for it.
 std::optional<JobRef> find_job(const protocol::Home& home, std::string_view name);
+
+// Likewise, of a list.
+Result<std::vector<JobRef>> find_jobs(const protocol::Home& home, std::string_view list);
 
 // Does a list of names or numbers include our user? An unknown name is an error, made by `complaint`.
 Result<bool> includes_us(const Words& users, std::string_view complaint);

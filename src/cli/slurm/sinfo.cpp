@@ -1,3 +1,4 @@
+#include "cli/slurm/json_output.hpp"
 #include "cli/slurm/shared.hpp"
 #include "core/host_list.hpp"
 #include "dialects/slurm/listing.hpp"
@@ -21,18 +22,18 @@ constexpr auto sinfo_options = std::to_array<Option>({
     {"sort", 'S', "KEYS", "sort by these letters"},
     {"states", 't', "STATES", "only nodes in these states"},
     {"summarize", 's', "", "count nodes by state"},
-    {"all", 'a'},
-    {"dead", 'd'},
-    {"exact", 'e'},
-    {"federation"},
-    {"future", 'F'},
-    {"hide"},
-    {"local"},
-    {"noconvert"},
-    {"reservation", 'T'},
-    {"responding", 'r'},
-    {"json", 0, "[PARSER]"},
-    {"yaml", 0, "[PARSER]"},
+    {"dead", 'd', "", "only nodes that are down"},
+    {"responding", 'r', "", "only the others"},
+    {"reservation", 'T', "", "list the reservations, of which there are none"},
+    json_option,
+    {"all", 'a', "", nothing_hidden, Effect::None},
+    {"hide", 0, "", nothing_hidden, Effect::None},
+    {"federation", 0, "", no_federation, Effect::None},
+    {"local", 0, "", no_federation, Effect::None},
+    {"exact", 'e', "", "nodes share a line only if they agree in all that it shows", Effect::None},
+    {"future", 'F', "", "nodes that are not rented yet are always listed", Effect::None},
+    {"noconvert", 0, "", "sizes are always in MiB", Effect::None},
+    yaml_option,
 });
 
 // The standard layouts are as wide as the longest names.
@@ -56,6 +57,10 @@ std::string sinfo_default_format(const Arguments& arguments, const Cluster& clus
 
 Result<slurm::Layout> sinfo_layout(const Arguments& arguments, const Cluster& cluster) {
     const auto fields = slurm::names_of(slurm::node_fields());
+    // JSON has all that there is to say of a node.
+    if (arguments.has("json"))
+        return slurm::Layout::from_names("Partition,StateComplete,CPUs,Memory,AllocMem,Gres,GresUsed,Features,Reason",
+                                         fields, "node");
     if (const auto names = arguments.value("Format")) return slurm::Layout::from_names(*names, fields, "node");
     const auto letters = arguments.value("format").or_else([] { return os::variable("SINFO_FORMAT"); });
     return slurm::Layout::from_letters(letters.value_or(sinfo_default_format(arguments, cluster)), fields, "node");
@@ -71,12 +76,44 @@ std::string traits(const slurm::Layout& layout, const slurm::NodeEntry& entry) {
     return text;
 }
 
-bool is_in_states(const Node& node, const Words& states) {
-    const auto state = slurm::node_state(node);
-    return states.empty() || std::ranges::any_of(states, [&](const auto& name) {
-               return abbreviates(name, state, 3) || same_ignoring_case(name, "all") ||
-                      (state == "mixed" && abbreviates(name, "allocated", 5));
-           });
+Result<bool> is_listed(const Node& node, const Arguments& arguments) {
+    const bool is_down = node.power == Node::Power::Down;
+    bool is_in_one = !arguments.has("states");
+    for (const auto& name : arguments.list("states")) {
+        bool is_in_all = true;
+        for (const auto& part : split_list(name, "&")) {
+            const auto is = slurm::is_in_state(node, part);
+            if (!is) return fail(Fault::Input, "Invalid node state specified: " + part);
+            is_in_all = is_in_all && *is;
+        }
+        is_in_one = is_in_one || is_in_all;
+    }
+    return is_in_one && !arguments.has(is_down ? "responding" : "dead") &&
+           (is_down || node.drain || !arguments.has("list-reasons"));
+}
+
+Result<std::vector<slurm::NodeEntry>> node_lines(const Cluster& cluster, const slurm::Layout& layout,
+                                                 const Arguments& arguments) {
+    const auto partitions = list_or_variable(arguments, "partition", "SINFO_PARTITION");
+    const auto nodes = TRY(expand_hosts(arguments.value("nodes").value_or("")));
+    const bool lists_partitions = nodes.empty() && std::ranges::none_of(split("dead list-reasons Node states", ' '),
+                                                                        [&](auto name) { return arguments.has(name); });
+    std::vector<slurm::NodeEntry> lines;
+    std::map<std::string, std::size_t> line_with; // by what it shows
+    for (const auto& partition : cluster.partitions) {
+        static const Node none{.power = Node::Power::Absent};
+        if (!passes(partitions, partition.name)) continue;
+        if (partition.nodes.empty() && lists_partitions) lines.push_back({&cluster, &partition, &none});
+        for (const auto& node : partition.nodes) {
+            if (!TRY(is_listed(node, arguments)) || !passes(nodes, node.name)) continue;
+            const slurm::NodeEntry entry{&cluster, &partition, &node};
+            const auto [line, is_new] =
+                line_with.emplace(arguments.has("Node") ? node.name : traits(layout, entry), lines.size());
+            if (is_new) lines.push_back(entry);
+            lines[line->second].nodes.push_back(&node);
+        }
+    }
+    return lines;
 }
 
 } // namespace
@@ -91,32 +128,18 @@ Result<int> sinfo(const Words& words) {
         return 0;
     }
     const auto home = TRY(home_for(*arguments));
-    const auto partitions = list_or_variable(*arguments, "partition", "SINFO_PARTITION");
-    const auto nodes = TRY(expand_hosts(arguments->value("nodes").value_or("")));
-    const bool only_down = arguments->has("dead") || arguments->has("list-reasons");
+    if (TRY(answered_about_parsers(*arguments))) return 0;
     return iterate(*arguments, [&]() -> Result<> {
         const auto cluster = TRY(protocol::ask(home, protocol::Describe{}));
         const auto layout = TRY(sinfo_layout(*arguments, cluster));
-        slurm::Listing listing(slurm::node_fields(), layout, arguments->value("sort").value_or(""));
-        std::vector<slurm::NodeEntry> lines;
-        std::map<std::string, std::size_t> line_with; // by what it shows
-        for (const auto& partition : cluster.partitions) {
-            static const Node none{.power = Node::Power::Absent};
-            const bool lists_partitions =
-                !only_down && nodes.empty() && !arguments->has("Node") && !arguments->has("states");
-            if (partition.nodes.empty() && lists_partitions && passes(partitions, partition.name))
-                lines.push_back({&cluster, &partition, &none});
-            for (const auto& node : partition.nodes) {
-                if ((only_down && node.power != Node::Power::Down) || !passes(partitions, partition.name) ||
-                    !passes(nodes, node.name) || !is_in_states(node, arguments->list("states")))
-                    continue;
-                const slurm::NodeEntry entry{&cluster, &partition, &node};
-                const auto [line, is_new] =
-                    line_with.emplace(arguments->has("Node") ? node.name : traits(layout, entry), lines.size());
-                if (is_new) lines.push_back(entry);
-                lines[line->second].nodes.push_back(&node);
-            }
+        const auto lines = TRY(node_lines(cluster, layout, *arguments));
+        if (arguments->has("json")) {
+            auto output = TRY(JsonOutput::begin(home, "sinfo", *arguments));
+            for (const auto& line : lines) output.add(slurm::node_group_json(line));
+            output.finish();
+            return {};
         }
+        slurm::Listing listing(slurm::node_fields(), layout, arguments->value("sort").value_or(""));
         for (const auto& line : lines) listing.add(line);
         if (!arguments->has("noheader")) print(listing.header());
         print(std::move(listing).lines());

@@ -1,3 +1,4 @@
+#include "cli/slurm/json_output.hpp"
 #include "cli/slurm/shared.hpp"
 #include "core/host_list.hpp"
 #include "dialects/slurm/listing.hpp"
@@ -11,7 +12,7 @@ constexpr std::string_view squeue_usage =
     "those that ended in the last five minutes.";
 constexpr auto squeue_options = std::to_array<Option>({
     {"account", 'A', "NAMES", "only jobs of these accounts"},
-    {"array", 'r', "", "one line for each array task"},
+    {"array|array-unique", 'r', "", "one line for each array task"},
     {"format", 'o', "FORMAT", "fields by letter, as in '%.8i %j %T'"},
     {"Format", 'O', "FIELDS", "fields by name, as in JobID:8,Name,State"},
     {"helpformat", 0, "", "list the letters for -o"},
@@ -19,7 +20,7 @@ constexpr auto squeue_options = std::to_array<Option>({
     {"helpstate", 0, "", "list the states"},
     {"iterate", 'i', "SECONDS", "list again and again"},
     {"jobs|job", 'j', "[JOBS]", "only these jobs"},
-    {"licenses", 'L', "NAMES"},
+    {"licenses", 'L', "NAMES", "only jobs that name these licences"},
     {"long", 'l', "", "show more"},
     {"me", 0, "", "only your jobs, as always"},
     {"name", 'n', "NAMES", "only jobs of these names"},
@@ -28,23 +29,22 @@ constexpr auto squeue_options = std::to_array<Option>({
     {"noheader", 'h', "", "leave out the titles"},
     {"partition", 'p', "NAMES", "only jobs in these partitions"},
     {"qos", 'q', "NAMES", "only jobs of these qualities of service"},
-    {"reservation", 'R', "NAME"},
+    {"reservation", 'R', "NAME", "only jobs that name this reservation"},
     {"sort", 'S', "KEYS", "sort by these letters, as in t,-i"},
     {"start", 0, "", "show when pending jobs are due"},
     {"states", 't', "STATES", "only jobs in these states, or all"},
     {"steps", 's', "[STEPS]", "list steps instead of jobs"},
     {"user|users", 'u', "USERS", "only these users' jobs"},
-    {"all", 'a'},
-    {"array-unique"},
-    {"expand-patterns"},
-    {"federation"},
-    {"hide"},
-    {"local"},
-    {"only-job-state"},
-    {"priority", 'P'},
-    {"sibling"},
-    {"json", 0, "[PARSER]"},
-    {"yaml", 0, "[PARSER]"},
+    {"only-job-state", 0, "", "show only ids and states"},
+    json_option,
+    {"all", 'a', "", nothing_hidden, Effect::None},
+    {"hide", 0, "", nothing_hidden, Effect::None},
+    {"federation", 0, "", no_federation, Effect::None},
+    {"local", 0, "", no_federation, Effect::None},
+    {"sibling", 0, "", no_federation, Effect::None},
+    {"expand-patterns", 0, "", "the names of files are always filled in", Effect::None},
+    {"priority", 'P', "", "a job waits in one partition", Effect::None},
+    yaml_option,
 });
 
 struct QueueSelection {
@@ -61,8 +61,8 @@ struct QueueSelection {
         return (job.is_foreign() ? passes(users, spec.cloud.foreign_user) : ours) &&
                (any_state || std::ranges::contains(states, job.state)) && passes(accounts, spec.account) &&
                passes(names, spec.name) && passes_partitions(partitions, spec) && passes(qualities, spec.qos) &&
-               passes(reservations, spec.reservation) && passes(licenses, spec.licenses) &&
-               passes(nodes, job.placement.node);
+               passes(reservations, spec.reservation) && passes_any(licenses, split_list(spec.licenses, ",:")) &&
+               passes_nodes(nodes, job);
     }
 };
 
@@ -96,11 +96,7 @@ Result<QueueSelection> select_queued(const protocol::Home& home, const Arguments
     }
     const auto list = fmt("{},{},{}", arguments.value("jobs").value_or(""), arguments.value("steps").value_or(""),
                           join(arguments.operands, ""));
-    for (const auto& name : slurm::split_job_list(list)) {
-        const auto ref = find_job(home, name);
-        if (!ref) return fail(Fault::Input, "Invalid job id: " + name);
-        selection.jobs.push_back(*ref);
-    }
+    selection.jobs = TRY(find_jobs(home, list));
     TRY(select_states(selection, arguments.has("start") && !arguments.has("states")
                                      ? Words{"PD"}
                                      : list_or_variable(arguments, "states", "SQUEUE_STATES")));
@@ -143,22 +139,23 @@ bool answered_about_fields(const Arguments& arguments, std::span<const slurm::Fi
     return !entries.empty();
 }
 
-Result<> list_steps(const protocol::Home& home, const QueueSelection& selection,
-                    slurm::Listing<slurm::QueueEntry>& listing) {
+using QueueSink = std::function<void(const slurm::QueueEntry&)>;
+
+Result<> list_steps(const protocol::Home& home, const QueueSelection& selection, const QueueSink& show) {
     for (const auto& [job, steps, cheaper] : TRY(running_steps(home, selection.jobs))) {
         for (const auto& step : steps) {
-            if (selection.has(job)) listing.add({&job, &step, os::now(), {}});
+            if (selection.has(job)) show({&job, &step, os::now(), {}});
         }
     }
     return {};
 }
 
 Result<> list_queue(const protocol::Home& home, const QueueSelection& selection, const Arguments& arguments,
-                    slurm::Listing<slurm::QueueEntry>& listing) {
+                    const QueueSink& show) {
     const auto now = os::now();
     const slurm::SizeStyle sizes{.convert = !arguments.has("noconvert")};
     const bool by_task = arguments.has("array") || os::variable("SQUEUE_ARRAY");
-    const std::function<void(Job&)> add = [&](Job& job) { listing.add({&job, nullptr, now, sizes}); };
+    const std::function<void(Job&)> add = [&](Job& job) { show({&job, nullptr, now, sizes}); };
     const auto listed =
         visit_jobs(home, {selection.jobs, selection.any_state || std::ranges::any_of(selection.states, is_finished)},
                    [&](Job& job) {
@@ -180,15 +177,26 @@ Result<int> squeue(const Words& words) {
     const bool of_steps = arguments->has("steps");
     const auto fields = of_steps ? slurm::step_fields() : slurm::queue_fields();
     const auto names = slurm::names_of(fields);
-    if (answered_about_fields(*arguments, names)) return 0;
+    if (answered_about_fields(*arguments, names) || TRY(answered_about_parsers(*arguments))) return 0;
     const auto home = TRY(home_for(*arguments));
     const auto selection = TRY(select_queued(home, *arguments));
     const auto layout = TRY(squeue_layout(*arguments, names));
     const auto sort = arguments->value("sort").or_else([] { return os::variable("SQUEUE_SORT"); });
 
     return iterate(*arguments, [&]() -> Result<> {
+        const auto list = [&](const QueueSink& show) {
+            return of_steps ? list_steps(home, selection, show) : list_queue(home, selection, *arguments, show);
+        };
+        if (arguments->has("json")) {
+            auto output = TRY(JsonOutput::begin(home, of_steps ? "steps" : "jobs", *arguments));
+            return list([&](const slurm::QueueEntry& entry) {
+                       output.add(of_steps ? slurm::running_step_json(*entry.job, *entry.step, entry.now)
+                                           : slurm::job_json(*entry.job, entry.now));
+                   })
+                .transform([&] { output.finish(); });
+        }
         slurm::Listing listing(fields, layout, sort.value_or(arguments->has("start") ? "S" : "P,t,-p") + ",i");
-        TRY(of_steps ? list_steps(home, selection, listing) : list_queue(home, selection, *arguments, listing));
+        TRY(list([&](const slurm::QueueEntry& entry) { listing.add(entry); }));
         if (!arguments->has("noheader")) print(listing.header());
         print(std::move(listing).lines());
         return {};

@@ -8,6 +8,7 @@
 #include "os/spawn.hpp"
 #include "protocol/job_folders.hpp"
 
+#include "dialects/common/exports.hpp"
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -91,7 +92,9 @@ Result<ExitStatus> run_step(const std::string& socket, JobId job, protocol::Star
                                        .abort_on_first_interrupt = options.has("quit-on-interrupt"),
                                        .pass_interrupts = options.has("disable-status"),
                                        .only_output_of = task_of(step.streams.output),
-                                       .only_errors_of = task_of(step.streams.error)};
+                                       .only_errors_of = task_of(step.streams.error),
+                                       .is_verbose = options.has("verbose"),
+                                       .wait_after_first_exit = step.wait_after_first_exit};
     step.label_files = settings.label;
     const auto command = step.commands.front();
     if (const auto place = options.value("bcast")) TRY(send_programs({job, socket}, step, *place, caller, signals));
@@ -110,6 +113,7 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
     request.spec.command = step.commands.front().front();
     request.spec.streams = {};
     if (request.dry_run) {
+        if (options.rehearses) make_rehearsal(request, options.changes);
         report_dry_run("srun", options, TRY(submit(home, std::move(request), options, srun_refusal)));
         return 0;
     }
@@ -118,9 +122,9 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
             if (!options.has("quiet")) print_error(fmt("srun: job {} {}\n", to_string(id), state));
         };
     };
-    auto allocation = TRY(
-        allocate(home, std::move(request), options, signals,
-                 {srun_refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
+    auto allocation = TRY(allocate(
+        home, std::move(request), options, signals,
+        {"srun", srun_refusal, saying("queued and waiting for resources"), saying("has been allocated resources")}));
     step.resources.memory.reset(); // it has all of the job's
     const auto exit =
         run_step(home.agent_socket(allocation.id), allocation.id, std::move(step), options, caller, signals);
@@ -133,7 +137,8 @@ Result<int> run_as_job(const slurm::JobOptions& options, const slurm::Caller& ca
 Result<int> srun(const Words& words) {
     const slurm::JobOptionTable table(slurm::Srun);
     const auto caller = TRY(describe_caller("srun", words));
-    slurm::JobOptions first{.now = os::now()};
+    slurm::JobOptions first{.now = os::now(),
+                            .rehearses = dialects::asks_for_rehearsal(caller.inheritance.environment)};
     const auto operands = TRY(table.apply(first, words));
     if (answered_about_itself([&](std::string_view name) { return first.has(name); }, srun_usage, table.syntax()))
         return 0;
@@ -146,7 +151,7 @@ Result<int> srun(const Words& words) {
     const auto enclosing = first.has("test-only")
                                ? std::nullopt
                                : first.value("jobid").or_else([] { return os::variable("SLURM_JOB_ID"); });
-    slurm::JobOptions options{.now = first.now};
+    slurm::JobOptions options{.now = first.now, .rehearses = first.rehearses};
     TRY(table.apply_variables(options, caller.inheritance.environment, enclosing.has_value()));
     if (first.has("ntasks-per-node") && !first.has("ntasks"))
         options.values.erase("ntasks"); // the job's count gives way
@@ -160,6 +165,8 @@ Result<int> srun(const Words& words) {
     if (options.has("multi-prog") && !options.has("job-name")) step.name = os::base_name(operands[0]);
     const auto signals = TRY(StepRelay::catch_signals());
     if (!enclosing) return run_as_job(options, caller, std::move(step), signals);
+    report_options("srun", options);
+    tell_changes(options.changes);
     TRY(dialects::check_step_container(options.spec.cloud, os::variable(dialects::container_variable).value_or("")));
     const auto job = TRY(find_running_job(*enclosing, split_list(options.value("clusters").value_or(""))));
     return TRY(run_step(job.socket, job.id, std::move(step), options, caller, signals)).shell_code();

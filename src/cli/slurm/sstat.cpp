@@ -93,12 +93,7 @@ Result<int> sstat(const Words& words) {
     const auto arguments = TRY(read_arguments(sstat_usage, sstat_options, words));
     if (!arguments) return 0;
     const Fields fields;
-    if (arguments->has("helpformat")) {
-        Words names;
-        for (const auto& field : fields.shown) names.emplace_back(field.name);
-        print(slurm::names_in_columns(names));
-        return 0;
-    }
+    if (arguments->has("helpformat")) return list_field_names(fields.shown);
     auto format = arguments->list("format");
     if (format.empty()) format = split_list(arguments->has("pidformat") ? "JobID,Nodelist,Pids" : sstat_default_format);
     const auto table = TRY(slurm::ReportTable::make(format, fields.shown, *arguments));

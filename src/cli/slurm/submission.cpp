@@ -48,7 +48,7 @@ std::string with_ids(const protocol::Home& home, std::string list) {
 } // namespace
 
 Result<protocol::Home> home_for(const slurm::JobOptions& options) {
-    return protocol::Home::from_environment(split_list(options.value("clusters").value_or("")));
+    return home_of_job(split_list(options.value("clusters").value_or("")), options.rehearses);
 }
 
 Result<protocol::Submit> prepare(slurm::JobOptions options, const slurm::Caller& caller, std::string_view lead) {
@@ -72,6 +72,10 @@ Result<protocol::Accepted> submit(const protocol::Home& home, protocol::Submit r
     });
 }
 
+void report_options(std::string_view command, const slurm::JobOptions& options) {
+    if (options.has("verbose")) report_options(command, Environment(options.values.begin(), options.values.end()));
+}
+
 void report_dry_run(std::string_view command, const slurm::JobOptions& options, const protocol::Accepted& accepted,
                     const Words& ignored) {
     if (options.has("verbose")) {
@@ -91,7 +95,13 @@ Result<Allocation> allocate(const protocol::Home& home, protocol::Submit request
                             const os::Signals& signals, const AllocationWords& words) {
     const bool ownerless = options.has("no-shell");
     request.spec.owner = ownerless ? ProcessId{} : os::own_process();
-    const auto id = TRY(submit(home, std::move(request), options, words.lead)).id;
+    if (options.rehearses) make_rehearsal(request, options.changes);
+    report_options(words.command, options);
+    const auto id =
+        TRY(submit(home, request, options, words.lead).transform_error([&](Error error) {
+            make_rehearsal(request, {});
+            return options.rehearses ? error : with_rehearsal_advice(std::move(error), [&] { return request; });
+        })).id;
     const auto patience =
         options.has("immediate") ? std::optional(Seconds(options.count("immediate").value_or(0))) : std::nullopt;
     auto allocation = await_allocation(home, id, signals, {patience, !ownerless, words.on_queued, words.on_unqueued});

@@ -46,4 +46,9 @@ std::optional<Words> visible_gpus(const Environment& environment) {
     return names;
 }
 
+bool asks_for_rehearsal(const Environment& environment) {
+    const auto value = lowercase(lookup(environment, rehearse_variable).value_or(""));
+    return !value.empty() && value != "0" && value != "no" && value != "false";
+}
+
 } // namespace stint::dialects

@@ -1,6 +1,7 @@
 // What a job takes from the shell that submits it.
 #pragma once
 
+#include "core/job_spec.hpp"
 #include "dialects/common/caller.hpp"
 
 namespace stint::dialects {
@@ -16,5 +17,8 @@ Environment login_variables(const Environment& environment);
 
 // The only GPUs that the shell may use, if it is so limited.
 std::optional<Words> visible_gpus(const Environment& environment);
+
+// By STINT_REHEARSE.
+bool asks_for_rehearsal(const Environment& environment);
 
 } // namespace stint::dialects

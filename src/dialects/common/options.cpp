@@ -8,7 +8,9 @@
 namespace stint::dialects {
 namespace {
 
-bool needs_value(const Option& option) { return !option.value.empty() && !option.value.starts_with('['); }
+bool needs_value(const Option& option) {
+    return !option.value.empty() && !(option.value.starts_with('[') && option.value.ends_with(']'));
+}
 
 class Parser {
 public:
@@ -122,16 +124,36 @@ Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const
     return arguments;
 }
 
-std::string describe_options(std::span<const Option> table) {
+Result<> refuse_unsupported(std::span<const Option> table, const Arguments& arguments) {
+    for (const auto& given : arguments.options) {
+        const auto& option = table[given.index];
+        if (option.effect != Effect::Refused) continue;
+        return fail(Fault::Input, fmt("--{}{} is not supported: {}", given.name,
+                                      option.letter != 0 ? fmt(" (-{})", option.letter) : "", option.help));
+    }
+    return {};
+}
+
+std::string by_effect(std::span<const HelpLine> lines) {
     std::string text;
+    for (auto [effect, heading] : {std::pair(Effect::Honoured, ""), std::pair(Effect::None, "\nOf no effect:\n"),
+                                   std::pair(Effect::Refused, "\nRefused:\n")}) {
+        for (const auto& line : lines) {
+            if (line.effect == effect) text += fmt("{}{}\n", std::exchange(heading, ""), line.text);
+        }
+    }
+    return text;
+}
+
+std::string describe_options(std::span<const Option> table) {
+    std::vector<HelpLine> lines;
     for (const auto& option : table) {
-        if (option.help.empty()) continue;
         auto spelling = fmt("{}--{}", option.letter != 0 ? fmt("-{}, ", option.letter) : "    ", option.name());
         if (!option.value.empty())
             spelling += needs_value(option) ? fmt("={}", option.value) : fmt("[={}", option.value.substr(1));
-        text += fmt("  {:<32} {}\n", spelling, option.help);
+        lines.push_back({fmt("  {:<32}  {}", spelling, option.help), option.effect});
     }
-    return text;
+    return by_effect(lines);
 }
 
 Result<std::optional<Arguments>> read_or_help(std::string_view usage, std::vector<Option> options, const Words& words) {

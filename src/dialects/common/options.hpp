@@ -7,11 +7,15 @@
 
 namespace stint::dialects {
 
+// What giving an option does. For one that is not honoured, its help says why.
+enum class Effect : std::uint8_t { Honoured, None, Refused };
+
 struct Option {
     std::string_view names; // the long name, then any others after a bar
     char letter = 0;
     std::string_view value; // its placeholder; in brackets if optional; empty for a flag
     std::string_view help;
+    Effect effect = Effect::Honoured;
 
     [[nodiscard]] std::string_view name() const { return names.substr(0, names.find('|')); }
 };
@@ -26,6 +30,7 @@ struct GivenOption {
 struct Arguments {
     std::vector<GivenOption> options;
     Words operands;
+    Words command_line; // with the command's name, if it has filled that in
 
     [[nodiscard]] bool has(std::string_view name) const;
     // The last one given.
@@ -42,7 +47,15 @@ enum class Operands : std::uint8_t { Anywhere, EndTheOptions };
 Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands,
                                   std::size_t* failed_word = nullptr);
 
-// One line for each option that has help.
+Result<> refuse_unsupported(std::span<const Option> table, const Arguments& arguments);
+
+struct HelpLine {
+    std::string text;
+    Effect effect = Effect::Honoured;
+};
+// Under a heading for each effect but the usual one.
+std::string by_effect(std::span<const HelpLine> lines);
+// One line for each option.
 std::string describe_options(std::span<const Option> table);
 
 // For stint's own commands. Adds --help; absent if that was asked for, and has been printed.

@@ -2,14 +2,14 @@
 
 namespace stint::dialects {
 
-Words split_variable_list(std::string_view list) {
+Words split_variable_list(std::string_view list, bool keeps_quotes) {
     Words entries(1);
     char quote = 0;
     for (const char letter : list) {
-        if (letter == quote) quote = 0;
-        else if (quote == 0 && (letter == '"' || letter == '\'')) quote = letter;
-        else if (quote == 0 && letter == ',') entries.emplace_back();
-        else entries.back() += letter;
+        const bool is_quote = quote != 0 ? letter == quote : letter == '"' || letter == '\'';
+        if (is_quote) quote = quote != 0 ? '\0' : letter;
+        if (quote == 0 && letter == ',') entries.emplace_back();
+        else if (!is_quote || keeps_quotes) entries.back() += letter;
     }
     std::erase(entries, "");
     return entries;

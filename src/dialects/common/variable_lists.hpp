@@ -6,7 +6,7 @@
 namespace stint::dialects {
 
 // Commas inside quotes belong to the value.
-Words split_variable_list(std::string_view list);
+Words split_variable_list(std::string_view list, bool keeps_quotes = false);
 // With dots for each value, which may be a secret.
 std::string without_values(std::string_view list);
 

@@ -27,10 +27,10 @@ bool looks_like_directive(std::string_view line) {
     return line.starts_with('#') && same_ignoring_case(trim(line.substr(1)).substr(0, 6), "BSUB -");
 }
 
-Result<std::vector<GivenOption>> options_in(std::string_view directive) {
+Result<std::vector<GivenOption>> options_in(std::string_view directive, Words* left_out) {
     const auto line = dialects::split_directive(directive, dialects::Comments::BeginAWord);
     if (!line) return refuse(trim(directive), "Unmatched quote");
-    auto arguments = TRY(parse_arguments(submission_options(), line->words, Operands::Anywhere));
+    auto arguments = TRY(parse_arguments(submission_options(), line->words, Operands::Anywhere, left_out));
     if (!arguments.operands.empty())
         return refuse(arguments.operands[0], "Not an option", "a value with blanks in it needs quotes");
     if (arguments.has("h") || arguments.has("V")) return refuse(trim(directive), "Illegal option");
@@ -39,16 +39,13 @@ Result<std::vector<GivenOption>> options_in(std::string_view directive) {
 
 } // namespace
 
-Result<std::string_view> check_script(std::string_view script, std::string_view file) {
+Result<std::string> check_script(std::string_view script, std::string_view file) {
     if (script.size() > limits::script_bytes)
         return refuse(file, fmt("The script is larger than the limit of {} MiB", limits::script_bytes >> 20U));
     if (looks_like_utf16(script)) return refuse(file, "The script is saved as UTF-16; save it as UTF-8");
-    script = without_byte_order_mark(script);
+
     if (script.contains('\0')) return refuse(file, "The script has a NUL character");
-    if (script.contains("\r\n"))
-        return refuse(file, R"(The script has DOS line breaks (\r\n); convert it with dos2unix)");
-    if (cut(script, '\n').head.contains('\r')) return refuse(file, R"(The script has old Mac line breaks (\r))");
-    return script;
+    return with_unix_line_ends(script);
 }
 
 bool has_directives(std::string_view contents) {
@@ -59,7 +56,7 @@ bool has_directives(std::string_view contents) {
                                [](const std::string& line) { return directive_in(line).has_value(); });
 }
 
-Result<Directives> read_directives(std::string_view script, std::string_view file) {
+Result<Directives> read_directives(std::string_view script, std::string_view file, Words* left_out) {
     Directives directives;
     const auto lines = split(script, '\n');
     for (std::size_t at = 0; at < lines.size(); ++at) {
@@ -76,7 +73,7 @@ Result<Directives> read_directives(std::string_view script, std::string_view fil
             ++at;
             directive += directive_in(lines[at]).value_or(trim(lines[at]));
         }
-        auto options = options_in(directive);
+        auto options = options_in(directive, left_out);
         if (!options) return fail(Fault::Input, fmt("{}: {}", origin, options.error().what), options.error().advice);
         if (directives.options.size() + options->size() > most_directive_options)
             return refuse(origin, fmt("The limit is {} options in a script", most_directive_options));

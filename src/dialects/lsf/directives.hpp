@@ -12,10 +12,10 @@ struct Directives {
     Words lookalikes; // lines that may have been meant for directives, with their places
 };
 
-// Gives the script without a byte order mark, or says why no shell could run it.
-Result<std::string_view> check_script(std::string_view script, std::string_view file);
+// Gives the script with Unix line ends and no byte order mark, or says why no shell could run it.
+Result<std::string> check_script(std::string_view script, std::string_view file);
 // In whatever way it was saved. A program has none.
 bool has_directives(std::string_view contents);
-Result<Directives> read_directives(std::string_view script, std::string_view file);
+Result<Directives> read_directives(std::string_view script, std::string_view file, Words* left_out = nullptr);
 
 } // namespace stint::lsf

@@ -26,6 +26,7 @@ std::string_view reason_text(Reason reason) {
     case Reason::NeedsLogin: return "The job's cluster needs a login";
     case Reason::EngineUnreachable: return "The job's cluster cannot be reached";
     case Reason::OverBudget: return "The cluster's budget is spent";
+    case Reason::NodeDrained: return "Closed by LSF administrator";
     case Reason::BuildingImage: return "Its environment's image is being built";
     case Reason::CannotDeliver: return "The job's files cannot be delivered";
     case Reason::None: break;

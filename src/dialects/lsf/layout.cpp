@@ -1,8 +1,8 @@
 #include "dialects/lsf/layout.hpp"
 
-#include "dialects/common/json_writer.hpp"
 #include "dialects/lsf/scanner.hpp"
 #include "dialects/lsf/wording.hpp"
+#include "results/json.hpp"
 #include "results/utf8.hpp"
 
 namespace stint::lsf {
@@ -20,6 +20,11 @@ Result<Layout::Column> parse_column(std::string_view word, std::span<const Field
     }
     Layout::Column column{static_cast<std::size_t>(field - names.begin()), uppercase(cut(field->names, ' ').head)};
     if (!size) return column;
+    const auto [width, unit] = cut(*size, ':');
+    size = width;
+    column.unit = unit && !unit->empty() ? uppercase(*unit)[0] : '\0';
+    if (unit && (unit->size() != 1 || !std::string_view("KMGTS").contains(column.unit)))
+        return refuse(word, "Bad unit in the format string: it is K, M, G, T or S");
     column.to_the_right = size->starts_with('-');
     if (column.to_the_right) size->remove_prefix(1);
     column.width = size->empty() ? field->usual_width : parse_number<std::size_t>(*size).value_or(0);
@@ -42,6 +47,17 @@ std::string cell(std::string_view text, std::size_t width, bool may_overflow) {
     return shown.append(width - std::min(width, characters), ' ');
 }
 
+std::string in_unit(std::string value, char unit) {
+    const auto [number, name] = cut(value, ' ');
+    const auto count =
+        unit != 0 && name.value_or("").starts_with('M') ? parse_number<std::uint64_t>(number) : std::nullopt;
+    if (!count) return value;
+    if (unit == 'S') unit = *count < 1024 ? 'M' : 'G'; // scaled to suit
+    const auto size =
+        static_cast<double>(*count) * 1024 / static_cast<double>(1ULL << (10 * std::string_view("KMGT").find(unit)));
+    return fmt("{:.{}f} {}{}", size, unit == 'K' || unit == 'M' ? 0 : 2, unit, name.value_or("M").substr(1));
+}
+
 std::string Layout::header() const {
     Words titles;
     for (const auto& column : columns) titles.push_back(column.title);
@@ -51,7 +67,7 @@ std::string Layout::header() const {
 std::string Layout::line(const Words& values) const {
     std::string text;
     for (std::size_t at = 0; at < columns.size(); ++at) {
-        auto shown = cell(values[at].empty() ? "-" : std::string_view(values[at]), columns[at].width);
+        auto shown = cell(values[at].empty() ? "-" : std::string_view(values[at]), columns[at].width, may_overflow);
         if (columns[at].to_the_right)
             std::ranges::rotate(shown, shown.begin() + static_cast<std::ptrdiff_t>(shown.find_last_not_of(' ') + 1));
         (text += at == 0 ? "" : delimiter.c_str()) += shown;
@@ -68,6 +84,9 @@ Result<Layout> parse_layout(std::string_view text, std::span<const FieldName> na
             if (!same_ignoring_case(word, "delimiter") || !delimiter)
                 return refuse(text, "Bad format string", R"(a format is such as "jobid stat:6 delimiter='|'")");
             layout.delimiter = *delimiter;
+        } else if (same_ignoring_case(word, "all") && layout.columns.size() < most_columns) {
+            for (const auto& known : names)
+                layout.columns.push_back(TRY(parse_column(cut(known.names, ' ').head, names)));
         } else if (layout.columns.size() < most_columns) {
             layout.columns.push_back(TRY(parse_column(word, names)));
         } else {
@@ -80,26 +99,16 @@ Result<Layout> parse_layout(std::string_view text, std::span<const FieldName> na
 
 void write_json(std::string_view command, std::string_view counted, const Layout& layout, std::span<const Words> rows,
                 std::span<const Absentee> absentees, const std::function<void(std::string_view)>& write) {
-    dialects::JsonWriter json(2);
-    json.open_object();
-    json.text("COMMAND", command);
-    json.number(counted, static_cast<std::int64_t>(rows.size() + absentees.size()));
-    json.open_array("RECORDS");
+    results::JsonListing listing(
+        {{"COMMAND", command}, {counted, rows.size() + absentees.size()}, {"RECORDS", results::Json::array()}},
+        "RECORDS", {2, true});
     for (const auto& row : rows) {
-        json.open_object();
-        for (std::size_t at = 0; at < row.size(); ++at) json.text(layout.columns[at].title, row[at]);
-        json.close();
-        write(json.take());
+        results::Json record;
+        for (std::size_t at = 0; at < row.size(); ++at) record[layout.columns[at].title] = row[at];
+        write(listing.add(record));
     }
-    for (const auto& [id, error] : absentees) {
-        json.open_object();
-        json.text("JOBID", id);
-        json.text("ERROR", error);
-        json.close();
-    }
-    json.close();
-    json.close();
-    write(json.take());
+    for (const auto& [id, error] : absentees) write(listing.add({{"JOBID", id}, {"ERROR", error}}));
+    write(listing.finish());
 }
 
 } // namespace stint::lsf

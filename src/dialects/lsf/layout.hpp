@@ -22,15 +22,20 @@ template <class Entry> struct Field {
     std::string (*value)(const Entry&); // empty where there is none
 };
 
+// A size that is in Mbytes; anything else stays as it is.
+std::string in_unit(std::string value, char unit);
+
 struct Layout {
     struct Column {
         std::size_t field = 0;
         std::string title;
         std::size_t width = 0; // zero neither pads nor cuts
         bool to_the_right = false;
+        char unit = 0; // of a size: K, M, G or T
     };
     std::vector<Column> columns;
     std::string delimiter = " ";
+    bool may_overflow = false;
 
     [[nodiscard]] std::string header() const;
     [[nodiscard]] std::string line(const Words& values) const;
@@ -38,12 +43,12 @@ struct Layout {
     template <class Entry> Words values(std::span<const Field<Entry>> fields, const Entry& entry) const {
         Words row;
         row.reserve(columns.size());
-        for (const auto& column : columns) row.push_back(fields[column.field].value(entry));
+        for (const auto& column : columns) row.push_back(in_unit(fields[column.field].value(entry), column.unit));
         return row;
     }
 };
 
-// FIELD[:[-][WIDTH]] ... [delimiter='|']
+// FIELD[:[-][WIDTH][:UNIT]] ... [delimiter='|']
 Result<Layout> parse_layout(std::string_view text, std::span<const FieldName> names);
 
 template <class Entry> Result<Layout> parse_layout(std::string_view text, std::span<const Field<Entry>> fields) {

@@ -91,8 +91,28 @@ std::string long_form(const JobEntry& entry, bool wrapped) {
     if (job.spec.time_limit) text += fmt("\n RUNLIMIT\n {}.0 min\n", job.spec.time_limit->count() / 60);
     if (const auto limit = parse_number<std::uint64_t>(attribute_of(job.spec, "M")))
         text += fmt("\n MEMLIMIT\n {} M\n", rounded_up({*limit}).count);
-    if (usage) text += fmt("\n MEMORY USAGE:\n MAX MEM: {} Mbytes\n", rounded_up(usage->peak_memory).count);
+    if (usage)
+        text += fmt("\n MEMORY USAGE:\n MAX MEM: {} Mbytes;  AVG MEM: -\n", rounded_up(usage->peak_memory).count);
     return text;
+}
+
+std::string accounting_form(const JobEntry& entry, bool wrapped) {
+    const auto& job = *entry.job;
+    const auto ended = job.ended.value_or(entry.now);
+    const auto usage = usage_of(entry.steps).value_or(Usage{});
+    const auto reason = termination_reason(job, exit_of(job, entry.steps));
+    const auto* const status = job.state == State::Completed ? "done" : "exit";
+    const auto turnaround = ended - job.submitted;
+    auto text = '\n' + paragraph(identity(job), wrapped) + paragraph(submission(job), wrapped);
+    if (job.started) text += paragraph(start(job, *job.started), wrapped);
+    text += paragraph(fmt("{}Completed <{}>{}{}.", stamp(ended), status, reason.empty() ? "" : "; ", reason), wrapped);
+    return text + fmt("\nAccounting information about this job:\n     CPU_T     WAIT     TURNAROUND   STATUS     "
+                      "HOG_FACTOR    MEM    SWAP\n"
+                      "{:>10.2f} {:>8} {:>14} {:>8} {:>14.4f} {:>5}M {:>7}\n",
+                      in_seconds(usage.cpu), whole_seconds(job.started.value_or(ended) - job.submitted).count(),
+                      whole_seconds(turnaround).count(), status,
+                      in_seconds(usage.cpu) / std::max(1.0, in_seconds(turnaround)),
+                      rounded_up(usage.peak_memory).count, "-");
 }
 
 } // namespace stint::lsf

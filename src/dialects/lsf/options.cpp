@@ -22,7 +22,8 @@ const Option* find_option(std::span<const Option> table, std::string_view name) 
 }
 
 // Takes the option or options in the first word, and any word after it that is a value.
-Result<> take_option(std::span<const Option> table, std::span<const std::string>& words, Arguments& arguments) {
+Result<> take_option(std::span<const Option> table, std::span<const std::string>& words, Arguments& arguments,
+                     Words* left_out) {
     const auto word = std::string_view(words.front()).substr(1);
     words = words.subspan(1);
     const bool is_whole = find_option(table, word) != nullptr;
@@ -33,9 +34,12 @@ Result<> take_option(std::span<const Option> table, std::span<const std::string>
         // A mistyped word that has an h in it does not ask for help.
         if (option == nullptr || (!is_whole && (name == "h" || name == "V")))
             return fail(Fault::Usage, refuse(fmt("-{}", word), "Illegal option").error().what);
-        if (!option->refusal.empty())
-            return refuse(fmt("-{}", option->name), fmt("Not supported: {}", option->refusal));
-        auto& given = arguments.options.emplace_back(option->name);
+        const bool is_refused = option->effect == Effect::Refused;
+        if (is_refused && left_out == nullptr)
+            return refuse(fmt("-{}", option->name), fmt("Not supported: {}", option->help));
+        if (is_refused) left_out->push_back(fmt("-{} is left out: {}", option->name, option->help));
+        GivenOption dropped;
+        auto& given = is_refused ? dropped : arguments.options.emplace_back(option->name);
         if (option->value.empty()) continue;
         if (rest.empty() && words.empty()) return fail(Fault::Usage, fmt("option requires an argument -- {}", name));
         given.value = rest.empty() ? words.front() : rest;
@@ -58,13 +62,13 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
     return given != nullptr ? std::optional(given->value) : std::nullopt;
 }
 
-Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words,
-                                  Operands operands) {
+Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands,
+                                  Words* left_out) {
     Arguments arguments;
     while (!words.empty() && words.front() != "--") {
         const std::string_view word = words.front();
         if (word.size() > 1 && word[0] == '-') {
-            TRY(take_option(table, words, arguments));
+            TRY(take_option(table, words, arguments, left_out));
             continue;
         }
         // A pasted dash would make an option pass for the command, or for a job.
@@ -79,11 +83,10 @@ Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const
 }
 
 std::string describe_options(std::span<const Option> table) {
-    std::string text;
-    for (const auto& option : table) {
-        if (!option.help.empty()) text += fmt("  {:<25} {}\n", fmt("-{} {}", option.name, option.value), option.help);
-    }
-    return text;
+    std::vector<dialects::HelpLine> lines;
+    for (const auto& option : table)
+        lines.push_back({fmt("  {:<24}  {}", fmt("-{} {}", option.name, option.value), option.help), option.effect});
+    return dialects::by_effect(lines);
 }
 
 } // namespace stint::lsf

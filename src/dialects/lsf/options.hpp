@@ -4,14 +4,17 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "dialects/common/options.hpp"
 
 namespace stint::lsf {
+
+using dialects::Effect;
 
 struct Option {
     std::string_view name;
     std::string_view value; // its placeholder; empty for a flag
     std::string_view help;
-    std::string_view refusal; // why it cannot be had, if so
+    Effect effect = Effect::Honoured;
 };
 
 struct GivenOption {
@@ -33,8 +36,10 @@ struct Arguments {
 enum class Operands : std::uint8_t { Anywhere, EndTheOptions };
 
 // -h and -V belong to every table, and their long forms are taken too.
-Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands);
-// One line for each option that has help.
+// With `left_out`, an option that would be refused is noted there.
+Result<Arguments> parse_arguments(std::span<const Option> table, std::span<const std::string> words, Operands operands,
+                                  Words* left_out = nullptr);
+// One line for each option.
 std::string describe_options(std::span<const Option> table);
 
 } // namespace stint::lsf

@@ -21,7 +21,7 @@ constexpr std::size_t longest_line = 64U << 10U;
 constexpr std::string_view job_variables =
     "LSB_JOBID LSB_BATCH_JID LSB_JOBINDEX LSB_JOBINDEX_END LSB_JOBINDEX_STEP LSB_JOBNAME LSB_QUEUE LSB_PROJECT_NAME "
     "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBEXIT_STAT "
-    "LSF_PM_TASKID LSB_JOB_TMPDIR __LSF_JOB_TMPDIR__";
+    "LSB_AFFINITY_HOSTFILE LSB_OUTDIR LSF_PM_TASKID LSB_JOB_TMPDIR __LSF_JOB_TMPDIR__";
 
 std::string host_file(const protocol::Launch& launch) { return launch.script_path + ".hosts"; }
 
@@ -37,6 +37,27 @@ Words host_of_each_slot(const Job& job) {
     return slots;
 }
 
+std::string affinity_file(const Job& job) { return protocol::scratch_folder(job) + "/.affinity"; }
+
+// A line for each slot: its host, and its CPUs there. Rented nodes are alike, so each takes the others' for its own.
+std::string affinity_lines(const protocol::Launch& launch) {
+    std::string text;
+    for (const auto& [host, slots] : slots_of(launch.job)) {
+        const auto node = std::ranges::find(launch.logical_nodes, host, &Placement::node);
+        const auto& cpus = (node != launch.logical_nodes.end() ? *node : launch.job.placement).cpus;
+        const std::size_t each = launch.job.spec.resources.cpus_per_task.value_or(1);
+        for (std::size_t slot = 0; slot < slots && !cpus.empty(); ++slot) {
+            Words own(each);
+            for (std::size_t at = 0; at < each; ++at)
+                own[at] = std::to_string(cpus[((slot * each) + at) % cpus.size()]);
+            text += fmt("{} {}\n", host, join(own, ","));
+        }
+    }
+    return text;
+}
+
+bool has_affinity(const JobSpec& spec) { return attribute_of(spec, "R").contains("affinity["); }
+
 void add_hosts(Environment& variables, const protocol::Launch& launch) {
     const auto slots = host_of_each_slot(launch.job);
     Words counted;
@@ -45,6 +66,7 @@ void add_hosts(Environment& variables, const protocol::Launch& launch) {
     variables["LSB_MCPU_HOSTS"] = join(counted, " ");
     variables["LSB_DJOB_NUMPROC"] = variables["LSB_MAX_NUM_PROCESSORS"] = std::to_string(slots.size());
     variables["LSB_DJOB_HOSTFILE"] = variables["LSB_DJOB_RANKFILE"] = host_file(launch);
+    if (has_affinity(launch.job.spec)) variables["LSB_AFFINITY_HOSTFILE"] = affinity_file(launch.job);
 }
 
 // A shell program that runs "$@" between what -f, -E and -Ep ask for. Empty if they ask for nothing.
@@ -132,6 +154,8 @@ public:
             variables["LSB_JOBINDEX_END"] = std::to_string(job.array->last);
             variables["LSB_JOBINDEX_STEP"] = std::to_string(job.array->step);
         }
+        if (const auto folder = attribute_of(spec, "outdir"); !folder.empty())
+            variables["LSB_OUTDIR"] = expand_file_name(folder, job);
         if (auto group = attribute_of(spec, "g"); !group.empty()) variables["LSB_JOBGROUP"] = std::move(group);
         if (spec.is_batch()) {
             variables["LSB_OUTPUTFILE"] = stream_path(job, &Streams::output);
@@ -155,6 +179,9 @@ public:
         } else if (!launch.script.empty()) {
             TRY(os::write_file(launch.script_path, launch.script, 0700)); // for bsub to start as a step
         }
+        if (const auto folder = attribute_of(spec, "outdir"); !folder.empty())
+            TRY(os::make_directories(expand_file_name(folder, job), 0777));
+        if (has_affinity(spec)) TRY(os::write_file(affinity_file(job), affinity_lines(launch)));
         return os::write_file(host_file(launch), join(host_of_each_slot(job), "\n") + '\n');
     }
 

@@ -36,6 +36,10 @@ std::uint32_t divide_up(std::uint64_t whole, std::uint32_t part) {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>((whole + part - 1) / part, UINT32_MAX));
 }
 
+bool is_known_shell(std::string_view path) {
+    return std::ranges::contains(split("sh bash dash ksh zsh", ' '), os::base_name(path));
+}
+
 // The ledger keeps this for good, so the values of variables, which may be secrets, are left out.
 std::string submit_line(Words words) {
     for (std::size_t at = 1; at < words.size(); ++at) {
@@ -73,6 +77,7 @@ public:
         TRY(set_resources());
         set_streams();
         set_environment();
+        set_mail();
         if (const auto condition = arguments_->value("w"))
             spec().dependencies = TRY(parse_condition(*condition, *finder_, submit_.tasks));
         spec().dependencies.cancel_if_impossible = arguments_->has("ti");
@@ -108,7 +113,8 @@ private:
     }
 
     static bool is_kept_as_given(std::string_view name) {
-        return !std::ranges::contains(split("q J n W b t H K x r rn cwd i oo eo o e Jd u U clusters Zs", ' '), name);
+        return !std::ranges::contains(split("q J n W b t H K x r rn cwd i oo eo o e Jd u U clusters Zs -rehearse", ' '),
+                                      name);
     }
 
     void take_word(std::string_view name, const std::string& value) {
@@ -228,8 +234,7 @@ private:
             return refuse("-I", "An interactive job cannot be an array, or be used with -K");
         if (const auto folder = arguments_->value("cwd").value_or(""); folder.contains("%J") || folder.contains("%I"))
             return refuse(folder, "Not supported: a pattern in -cwd; change to that folder in the job");
-        if (const auto shell = arguments_->value("L");
-            shell && !std::ranges::contains(split("sh bash dash ksh zsh", ' '), os::base_name(*shell)))
+        if (const auto shell = arguments_->value("L"); shell && !is_known_shell(*shell))
             return refuse(*shell, "Not supported: a login shell that is not sh, bash, dash, ksh or zsh");
         if (warning_signal_.has_value() != warning_lead_.has_value()) return refuse("-wa", "It goes together with -wt");
         if (warning_signal_) spec().warning = {warning_signal_.value_or(0), warning_lead_.value_or(Seconds{}), true};
@@ -268,7 +273,12 @@ private:
         auto& streams = spec().streams;
         const auto* const output = arguments_->last_of({"o", "oo"});
         const auto* const error = arguments_->last_of({"e", "eo"});
-        const auto file_of = [&](const GivenOption& given, std::string_view ending) {
+        const auto folder = arguments_->value("outdir").transform(
+            [&](const auto& path) { return os::absolute_path(path, caller_->directory); });
+        if (folder) spec().attributes["outdir"] = *folder;
+        if (folder) streams.output = *folder + (submit_.tasks.empty() ? "/lsf-%J.out" : "/lsf-%J_%I.out");
+        const auto file_of = [&](GivenOption given, std::string_view ending) {
+            if (folder) given.value = os::absolute_path(given.value, *folder);
             const auto status = os::status_of(os::absolute_path(given.value, spec().work_dir));
             if (!given.value.ends_with('/') && (!status || !S_ISDIR(status->st_mode))) return given.value;
             return fmt("{}{}%J{}.{}", given.value, given.value.ends_with('/') ? "" : "/",
@@ -281,6 +291,17 @@ private:
         streams.append = adds_output || adds_error;
         if (streams.append && output != nullptr && !adds_output) spec().attributes[attribute::replaced] = "output";
         if (streams.append && error != nullptr && !adds_error) spec().attributes[attribute::replaced] = "error";
+    }
+
+    void set_mail() {
+        const auto events = split_list(arguments_->value("notify").value_or(""), blanks);
+        const auto asks = [&](std::string_view event) { return std::ranges::contains(events, event); };
+        const bool would_mail_output = arguments_->has("u") && arguments_->last_of({"o", "oo"}) == nullptr;
+        Words words;
+        if (arguments_->has("B") || asks("start")) words.emplace_back("BEGIN");
+        if (arguments_->has("N") || asks("done") || would_mail_output) words.emplace_back("END");
+        if (arguments_->has("Ne") || asks("exit")) words.emplace_back("FAIL");
+        spec().mail_events = join(words, ",");
     }
 
     void set_environment() {
@@ -337,6 +358,20 @@ bool is_interactive(const Arguments& arguments) {
 Result<protocol::Submit> make_submission(const Arguments& arguments, std::string_view command,
                                          const Circumstances& circumstances) {
     return Builder(arguments, circumstances).build(command);
+}
+
+void leave_out_site_options(Arguments& arguments, const JobFinder& finder, Words& changes) {
+    const JobFinder generous{[](std::string_view) { return std::vector{JobId{1}}; }, [](JobId) { return TaskSet{}; }};
+    std::erase_if(arguments.options, [&](const GivenOption& given) {
+        const auto& [name, value, origin] = given;
+        const bool is_foreign =
+            (name == "R" && value.contains('{')) || (name == "cwd" && value.contains('%')) ||
+            (name == "L" && (!os::exists(value) || !is_known_shell(value))) ||
+            (name == "outdir" && value.starts_with('/') && !os::exists(os::parent_directory(value))) ||
+            (name == "w" && !parse_condition(value, finder) && parse_condition(value, generous));
+        if (is_foreign) changes.push_back(fmt("-{} {} is left out", name, value));
+        return is_foreign;
+    });
 }
 
 } // namespace stint::lsf

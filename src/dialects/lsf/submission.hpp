@@ -30,4 +30,7 @@ bool is_interactive(const Arguments& arguments);
 Result<protocol::Submit> make_submission(const Arguments& arguments, std::string_view command,
                                          const Circumstances& circumstances);
 
+// For a rehearsal: takes out the options that only the job's own site could honour, and notes each.
+void leave_out_site_options(Arguments& arguments, const JobFinder& finder, Words& changes);
+
 } // namespace stint::lsf

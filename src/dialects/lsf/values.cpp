@@ -82,6 +82,46 @@ std::optional<Instant> parse_moment(std::string_view text, Instant now) {
     return std::nullopt;
 }
 
+namespace {
+
+// The day or the minute that it names.
+std::optional<Interval> parse_period(std::string_view text, Instant now) {
+    if (text.empty()) return Interval{{}, Instant::max()};
+    if (text == "." || text.starts_with(".-")) {
+        const auto days = text == "." ? 0 : parse_number<std::uint16_t>(text.substr(2));
+        return days.transform([&](auto count) {
+            return Interval{now - std::chrono::days(count), now - std::chrono::days(count) + Seconds(1)};
+        });
+    }
+    auto parts = split(text, '/');
+    const auto [hour, minute] = cut(parts.back(), ':');
+    if (minute) parts.pop_back();
+    const std::time_t seconds = epoch_seconds(now);
+    std::tm date{};
+    localtime_r(&seconds, &date);
+    date.tm_sec = 0;
+    date.tm_hour = minute ? parse_number<std::uint8_t>(hour).value_or(99) : 0;
+    date.tm_min = minute ? parse_number<std::uint8_t>(*minute).value_or(99) : 0;
+    for (const auto& [field, origin] :
+         {std::pair(&date.tm_mday, 0), std::pair(&date.tm_mon, 1), std::pair(&date.tm_year, 1900)}) {
+        if (parts.empty()) break;
+        *field = parse_number<std::uint16_t>(parts.back()).value_or(0) - origin;
+        parts.pop_back();
+    }
+    if (!parts.empty() || date.tm_hour > 23 || date.tm_min > 59 || date.tm_year < 70) return std::nullopt;
+    return dialects::local_instant(date).transform(
+        [&](Instant start) { return Interval{start, start + (minute ? Seconds(60) : std::chrono::days(1))}; });
+}
+
+} // namespace
+
+std::optional<Interval> parse_interval(std::string_view text, Instant now) {
+    const auto [from, to] = cut(text, ',');
+    const auto first = parse_period(from, now);
+    const auto last = parse_period(to.value_or(from), now);
+    return first && last ? std::optional(Interval{first->from, last->to}) : std::nullopt;
+}
+
 std::optional<std::uint32_t> parse_slots(std::string_view text) {
     const auto [least, most] = cut(text, ',');
     const auto count = parse_number<std::uint32_t>(trim(least));

@@ -35,4 +35,13 @@ std::optional<JobRef> parse_job_ref(std::string_view text);
 // A * stands for any text.
 bool matches(std::string_view pattern, std::string_view name);
 
+struct Interval {
+    Instant from;
+    Instant to; // which is outside it
+};
+
+// FROM,TO, or one time for both. Each is [[YEAR/]MONTH/]DAY, HOUR:MINUTE or both; or . for now, .-7 for a week ago,
+// or nothing for no bound.
+std::optional<Interval> parse_interval(std::string_view text, Instant now);
+
 } // namespace stint::lsf

@@ -89,7 +89,8 @@ Result<> keep_options(event::Update& update, const JobOptions& options) {
 // In the record, which every dialect reads, mail's events are words.
 std::string mail_words(std::string_view letters) {
     Words words;
-    for (const auto& [letter, word] : {std::pair('b', "BEGIN"), std::pair('e', "END"), std::pair('a', "FAIL")}) {
+    for (const auto& [letter, word] : {std::pair('b', "BEGIN"), std::pair('e', "END"), std::pair('a', "FAIL"),
+                                       std::pair('f', "FAIL"), std::pair('j', "ARRAY_TASKS")}) {
         if (letters.contains(letter)) words.emplace_back(word);
     }
     return join(words, ",");

@@ -41,24 +41,16 @@ std::string_view shown(std::string_view file) { return file.empty() ? "standard 
 
 } // namespace
 
-Result<std::string> check_script(std::string_view script, std::string_view file, Dialect flavour) {
+Result<std::string> check_script(std::string_view script, std::string_view file) {
     if (script.size() > limits::script_bytes) {
         return fail(Fault::Input, fmt("script is larger than the limit of {} MiB", limits::script_bytes >> 20U),
                     "keep data in files of its own");
     }
     if (looks_like_utf16(script)) return fail(Fault::Input, "script is saved as UTF-16; save it as UTF-8");
-    std::string text(without_byte_order_mark(script));
+    auto text = with_unix_line_ends(script);
     const auto place = [&](std::size_t offset) {
         return fmt("{}:{}", shown(file), std::ranges::count(std::string_view(text).substr(0, offset), '\n') + 1);
     };
-    if (const auto at = text.find("\r\n"); at != std::string::npos) {
-        const auto advice = place(at) + ": convert the file with dos2unix";
-        if (flavour != Dialect::Torque) return fail(Fault::Input, "script contains cr, lf", advice);
-        if (!file.empty()) return fail(Fault::Input, " script is written in DOS/Windows text format", advice);
-        std::erase(text, '\r');
-    }
-    if (cut(text, '\n').head.contains('\r'))
-        return fail(Fault::Input, "script has old Mac line breaks (cr) instead of lf");
     if (const auto at = text.find('\0'); at != std::string::npos)
         return fail(Fault::Input, "script contains a NUL character, so it is not text",
                     place(at) + ": to run a program, put -- before it");

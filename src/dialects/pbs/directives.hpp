@@ -9,7 +9,7 @@ namespace stint::pbs {
 inline constexpr std::string_view usual_prefix = "#PBS";
 
 // Refuses what qsub refuses. Gives the script without a byte order mark; `file` is empty for standard input.
-Result<std::string> check_script(std::string_view script, std::string_view file, Dialect flavour);
+Result<std::string> check_script(std::string_view script, std::string_view file);
 
 struct Directive {
     Words words;         // as on a command line

@@ -20,7 +20,7 @@ Result<std::uint32_t> umask_of(const JobOptions& options) {
     return mask & 0777U;
 }
 
-Result<> add_named(Exports& exports, const std::string& list, const Environment& shell, Dialect flavour) {
+Result<> add_named(Exports& exports, const std::string& list, const Environment& shell, bool allows_unset) {
     const auto cannot = [](std::string why) {
         return fail(Fault::Input, "cannot send environment with the job\n" + std::move(why));
     };
@@ -29,7 +29,7 @@ Result<> add_named(Exports& exports, const std::string& list, const Environment&
     for (const auto& [name, given] : *assignments) {
         if (name.empty()) return cannot("a value in -v has no name");
         const auto value = given ? given : lookup(shell, name);
-        if (!value && flavour != Dialect::Torque) return cannot(fmt("-v names {}, which is not set", name));
+        if (!value && !allows_unset) return cannot(fmt("-v names {}, which is not set", name));
         exports.inheritance.environment[name] = value.value_or("");
         exports.named.push_back(name);
     }
@@ -54,7 +54,8 @@ Result<Exports> exports_of(const JobOptions& options, const dialects::Caller& ca
         const auto value = lookup(shell, name);
         if (value && options.has(name == "TERM" ? "interactive" : "x11")) environment.emplace(name, *value);
     }
-    for (const auto& list : options.variables) TRY(add_named(exports, list, shell, options.flavour));
+    for (const auto& list : options.variables)
+        TRY(add_named(exports, list, shell, options.flavour == Dialect::Torque || options.rehearses));
     return exports;
 }
 

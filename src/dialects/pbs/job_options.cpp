@@ -9,6 +9,7 @@
 namespace stint::pbs {
 namespace {
 
+using dialects::Effect;
 using dialects::Option;
 
 constexpr auto table = std::to_array<Option>({
@@ -41,12 +42,13 @@ constexpr auto table = std::to_array<Option>({
     {"quiet", 'z', "", "do not print the id"},
     {"account", 'A', "NAME", "recorded"},
     {"project", 'P', "NAME", "recorded"},
-    {"mail-events", 'm', "abe|n", "recorded; no mail is sent"},
-    {"mail-users", 'M', "LIST", "recorded"},
-    {"checkpoint", 'c', "WHEN", "recorded"},
-    {"user", 'u', "NAME"},
-    {"foreground", 'f'},
-    {"patience", 'b', "SECONDS"},
+    {"mail-events", 'm', "abej|n", "send word if it fails, begins or ends; with j, of each subjob"},
+    {"mail-users", 'M', "LIST", "whom to mail; you by default"},
+    {"checkpoint", 'c', "WHEN", "jobs are not checkpointed", Effect::None},
+    {"user", 'u', "NAME", "the user to run as, who must be you"},
+    {"rehearse", 0, "", "run it on this machine, shrunk to fit, whatever site it was written for"},
+    {"foreground", 'f', "", "qsub never leaves a process behind", Effect::None},
+    {"patience", 'b', "SECONDS", "the controller is started if it does not run", Effect::None},
 });
 
 constexpr std::string_view alterable = "aAcejklmMNopPrRSuW";
@@ -55,17 +57,18 @@ constexpr std::string_view known_attributes = "depend block umask sandbox stagei
                                               "run_count release_nodes_on_stageout tolerate_node_failures x";
 
 // A piece that has no = belongs to the list before it, as in depend=afterok:1,afterany:2.
-Result<> take_attributes(Environment& values, std::string_view text) {
+Result<> take_attributes(JobOptions& options, std::string_view text) {
     const auto assignments = parse_assignments(text);
     if (!assignments || assignments->empty() || !assignments->front().value)
         return illegal_option('W', text, "it takes NAME=VALUE,...");
     std::string* current = nullptr;
     for (const auto& [name, value] : *assignments) {
         if (value) {
-            if (!std::ranges::contains(split(known_attributes, ' '), name))
-                return refuse(Refusal::UnknownAttribute, name);
-            current = &values[name];
-            if (name != "depend" && !name.starts_with("stage")) current->clear();
+            const bool is_known = std::ranges::contains(split(known_attributes, ' '), name);
+            if (!is_known && !options.rehearses) return refuse(Refusal::UnknownAttribute, name);
+            if (!is_known) options.changes.push_back(fmt("the site's attribute '{}' is left out", name));
+            current = is_known ? &options.values[name] : nullptr;
+            if (is_known && name != "depend" && !name.starts_with("stage")) current->clear();
         }
         if (current != nullptr) current->append(current->empty() ? "" : ",").append(value.value_or(name));
     }
@@ -82,7 +85,7 @@ Result<> take(JobOptions& options, const dialects::Arguments& arguments, Winner 
             if (among_resources == Winner::Last) list.swap(options.resources);
             options.resources.merge(list);
         } else if (given.name == "attributes") {
-            TRY(take_attributes(options.values, value));
+            TRY(take_attributes(options, value));
         } else if (given.name == "variables") {
             options.variables.push_back(value);
         } else {
@@ -99,11 +102,6 @@ Result<> take_directive(JobOptions& options, const Directive& directive) {
     const bool is_torque = options.flavour == Dialect::Torque;
     if (!leftover.empty() && (!is_torque || !typographic_note(leftover).empty()))
         return directive_error(directive, fmt("'{}' belongs to no option", leftover));
-    if (!directive.comment.empty() && !is_torque) {
-        return directive_error(
-            directive,
-            fmt("PBS Pro allows no comment after a directive; Torque does, with {}=torque", flavour_variable));
-    }
     if (!leftover.empty())
         options.ignored.push_back(fmt("{} ({}: it belongs to no option)", leftover, directive.origin));
     return take(options, *arguments, Winner::First).transform_error([&](Error error) {
@@ -123,14 +121,14 @@ std::vector<Option> qalter_options() {
     return options;
 }
 
-Result<JobOptions> read_command_line(const dialects::Arguments& arguments, Dialect flavour) {
-    JobOptions options{.flavour = flavour};
+Result<JobOptions> read_command_line(const dialects::Arguments& arguments, Dialect flavour, bool rehearses) {
+    JobOptions options{.flavour = flavour, .rehearses = rehearses};
     TRY(take(options, arguments, Winner::Last));
     return options;
 }
 
 Result<> add_directives(JobOptions& options, const Header& header) {
-    JobOptions written{.flavour = options.flavour, .ignored = header.ignored};
+    JobOptions written{.flavour = options.flavour, .ignored = header.ignored, .rehearses = options.rehearses};
     for (const auto& directive : header.directives) TRY(take_directive(written, directive));
     if (options.has("range") || options.has("indices")) {
         written.values.erase("range");
@@ -140,6 +138,8 @@ Result<> add_directives(JobOptions& options, const Header& header) {
     options.resources.merge(written.resources);
     options.variables.insert(options.variables.begin(), written.variables.begin(), written.variables.end());
     options.ignored = std::move(written.ignored);
+    std::ranges::move(written.changes, std::back_inserter(options.changes));
+    options.rehearses = options.rehearses || options.has("rehearse");
     return {};
 }
 

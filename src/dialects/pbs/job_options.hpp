@@ -16,12 +16,14 @@ struct JobOptions {
     ResourceList resources;
     Words variables; // each -v
     Words ignored;   // what the script has to no effect, each with why
+    bool rehearses = false;
+    Words changes; // what a rehearsal has left out
 
     [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const { return lookup(values, name); }
 };
 
-Result<JobOptions> read_command_line(const dialects::Arguments& arguments, Dialect flavour);
+Result<JobOptions> read_command_line(const dialects::Arguments& arguments, Dialect flavour, bool rehearses = false);
 // They count only where the command line is silent. The last of an option wins, but the first of a resource.
 Result<> add_directives(JobOptions& options, const Header& header);
 

@@ -31,9 +31,9 @@ void add_usage(Record& record, const JobStatus& status, Instant now) {
     add("walltime", duration_text(run_time));
     if (job.energy) {
         auto amount = fmt("{:.9f}", job.energy->total().joules() / joules_per_kilowatt_hour);
-        amount.erase(amount.find_last_not_of('0') + 1); // so that JSON takes it for a number
+        amount.erase(amount.find_last_not_of('0') + 1);
         if (amount.ends_with('.')) amount.pop_back();
-        add("energy", std::move(amount));
+        record.add("resources_used", "energy", std::move(amount), Attribute::Json::Number);
         add("energy_source", std::string(job.energy->source()));
     }
     if (job.cost) add("estimated_cost", job.cost->amount.text());

@@ -34,6 +34,7 @@ std::string waiting_comment(const Job& job) {
     case Reason::Priority: return "Not Running: Job is behind others in the queue";
     case Reason::DoesNotFit: return "Can Never Run: Insufficient amount of resources in the queue";
     case Reason::OverBudget: return "Not Running: the cluster's budget is spent";
+    case Reason::NodeDrained: return "Not Running: its nodes are offline";
     case Reason::BuildingImage: return "Not Running: its environment's image is being built";
     case Reason::NeedsLogin: return "Not Running: its owner must sign in again";
     case Reason::EngineUnreachable: return "Not Running: the cluster cannot be reached";

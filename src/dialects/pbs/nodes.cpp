@@ -49,6 +49,7 @@ std::string_view node_state(const NodeStatus& status, Dialect flavour) {
     const auto& node = *status.node;
     if (node.power == Node::Power::Down || node.power == Node::Power::Absent) return "down";
     if (node.power == Node::Power::Starting) return "provisioning";
+    if (node.drain) return "offline";
     // One that is not rented yet is free too: a job is all that it takes.
     if (node.cpus_in_use < node.cpus) return status.partition->is_up ? "free" : "offline";
     const auto is_exclusive = [](const Job* job) { return job->spec.resources.exclusive; };
@@ -73,6 +74,7 @@ Record node_record(const NodeStatus& status, Dialect flavour, bool lists_slots) 
         record.add_text("queue", status.partition->name);
         record.add("sharing", "default_shared");
     }
+    if (node.drain) record.add_text(flavour == Dialect::Torque ? "note" : "comment", node.drain->reason);
     if (node.power == Node::Power::Off) record.add("comment", "starts when a job needs it");
     return record;
 }

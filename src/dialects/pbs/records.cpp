@@ -3,12 +3,13 @@
 #include "dialects/pbs/wording.hpp"
 #include "results/utf8.hpp"
 
+#include "results/json.hpp"
 #include <utility>
 
 namespace stint::pbs {
 namespace {
 
-using enum RecordStyle::Format;
+using Format = RecordStyle::Format;
 
 constexpr std::size_t line_width = 78;
 constexpr std::size_t tab_width = 8;
@@ -105,61 +106,68 @@ std::string xml_text(const Record& record, const RecordKind& kind) {
     return fmt("<{0}>{1}</{0}>", kind.element, text);
 }
 
+constexpr results::JsonLayout pbs_layout{4, true};
+
+// A number, if a reader that keeps them as doubles would write it back the same.
+results::Json number_or_text(const std::string& text) {
+    constexpr std::size_t most_digits = 15;
+    const bool may_be = text.size() <= most_digits && text.find_first_not_of("-.0123456789") == std::string::npos;
+    const auto number = may_be ? results::Json::parse(text, nullptr, false) : results::Json();
+    return number.is_number() && results::json_line(number) == text && !text.ends_with(".0") ? number
+                                                                                             : results::Json(text);
+}
+
+results::Json value_json(const Attribute& attribute) {
+    switch (attribute.json) {
+    case Attribute::Json::Number: return parse_number<double>(attribute.value).value_or(0);
+    case Attribute::Json::Text: return attribute.value;
+    case Attribute::Json::List: return split_list(attribute.value, ", ");
+    case Attribute::Json::NumberIfItIsOne: break;
+    }
+    return number_or_text(attribute.value);
+}
+
+results::Json record_json(const Record& record) {
+    auto object = results::Json::object();
+    for (const auto& attribute : record.attributes)
+        (attribute.group.empty() ? object : object[attribute.group])[attribute.name] = value_json(attribute);
+    return {{record.name, std::move(object)}};
+}
+
+results::Json frame_of(const RecordStyle& style) {
+    return {{"timestamp", epoch_seconds(style.now)},
+            {"pbs_version", release_of(Dialect::Pbs)},
+            {"pbs_server", style.server}};
+}
+
 } // namespace
 
 void Record::add(std::string_view group, std::string_view attribute, std::string value, Attribute::Json json) {
     if (!value.empty()) attributes.push_back({group, std::string(attribute), std::move(value), json});
 }
 
-RecordWriter::RecordWriter(RecordKind kind, RecordStyle style) : kind_(kind), style_(std::move(style)) {
-    if (style_.format != Json) return;
-    json_.open_object();
-    json_.number("timestamp", epoch_seconds(style_.now));
-    json_.text("pbs_version", release_of(Dialect::Pbs));
-    json_.text("pbs_server", style_.server);
-}
-
-void RecordWriter::write_json(const Record& record) {
-    json_.open_object(record.name);
-    std::string_view group;
-    for (const auto& attribute : record.attributes) {
-        if (attribute.group != group) {
-            if (!group.empty()) json_.close();
-            group = attribute.group;
-            if (!group.empty()) json_.open_object(group);
-        }
-        switch (attribute.json) {
-        case Attribute::Json::NumberIfItIsOne: json_.number_or_text(attribute.name, attribute.value); break;
-        case Attribute::Json::Text: json_.text(attribute.name, attribute.value); break;
-        case Attribute::Json::List:
-            json_.open_array(attribute.name);
-            for (const auto& item : split_list(attribute.value, ", ")) json_.text({}, item);
-            json_.close();
-        }
-    }
-    if (!group.empty()) json_.close();
-    json_.close();
-}
+RecordWriter::RecordWriter(RecordKind kind, RecordStyle style) : kind_(kind), style_(std::move(style)) {}
 
 std::string RecordWriter::write(const Record& record) {
     const bool is_first = !std::exchange(has_records_, true);
     switch (style_.format) {
-    case Wrapped:
-    case Unwrapped: return plain_text(record, kind_, style_.format == Wrapped);
-    case Delimited: return delimited_text(record, kind_, style_.delimiter);
-    case Xml: return (is_first ? "<Data>" : "") + xml_text(record, kind_);
-    case Json: break;
+    case Format::Wrapped:
+    case Format::Unwrapped: return plain_text(record, kind_, style_.format == Format::Wrapped);
+    case Format::Delimited: return delimited_text(record, kind_, style_.delimiter);
+    case Format::Xml: return (is_first ? "<Data>" : "") + xml_text(record, kind_);
+    case Format::Json: break;
     }
-    if (is_first) json_.open_object(kind_.json_key);
-    write_json(record);
-    return json_.take();
+    if (is_first) {
+        auto frame = frame_of(style_);
+        frame[kind_.json_key] = results::Json::object();
+        json_ = std::make_shared<results::JsonListing>(std::move(frame), std::string(kind_.json_key), pbs_layout);
+    }
+    return json_->add(record_json(record));
 }
 
 std::string RecordWriter::finish() {
-    if (style_.format != Json) return style_.format == Xml && has_records_ ? "</Data>\n" : "";
-    if (has_records_) json_.close();
-    json_.close();
-    return json_.take();
+    if (style_.format != Format::Json) return style_.format == Format::Xml && has_records_ ? "</Data>\n" : "";
+    return json_ ? json_->finish() : results::json_lines(frame_of(style_), pbs_layout);
 }
 
 } // namespace stint::pbs

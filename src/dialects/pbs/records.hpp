@@ -1,8 +1,14 @@
 // The full listings of jobs, queues, servers and nodes, in each of their formats.
 #pragma once
 
+#include "core/text.hpp"
 #include "core/units.hpp"
-#include "dialects/common/json_writer.hpp"
+
+#include <memory>
+
+namespace stint::results {
+class JsonListing;
+}
 
 namespace stint::pbs {
 
@@ -10,7 +16,7 @@ namespace stint::pbs {
 inline constexpr std::string_view variable_group = "Variable_List";
 
 struct Attribute {
-    enum class Json : std::uint8_t { NumberIfItIsOne, Text, List };
+    enum class Json : std::uint8_t { NumberIfItIsOne, Number, Text, List };
     std::string_view group; // as in Resource_List.ncpus; its members stand together
     std::string name;
     std::string value;
@@ -59,11 +65,9 @@ public:
     std::string finish();
 
 private:
-    void write_json(const Record& record);
-
     RecordKind kind_;
     RecordStyle style_;
-    dialects::JsonWriter json_{4};
+    std::shared_ptr<results::JsonListing> json_;
     bool has_records_ = false;
 };
 

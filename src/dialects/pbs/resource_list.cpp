@@ -166,7 +166,7 @@ Result<> add_nodes(Selection& selection, std::string_view text) {
         else if (value) list[std::string(name)] = TRY(checked(name, *value));
         else if (is_host) selection.hosts.emplace_back(name);
         // The others are modes of a GPU, of which a job has its own in any case.
-        else if (!name.starts_with("exclusive_") && name != "shared" && name != "default")
+        else if (!name.starts_with("exclusive") && name != "reseterr" && name != "shared" && name != "default")
             selection.site_words.emplace_back(name);
     }
     auto chunk = chunk_of(count, list);
@@ -239,6 +239,23 @@ Result<> read_older_forms(Selection& selection, const ResourceList& list) {
     return {};
 }
 
+bool is_shrunk(const Selection& asked, const Resources& given) {
+    const auto wanted = resources_of(asked);
+    return wanted.cpu_count() != given.cpu_count() || wanted.nodes != given.nodes || wanted.gpus != given.gpus ||
+           wanted.memory_for(wanted.cpu_count()) > given.memory_for(given.cpu_count());
+}
+
+// A chunk on each of a rehearsal's nodes, with as many of the MPI processes as fit.
+Selection shrunk(const Selection& asked, const Resources& given) {
+    auto selection = selection_like(given);
+    auto& chunk = selection.chunks.front();
+    const auto processes = asked.total(&Chunk::processes) / chunk.count;
+    chunk.processes = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(processes, 1, chunk.cpus));
+    chunk.threads = asked.chunks.front().threads.transform(
+        [&](auto threads) { return std::min(threads, chunk.cpus / chunk.processes); });
+    return selection;
+}
+
 void keep_one_of_each(Words& words) {
     std::ranges::sort(words);
     words.erase(std::ranges::unique(words).begin(), words.end());
@@ -295,6 +312,8 @@ ResourceList resource_list_of(const JobSpec& spec) {
 Selection selection_of(const JobSpec& spec) {
     if (is_pbs_job(spec)) {
         auto asked = parse_selection(resource_list_of(spec));
+        if (asked && spec.rehearsal && !spec.rehearsal->changes.empty() && is_shrunk(*asked, spec.resources))
+            return shrunk(*asked, spec.resources);
         // Another dialect's command may have changed the job since.
         if (asked && resources_of(*asked).cpu_count() == spec.resources.cpu_count()) return std::move(*asked);
     }

@@ -85,6 +85,8 @@ Result<> add_rest(JobSpec& spec, const JobOptions& options) {
     auto arguments = dialects::split_directive(options.value("arguments").value_or(""), dialects::Comments::Nowhere);
     if (!arguments) return illegal_option('F', {}, "a quote is left open");
     spec.arguments = std::move(arguments->words);
+    // PBS tells of a failure unless it is told not to. Here that takes an address.
+    if (options.has("mail-users") && !options.has("mail-events")) spec.mail_events = "FAIL";
     spec.attributes[attribute::file_stem] = spec.name.substr(0, most::name_bytes);
     return {};
 }

@@ -64,11 +64,7 @@ std::string state(AccountRef e) {
     return std::string(state_name(value == State::Completing ? State::Running : value)); // accounting has no COMPLETING
 }
 
-std::string reason(AccountRef e) {
-    auto waiting = job(e); // accounting keeps why a job waited, not why it failed
-    waiting.state = State::Pending;
-    return reason_text(waiting);
-}
+std::string reason(AccountRef e) { return waiting_reason(job(e)); }
 
 template <auto Member> std::string stream(AccountRef e) {
     if (e.step != nullptr || !job(e).spec.is_batch()) return "";
@@ -307,6 +303,11 @@ std::string account_text(std::size_t field, const AccountEntry& entry) { return 
 
 Duration total_cpu(const protocol::Run& run) {
     return cpu_of(run.steps, &TaskUsage::user_cpu) + cpu_of(run.steps, &TaskUsage::system_cpu);
+}
+
+std::string waiting_reason(Job job) {
+    job.state = State::Pending;
+    return reason_text(job);
 }
 
 } // namespace stint::slurm

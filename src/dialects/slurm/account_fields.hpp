@@ -18,6 +18,9 @@ struct AccountEntry {
 const std::vector<ReportField>& account_fields();
 std::string account_text(std::size_t field, const AccountEntry& entry);
 
+// Accounting keeps why a job waited, not why it failed.
+std::string waiting_reason(Job job);
+
 // Of all the run's steps together.
 Duration total_cpu(const protocol::Run& run);
 // What seff prints.

@@ -18,13 +18,13 @@ std::string place(std::string_view file, std::string_view script, std::size_t of
 
 } // namespace
 
-Result<std::string_view> check_script(std::string_view script, std::string_view file) {
-    if (script.size() > limits::script_bytes) {
+Result<std::string> check_script(std::string_view saved, std::string_view file) {
+    if (saved.size() > limits::script_bytes) {
         return fail(Fault::Input, fmt("Batch script is larger than the limit of {} MiB", limits::script_bytes >> 20U),
                     "keep data in files of its own");
     }
-    if (looks_like_utf16(script)) return fail(Fault::Input, "Batch script is saved as UTF-16; save it as UTF-8");
-    script = without_byte_order_mark(script);
+    if (looks_like_utf16(saved)) return fail(Fault::Input, "Batch script is saved as UTF-16; save it as UTF-8");
+    auto script = with_unix_line_ends(saved);
     if (script.empty()) return fail(Fault::Input, "Batch script is empty!");
     if (trim(script).empty()) return fail(Fault::Input, "Batch script contains only whitespace!");
     if (!script.starts_with("#!")) {
@@ -37,15 +37,6 @@ Result<std::string_view> check_script(std::string_view script, std::string_view 
     if (const auto at = script.find('\0'); at != std::string_view::npos) {
         return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.",
                     place(file, script, at));
-    }
-    if (const auto at = script.find("\r\n"); at != std::string_view::npos) {
-        return fail(Fault::Input,
-                    "Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n).",
-                    place(file, script, at) + ": convert the file with dos2unix");
-    }
-    if (cut(script, '\n').head.contains('\r')) {
-        return fail(Fault::Input,
-                    "Batch script contains old Mac line breaks (\\r)\ninstead of expected UNIX line breaks (\\n).");
     }
     return script;
 }

@@ -6,8 +6,8 @@
 
 namespace stint::slurm {
 
-// Refuses what sbatch refuses. Gives the script without a byte order mark.
-Result<std::string_view> check_script(std::string_view script, std::string_view file);
+// Refuses what is no script. Gives it with Unix line ends, and without a byte order mark.
+Result<std::string> check_script(std::string_view saved, std::string_view file);
 
 struct Directives {
     Words words;   // as on a command line

@@ -5,6 +5,8 @@
 
 #include "dialects/slurm/wording.hpp"
 
+#include "dialects/common/exports.hpp"
+#include "dialects/slurm/values.hpp"
 #include <algorithm>
 
 namespace stint::slurm {
@@ -23,6 +25,16 @@ std::unexpected<Error> located(Error error, std::string_view word, const std::st
 }
 
 bool is_memory_option(std::string_view name) { return name == "mem" || name == "mem-per-cpu" || name == "mem-per-gpu"; }
+
+std::string without_site_resources(std::string_view gres, Words& changes) {
+    Words known;
+    for (auto& entry : split_list(gres)) {
+        // A count that cannot be read is a fault of the script's.
+        if (parse_gres(entry) || cut(entry, ':').head == "gpu") known.push_back(std::move(entry));
+        else changes.push_back(fmt("the site's resource '{}' is left out", entry));
+    }
+    return join(known, ",");
+}
 
 // Empty if this command takes no such variable.
 std::string variable_name(Submitter submitter, std::string_view suffix, bool in_job) {
@@ -53,14 +65,20 @@ JobOptionTable::JobOptionTable(Submitter submitter) : submitter_(submitter) {
         if ((rows[index].submitters & submitter) == 0) continue;
         rows_.push_back(index);
         syntax_.push_back(rows[index].syntax);
-        if (rows[index].treatment >= Treatment::Ignored) syntax_.back().help = {};
+        if (rows[index].treatment == Treatment::Ignored) syntax_.back().effect = dialects::Effect::None;
+        if (rows[index].treatment == Treatment::Refused) syntax_.back().effect = dialects::Effect::Refused;
     }
 }
 
-Result<> JobOptionTable::apply_one(JobOptions& options, std::size_t index, const std::optional<std::string>& value,
+Result<> JobOptionTable::apply_one(JobOptions& options, std::size_t index, std::optional<std::string> value,
                                    const std::string& origin) const {
     const auto& row = job_option_rows()[rows_[index]];
     const auto name = row.syntax.name();
+    if (options.rehearses && (row.treatment == Treatment::Refused || name.starts_with("container"))) {
+        options.changes.push_back(fmt("--{}{} is left out", name, value ? '=' + *value : ""));
+        return {};
+    }
+    if (options.rehearses && name == "gres") value = without_site_resources(value.value_or(""), options.changes);
     if (row.treatment == Treatment::Refused)
         return fail(Fault::Input, fmt("--{} is not supported: {}", name, row.syntax.help));
     if (row.set != nullptr) TRY(row.set(options, name, value.value_or("")));
@@ -78,6 +96,7 @@ Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::st
     std::size_t failed_word = 0;
     auto arguments = dialects::parse_arguments(syntax_, words, dialects::Operands::EndTheOptions, &failed_word);
     if (!arguments) return located(arguments.error(), words[failed_word], origin_of(failed_word));
+    options.rehearses = options.rehearses || arguments->has("rehearse");
     std::set<std::string_view> memory_options;
     for (const auto& given : arguments->options) {
         if (auto applied = apply_one(options, given.index, given.value, origin_of(given.word)); !applied) {
@@ -90,8 +109,13 @@ Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::st
         return fail(Fault::Input, fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive."));
     if (!origins.empty() && !arguments->operands.empty()) {
         const auto& stray = arguments->operands.front();
-        const auto what = stray == "hetjob" || stray == "packjob" ? "heterogeneous jobs are not supported"
-                                                                  : "Invalid directive found in batch script: " + stray;
+        const bool is_component = stray == "hetjob" || stray == "packjob";
+        if (is_component && options.rehearses) {
+            options.changes.emplace_back("of the heterogeneous job's components, only the first has resources");
+            return Words{};
+        }
+        const auto what =
+            is_component ? "heterogeneous jobs are not supported" : "Invalid directive found in batch script: " + stray;
         return located({Fault::Input, what, "", bad_option}, stray,
                        origin_of(words.size() - arguments->operands.size()));
     }
@@ -99,6 +123,7 @@ Result<Words> JobOptionTable::apply(JobOptions& options, std::span<const std::st
 }
 
 Result<> JobOptionTable::apply_variables(JobOptions& options, const Environment& environment, bool in_job) const {
+    options.rehearses = options.rehearses || dialects::asks_for_rehearsal(environment);
     const auto* const prefix = submitter_ == Sbatch ? "SBATCH_" : submitter_ == Salloc ? "SALLOC_" : "S";
     if (const auto first = environment.lower_bound(prefix);
         first == environment.end() || !first->first.starts_with(prefix))

@@ -30,6 +30,8 @@ struct JobOptions {
         std::string origin; // a file and line, a variable, or empty for the command line
     };
     std::map<std::string_view, Source> sources;
+    bool rehearses = false;
+    Words changes; // what a rehearsal has left out
 
     [[nodiscard]] bool has(std::string_view name) const { return values.contains(name); }
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
@@ -51,7 +53,7 @@ public:
     [[nodiscard]] std::span<const dialects::Option> syntax() const { return syntax_; }
 
 private:
-    Result<> apply_one(JobOptions& options, std::size_t index, const std::optional<std::string>& value,
+    Result<> apply_one(JobOptions& options, std::size_t index, std::optional<std::string> value,
                        const std::string& origin) const;
 
     Submitter submitter_;

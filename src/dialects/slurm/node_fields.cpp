@@ -3,6 +3,7 @@
 #include "core/host_list.hpp"
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
+#include "os/host.hpp"
 
 namespace stint::slurm {
 namespace {
@@ -18,21 +19,13 @@ std::string state(NodeRef e) { return std::string(node_state(*e.node)) + power_m
 
 std::string short_state(NodeRef e) {
     const auto word = node_state(*e.node);
-    return std::string(word == "mixed" ? "mix" : word.substr(0, 5)) + power_mark(e);
+    return std::string(word == "mixed" ? "mix" : word == "draining" ? "drng" : word.substr(0, 5)) + power_mark(e);
 }
 
 // Allocated/idle/other/total
 std::string tally(NodeRef e, bool of_cpus) {
-    std::uint64_t busy = 0;
-    std::uint64_t down = 0;
-    std::uint64_t all = 0;
-    for (const auto* node : e.nodes) {
-        const auto size = of_cpus ? node->cpus : 1;
-        busy += std::min(size, node->cpus_in_use);
-        down += node->power == Node::Power::Down ? size : 0;
-        all += size;
-    }
-    return fmt("{}/{}/{}/{}", busy, all - busy - down, down, all);
+    const auto count = count_by_use(e, of_cpus);
+    return fmt("{}/{}/{}/{}", count.allocated, count.idle, count.other, count.total());
 }
 
 std::string busy_and_idle(NodeRef e) {
@@ -54,11 +47,13 @@ const auto node_rows = std::to_array<Field<NodeEntry>>({
     {{"Cluster", 'V', "CLUSTER"}, [](NodeRef e) { return e.cluster->name; }},
     {{"Comment", 0, "COMMENT"}, always<"(null)">},
     {{"Cores", 'Y', "CORES"}, [](NodeRef e) { return std::to_string(e.node->cpus); }},
-    {{"CPUs", 'c', "CPUS"}, [](NodeRef e) { return std::to_string(e.node->cpus); }},
+    {{"CPUs", 'c', "CPUS"}, [](NodeRef e) { return std::to_string(e.node->cpus); }, [](NodeRef e) { return std::int64_t{e.node->cpus}; }},
     {{"CPUsLoad", 'O', "CPU_LOAD"}, [](NodeRef e) { return e.partition->machine.name.empty() ? fmt("{:.2f}", e.node->load_percent / 100.0) : "N/A"; }},
     {{"CPUsState", 'C', "CPUS(A/I/O/T)"}, [](NodeRef e) { return tally(e, true); }},
     {{"DefaultTime", 'L', "DEFAULTTIME"}, [](NodeRef e) { return e.partition->default_time.transform(short_duration).value_or("n/a"); }},
     {{"Disk", 'd', "TMP_DISK"}, always<"0">},
+    {{"Extra", 0, "EXTRA"}, always<"(null)">},
+    {{"Port", 0, "PORT"}, always<"0">},
     {{"Features", 'f', "AVAIL_FEATURES"}, features},
     {{"features_act", 'b', "ACTIVE_FEATURES"}, features},
     {{"FreeMem", 'e', "FREE_MEM"}, [](NodeRef e) { return e.partition->machine.name.empty() ? std::to_string(e.node->memory_free.count) : "N/A"; }},
@@ -66,33 +61,33 @@ const auto node_rows = std::to_array<Field<NodeEntry>>({
     {{"GresUsed", 0, "GRES_USED"}, [](NodeRef e) { return e.node->gpus != 0 ? fmt("gpu:{}", e.node->gpus_in_use) : "(null)"; }},
     {{"Groups", 'g', "GROUPS"}, always<"all">},
     {{"MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE"}, always<"UNLIMITED">},
-    {{"Memory", 'm', "MEMORY"}, [](NodeRef e) { return std::to_string(e.node->memory.count); }},
+    {{"Memory", 'm', "MEMORY"}, [](NodeRef e) { return std::to_string(e.node->memory.count); }, [](NodeRef e) { return static_cast<std::int64_t>(e.node->memory.count); }},
     {{"NodeAddr", 'o', "NODE_ADDR"}, name},
     {{"NodeAI", 'A', "NODES(A/I)"}, busy_and_idle},
     {{"NodeAIOT", 'F', "NODES(A/I/O/T)"}, [](NodeRef e) { return tally(e, false); }},
     {{"NodeHost", 'n', "HOSTNAMES"}, name},
     {{"NodeList", 'N', "NODELIST"}, node_list},
-    {{"Nodes", 'D', "NODES"}, [](NodeRef e) { return std::to_string(e.nodes.size()); }},
+    {{"Nodes", 'D', "NODES"}, [](NodeRef e) { return std::to_string(e.nodes.size()); }, [](NodeRef e) { return static_cast<std::int64_t>(e.nodes.size()); }},
     {{"OverSubscribe", 'h', "OVERSUBSCRIBE"}, always<"NO">},
     {{"Partition", 'P', "PARTITION"}, [](NodeRef e) { return e.partition->name + (e.partition->is_default ? "*" : ""); }},
     {{"PartitionName", 'R', "PARTITION"}, [](NodeRef e) { return e.partition->name; }},
     {{"PreemptMode", 'M', "PREEMPT_MODE"}, always<"OFF">},
     {{"PriorityJobFactor", 'I', "PRIO_JOB_FACTOR"}, always<"1">},
     {{"PriorityTier", 'p', "PRIO_TIER"}, always<"1">},
-    {{"Reason", 'E', "REASON"}, always<"none">},
+    {{"Reason", 'E', "REASON"}, [](NodeRef e) { return e.node->drain ? e.node->drain->reason : "none"; }},
     {{"Reservation", 'i', "RESERVATION"}, always<"">},
     {{"Root", 'r', "ROOT"}, always<"no">},
     {{"Size", 's', "JOB_SIZE"}, always<"1-infinite">},
     {{"Sockets", 'X', "SOCKETS"}, always<"1">},
     {{"SocketCoreThread", 'z', "S:C:T"}, [](NodeRef e) { return fmt("1:{}:1", e.node->cpus); }},
     {{"StateCompact", 't', "STATE"}, short_state},
-    {{"StateComplete", 0, "STATECOMPLETE"}, state},
+    {{"StateComplete", 0, "STATECOMPLETE"}, [](NodeRef e) { return lowercase(join(node_state_flags(*e.node), "+")); }},
     {{"StateLong", 'T', "STATE"}, state},
     {{"Threads", 'Z', "THREADS"}, always<"1">},
-    {{"Time", 'l', "TIMELIMIT"}, always<"infinite">},
-    {{"TimeStamp", 'H', "TIMESTAMP"}, always<"Unknown">},
-    {{"User", 'u', "USER"}, always<"Unknown">},
-    {{"UserLong", 'U', "USER"}, always<"Unknown">},
+    {{"Time", 'l', "TIMELIMIT"}, [](NodeRef e) { return e.partition->longest_time.transform(short_duration).value_or("infinite"); }},
+    {{"TimeStamp", 'H', "TIMESTAMP"}, [](NodeRef e) { return e.node->drain ? instant_text(e.node->drain->since, "") : "Unknown"; }},
+    {{"User", 'u', "USER"}, [](NodeRef e) { return e.node->drain ? os::current_user().name : "Unknown"; }},
+    {{"UserLong", 'U', "USER"}, [](NodeRef e) { return e.node->drain ? fmt("{}({})", os::current_user().name, os::current_user().uid) : "Unknown"; }},
     {{"Version", 'v', "VERSION"}, [](NodeRef) { return std::string(slurm_release); }},
     {{"Weight", 'w', "WEIGHT"}, always<"1">},
 });
@@ -109,8 +104,52 @@ bool is_summary(const FieldName& field) {
 std::string_view node_state(const Node& node) {
     if (node.power == Node::Power::Absent) return "n/a";
     if (node.power == Node::Power::Down) return "down";
+    if (node.drain) return node.cpus_in_use == 0 ? "drained" : "draining";
     if (node.cpus_in_use == 0) return "idle";
     return node.cpus_in_use < node.cpus ? "mixed" : "allocated";
+}
+
+UseCount count_by_use(const NodeEntry& entry, bool of_cpus) {
+    UseCount count;
+    for (const auto* node : entry.nodes) {
+        const auto size = of_cpus ? node->cpus : 1;
+        const auto busy = std::min(size, node->cpus_in_use);
+        count.allocated += busy;
+        (node->power == Node::Power::Down || node->drain ? count.other : count.idle) += size - busy;
+    }
+    return count;
+}
+
+Words node_state_flags(const Node& node) {
+    auto open = node;
+    open.drain.reset();
+    Words flags{uppercase(node_state(open))};
+    if (node.drain) flags.emplace_back("DRAIN");
+    if (node.power == Node::Power::Off) flags.insert(flags.end(), {"CLOUD", "POWERED_DOWN"});
+    if (node.power == Node::Power::Starting) flags.insert(flags.end(), {"CLOUD", "POWERING_UP"});
+    return flags;
+}
+
+std::optional<bool> is_in_state(const Node& node, std::string_view name) {
+    static const auto names = split("all allocated cloud completing down drain drained draining drng fail failing "
+                                    "future idle maint mixed no_respond "
+                                    "npc perfctrs planned power_down powered_down powering_down powering_up "
+                                    "reboot_issued reboot_requested reserved "
+                                    "resv unknown",
+                                    ' ');
+    const auto known = std::ranges::find_if(names, [&](auto full) { return abbreviates(name, full, 3); });
+    if (known == names.end()) return std::nullopt;
+    const auto flags = node_state_flags(node);
+    return *known == "all" || (*known == "drng" ? "draining" : *known) == node_state(node) ||
+           std::ranges::contains(flags, uppercase(*known)) || (*known == "allocated" && flags[0] == "MIXED");
+}
+
+Words partitions_with(const Cluster& cluster, const Node& node) {
+    Words names;
+    for (const auto& partition : cluster.partitions) {
+        if (std::ranges::contains(partition.nodes, node.name, &Node::name)) names.push_back(partition.name);
+    }
+    return names;
 }
 
 std::string node_gres(const Node& node) { return node.gpus != 0 ? fmt("gpu:{}", node.gpus) : "(null)"; }

@@ -39,7 +39,7 @@ Result<Inheritance> exported(const JobOptions& options, const Caller& caller, Wo
     auto& environment = inheritance.environment;
     if (same_ignoring_case(options.value("propagate").value_or(""), "NONE")) inheritance.limits.clear();
     const auto list = options.value("export").value_or("");
-    auto entries = dialects::split_variable_list(list);
+    auto entries = dialects::split_variable_list(list, true);
     const auto says = [&](std::string_view word) {
         return std::erase_if(entries, [&](auto& entry) { return same_ignoring_case(entry, word); }) > 0;
     };

@@ -95,6 +95,21 @@ Words show_job(const Job& job, Instant now) {
     return lines;
 }
 
+void add_job_details(Words& lines, const Job& job) {
+    const auto after = [&](std::string_view lead) {
+        return std::ranges::find_if(lines, [&](const auto& line) { return line.starts_with(lead); }) + 1;
+    };
+    lines.insert(after("Requeue="), "DerivedExitCode=" + exit_text(job.worst_step));
+    if (!is_active(job.state)) return;
+    Words details{"JOB_GRES=" + (job.placement.gpus.empty() ? "(null)" : fmt("gpu:{}", job.placement.gpus.size()))};
+    for (const auto& part : job.placement.by_host()) {
+        details.push_back(fmt("  Nodes={} CPU_IDs={} Mem={} GRES={}", part.node, tasks_text(TaskSet::of(part.cpus)),
+                              part.memory.count,
+                              part.gpus.empty() ? "" : fmt("gpu:{}(IDX:{})", part.gpus.size(), join(part.gpus, ","))));
+    }
+    lines.insert(after("Socks/Node="), details.begin(), details.end());
+}
+
 Words show_step(const Job& job, const Step& step) {
     return {fmt("StepId={}.{} UserId={} StartTime={} TimeLimit=UNLIMITED", job_label(job), step_label(step.id),
                 os::current_user().uid, instant_text(step.started, "")),
@@ -113,49 +128,47 @@ Words show_partition(const Partition& partition) {
         total.gpus += node.gpus;
         total.memory.count += node.memory.count;
     }
-    return {
-        "PartitionName=" + partition.name,
-        "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
-        fmt("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
-        fmt("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
-            partition.default_time.transform(long_duration).value_or("NONE")),
-        "MaxNodes=UNLIMITED MaxTime=UNLIMITED MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
-        "Nodes=" + fold_hosts(names),
-        "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
-        "OverTimeLimit=NONE PreemptMode=OFF",
-        fmt("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", partition.is_up ? "UP" : "DOWN",
-            total.cpus, names.size()),
-        "JobDefaults=(null)",
-        fmt("DefMemPerCPU={} MaxMemPerNode=UNLIMITED", partition.default_memory_per_cpu.count),
-        fmt("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus, size_text(total.memory), names.size(),
-            gpu_tres(total.gpus))};
+    return {"PartitionName=" + partition.name,
+            "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
+            fmt("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
+            fmt("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=NO",
+                partition.default_time.transform(long_duration).value_or("NONE")),
+            fmt("MaxNodes=UNLIMITED MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
+                partition.longest_time.transform(long_duration).value_or("UNLIMITED")),
+            "Nodes=" + fold_hosts(names),
+            "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
+            "OverTimeLimit=NONE PreemptMode=OFF",
+            fmt("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", partition.is_up ? "UP" : "DOWN",
+                total.cpus, names.size()),
+            "JobDefaults=(null)",
+            fmt("DefMemPerCPU={} MaxMemPerNode=UNLIMITED", partition.default_memory_per_cpu.count),
+            fmt("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus, size_text(total.memory), names.size(),
+                gpu_tres(total.gpus))};
 }
 
 Words show_node(const Cluster& cluster, const Node& node) {
-    Words partitions;
-    for (const auto& partition : cluster.partitions) {
-        if (std::ranges::contains(partition.nodes, node.name, &Node::name)) partitions.push_back(partition.name);
-    }
-    auto state = uppercase(node_state(node));
-    if (node.power == Node::Power::Off) state += "+CLOUD+POWERED_DOWN";
-    if (node.power == Node::Power::Starting) state += "+CLOUD+POWERING_UP";
-    return {fmt("NodeName={} Arch={} CoresPerSocket={} ", node.name, node.architecture, node.cpus),
-            fmt("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.cpus_in_use, node.cpus,
-                node.load_percent / 100.0),
-            "AvailableFeatures=" + node_features(node),
-            "ActiveFeatures=" + node_features(node),
-            "Gres=" + node_gres(node),
-            fmt("NodeAddr={0} NodeHostName={0} Version={1}", node.name, slurm_release),
-            "OS=" + node.system,
-            fmt("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", node.memory.count, node.memory_in_use.count,
-                node.memory_free.count),
-            fmt("State={} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A", state),
-            fmt("Partitions={} ", join(partitions, ",")),
-            "BootTime=" + instant_text(node.booted, ""),
-            fmt("CfgTRES=cpu={0},mem={1},billing={0}{2}", node.cpus, size_text(node.memory), gpu_tres(node.gpus)),
-            "AllocTRES=" + (node.cpus_in_use != 0 ? fmt("cpu={},mem={}{}", node.cpus_in_use,
-                                                        size_text(node.memory_in_use), gpu_tres(node.gpus_in_use))
-                                                  : "")};
+    Words lines{
+        fmt("NodeName={} Arch={} CoresPerSocket={} ", node.name, node.architecture, node.cpus),
+        fmt("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2:.2f}", node.cpus_in_use, node.cpus,
+            node.load_percent / 100.0),
+        "AvailableFeatures=" + node_features(node),
+        "ActiveFeatures=" + node_features(node),
+        "Gres=" + node_gres(node),
+        fmt("NodeAddr={0} NodeHostName={0} Version={1}", node.name, slurm_release),
+        "OS=" + node.system,
+        fmt("RealMemory={} AllocMem={} FreeMem={} Sockets=1 Boards=1", node.memory.count, node.memory_in_use.count,
+            node.memory_free.count),
+        fmt("State={} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A", join(node_state_flags(node), "+")),
+        fmt("Partitions={} ", join(partitions_with(cluster, node), ",")),
+        "BootTime=" + instant_text(node.booted, ""),
+        fmt("CfgTRES=cpu={0},mem={1},billing={0}{2}", node.cpus, size_text(node.memory), gpu_tres(node.gpus)),
+        "AllocTRES=" + (node.cpus_in_use != 0 ? fmt("cpu={},mem={}{}", node.cpus_in_use, size_text(node.memory_in_use),
+                                                    gpu_tres(node.gpus_in_use))
+                                              : "")};
+    if (node.drain)
+        lines.push_back(
+            fmt("Reason={} [{}@{}]", node.drain->reason, os::current_user().name, instant_text(node.drain->since, "")));
+    return lines;
 }
 
 std::string show_config(const Cluster& cluster, Instant now) {

@@ -7,6 +7,8 @@
 namespace stint::slurm {
 
 Words show_job(const Job& job, Instant now);
+// What --details adds to those.
+void add_job_details(Words& lines, const Job& job);
 Words show_step(const Job& job, const Step& step);
 Words show_partition(const Partition& partition);
 Words show_node(const Cluster& cluster, const Node& node);

@@ -4,6 +4,7 @@
 #include "dialects/slurm/times.hpp"
 #include "dialects/slurm/values.hpp"
 
+#include "core/host_list.hpp"
 #include <algorithm>
 
 namespace stint::slurm {
@@ -97,8 +98,9 @@ constexpr auto keys = std::to_array<std::pair<std::string_view, Setter>>({
 
 Result<JobUpdate> parse_update(std::span<const std::string> words, Instant now) {
     if (std::ranges::none_of(words, [](const auto& word) { return abbreviates(cut(word, '=').head, "JobId", 3); })) {
-        return fail(Fault::Verbatim, "No valid entity in update command\nInput line must include \"JobId\"",
-                    "only jobs can be updated");
+        return fail(Fault::Verbatim,
+                    "No valid entity in update command\nInput line must include \"NodeName\" or \"JobId\"",
+                    "only jobs and nodes can be updated");
     }
     JobUpdate update;
     for (auto next = words.begin(); next != words.end();) {
@@ -119,6 +121,30 @@ Result<JobUpdate> parse_update(std::span<const std::string> words, Instant now) 
         }
     }
     return update;
+}
+
+bool is_node_update(std::span<const std::string> words) {
+    return std::ranges::any_of(words, [](const auto& word) { return abbreviates(cut(word, '=').head, "NodeName", 3); });
+}
+
+Result<protocol::DrainNodes> parse_node_update(std::span<const std::string> words) {
+    protocol::DrainNodes request;
+    std::string state;
+    for (const auto& word : words) {
+        const auto [key, value] = cut(word, '=');
+        if (value && abbreviates(key, "NodeName", 3)) request.names = TRY(expand_hosts(*value));
+        else if (value && abbreviates(key, "State")) state = uppercase(*value);
+        else if (value && abbreviates(key, "Reason")) request.reason = *value;
+        else return fail(Fault::Verbatim, fmt("Update of this parameter is not supported: {}\nRequest aborted", word));
+    }
+    if (abbreviates(state, "RESUME", 3) || abbreviates(state, "UNDRAIN", 3) || state == "IDLE") request.reason.reset();
+    else if (!abbreviates(state, "DRAIN", 3))
+        return fail(
+            Fault::Verbatim,
+            fmt("Invalid input: State={}\nRequest aborted\nValid states are: DRAIN RESUME UNDRAIN IDLE", state));
+    else if (trim(request.reason.value_or("")).empty())
+        return fail(Fault::Verbatim, "You must specify a reason when DOWNING or DRAINING a node. Request denied");
+    return request;
 }
 
 } // namespace stint::slurm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/lifecycle.hpp"
+#include "protocol/controller_messages.hpp"
 
 namespace stint::slurm {
 
@@ -12,5 +13,8 @@ struct JobUpdate {
 
 // The KEY=VALUE words of `scontrol update`.
 Result<JobUpdate> parse_update(std::span<const std::string> words, Instant now);
+
+bool is_node_update(std::span<const std::string> words);
+Result<protocol::DrainNodes> parse_node_update(std::span<const std::string> words);
 
 } // namespace stint::slurm

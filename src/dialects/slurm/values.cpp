@@ -352,6 +352,7 @@ std::string reason_text(const Job& job) {
     case Reason::DoesNotFit: return "PartitionConfig";
     case Reason::NeedsLogin: return "NeedsLogin";
     case Reason::EngineUnreachable: return "AzureUnreachable";
+    case Reason::NodeDrained: return "ReqNodeNotAvail";
     case Reason::BuildingImage: return "BuildingImage";
     case Reason::OverBudget: return "AssocGrpBillingMinutes"; // Slurm's word for an account that has spent its share
     case Reason::CannotDeliver: return "CannotDeliverFiles";

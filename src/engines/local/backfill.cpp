@@ -21,8 +21,40 @@ Mebibytes memory_wanted(const Machine& machine, const Resources& resources) {
     return resources.memory_for(resources.cpu_count());
 }
 
-Resources on_each_node(const JobSpec& spec) {
-    return spec.resources.nodes > 1 ? spec.resources.on_each_node() : spec.resources;
+// A rehearsal's nodes are made for it, out of a part of a machine that is only one.
+bool has_own_nodes(const Machine& machine, const JobSpec& spec) {
+    return spec.rehearsal && spec.resources.nodes > 1 && machine.logical_nodes.empty();
+}
+
+std::uint32_t nodes_wanted(const Machine& machine, const JobSpec& spec) {
+    return has_own_nodes(machine, spec) ? 1 : spec.resources.nodes;
+}
+
+Resources on_each_node(const Machine& machine, const JobSpec& spec) {
+    const auto nodes = spec.resources.nodes;
+    auto each = nodes > 1 ? spec.resources.on_each_node() : spec.resources;
+    if (!has_own_nodes(machine, spec)) return each;
+    const auto part = [&](std::size_t one, std::size_t all) { return std::min(one * nodes, all); };
+    return {.tasks = part(each.cpu_count(), machine.cpus.size()),
+            .memory = MemoryRequest{{part(memory_wanted(machine, each).count, machine.memory.count)}},
+            .gpus = static_cast<std::uint32_t>(part(each.gpus, machine.gpus_for(each).size())),
+            .visible_gpus = each.visible_gpus,
+            .exclusive = each.exclusive};
+}
+
+// Where there are too few CPUs or GPUs, the nodes share them.
+Placement as_own_nodes(Placement part, const Resources& resources) {
+    const auto each = resources.on_each_node();
+    const auto deal = [&]<class List>(List& list, std::size_t wanted) {
+        List dealt(list.empty() ? 0 : std::max(wanted, list.size() / resources.nodes) * resources.nodes);
+        for (std::size_t at = 0; at < dealt.size(); ++at) dealt[at] = list[at % list.size()];
+        list = std::move(dealt);
+    };
+    deal(part.cpus, each.cpu_count());
+    deal(part.gpus, each.gpus);
+    while (part.hosts.size() < resources.nodes) part.hosts.push_back(logical_node_name(part.hosts.size()));
+    part.node = fold_hosts(part.hosts);
+    return part;
 }
 
 struct Candidate {
@@ -66,14 +98,14 @@ Placement together(const std::map<std::size_t, Placement>& parts) {
 } // namespace
 
 Result<> check_fit(const Machine& machine, const JobSpec& spec) {
-    if (const auto nodes = spec.resources.nodes; nodes > machine.nodes().size())
+    if (const auto nodes = nodes_wanted(machine, spec); nodes > machine.nodes().size())
         return fail(
             Fault::TooManyNodes,
             fmt("the job needs {0} nodes, and this machine is {1}; 'nodes = {0}' in the config makes logical ones",
                 nodes, machine.logical_nodes.empty() ? "one" : std::to_string(machine.nodes().size())));
-    if (usable_nodes(machine, spec).size() < spec.resources.nodes)
+    if (usable_nodes(machine, spec).size() < nodes_wanted(machine, spec))
         return fail(Fault::TooManyNodes, "the job excludes too many nodes");
-    const auto wanted = on_each_node(spec);
+    const auto wanted = on_each_node(machine, spec);
     if (wanted.cpu_count() > machine.cpus.size()) {
         return fail(Fault::TooManyCpus,
                     fmt("the job needs {} CPUs, and this machine has {}", wanted.cpu_count(), machine.cpus.size()));
@@ -87,6 +119,16 @@ Result<> check_fit(const Machine& machine, const JobSpec& spec) {
                                             wanted.visible_gpus ? "CUDA_VISIBLE_DEVICES" : "this machine", gpus));
     }
     return {};
+}
+
+bool waits_for_drained_node(const Machine& machine, const JobSpec& spec) {
+    if (machine.drains.empty()) return false;
+    std::uint32_t open = 0;
+    for (const auto [node, is_required] : usable_nodes(machine, spec)) {
+        if (!machine.drains.contains(machine.nodes()[node])) ++open;
+        else if (is_required) return true;
+    }
+    return open < nodes_wanted(machine, spec);
 }
 
 Backfill::Backfill(const Machine& machine, const ActiveJobs& active, Instant now) : machine_(&machine), now_(now) {
@@ -116,6 +158,7 @@ Backfill::Room Backfill::free_at(Instant time) const {
 }
 
 Backfill::Free Backfill::free_on(std::size_t node, Instant time) const {
+    if (machine_->drains.contains(machine_->nodes()[node])) return {};
     Free free{.memory = static_cast<std::int64_t>(machine_->memory.count)};
     std::vector<std::uint32_t> busy;
     for (const auto& [place, placement, until] : holders_) {
@@ -151,12 +194,13 @@ std::optional<Placement> Backfill::fit_on(std::size_t node, const Resources& wan
 }
 
 std::optional<Placement> Backfill::fit(const JobSpec& spec, const Room& room) const {
-    const auto wanted = on_each_node(spec);
+    const auto wanted = on_each_node(*machine_, spec);
     std::map<std::size_t, Placement> parts;
     for (const auto [node, is_required] : usable_nodes(*machine_, spec)) {
         if (auto part = fit_on(node, wanted, room[node])) parts[node] = std::move(*part);
         else if (is_required) break;
-        if (parts.size() == spec.resources.nodes) return together(parts);
+        if (parts.size() < nodes_wanted(*machine_, spec)) continue;
+        return has_own_nodes(*machine_, spec) ? as_own_nodes(together(parts), spec.resources) : together(parts);
     }
     return std::nullopt;
 }
@@ -179,14 +223,15 @@ std::optional<Instant> Backfill::room_at(const JobSpec& spec) const {
 bool Backfill::leaves_room(const JobSpec& waiting, const Placement& taken) const {
     if (reserved_at_ != never) return fit(waiting, free_at(reserved_at_)).has_value();
     // With no date, a job may take only what the waiting one has to spare right now.
-    const auto wanted = on_each_node(waiting);
+    const auto wanted = on_each_node(*machine_, waiting);
     const auto has_room = [&](const Free& free) {
         return free.cpus.size() >= cpus_wanted(*machine_, wanted) &&
                (taken.memory == Mebibytes{} ||
                 std::cmp_greater_equal(free.memory, memory_wanted(*machine_, wanted).count));
     };
     return (taken.gpus.empty() || wanted.gpus == 0) &&
-           std::cmp_greater_equal(std::ranges::count_if(free_at(the_present), has_room), waiting.resources.nodes);
+           std::cmp_greater_equal(std::ranges::count_if(free_at(the_present), has_room),
+                                  nodes_wanted(*machine_, waiting));
 }
 
 Decision Backfill::decide(const Job& job) {
@@ -197,7 +242,7 @@ Decision Backfill::decide(const Job& job) {
 std::optional<Placement> Backfill::place(const JobSpec& spec) {
     auto placement = fit(spec, free_);
     if (!placement) {
-        if (!first_waiting_) {
+        if (!first_waiting_ && !waits_for_drained_node(*machine_, spec)) {
             first_waiting_ = spec;
             reserved_at_ = first_room(spec);
         }

@@ -6,6 +6,7 @@
 namespace stint::engines::local {
 
 Result<> check_fit(const Machine& machine, const JobSpec& spec);
+bool waits_for_drained_node(const Machine& machine, const JobSpec& spec);
 
 // Starts jobs in order. The first that must wait gets a reservation, and a later job may pass it only
 // if its time limit ends first, or it leaves the reserved resources alone.

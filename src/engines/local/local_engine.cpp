@@ -10,6 +10,7 @@
 #include "protocol/job_folders.hpp"
 #include "protocol/run_journal.hpp"
 
+#include "protocol/command_links.hpp"
 #include <csignal>
 #include <fcntl.h>
 #include <set>
@@ -44,14 +45,22 @@ Result<os::Fd> create_journal(const std::string& path) {
 
 } // namespace
 
+void LocalEngine::configure(const MachineSettings& settings) {
+    auto drains = std::move(machine_.drains);
+    machine_ = discover_machine(settings);
+    machine_.drains = std::move(drains);
+}
+
 std::vector<Partition> LocalEngine::layout() const {
     std::vector<Node> nodes;
     for (const auto& name : machine_.nodes())
-        nodes.push_back({.name = name,
-                         .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
-                         .memory = machine_.memory,
-                         .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
-                         .features = machine_.features});
+        nodes.push_back(
+            {.name = name,
+             .cpus = static_cast<std::uint32_t>(machine_.cpus.size()),
+             .memory = machine_.memory,
+             .gpus = static_cast<std::uint32_t>(machine_.gpus.size()),
+             .features = machine_.features,
+             .drain = machine_.drains.contains(name) ? std::optional(machine_.drains.at(name)) : std::nullopt});
     return {{std::string(local_cluster), true, machine_.default_memory_per_cpu(), std::move(nodes)}};
 }
 
@@ -75,7 +84,7 @@ std::vector<Partition> LocalEngine::partitions(const ActiveJobs& active) const {
             const auto cpus = static_cast<std::uint32_t>(held.cpus.size());
             if (job->state != State::Suspended) node.cpus_in_use = std::min(node.cpus, node.cpus_in_use + cpus);
             node.memory_in_use.count += held.memory.count;
-            node.gpus_in_use += static_cast<std::uint32_t>(held.gpus.size());
+            node.gpus_in_use = std::min(node.gpus, node.gpus_in_use + static_cast<std::uint32_t>(held.gpus.size()));
         }
     }
     return partitions;
@@ -100,8 +109,22 @@ void LocalEngine::hand_script_on(const Job& job) {
     std::ignore = std::rename(script_path(ended->first).c_str(), script_path(RunId::of(job)).c_str());
 }
 
+Result<std::string> LocalEngine::command_folder_for(const JobSpec& spec) {
+    const auto usual = tools_ + "/bin";
+    // Tools that were given are shared with other nodes, and stay as they are.
+    if (tools_ != home_.state()) return usual;
+    const protocol::CommandChoice choice{spec.commands, spec.resources.nodes > 1, spec.rehearsal.has_value()};
+    const auto folder = choice.folder_in(usual);
+    if (folder != usual && !command_folders_.contains(folder)) {
+        TRY(choice.make(folder));
+        command_folders_.insert(folder);
+    }
+    return folder;
+}
+
 Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     const auto path = journal_path(RunId::of(job));
+    auto command_folder = TRY(command_folder_for(job.spec));
     const auto journal = TRY(create_journal(path));
     if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
     hand_script_on(job);
@@ -128,10 +151,10 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
                                            .prolog = std::move(payload.prolog),
                                            .epilog = std::move(payload.epilog),
                                            .kill_wait = payload.kill_wait,
-                                           .bind_cpus = machine_.bind_cpus,
+                                           .bind_cpus = machine_.bind_cpus && !is_logical,
                                            .hide_other_gpus = !machine_.gpus_for(job.spec.resources).empty(),
                                            .socket = socket,
-                                           .command_folder = tools_ + "/bin",
+                                           .command_folder = std::move(command_folder),
                                            .python_folder = tools_ + "/python",
                                            .meter = std::move(meter),
                                            .regions_folder = path + ".regions",

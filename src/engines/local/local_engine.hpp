@@ -17,8 +17,10 @@ public:
         : home_(home), tools_(tools.empty() ? home.state() : tools), launcher_(home, tools.empty(), start),
           meter_(home, start) {}
 
-    void configure(const MachineSettings& settings) { machine_ = discover_machine(settings); }
+    void configure(const MachineSettings& settings);
     void configure(Machine machine) { machine_ = std::move(machine); }
+    void drain(Drains drains) { machine_.drains = std::move(drains); }
+    [[nodiscard]] const Machine& machine() const { return machine_; }
     // Removes what a controller that died left of runs that are over. Call it once all are adopted.
     void sweep();
 
@@ -63,6 +65,7 @@ private:
     [[nodiscard]] std::string journal_path(RunId run) const;
     [[nodiscard]] std::string script_path(RunId run) const { return journal_path(run) + ".sh"; }
     void hand_script_on(const Job& job);
+    Result<std::string> command_folder_for(const JobSpec& spec);
     Result<> start_agent(const Job& job, Payload payload, Run& run);
     RunReport look_at(RunId id, Run& run);
     void reconnect(RunId id, Run& run);
@@ -70,6 +73,7 @@ private:
 
     protocol::Home home_;
     std::string tools_;
+    std::set<std::string> command_folders_; // that have been made, beside the usual one
     Machine machine_;
     LauncherLink launcher_;
     MeterKeeper meter_;

@@ -95,9 +95,8 @@ Machine discover_machine(const MachineSettings& settings) {
     // With fewer, the system knows better than we do which CPUs are free; with more, they are only slots.
     machine.bind_cpus = settings.bind_cpus && count == allowed && settings.nodes == 1;
     machine.enforces_memory = settings.enforces_memory;
-    // Scripts connect to their nodes by name, and only an address is sure to be found.
     while (settings.nodes > 1 && machine.logical_nodes.size() < settings.nodes)
-        machine.logical_nodes.push_back(fmt("127.0.0.{}", machine.logical_nodes.size() + 1));
+        machine.logical_nodes.push_back(logical_node_name(machine.logical_nodes.size()));
     if (count != allowed) {
         machine.cpus.resize(count);
         std::iota(machine.cpus.begin(), machine.cpus.end(), 0U); // NOLINT(modernize-use-ranges)

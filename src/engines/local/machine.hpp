@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/cluster.hpp"
 #include "core/error.hpp"
 #include "core/job.hpp"
 
@@ -27,6 +28,7 @@ struct Machine {
     bool bind_cpus = false;
     Words logical_nodes; // if there are several; each has all that is above
     bool enforces_memory = false;
+    Drains drains;
 
     [[nodiscard]] std::span<const std::string> nodes() const {
         return logical_nodes.empty() ? std::span(&name, 1) : std::span(logical_nodes);
@@ -45,6 +47,9 @@ struct CgroupLimits {
 };
 // `membership` is the text of /proc/self/cgroup, and `root` is where the groups are mounted.
 CgroupLimits read_cgroup_limits(std::string_view membership, const std::string& root);
+
+// Scripts connect to their nodes by name, and only an address is sure to be found.
+inline std::string logical_node_name(std::size_t place) { return fmt("127.0.0.{}", place + 1); }
 
 Machine discover_machine(const MachineSettings& settings);
 

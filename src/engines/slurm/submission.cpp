@@ -78,7 +78,7 @@ Words sbatch_options(const protocol::AllocationRecord& allocation, const std::st
     options.add("nodelist", spec.required_nodes);
     options.add("exclude", spec.excluded_nodes);
     options.add("mail-user", spec.mail_user);
-    if (spec.dialect == Dialect::Slurm) options.add("mail-type", spec.mail_events);
+    options.add("mail-type", spec.mail_events);
     if (spec.nice > 0) options.add("nice", std::to_string(spec.nice));
     // The agent keeps it to the second.
     if (const auto limit = allocation.keep_warm ? allocation.time_limit : spec.time_limit)
