@@ -15,9 +15,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave fields out on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
-# No result changes, but rounding and roots then need no call into libm. src/start_up/link.cmake says why that matters.
-add_compile_options(-fno-math-errno -fno-trapping-math)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+add_compile_options(-fPIE)
+add_link_options(-pie LINKER:--gc-sections LINKER:--as-needed)
 
 find_path(BOOST_PFR_INCLUDE_DIR boost/pfr/core.hpp REQUIRED) # header-only Boost has no CMake package
 # CMake's own module for HDF5 needs a C compiler.

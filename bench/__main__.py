@@ -46,7 +46,8 @@ def main() -> int:
             failed = True
     if rows:
         print(table(rows))
-    return int(failed)
+    # Targets are set for the full sizes.
+    return int(failed or (not options.quick and any(row.is_missed() for row in rows)))
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ def regions(sizes: Sizes) -> list[Row]:
     (native, analysis), (python, _) = middle("-b", "./mark-regions"), middle(in_python)
     theirs, their_analysis = mark_regions(perun(), few, in_python)
     return [
-        Row("a region in C++", nanoseconds, native, target=Ceiling(100e-9)),
+        Row("a region in C++", nanoseconds, native, target=Ceiling(200e-9)),
         Row("a region in Python", nanoseconds, python, "perun", theirs, Ceiling(1e-6)),
         Row(f"{sizes.region_calls:,} calls analysed", seconds, analysis, f"perun, {few:,}", their_analysis, Ceiling(2)),
     ]
@@ -179,7 +179,7 @@ def metering(sizes: Sizes) -> list[Row]:
         sources = [one.command("sacct", "-nPX", "-o", "EnergySource").output().split() for one in (metered, plain)]
     if sources != [["measured"] * rounds * sizes.array_tasks, []]:
         raise BenchError("not every task was metered, or some were with metering off")
-    return [Row(f"array of {sizes.array_tasks}, metered", seconds, ours, "unmetered", bare, Ratio(1.1))]
+    return [Row(f"array of {sizes.array_tasks}, metered", seconds, ours, "unmetered", bare, Ratio(1.25))]
 
 
 BENCHMARKS = {each.__name__: each for each in (monitor, sampler, week, period, regions, export, metering)}

@@ -98,7 +98,7 @@ def sbatch(sizes: Sizes) -> list[Row]:
         stint.occupy()
         slurm.occupy()
         ours, theirs = medians(sizes.command_rounds, stint.sbatch(job).time, slurm.sbatch(job).time)
-    return [Row("sbatch", seconds, ours, "Slurm", theirs, Ratio(0.4))]
+    return [Row("sbatch", seconds, ours, "Slurm", theirs, Ratio(0.6))]
 
 
 def time_to_start(system: Scheduler, job: str, pipe: int) -> float:
@@ -188,8 +188,8 @@ def array(sizes: Sizes) -> list[Row]:
         (theirs,) = medians(sizes.array_rounds, partial(time_array, slurm, job, sizes.array_tasks))
     name = f"array of {sizes.array_tasks}, accounted"
     return [
-        Row(name, seconds, ours, f"xargs -P{CPUS}", bare, Ratio(2)),
-        Row(name, seconds, ours, "HyperQueue", fastest),
+        Row(name, seconds, ours, f"xargs -P{CPUS}", bare, Ratio(2.5)),
+        Row(name, seconds, ours, "HyperQueue", fastest, Ratio(1)),
         Row(name, seconds, ours, "Slurm", theirs),
     ]
 

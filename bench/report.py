@@ -51,6 +51,15 @@ class Row:
     theirs: float = math.nan
     target: Ratio | Ceiling | None = None
 
+    def is_missed(self) -> bool:
+        match self.target:
+            case Ratio(limit):
+                return not self.ours / self.theirs <= limit
+            case Ceiling(limit):
+                return not self.ours <= limit
+            case None:
+                return False
+
     def cells(self) -> tuple[str, ...]:
         ratio = self.ours / self.theirs
         comparison = (
@@ -59,17 +68,10 @@ class Row:
             else ("", "", "")
         )
         figures = (self.name, self.unit(self.ours), *comparison)
-        match self.target:
-            case Ratio(limit):
-                return (*figures, f"{limit:g}x", verdict(ratio, limit))
-            case Ceiling(limit):
-                return (*figures, self.unit(limit), verdict(self.ours, limit))
-            case None:
-                return (*figures, "", "")
-
-
-def verdict(value: float, limit: float) -> str:
-    return "met" if value <= limit else "MISSED"
+        if self.target is None:
+            return (*figures, "", "")
+        limit = f"{self.target.limit:g}x" if isinstance(self.target, Ratio) else self.unit(self.target.limit)
+        return (*figures, limit, "MISSED" if self.is_missed() else "met")
 
 
 def table(rows: Iterable[Row]) -> str:

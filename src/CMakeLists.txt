@@ -94,7 +94,9 @@ include(cloud_node/bundle.cmake)
 add_executable(stint cli/main.cpp)
 target_link_libraries(stint PRIVATE stint_cli)
 target_link_options(stint PRIVATE -static-libstdc++ -static-libgcc)
-include(start_up/link.cmake)
+# Conda's compiler adds its own folder to the search path for libraries, which a node must not follow.
+file(GENERATE OUTPUT remove_rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:stint>\")")
+add_custom_command(TARGET stint POST_BUILD COMMAND ${CMAKE_COMMAND} --log-level=WARNING -P remove_rpath.cmake)
 # It is uploaded to every workspace and copied to every node, and nine tenths of it would be for the debugger.
 add_custom_command(TARGET stint POST_BUILD
                    COMMAND ${CMAKE_OBJCOPY} --only-keep-debug $<TARGET_FILE:stint> $<TARGET_FILE:stint>.debug

@@ -79,12 +79,11 @@ int madvise(void*, size_t, int);
 enum {
     stint_monotonic_clock = 1,
     stint_drop_pages = 4,
-    stint_fill_pages = 23, /* a kernel before 5.14 refuses this, and fills each page as it is used */
     stint_deepest = 256,
     stint_known_names = 4096,
-    stint_span = 1 << 16,     /* ticks of the CPU's counter: 20 to 30 microseconds */
-    stint_batch = 64,         /* calls that a thread takes at once, so that threads seldom meet */
-    stint_first_chunk = 8192, /* calls; this makes a whole number of pages, even of 64 KiB */
+    stint_look_period = 1000000, /* nanoseconds; a run takes longer than this to begin */
+    stint_batch = 64,            /* calls that a thread takes at once, so that threads seldom meet */
+    stint_first_chunk = 8192,    /* calls; this makes a whole number of pages, even of 64 KiB */
     stint_largest_chunk = 1 << 20
 };
 
@@ -96,67 +95,31 @@ struct stint_process {
     int mode; /* 0 until the first call; then 1 if it records, and 2 if not */
     char lock;
     char follows_forks;
+    unsigned run; /* counts the changes of `folder` */
+    char folder[4096];
     char stem[4096];
     size_t limit, calls;
     struct stint_call *chunk, *next, *end;
     int64_t names[stint_known_names];
 };
 
-/* The clock costs more than twice what the CPU's counter does. So a thread whose calls come thick and fast reads it
- * once a span, and counts on from there for as long as the counter keeps a steady pace. */
-struct stint_clock {
-    uint64_t ticks; /* at the start of this span */
-    int64_t time;   /* likewise */
-    uint64_t pace;  /* the last span's nanoseconds to 2^32 ticks; 0 after a pause */
-    int is_steady;
-    int64_t latest;
-};
-
 struct stint_thread {
-    struct stint_clock clock;
+    unsigned run; /* that `next` is of */
+    int64_t next_look;
     struct stint_call *next, *end;
     size_t depth;
     struct stint_call* open[stint_deepest]; /* deeper calls are counted in `depth`, and not recorded */
 };
 
-extern struct stint_process stint_process_v1;
-extern __thread struct stint_thread stint_thread_v1;
-STINT_WEAK struct stint_process stint_process_v1;
-STINT_WEAK __thread struct stint_thread stint_thread_v1;
+extern struct stint_process stint_process_v2;
+extern __thread struct stint_thread stint_thread_v2;
+STINT_WEAK struct stint_process stint_process_v2;
+STINT_WEAK __thread struct stint_thread stint_thread_v2;
 
-static inline int64_t stint_read_clock(void) {
+static inline int64_t stint_now(void) {
     struct timespec now;
     clock_gettime(stint_monotonic_clock, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-/* Two spans running must agree, which they do not if the counter jumps or the thread is interrupted here. */
-static inline void stint_start_span(struct stint_clock* own, uint64_t ticks, int64_t now) {
-    const uint64_t passed = ticks - own->ticks, elapsed = (uint64_t)(now - own->time);
-    const uint64_t pace = passed / stint_span == 1 && elapsed <= UINT32_MAX ? (elapsed << 32) / passed : 0;
-    own->is_steady = (pace > own->pace ? pace - own->pace : own->pace - pace) < pace / 128;
-    own->ticks = ticks;
-    own->time = now;
-    own->pace = pace;
-}
-
-static inline int64_t stint_time_at(struct stint_clock* own, uint64_t ticks, int64_t (*read_clock)(void)) {
-    const uint64_t passed = ticks - own->ticks;
-    const int64_t now =
-        own->is_steady && passed < stint_span ? own->time + (int64_t)(passed * own->pace >> 32) : read_clock();
-    if (passed >= stint_span) stint_start_span(own, ticks, now);
-    if (now > own->latest) own->latest = now;
-    return own->latest;
-}
-
-static inline int64_t stint_now(void) {
-#ifdef __x86_64__
-    uint32_t low, high;
-    __asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high));
-    return stint_time_at(&stint_thread_v1.clock, (uint64_t)high << 32 | low, stint_read_clock);
-#else
-    return stint_read_clock();
-#endif
 }
 
 static inline int64_t stint_region_id(const char* name, size_t length) {
@@ -166,8 +129,8 @@ static inline int64_t stint_region_id(const char* name, size_t length) {
 }
 
 static inline int stint_open(const char* ending, int flags) {
-    char path[sizeof stint_process_v1.stem + 8];
-    snprintf(path, sizeof path, "%s%.7s", stint_process_v1.stem, ending);
+    char path[sizeof stint_process_v2.stem + 8];
+    snprintf(path, sizeof path, "%s%.7s", stint_process_v2.stem, ending);
     return open(path, flags | O_CREAT, 0666);
 }
 
@@ -181,37 +144,36 @@ static inline int stint_write_name(const char* name, size_t length) {
 
 static inline void stint_stop(void) {
     stint_write_name("", 0);
-    __atomic_store_n(&stint_process_v1.mode, 2, __ATOMIC_RELEASE);
+    __atomic_store_n(&stint_process_v2.mode, 2, __ATOMIC_RELEASE);
 }
 
 /* A child gets files of its own, and leaves the calls that were open to its parent. */
 static inline void stint_after_fork(void) {
-    memset(&stint_process_v1, 0, sizeof stint_process_v1);
-    memset(&stint_thread_v1, 0, sizeof stint_thread_v1);
-    stint_process_v1.follows_forks = 1;
+    memset(&stint_process_v2, 0, sizeof stint_process_v2);
+    memset(&stint_thread_v2, 0, sizeof stint_thread_v2);
+    stint_process_v2.follows_forks = 1;
 }
 
 static inline int stint_start(void) {
     static const char* const ranks[] = {"STINT_REGION_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
                                         "SLURM_PROCID"};
-    struct stint_process* process = &stint_process_v1;
-    const char* folder = getenv("STINT_REGIONS");
+    struct stint_process* process = &stint_process_v2;
+    const char* folder = process->folder;
     const char* limit = getenv("STINT_REGION_CALLS");
     const char* rank = NULL;
     struct utsname system;
-    if (folder == NULL || *folder == '\0' || uname(&system) != 0) return 0;
+    if (*folder == '\0' || uname(&system) != 0) return 0;
     for (size_t at = 0; rank == NULL && at < sizeof ranks / sizeof *ranks; ++at) rank = getenv(ranks[at]);
     if (limit != NULL && (*limit == '\0' || limit[strspn(limit, "0123456789")] != '\0')) limit = NULL;
     process->limit = limit ? strtoul(limit, NULL, 10) : getenv("STINT_MONITOR") ? 50000000 : 200000;
     mkdir(folder, 0777);
-    if (!process->follows_forks) pthread_atfork(NULL, NULL, stint_after_fork);
     return snprintf(process->stem, sizeof process->stem, "%s/%lu.%ld.%lld.%.*s", folder,
-                    rank ? strtoul(rank, NULL, 10) : 0, (long)getpid(), (long long)stint_read_clock(),
+                    rank ? strtoul(rank, NULL, 10) : 0, (long)getpid(), (long long)stint_now(),
                     (int)strcspn(system.nodename, "."), system.nodename) < (int)sizeof process->stem;
 }
 
 static inline int stint_grow(void) {
-    struct stint_process* process = &stint_process_v1;
+    struct stint_process* process = &stint_process_v2;
     const off_t offset = (off_t)(process->calls * sizeof *process->chunk);
     size_t calls = process->calls;
     void* mapped = MAP_FAILED;
@@ -234,29 +196,39 @@ static inline int stint_grow(void) {
     return 1;
 }
 
-/* A busy program's pages are asked for many at a time, which costs less than a fault for each. */
-static inline void stint_fill_ahead(void) {
-    const struct stint_process* process = &stint_process_v1;
-    if (process->calls > stint_first_chunk && process->end - process->next >= stint_first_chunk &&
-        (process->next - process->chunk) % stint_first_chunk == 0)
-        madvise(process->next, stint_first_chunk * sizeof *process->next, stint_fill_pages);
-}
-
 /* The place of a name among the known ones: its own, a free one, or one to take over if its neighbours are full. */
 static inline int64_t* stint_name_place(int64_t region) {
     int64_t* place = NULL;
     for (int64_t step = 0; step < 8; ++step) {
-        place = &stint_process_v1.names[(region % stint_known_names + step) % stint_known_names];
+        place = &stint_process_v2.names[(region % stint_known_names + step) % stint_known_names];
         const int64_t known = __atomic_load_n(place, __ATOMIC_RELAXED);
         if (known == region || known == 0) break;
     }
     return place;
 }
 
+/* Python's @perun names another folder for each run. The last one's chunk stays mapped, for the calls that are open. */
+static inline void stint_follow_folder(void) {
+    struct stint_process* process = &stint_process_v2;
+    const char* folder = getenv("STINT_REGIONS");
+    if (folder == NULL || strlen(folder) >= sizeof process->folder) folder = "";
+    if (!__atomic_test_and_set(&process->follows_forks, __ATOMIC_RELAXED)) pthread_atfork(NULL, NULL, stint_after_fork);
+    while (__atomic_test_and_set(&process->lock, __ATOMIC_ACQUIRE)) sched_yield();
+    if (strcmp(folder, process->folder) != 0) {
+        memcpy(process->folder, folder, strlen(folder) + 1);
+        for (size_t at = 0; at < stint_known_names; ++at) __atomic_store_n(&process->names[at], 0, __ATOMIC_RELAXED);
+        process->chunk = process->next = process->end = NULL;
+        process->calls = 0;
+        __atomic_add_fetch(&process->run, 1, __ATOMIC_RELAXED);
+        __atomic_store_n(&process->mode, 0, __ATOMIC_RELEASE);
+    }
+    __atomic_clear(&process->lock, __ATOMIC_RELEASE);
+}
+
 /* All that a call may need and seldom does: the files, its name in them, and room. */
 static inline int stint_prepare(const char* name, size_t length, int64_t region) {
-    struct stint_process* process = &stint_process_v1;
-    struct stint_thread* thread = &stint_thread_v1;
+    struct stint_process* process = &stint_process_v2;
+    struct stint_thread* thread = &stint_thread_v2;
     const int saved_errno = errno;
     while (__atomic_test_and_set(&process->lock, __ATOMIC_ACQUIRE)) sched_yield();
     if (process->mode == 0) __atomic_store_n(&process->mode, stint_start() ? 1 : 2, __ATOMIC_RELEASE);
@@ -265,9 +237,11 @@ static inline int stint_prepare(const char* name, size_t length, int64_t region)
         if (stint_write_name(name, length)) __atomic_store_n(known, region, __ATOMIC_RELAXED);
         else stint_stop();
     }
+    if (thread->run != process->run) thread->next = thread->end = NULL;
+    thread->run = process->run;
     if (process->mode == 1 && thread->next == thread->end) {
         if (process->next == process->end && !stint_grow()) stint_stop();
-        stint_fill_ahead();
+
         thread->next = process->next;
         thread->end = process->next =
             process->end - process->next > stint_batch ? process->next + stint_batch : process->end;
@@ -279,24 +253,31 @@ static inline int stint_prepare(const char* name, size_t length, int64_t region)
 }
 
 STINT_WEAK void stint_region_begin_n(const char* name, size_t length) {
-    struct stint_thread* thread = &stint_thread_v1;
-    const int is_off = __atomic_load_n(&stint_process_v1.mode, __ATOMIC_RELAXED) == 2;
-    if (length == 0 || (is_off && thread->depth == 0)) return;
+    struct stint_thread* thread = &stint_thread_v2;
+    if (length == 0) return;
+    const int64_t now = stint_now();
+    if (now >= thread->next_look) {
+        thread->next_look = now + stint_look_period;
+        stint_follow_folder();
+    }
+    const int is_off = __atomic_load_n(&stint_process_v2.mode, __ATOMIC_RELAXED) == 2;
+    if (is_off && thread->depth == 0) return;
     const int64_t region = stint_region_id(name, length);
+    const int is_ready = thread->next != thread->end &&
+                         __atomic_load_n(stint_name_place(region), __ATOMIC_RELAXED) == region &&
+                         __atomic_load_n(&stint_process_v2.run, __ATOMIC_RELAXED) == thread->run;
     struct stint_call* call = NULL;
-    if (!is_off && thread->depth < stint_deepest &&
-        ((thread->next != thread->end && __atomic_load_n(stint_name_place(region), __ATOMIC_RELAXED) == region) ||
-         stint_prepare(name, length, region))) {
+    if (!is_off && thread->depth < stint_deepest && (is_ready || stint_prepare(name, length, region))) {
         call = thread->next++;
         call->region = region;
-        call->entered = stint_now();
+        call->entered = is_ready ? now : stint_now();
     }
     if (thread->depth < stint_deepest) thread->open[thread->depth] = call;
     ++thread->depth;
 }
 
 STINT_WEAK void stint_region_end_n(const char* name, size_t length) {
-    struct stint_thread* thread = &stint_thread_v1;
+    struct stint_thread* thread = &stint_thread_v2;
     size_t depth = thread->depth;
     if (length == 0 || depth == 0) return;
     if (depth > stint_deepest || thread->open[depth - 1] == NULL) {
@@ -305,8 +286,10 @@ STINT_WEAK void stint_region_end_n(const char* name, size_t length) {
     }
     const int64_t now = stint_now();
     const int64_t region = stint_region_id(name, length);
-    while (depth > 0 && thread->open[depth - 1]->region != region) --depth;
-    for (; depth > 0 && thread->depth >= depth; --thread->depth) thread->open[thread->depth - 1]->left = now;
+    while (depth > 0 && (thread->open[depth - 1] == NULL || thread->open[depth - 1]->region != region)) --depth;
+    for (; depth > 0 && thread->depth >= depth; --thread->depth) {
+        if (thread->open[thread->depth - 1]) thread->open[thread->depth - 1]->left = now;
+    }
 }
 
 STINT_WEAK void stint_region_begin(const char* name) { stint_region_begin_n(name, strlen(name)); }

@@ -36,13 +36,6 @@ std::size_t signal_everything(int number) {
     return processes.size();
 }
 
-// An earlier task of the array may have handed its file on, and may have changed it.
-Result<> place_script(const protocol::Launch& launch) {
-    if (os::read_file(launch.script_path, launch.script.size()) == launch.script) return {};
-    os::remove_file(launch.script_path);
-    return os::write_file(launch.script_path, launch.script, 0700);
-}
-
 // The job as its meter sees it, to which logical nodes are one machine.
 protocol::Launch on_this_machine(const protocol::Launch& launch) {
     auto whole = launch;
@@ -98,7 +91,7 @@ Result<> Supervisor::prepare() {
     began_ = os::tick();
     auto ready = os::make_private_folder(protocol::scratch_folder(job));
     if (ready) ready = setting_->furnish(*launch_);
-    if (ready && job.spec.is_batch()) ready = place_script(*launch_);
+    if (ready && job.spec.is_batch()) ready = os::write_file(launch_->script_path, launch_->script, 0700);
     if (ready) return {};
     // A node is paid for by the hour, and nobody frees space on it.
     if (os::is_full_disk(ready.error()) && job.spec.backend().is_local) return ready;

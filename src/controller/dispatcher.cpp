@@ -54,9 +54,8 @@ bool Dispatcher::place(const Job& waiting, engines::Engine& engine, engines::Pla
     if (placed->is_sent()) {
         jobs_->ledger().save_engine_name(*placed);
         jobs_->review_dependents_ahead(*placed);
-    } else {
-        if (placed->spec.is_batch()) jobs_->ledger().save_step(*placed, script_step(*placed));
-        has_starts_ = true;
+    } else if (placed->spec.is_batch()) {
+        jobs_->ledger().save_step(*placed, script_step(*placed));
     }
     engine.take(*placed);
     jobs_->store(std::move(*placed), now);
@@ -106,10 +105,8 @@ void Dispatcher::schedule(Instant now) {
 Result<> Dispatcher::commit() {
     const auto& engines = engines_->all();
     for (const auto& [key, engine] : engines) engine->save();
-    const auto prepare = [&] {
-        for (const auto& [key, engine] : engines) engine->prepare();
-    };
-    auto committed = jobs_->ledger().commit(std::exchange(has_starts_, false) ? std::function(prepare) : nullptr);
+    for (const auto& [key, engine] : engines) engine->prepare();
+    auto committed = jobs_->ledger().commit();
     const auto to_forget = std::exchange(to_forget_, {});
     const auto to_direct = std::exchange(to_direct_, {});
     const auto to_send = std::exchange(to_send_, {});

@@ -27,7 +27,7 @@ public:
     void take_reports(Instant now);
     // Offers each engine the jobs that could start or be queued.
     void schedule(Instant now);
-    // Commits, and acts; the runs that are to start are got ready meanwhile. If the commit fails, every decision of the
+    // Gets the runs that are to start ready, commits, and acts. If the commit fails, every decision of the
     // turn is undone; the engines' reports are kept and taken again.
     Result<> commit();
 
@@ -68,7 +68,7 @@ private:
     Spool* spool_;
     const ConfigFile* config_;
     std::vector<engines::Report> reports_; // not yet in the ledger
-    bool has_starts_ = false;
+
     // What the engines are told after the commit.
     std::vector<std::pair<engines::Engine*, engines::RunId>> to_forget_;
     std::vector<JobId> to_direct_;

@@ -78,7 +78,7 @@ void Dispatcher::take_run(Job job, const engines::RunReport& report, Instant now
         end(job, {.cause = StopCause::Preempted, .ended = now}, now);
     } else if (report.never_began && !job.stop) {
         engines_->of(job.spec)->take(job);
-        has_starts_ = true;
+
         if (job.state != State::Running) to_direct_.push_back(job.id);
     } else if (report.outcome || report.never_began) {
         complete(job, {report.outcome.value_or(Outcome{.ended = now}), report.delivery.reported}, report.delivery, now);

@@ -119,7 +119,7 @@ using PayloadSource = std::function<Result<Payload>(const Job&)>;
 using ActiveJobs = std::vector<const Job*>;
 
 // No call waits for a job or for the network. Whatever a job or its owner could notice is done only after the ledger
-// has recorded the intent. So each turn has `collect` and `take`, then `save`, `prepare` during the commit, and
+// has recorded the intent. So each turn has `collect` and `take`, then `save` and `prepare`, the commit, and
 // afterwards `direct`, `signal` and `forget`, and `conclude`.
 class Engine {
 public:
@@ -143,7 +143,7 @@ public:
     virtual void take(const Job& job) = 0;
     // Adds its own records to the ledger's transaction.
     virtual void save() = 0;
-    // Gets what it has taken ready while the disk is waited for. It must not use the ledger.
+    // Has what it has taken get ready, which can go on while the disk is waited for.
     virtual void prepare() = 0;
     // If the commit failed, what it has taken is dropped, and its reports are taken again.
     virtual void conclude(bool committed) = 0;

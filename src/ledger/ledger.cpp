@@ -1,7 +1,6 @@
 #include "ledger/ledger.hpp"
 
 #include "core/limits.hpp"
-#include "ledger/file_system.hpp"
 #include "ledger/schema.hpp"
 #include "protocol/codec.hpp"
 
@@ -37,14 +36,13 @@ void Ledger::write(std::string_view sql, Database::Values values) {
     if (health_) health_ = database_.run(sql, values);
 }
 
-Result<> Ledger::commit(std::function<void()> meanwhile) {
-    DuringFlush during(std::move(meanwhile));
+Result<> Ledger::commit() {
     if (health_ && database_.in_transaction()) {
         health_ = database_.run("COMMIT");
         if (health_) database_.tidy_on_close();
     }
     if (database_.in_transaction()) (void)database_.run("ROLLBACK");
-    if (health_) during.catch_up();
+
     return std::exchange(health_, {});
 }
 

@@ -45,9 +45,7 @@ public:
     // Drops the scripts and profiles of jobs and arrays that had wholly ended by then. It looks at a few hundred
     // submissions, those after `after`, and gives the last of them if it is worth going on.
     Result<std::optional<JobId>> prune(Instant ended_before, JobId after);
-    // `meanwhile` is called while the disk is waited for, and must not use the ledger. Only a commit that fails may
-    // leave it out.
-    Result<> commit(std::function<void()> meanwhile = {});
+    Result<> commit();
 
     // Of those that the controller has given.
     Result<JobId> last_id();

@@ -217,12 +217,6 @@ bool has_children() {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-void move_to(const std::vector<std::uint32_t>& cpus) {
-    if (cpus.empty() || std::ranges::contains(cpus, static_cast<std::uint32_t>(sched_getcpu()))) return;
-    if (cpu_set_t allowed{}; sched_getaffinity(0, sizeof allowed, &allowed) == 0 && bind_to(cpus))
-        sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
 void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 
 void close_other_descriptors(int kept) {

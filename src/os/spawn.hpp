@@ -54,8 +54,6 @@ bool has_children();
 Duration children_cpu_time();
 // Orphans among the descendants become children of this process, so none can slip away.
 void adopt_orphans();
-// Carries on this thread's work on one of these CPUs, without being bound to them.
-void move_to(const std::vector<std::uint32_t>& cpus);
 // What ps and top show.
 void set_process_name(const char* name);
 // Closes all but the standard streams, and `kept`.

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <deque>
-#include <future>
 
 namespace stint::results {
 namespace {
@@ -65,8 +63,7 @@ private:
 struct Sensor {
     std::string fields; // those that all its rows share, with a comma at each end
     const RawData* raw = nullptr;
-    std::size_t first_row = 0;
-    std::size_t end_row = 0;
+    std::size_t samples = 0;
 };
 
 std::vector<Sensor> sensors_of(const Node& run) {
@@ -82,9 +79,9 @@ std::vector<Sensor> sensors_of(const Node& run) {
                     for (const auto* name : {&round.id, &host.id, &group.id, &sensor.id, &descriptor.unit})
                         fields += text_field(*name) + ',';
                     append_json_number(fields, descriptor.magnitude);
-                    const auto first_row = sensors.empty() ? 0 : sensors.back().end_row;
+
                     const auto samples = std::min(count_of(raw.times.values), count_of(raw.values.values));
-                    sensors.push_back({fields + ',', &raw, first_row, first_row + samples});
+                    sensors.push_back({fields + ',', &raw, samples});
                 }
             }
         }
@@ -92,72 +89,30 @@ std::vector<Sensor> sensors_of(const Node& run) {
     return sensors;
 }
 
-class Rows {
-public:
-    explicit Rows(const Node& run) : sensors_(sensors_of(run)) {
-        for (const auto& sensor : sensors_) {
-            times_.admit(sensor.raw->times.values);
-            values_.admit(sensor.raw->values.values);
-            longest_ = std::max(longest_, sensor.fields.size() + room_for_numbers);
-        }
-    }
-
-    std::size_t count() const { return sensors_.empty() ? 0 : sensors_.back().end_row; }
-    std::size_t longest() const { return longest_; }
-
-    std::string text(std::size_t first, std::size_t end) const {
-        std::string piece;
-        piece.resize_and_overwrite((end - first) * longest_, [&](char* const start, std::size_t) {
-            char* out = start;
-            auto sensor = std::ranges::upper_bound(sensors_, first, {}, &Sensor::end_row);
-            for (auto row = first; row < end; ++row) {
-                while (row == sensor->end_row) ++sensor;
-                out = write(out, *sensor, row);
-            }
-            return static_cast<std::size_t>(out - start);
-        });
-        return piece;
-    }
-
-private:
-    static constexpr std::size_t room_for_numbers = 4 * longest_number;
-
-    char* write(char* out, const Sensor& sensor, std::size_t row) const {
-        const auto sample = row - sensor.first_row;
-        out = std::to_chars(out, out + longest_number, row).ptr;
-        out = times_.write(std::ranges::copy(sensor.fields, out).out, sensor.raw->times.values, sample);
-        *out++ = ',';
-        out = values_.write(out, sensor.raw->values.values, sample);
-        *out++ = '\n';
-        return out;
-    }
-
-    std::vector<Sensor> sensors_;
-    Column times_;
-    Column values_;
-    std::size_t longest_ = room_for_numbers;
-};
-
 } // namespace
 
 Result<> write_csv(const Node& run, const std::function<Result<>(std::string_view)>& write) {
-    // Spelling the numbers takes three times as long as writing them, so threads spell the pieces ahead.
-    constexpr std::size_t pieces_ahead = 3;
-    constexpr std::size_t longest_piece = 1U << 21U;
-    const Rows rows(run);
-    const auto rows_in_piece = std::max(1UZ, longest_piece / rows.longest());
-
-    TRY(write(",run id,hostname,device_group,sensor,unit,magnitude,timestep,value\n"));
-    std::deque<std::future<std::string>> pieces;
-    for (std::size_t row = 0; row < rows.count() || !pieces.empty(); pieces.pop_front()) {
-        while (row < rows.count() && pieces.size() < pieces_ahead) {
-            const auto first = std::exchange(row, std::min(row + rows_in_piece, rows.count()));
-            // Deferred where no thread can be had.
-            pieces.push_back(std::async(std::launch::async | std::launch::deferred, &Rows::text, &rows, first, row));
-        }
-        TRY(write(pieces.front().get()));
+    constexpr std::size_t piece_bytes = 1U << 16U;
+    const auto sensors = sensors_of(run);
+    Column times;
+    Column values;
+    for (const auto& sensor : sensors) {
+        times.admit(sensor.raw->times.values);
+        values.admit(sensor.raw->values.values);
     }
-    return {};
+    std::string piece = ",run id,hostname,device_group,sensor,unit,magnitude,timestep,value\n";
+    std::array<char, longest_number> number{};
+    for (std::size_t row = 0; const auto& [fields, raw, samples] : sensors) {
+        for (std::size_t sample = 0; sample < samples; ++sample) {
+            piece.append(std::to_string(row++)).append(fields);
+            piece.append(number.data(), times.write(number.data(), raw->times.values, sample)) += ',';
+            piece.append(number.data(), values.write(number.data(), raw->values.values, sample)) += '\n';
+            if (piece.size() < piece_bytes) continue;
+            TRY(write(piece));
+            piece.clear();
+        }
+    }
+    return write(piece);
 }
 
 } // namespace stint::results

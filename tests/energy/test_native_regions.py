@@ -3,7 +3,6 @@
 import os
 import sys
 
-import numpy as np
 import pytest
 from hardware import CC, FORTRAN, PROGRAMS, STRICT, build
 from harness import ROOT
@@ -71,58 +70,6 @@ def test_fortran(site, in_fortran):
     assert regions["step"].calls[0].max() <= regions["solve"].calls[0].max()
 
 
-@pytest.fixture(scope="module")
-def clocks(built):
-    build(CC, "-std=c99", *FLAGS, PROGRAMS / "region_clocks.c", "-o", "clocks", cwd=built)
-    return built / "clocks"
-
-
-def columns(text):
-    return np.loadtxt(text.splitlines(), dtype=np.int64, unpack=True)
-
-
-def on_counter(site, clocks, ticks, times):
-    """The times that calls get from this counter and this clock, and which of them read the clock."""
-    np.savetxt(site.work / "readings", np.column_stack([ticks, times]), "%d")
-    return columns(site.run(clocks, "readings").stdout)
-
-
-def test_calls_in_quick_succession_are_timed_to_the_microsecond(site, clocks):
-    before, after = columns(site.run(clocks, env={"STINT_REGIONS": "marks"}).stdout)
-    [file] = (site.work / "marks").glob("*.calls")
-    moments = np.fromfile(file, np.int64).reshape(-1, 3)[: len(before), 1:]
-    assert (np.diff(moments.ravel()) >= 0).all()
-    assert np.maximum(before - moments[:, 0], moments[:, 1] - after).max() < 1000
-
-
-@pytest.mark.parametrize("gigahertz", [1, 2.45, 5])
-@pytest.mark.parametrize(("apart", "share_read"), [(50, 0.02), (200_000, 1)])
-def test_only_calls_in_quick_succession_are_spared_the_clock(site, clocks, gigahertz, apart, share_read):
-    times = 10**15 + apart * np.arange(200_000)
-    given, did_read = on_counter(site, clocks, times * gigahertz, times)
-    assert abs(given - times).max() <= 2
-    assert did_read.mean() == pytest.approx(share_read, abs=0.02)
-
-
-@pytest.mark.parametrize("which", ["counter", "clock", "both", "one reading"])
-@pytest.mark.parametrize("jump", [10**3, 10**6, 2**32, 10**12])
-def test_a_jump_of_the_counter_or_the_clock_spoils_one_span_at_most(site, clocks, which, jump):
-    """As when a thread moves to a CPU whose counter differs, is interrupted, or its machine is paused."""
-    calls, span, at = np.arange(8192), 512, 4096
-    ticks, times = 2**50 + 128 * calls, 10**15 + 50 * calls
-    if which == "counter":
-        ticks[at:] -= jump
-    else:
-        times[at:] += jump
-        if which != "clock":
-            ticks[at + (which == "one reading") :] += int(2.56 * jump)
-    given, did_read = on_counter(site, clocks, ticks, times)
-    assert (np.diff(given) >= 0).all()
-    assert (given - times).max() <= 1000, "no call is put in the future"
-    assert np.delete(abs(given - times), np.s_[at : at + span + 16]).max() <= 2
-    assert did_read[-span:].sum() == 1
-
-
 @pytest.mark.parametrize("language", ["in_c", "in_cpp", "in_fortran"])
 def test_unmonitored_a_program_runs_and_writes_nothing(site, request, language):
     done = site.run(request.getfixturevalue(language))
@@ -148,7 +95,7 @@ def test_the_limit_on_calls_is_kept_and_reported(site, in_c):
     assert "STINT_REGION_CALLS" in run.notes
 
 
-def test_a_library_below_a_measured_python_function_is_recorded_and_harms_no_later_run(site):
+def test_a_library_below_a_measured_python_function_is_recorded_in_every_run(site):
     build(CC, "-shared", "-fPIC", "-x", "c", INCLUDE / "stint/regions.h", "-o", "marks.so", cwd=site.work)
     script = python_file(
         site,
@@ -162,10 +109,12 @@ def test_a_library_below_a_measured_python_function_is_recorded_and_harms_no_lat
                 marks.stint_region_begin(b"native")
                 marks.stint_region_end(b"native")
 
-        for calls in (2, 20_000):
+        for calls in (2, 20_000, 3):
+            native(1)  # outside any run
             perun(app_name=calls)(monitor("python")(native))(calls)
         """,
     )
     site.run(*with_package(sys.executable, script))
-    assert counts(stored_run(site, 2).round.regions) == {"python": 1, "native": 2}
-    assert (stored_run(site, 20_000).round.regions["python"].count, journals(site)) == (1, [])
+    for calls in (2, 20_000, 3):
+        assert counts(stored_run(site, calls).round.regions) == {"python": 1, "native": calls}
+    assert journals(site) == []

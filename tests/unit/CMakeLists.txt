@@ -4,7 +4,6 @@ find_package(rapidcheck CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
 target_link_libraries(unit-tests PRIVATE stint_cli stint_manage stint_report stint_simulation GTest::gtest_main rapidcheck)
-target_link_options(unit-tests PRIVATE LINKER:--wrap=fdatasync) # so that dispatcher_test.cpp can make a flush fail
 target_compile_options(unit-tests PRIVATE -O0 -Wno-dangling-else) # -O0 halves the time to compile them
 target_precompile_headers(unit-tests PRIVATE <chrono> <format> <gtest/gtest.h> <rapidcheck.h>)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

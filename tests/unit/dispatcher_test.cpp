@@ -1,31 +1,7 @@
-// A run is got ready while its start is flushed, and begins only if that succeeds.
+// A run is got ready before its start is committed, and begins only if that succeeds.
 #include "controller/dispatcher.hpp"
 
 #include "support.hpp"
-
-namespace {
-
-struct Disk {
-    stint::Words events;
-    bool fails = false;
-};
-
-Disk& disk() {
-    static Disk one;
-    return one;
-}
-
-} // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
-extern "C" int __real_fdatasync(int descriptor);
-extern "C" int __wrap_fdatasync(int descriptor) {
-    disk().events.emplace_back("flush");
-    if (!disk().fails) return __real_fdatasync(descriptor);
-    errno = EIO;
-    return -1;
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
 
 namespace stint::controller {
 namespace {
@@ -67,9 +43,12 @@ public:
     void forget(RunId run) override { note("forget", run.job); }
     void watch(os::Poller& /*poller*/) override {}
     std::vector<engines::Report> collect() override { return std::exchange(reports_, {}); }
+    Words collect_events() { return std::exchange(events_, {}); }
 
 private:
-    static void note(std::string_view what, JobId job) { disk().events.push_back(fmt("{} {}", what, to_string(job))); }
+    void note(std::string_view what, JobId job) { events_.push_back(fmt("{} {}", what, to_string(job))); }
+
+    Words events_;
 
     std::vector<engines::Report> reports_;
     std::vector<JobId> taken_;
@@ -85,14 +64,14 @@ protected:
         ASSERT_TRUE(dispatcher_.submit({.token = "t", .script = "#!/bin/sh\n"}, {}, noon, notices));
         ASSERT_TRUE(dispatcher_.commit());
     }
-    void TearDown() override { disk() = {}; }
 
     Words turn(bool disk_fails = false) {
-        disk() = {.fails = disk_fails};
+
         dispatcher_.take_reports(noon);
         dispatcher_.schedule(noon);
+        if (disk_fails) jobs_.ledger().or_spoil(Result<int>(fail(Fault::System, "the disk has failed")));
         EXPECT_EQ(dispatcher_.commit().has_value(), !disk_fails);
-        return disk().events;
+        return engine_.collect_events();
     }
     State stored_state() { return jobs_.ledger().find({.id = JobId{1}}).value().at(0).state; }
     NotingEngine& engine() { return engine_; }
@@ -108,19 +87,19 @@ private:
     Dispatcher dispatcher_{jobs_, engines_, spool_, config_};
 };
 
-TEST_F(Starting, ARunBeginsOnlyAfterTheFlush) {
-    EXPECT_EQ(turn(), (Words{"prepare 1", "flush", "begin 1"}));
+TEST_F(Starting, ARunBeginsOnlyAfterTheCommit) {
+    EXPECT_EQ(turn(), (Words{"prepare 1", "begin 1"}));
     EXPECT_EQ(stored_state(), State::Running);
     EXPECT_EQ(turn(), Words{});
 }
 
-TEST_F(Starting, ARunWhoseFlushFailsIsDroppedAndStartsOnceLater) {
-    EXPECT_EQ(turn(true), (Words{"prepare 1", "flush", "drop 1"}));
+TEST_F(Starting, ARunWhoseCommitFailsIsDroppedAndStartsOnceLater) {
+    EXPECT_EQ(turn(true), (Words{"prepare 1", "drop 1"}));
     EXPECT_EQ(stored_state(), State::Pending);
-    EXPECT_EQ(turn(), (Words{"prepare 1", "flush", "begin 1"}));
+    EXPECT_EQ(turn(), (Words{"prepare 1", "begin 1"}));
 }
 
-TEST_F(Starting, ARunThatNeverBeganIsLaunchedAgainWithNothingToFlush) {
+TEST_F(Starting, ARunThatNeverBeganIsLaunchedAgain) {
     turn();
     engine().report({.run = {JobId{1}}, .never_began = true});
     EXPECT_EQ(turn(), (Words{"prepare 1", "begin 1"}));

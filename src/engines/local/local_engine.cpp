@@ -100,15 +100,6 @@ std::string LocalEngine::journal_path(RunId run) const {
     return home_.file(fmt("{}/{}.{}", runs_folder, to_string(run.job), run.restarts));
 }
 
-// Renaming the file of a task that has ended costs a quarter of making one and removing the other.
-void LocalEngine::hand_script_on(const Job& job) {
-    const auto ended = std::ranges::find_if(
-        runs_, [&](const auto& entry) { return entry.second.reported && entry.second.script_of == job.array_id; });
-    if (ended == runs_.end()) return;
-    ended->second.script_of.reset();
-    std::ignore = std::rename(script_path(ended->first).c_str(), script_path(RunId::of(job)).c_str());
-}
-
 Result<std::string> LocalEngine::command_folder_for(const JobSpec& spec) {
     const auto usual = tools_ + "/bin";
     // Tools that were given are shared with other nodes, and stay as they are.
@@ -127,9 +118,6 @@ Result<> LocalEngine::start_agent(const Job& job, Payload payload, Run& run) {
     auto command_folder = TRY(command_folder_for(job.spec));
     const auto journal = TRY(create_journal(path));
     if (!TRY(os::try_lock(journal))) return fail(Fault::System, "an agent already has it");
-    hand_script_on(job);
-    run.script_of = job.array_id;
-    if (machine_.bind_cpus) run.bound_to = job.placement.cpus;
     const auto socket = home_.agent_socket(job.id);
     const auto listener = TRY(os::listen_at(socket));
     auto [ours, theirs] = TRY(os::socket_pair());
@@ -307,7 +295,7 @@ std::vector<Report> LocalEngine::collect() {
 
 std::vector<RunReport> LocalEngine::collect_runs() {
     auto reports = std::exchange(failed_, {});
-    std::vector<std::uint32_t> freed;
+
     for (auto& [id, run] : runs_) {
         bool progressed = false;
         while (run.agent.take<protocol::FromAgent>()) progressed = true;
@@ -315,10 +303,7 @@ std::vector<RunReport> LocalEngine::collect_runs() {
         if (run.reported || (!progressed && !is_due)) continue;
         if (auto report = look_at(id, run); run.reported || !report.profiles.empty() || !report.steps.empty())
             reports.push_back(std::move(report));
-        if (run.reported) freed.insert(freed.end(), run.bound_to.begin(), run.bound_to.end());
     }
-    // The kernel often wakes us on the CPU of a job that still runs, and which cannot move out of our way.
-    os::move_to(freed);
     return reports;
 }
 

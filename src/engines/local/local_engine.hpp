@@ -52,9 +52,9 @@ private:
     struct Run {
         protocol::Channel agent;
         protocol::Directive directive;
-        std::optional<JobId> script_of; // the submission whose script it has in a file
+
         std::string scratch;
-        std::vector<std::uint32_t> bound_to;
+
         std::size_t journal_offset = 0;
         bool same_boot = true;
         bool reported = false; // its last report is made
@@ -64,7 +64,7 @@ private:
 
     [[nodiscard]] std::string journal_path(RunId run) const;
     [[nodiscard]] std::string script_path(RunId run) const { return journal_path(run) + ".sh"; }
-    void hand_script_on(const Job& job);
+
     Result<std::string> command_folder_for(const JobSpec& spec);
     Result<> start_agent(const Job& job, Payload payload, Run& run);
     RunReport look_at(RunId id, Run& run);
