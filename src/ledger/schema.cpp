@@ -9,7 +9,10 @@ namespace {
 
 constexpr std::int64_t application_id = 0x53544E54; // "STNT"
 
-// Entry N takes a ledger from version N to N + 1. A released entry never changes.
+// The first that was released.
+constexpr std::size_t first_format = 3;
+
+// The first entry makes a ledger of `first_format`, and each other takes it to the next. A released one never changes.
 // A `record` holds the whole job or step; the other columns are there to be searched.
 constexpr std::array migrations{R"(
     CREATE TABLE jobs (
@@ -23,15 +26,11 @@ constexpr std::array migrations{R"(
         WITHOUT ROWID;
     CREATE TABLE earlier_runs (job INTEGER, run INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, run)) WITHOUT ROWID;
     CREATE TABLE accounts (name TEXT PRIMARY KEY) WITHOUT ROWID;
-)",
-                                R"(
     CREATE TABLE flights (name TEXT PRIMARY KEY, last_id INTEGER NOT NULL, record BLOB NOT NULL);
     CREATE TABLE engine_names (name TEXT, workspace TEXT, job INTEGER NOT NULL, PRIMARY KEY (name, workspace))
         WITHOUT ROWID;
     CREATE TABLE sites (workspace TEXT, identity TEXT, record BLOB NOT NULL, PRIMARY KEY (workspace, identity));
     CREATE TABLE own_word AS SELECT lower(hex(randomblob(4))) AS word;
-)",
-                                R"(
     CREATE TABLE profiles (job INTEGER, run INTEGER, host TEXT, record BLOB NOT NULL, PRIMARY KEY (job, run, host));
 )",
                                 R"(
@@ -45,10 +44,12 @@ CREATE TABLE notifications (key TEXT, channel INTEGER, happened INTEGER NOT NULL
 CREATE INDEX notifications_unsent ON notifications (channel, happened) WHERE record IS NOT NULL;
 )"};
 
+constexpr std::size_t newest_format = first_format + migrations.size() - 1;
+
 Result<> migrate(Database& database, std::size_t from) {
-    for (auto version = from; version < migrations.size(); ++version) {
+    for (auto format = std::max(from + 1, first_format); format <= newest_format; ++format) {
         TRY(database.run_script(
-            fmt("BEGIN; {} PRAGMA user_version = {}; COMMIT", migrations[version], version + 1).c_str()));
+            fmt("BEGIN; {} PRAGMA user_version = {}; COMMIT", migrations.at(format - first_format), format).c_str()));
     }
     return {};
 }
@@ -81,11 +82,12 @@ Result<Database> open_with_schema(const std::string& path) {
     if (const auto status = os::status_of(path); status && status->st_size == 0) return database.damaged("it is empty");
     if (TRY(database.number("PRAGMA application_id")) != application_id) return database.damaged("it is not stint's");
     const auto version = static_cast<std::size_t>(TRY(database.number("PRAGMA user_version")).value_or(0));
-    if (version > migrations.size()) {
+    if (version < first_format) return database.damaged(fmt("no release has its format, {}", version));
+    if (version > newest_format) {
         return fail(
             Fault::System,
             fmt("the ledger {} is from a newer version of stint: its format is {}, and this version reads up to {}",
-                path, version, migrations.size()),
+                path, version, newest_format),
             "it was left as it is: upgrade stint, or set STINT_HOME to another folder");
     }
     // A short log is soon reused, and syncing an overwrite costs less than syncing an append.

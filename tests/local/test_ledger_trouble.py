@@ -74,6 +74,11 @@ def test_a_missing_ledger_is_not_replaced_while_its_log_is_there(site):
     assert_nothing_lost(site)
 
 
+def test_a_format_that_was_never_released_is_refused(site, ledger):
+    run_sql(ledger, "PRAGMA user_version = 2")
+    assert_refused(site, str(ledger), "no release has its format, 2")
+
+
 def test_a_ledger_from_a_newer_version_is_left_as_it_is(site, ledger):
     whole = ledger.read_bytes()
     run_sql(ledger, "PRAGMA user_version = 999")
