@@ -6,11 +6,14 @@ from harness import wait_for
 HEADERS = {"sbatch": "#SBATCH -J fit -o out", "qsub": "#PBS -N fit -o out", "bsub": "#BSUB -J fit -N -o out"}
 
 
-@pytest.mark.parametrize(("mark", "ending"), [("", "\r\n"), ("\ufeff", "\r\n"), ("", "\r"), ("", "\r\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "ending"),
+    [("utf-8", "\r\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r"), ("utf-8", "\r\r\n")],
+)
 @pytest.mark.parametrize("command", HEADERS)
-def test_line_ends_and_a_comment_after_a_directive(site, command, mark, ending):
+def test_line_ends_and_a_comment_after_a_directive(site, command, encoding, ending):
     lines = ["#!/bin/sh", f"{HEADERS[command]}  # what it's for", "echo a \\", "b", "cat <<END", "c", "END", ""]
-    (site.work / "job.sh").write_bytes((mark + ending.join(lines)).encode())
+    (site.work / "job.sh").write_bytes(ending.join(lines).encode(encoding))
     site.run(command, "job.sh")
     wait_for(lambda: site.account(1, "JobName,State", "-X") == ["fit|COMPLETED"])
     assert (site.work / "out").read_bytes() == b"a b\nc\n"

@@ -37,7 +37,7 @@ const Way& way_of(SignIn method) { return *std::ranges::find(ways, method, &Way:
 // After `az login` as someone else, the same profile is another identity.
 std::string cli_user(const Identity& identity) {
     auto folder = lookup(identity.variables, "AZURE_CONFIG_DIR").value_or(identity.value("HOME") + "/.azure");
-    const auto profile = parse_json(os::read_file(folder + "/azureProfile.json").value_or(""));
+    const auto profile = parse_json(os::read_text(folder + "/azureProfile.json", limits::list_bytes).value_or(""));
     for (const auto& subscription : list_at(profile, "subscriptions")) {
         if (at(subscription, "isDefault") == true) return lowercase(text_at(subscription, "user.name"));
     }

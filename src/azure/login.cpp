@@ -66,7 +66,7 @@ Result<Token> Login::ask_entra(const std::string& scope) const {
     const auto certificate = identity_.value("AZURE_CLIENT_CERTIFICATE_PATH");
     const auto assertion = identity_.value("AZURE_FEDERATED_TOKEN_FILE");
     if (const auto file = certificate + assertion; !file.empty()) {
-        if (const auto read = os::read_file(file, 1); !read) return fail(Fault::NeedsLogin, read.error().what);
+        if (const auto read = os::read_start(file, 1); !read) return fail(Fault::NeedsLogin, read.error().what);
     }
     const auto with_settings = [&](auto options) {
         http_.configure(options);

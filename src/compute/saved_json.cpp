@@ -3,7 +3,6 @@
 #include "core/saved_text.hpp"
 #include "core/text.hpp"
 
-#include <filesystem>
 #include <set>
 
 namespace stint::compute {
@@ -35,24 +34,9 @@ std::string standard_json(std::string text) {
 
 } // namespace
 
-Result<std::string> as_utf8(std::string_view bytes) {
-    if (!looks_like_utf16(bytes)) return std::string(bytes);
-    const std::size_t high = bytes[0] == '\xFE' || bytes[0] == 0 ? 0 : 1;
-    std::u16string units;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        units += static_cast<char16_t>((static_cast<unsigned char>(bytes[at + high]) * 256) +
-                                       static_cast<unsigned char>(bytes[at + 1 - high]));
-    }
-    try {
-        if (!units.contains(u'\0')) return std::filesystem::path(units).string();
-    } catch (const std::filesystem::filesystem_error&) { // NOLINT(bugprone-empty-catch)
-    }
-    return fail(Fault::Input, "it is neither UTF-8 nor UTF-16; save it as UTF-8");
-}
-
 Result<Json> parse_saved_json(std::string_view bytes) {
     constexpr int deepest = 100;
-    const auto text = standard_json(std::string(without_byte_order_mark(TRY(as_utf8(bytes)))));
+    const auto text = standard_json(TRY(saved_text(bytes)));
     if (trim(text).empty()) return fail(Fault::Input, "it is empty");
     std::vector<std::set<std::string>> keys;
     std::string flaw;

@@ -8,9 +8,6 @@ namespace stint::compute {
 
 using azure::Json;
 
-// Converts UTF-16, and leaves anything else as it is.
-Result<std::string> as_utf8(std::string_view bytes);
-
 // Takes comments, trailing commas, strings of several lines, a byte order mark, PowerShell's UTF-16, and members
 // that were copied without their braces. Refuses a key that is given twice.
 Result<Json> parse_saved_json(std::string_view bytes);

@@ -16,7 +16,7 @@ constexpr std::size_t file_bytes = 1U << 20U;
 // Null if there is nothing.
 Result<Json> read_json(const std::string& path) {
     if (!os::exists(path)) return Json();
-    const auto text = TRY(os::read_file(path, file_bytes));
+    const auto text = TRY(os::read_start(path, file_bytes));
     if (trim(text).empty()) return Json();
     const auto wrong = [&](std::string_view why) {
         return fail(Fault::System, fmt("amlhpc's profiles in {} cannot be read: {}", path, why),

@@ -311,9 +311,11 @@ bool is_cluster_name(std::string_view name) {
     return !name.empty() && name != "all" && !name.starts_with('-') && std::ranges::all_of(name, is_plain);
 }
 
-Result<Config> parse_config(std::string_view text, const std::string& path) {
-    if (text.size() > config_bytes) return fail(Fault::System, fmt("{} is larger than the limit of 1 MiB", path));
-    if (looks_like_utf16(text)) return fail(Fault::System, fmt("{} is saved as UTF-16; save it as UTF-8", path));
+Result<Config> parse_config(std::string_view saved, const std::string& path) {
+    if (saved.size() > config_bytes) return fail(Fault::System, fmt("{} is larger than the limit of 1 MiB", path));
+    const auto plain = about(path, saved_text(saved));
+    if (!plain) return fail(Fault::System, plain.error().what);
+    const std::string_view text = *plain;
     Reader reader(path);
     const auto parsed = toml::parse(text);
     if (parsed) return reader.read(parsed.table());
@@ -326,7 +328,7 @@ Result<Config> parse_config(std::string_view text, const std::string& path) {
 
 bool ConfigFile::refresh() {
     // Comparing the text costs microseconds, and unlike a timestamp it cannot miss a quick edit.
-    auto text = os::read_file(path_, config_bytes);
+    auto text = os::read_start(path_, config_bytes);
     if (!text && errno != ENOENT) {
         health_ = std::unexpected(text.error());
         text_.reset();

@@ -61,7 +61,7 @@ struct Config {
 bool is_cluster_name(std::string_view name);
 
 // `path` names the file in errors, and is where relative paths start.
-Result<Config> parse_config(std::string_view text, const std::string& path);
+Result<Config> parse_config(std::string_view saved, const std::string& path);
 
 // The config file, read again whenever it has changed. A missing file is an empty one.
 class ConfigFile {

@@ -14,18 +14,12 @@ constexpr std::size_t hook_bytes = 64U << 10U;
 
 } // namespace
 
-Result<std::string> hook_text(std::string_view saved, const std::string& name) {
-    if (looks_like_utf16(saved)) return fail(Fault::System, name + " is saved as UTF-16; save it as UTF-8");
-    if (saved.contains('\0')) return fail(Fault::System, name + " has a NUL byte, so it is no shell script");
-    return with_unix_line_ends(saved);
-}
-
 Result<std::string> read_hook(const std::string& path) {
-    if (path.empty()) return "";
-    const auto saved = TRY(os::read_file(path, hook_bytes));
-    if (saved.size() > hook_bytes)
-        return fail(Fault::System, path + " is larger than the limit of 64 KiB", "have it source another file");
-    return hook_text(saved, path);
+    auto text = path.empty() ? "" : os::read_text(path, hook_bytes);
+    if (!text)
+        return fail(Fault::System, text.error().what,
+                    "a prolog or an epilog is a short shell script, which may source others");
+    return text;
 }
 
 Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, const Spool& spool,

@@ -7,8 +7,6 @@
 
 namespace stint::controller {
 
-// A prolog or epilog, from its file as it was saved.
-Result<std::string> hook_text(std::string_view saved, const std::string& name);
 // The same from a path; empty if the path is.
 Result<std::string> read_hook(const std::string& path);
 

@@ -2,6 +2,7 @@
 
 #include "azure/workspace.hpp"
 #include "controller/payload.hpp"
+#include "core/saved_text.hpp"
 #include "dialects/amlhpc/jobs.hpp"
 #include "os/files.hpp"
 
@@ -36,7 +37,7 @@ Result<std::string> read_blob(azure::Storage& storage, const std::string& name) 
     if (blob == blobs.end()) return "";
     if (blob->size.count > amlhpc::hook_bytes)
         return fail(Fault::Input, fmt("{} is larger than the limit of {} KiB", name, amlhpc::hook_bytes >> 10U));
-    return hook_text(TRY(storage.get(name)), name);
+    return about(name, saved_text(TRY(storage.get(name))));
 }
 
 Result<SiteSetup> read_setup(azure::Workspace& workspace, const Question& question) {

@@ -12,6 +12,8 @@ inline constexpr std::size_t host_name_bytes = 255;
 inline constexpr std::size_t dependencies = 50'000;
 inline constexpr std::size_t job_name_bytes = 1024;
 inline constexpr std::uint32_t step_tasks = 512;
+inline constexpr std::size_t list_bytes = 16U << 20U;  // of a file of hosts, variables or commands
+inline constexpr std::size_t file_bytes = 4ULL << 30U; // of any other file that is read whole
 inline constexpr std::size_t message_bytes = 1U << 30U;
 // Of a folder that goes up. Jobs' results are counted apart, as they are in storage already.
 inline constexpr std::uint64_t folder_bytes = 10ULL << 30U;

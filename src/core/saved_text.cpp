@@ -1,18 +1,29 @@
 #include "core/saved_text.hpp"
+#include "core/text.hpp"
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 namespace stint {
 
-std::string_view without_byte_order_mark(std::string_view text) {
-    constexpr std::string_view mark = "\uFEFF";
-    while (text.starts_with(mark)) text.remove_prefix(mark.size());
-    return text;
+namespace {
+
+Result<std::string> from_utf16(std::string_view bytes) {
+    const std::size_t high = bytes.starts_with('\xFE') ? 0 : 1;
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
+    std::u16string units;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2)
+        units += static_cast<char16_t>((byte(at + high) * 256) + byte(at + 1 - high));
+    try {
+        return std::filesystem::path(units).string();
+    } catch (const std::filesystem::filesystem_error&) {
+        return fail(Fault::Input, "it begins as UTF-16 does, but is not; save it as UTF-8");
+    }
 }
 
+// A shell would take a carriage return for part of a word.
 std::string with_unix_line_ends(std::string_view text) {
-    text = without_byte_order_mark(text);
     if (!text.contains('\r')) return std::string(text);
     // An old Mac's file may have had a line feed added at its end.
     const auto body = text.substr(0, text.find_last_not_of("\r\n"));
@@ -31,9 +42,19 @@ std::string with_unix_line_ends(std::string_view text) {
     return clean;
 }
 
-bool looks_like_utf16(std::string_view text) {
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return true;
-    return text.size() >= 4 && ((text[0] == 0 && text[2] == 0) != (text[1] == 0 && text[3] == 0));
+} // namespace
+
+Result<std::string> saved_text(std::string_view bytes) {
+    const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+    const auto converted = is_utf16 ? TRY(from_utf16(bytes)) : std::string();
+    auto text = is_utf16 ? std::string_view(converted) : bytes;
+    for (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark);) text.remove_prefix(mark.size());
+    if (const auto at = text.find('\0'); at != std::string_view::npos) {
+        return fail(Fault::Input, fmt("line {} has a NUL character, so it is not text, or is UTF-16 with no byte order "
+                                      "mark; save it as UTF-8",
+                                      std::ranges::count(text.substr(0, at), '\n') + 1));
+    }
+    return with_unix_line_ends(text);
 }
 
 std::optional<std::string_view> name_typographic_character(std::string_view text) {

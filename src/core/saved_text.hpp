@@ -1,16 +1,17 @@
-// What editors and word processors do to plain text, so that an error can name it.
+// What editors and word processors do to plain text.
 #pragma once
 
+#include "core/error.hpp"
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace stint {
 
-std::string_view without_byte_order_mark(std::string_view text);
-bool looks_like_utf16(std::string_view text);
-// Also without a byte order mark. A shell would take a carriage return for part of a word.
-std::string with_unix_line_ends(std::string_view text);
+// The one way to read a user's text. It is UTF-8, or UTF-16 with its byte order mark, and comes back as UTF-8 with no
+// mark and with Unix line ends. A NUL character is refused.
+Result<std::string> saved_text(std::string_view bytes);
+
 // Names the first dash, quote or space that only looks like the ASCII one: "an en dash (U+2013)".
 std::optional<std::string_view> name_typographic_character(std::string_view text);
 

@@ -32,9 +32,10 @@ std::string plain_letters(std::string_view part) {
 } // namespace
 
 Result<> IgnoreRules::add(std::string_view text, const std::string& folder, std::string_view source) {
-    if (looks_like_utf16(text)) return fail(Fault::Refused, "it is saved as UTF-16; save it as UTF-8");
+    const auto plain = saved_text(text);
+    if (!plain) return fail(Fault::Refused, plain.error().what);
     auto& rules = files_.emplace_back(folder).rules;
-    for (const auto& saved : split_list(without_byte_order_mark(text), "\r\n")) {
+    for (const auto& saved : split_list(*plain, "\r\n")) {
         auto line = trim(saved);
         if (line.empty() || line.starts_with('#')) continue;
         Rule rule{.verdict = {line.starts_with('!'), source}, .only_folders = line.ends_with('/')};

@@ -36,11 +36,11 @@ Result<ConfigEdit> ConfigEdit::open(const std::string& path) {
     TRY(os::make_directories(os::parent_directory(path), 0700));
     edit.lock_ = TRY(os::open_file(os::parent_directory(path), O_RDONLY | O_DIRECTORY));
     flock(edit.lock_.get(), LOCK_EX);
-    const auto text = os::exists(path) ? TRY(os::read_file(path)) : "";
+    const auto text = os::exists(path) ? TRY(os::read_file(path, limits::list_bytes)) : "";
     edit.before_ = TRY(controller::parse_config(text, path));
     if (text.contains("\r\n")) edit.line_end_ = "\r\n";
-    for (auto line : split(without_byte_order_mark(text), '\n'))
-        edit.lines_.emplace_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+    const auto plain = TRY(saved_text(text));
+    for (const auto line : split(plain, '\n')) edit.lines_.emplace_back(line);
     if (!edit.lines_.empty() && edit.lines_.back().empty()) edit.lines_.pop_back();
     return edit;
 }

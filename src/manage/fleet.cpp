@@ -90,7 +90,7 @@ void Fleet::look_up_price(Compute& compute) {
 }
 
 Result<Json> read_json_file(const std::string& path) {
-    const auto bytes = TRY(path == "-" ? os::read_all(STDIN_FILENO, file_bytes) : os::read_file(path, file_bytes));
+    const auto bytes = TRY(path == "-" ? os::read_all(STDIN_FILENO, file_bytes) : os::read_start(path, file_bytes));
     if (bytes.size() > file_bytes) return fail(Fault::Input, fmt("{} is larger than the limit of 4 MiB", path));
     return about(path, compute::parse_saved_json(bytes));
 }

@@ -18,15 +18,12 @@ std::string why_not_json(std::string_view text) {
 }
 
 Result<WorkspaceAddress> read_file(const std::string& path) {
-    const auto text = TRY(os::read_file(path, workspace_file_bytes));
+    const auto text = TRY(os::read_text(path, workspace_file_bytes));
     const auto wrong = [&](std::string_view why) { return fail(Fault::System, fmt("{} {}", path, why)); };
-    if (text.size() > workspace_file_bytes) return wrong("is larger than the limit of 1 MiB");
-    if (looks_like_utf16(text)) return wrong("is saved as UTF-16; save it as UTF-8");
-    const auto json = azure::parse_json(without_byte_order_mark(text));
+    const auto json = azure::parse_json(text);
     if (!json.is_object()) {
         const auto pasted = name_typographic_character(text);
-        return wrong(pasted ? fmt("has {}; type it again in plain text", *pasted)
-                            : why_not_json(without_byte_order_mark(text)));
+        return wrong(pasted ? fmt("has {}; type it again in plain text", *pasted) : why_not_json(text));
     }
     const auto value = [&](std::string_view key) -> std::string {
         for (const auto& [name, given] : json.items()) {

@@ -7,13 +7,6 @@
 namespace stint::monitor {
 namespace {
 
-std::string with_plain_line_ends(std::string_view text) {
-    std::string plain(text);
-    if (plain.contains('\n')) std::erase(plain, '\r');
-    else std::ranges::replace(plain, '\r', '\n');
-    return plain;
-}
-
 std::string without_doubled_percents(std::string_view value) {
     std::string plain;
     for (std::size_t at = 0; at < value.size(); at += value.substr(at).starts_with("%%") ? 2U : 1U) plain += value[at];
@@ -23,12 +16,12 @@ std::string without_doubled_percents(std::string_view value) {
 } // namespace
 
 Result<std::vector<IniEntry>> parse_ini(std::string_view text, const std::string& path) {
-    if (looks_like_utf16(text)) return fail(Fault::Input, path + " is saved as UTF-16; save it as UTF-8", {}, 2);
-    const auto plain = with_plain_line_ends(without_byte_order_mark(text));
+    const auto plain = about(path, saved_text(text));
+    if (!plain) return fail(Fault::Input, plain.error().what, {}, 2);
     std::vector<IniEntry> entries;
     std::optional<std::string> section;
     auto key_indent = std::string::npos; // a line that is indented further goes on with that key's value
-    for (std::size_t number = 0; const auto whole : split(plain, '\n')) {
+    for (std::size_t number = 0; const auto whole : split(*plain, '\n')) {
         ++number;
         const auto wrong = [&](std::string_view what) {
             return fail(Fault::Input, fmt("{}:{}: {}", path, number, what), {}, 2);

@@ -131,7 +131,7 @@ Result<> Settings::set(std::string_view key, std::string_view value) {
 
 Result<> Settings::read_file(const std::string& path, Words& warnings) {
     if (const auto status = os::status_of(path); !status || S_ISDIR(status->st_mode)) return {};
-    const auto text = TRY(os::read_file(path, file_bytes));
+    const auto text = TRY(os::read_start(path, file_bytes));
     if (text.size() > file_bytes) return fail(Fault::Input, path + " is larger than the limit of 1 MiB", {}, 2);
     for (const auto& entry : TRY(parse_ini(text, path))) {
         const auto* setting = find_setting(entry.key);

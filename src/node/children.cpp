@@ -33,7 +33,7 @@ Result<Results> read_results(const Context& context, std::set<std::string>& read
 protocol::ChildResult result_for_parent(const Job& job, protocol::ShareJournal journal, const Environment& streams) {
     protocol::ChildResult result{job, std::move(journal)};
     for (const auto& [path, stand_in] : streams) {
-        if (auto text = os::read_file(stand_in, stream_bytes); text && text->size() <= stream_bytes)
+        if (auto text = os::read_start(stand_in, stream_bytes); text && text->size() <= stream_bytes)
             result.streams[path] = std::move(*text);
     }
     return result;

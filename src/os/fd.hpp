@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 
 #include <cerrno>
 #include <optional>
@@ -52,7 +53,7 @@ Result<Fd> file_in_memory(std::string_view bytes);
 void set_nonblocking(const Fd& fd);
 Result<> write_all(int descriptor, std::string_view bytes);
 // Stops early once it has more than `most` bytes.
-Result<std::string> read_all(int descriptor, std::size_t most = std::string::npos);
+Result<std::string> read_all(int descriptor, std::size_t most = limits::file_bytes);
 // One read of at most 64 KiB, valid until the next call. Empty at the end of the stream, and absent
 // if nothing is there yet.
 std::optional<std::string_view> read_some(int descriptor);

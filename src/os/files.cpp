@@ -1,4 +1,5 @@
 #include "os/files.hpp"
+#include "core/saved_text.hpp"
 
 #include <array>
 #include <climits>
@@ -9,6 +10,7 @@
 #include <memory>
 #include <sys/file.h>
 #include <unistd.h>
+#include <utility>
 
 namespace stint::os {
 
@@ -18,11 +20,30 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
     return file;
 }
 
-Result<std::string> read_file(const std::string& path, std::size_t most) {
+Result<std::string> read_start(const std::string& path, std::size_t most) {
     const auto file = TRY(open_file(path, O_RDONLY));
     auto bytes = read_all(file.get(), most);
     if (!bytes) return system_error("read", path);
     return bytes;
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t most) {
+    const auto too_large = [&] {
+        errno = EFBIG;
+        return fail(Fault::Input, fmt("{} is larger than the limit of {}", path,
+                                      most < (1U << 20U) ? fmt("{} KiB", most >> 10U) : fmt("{} MiB", most >> 20U)));
+    };
+    const auto file = TRY(open_file(path, O_RDONLY));
+    if (struct stat status{}; fstat(file.get(), &status) == 0 && std::cmp_greater(status.st_size, most))
+        return too_large();
+    auto bytes = read_all(file.get(), most);
+    if (!bytes) return system_error("read", path);
+    if (bytes->size() > most) return too_large();
+    return bytes;
+}
+
+Result<std::string> read_text(const std::string& path, std::size_t most) {
+    return about(path, saved_text(TRY(read_file(path, most))));
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes, mode_t mode) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/fd.hpp"
 
@@ -9,7 +10,12 @@ namespace stint::os {
 
 // `flags` are open(2)'s; the descriptor is closed on exec.
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
-Result<std::string> read_file(const std::string& path, std::size_t most = std::string::npos);
+// Refuses one that is larger than `most`.
+Result<std::string> read_file(const std::string& path, std::size_t most = limits::file_bytes);
+// Likewise for one that a user has written, as `saved_text` reads it.
+Result<std::string> read_text(const std::string& path, std::size_t most);
+// Stops early once it has more than `most` bytes.
+Result<std::string> read_start(const std::string& path, std::size_t most);
 Result<> write_file(const std::string& path, std::string_view bytes, mode_t mode = 0600);
 // The file appears whole or not at all, and survives a power cut.
 Result<> write_file_durably(const std::string& path, std::string_view bytes);

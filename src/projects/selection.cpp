@@ -56,10 +56,9 @@ private:
             if (const auto status = os::status_of(path); !status || !S_ISREG(status->st_mode)) continue;
             if (name == git_rules && is_below_own) break;
             if (name == own_rules) with_own_rules_.push_back(folder);
-            const auto text = TRY(os::read_file(path, limits::ignore_file_bytes));
-            if (text.size() > limits::ignore_file_bytes)
-                return fail(Fault::Refused, path + " is larger than the limit of 1 MiB");
-            return about(path, rules_.add(text, folder, name));
+            const auto text = os::read_file(path, limits::ignore_file_bytes);
+            if (!text) return fail(Fault::Refused, text.error().what);
+            return about(path, rules_.add(*text, folder, name));
         }
         return {};
     }

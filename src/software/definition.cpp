@@ -44,11 +44,12 @@ bool is_conda_file(const std::string& path) {
     return lowercase(path).ends_with(".yml") || lowercase(path).ends_with(".yaml");
 }
 
-Result<Words> lines_of(std::string_view saved) {
-    const auto text = TRY(compute::as_utf8(saved)); // PowerShell's `pip freeze >` writes UTF-16
+Result<Words> lines_of(const std::string& path) {
+    const auto saved = TRY(os::read_start(path, list_bytes));
+    if (saved.size() > list_bytes) return fail(Fault::Input, "it is larger than the limit of 1 MiB");
+    const auto text = TRY(saved_text(saved));
     Words lines;
-    for (const auto line : split(without_byte_order_mark(text), '\n'))
-        lines.emplace_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+    for (const auto line : split(text, '\n')) lines.emplace_back(line);
     while (!lines.empty() && trim(lines.back()).empty()) lines.pop_back();
     return lines;
 }
@@ -83,10 +84,8 @@ std::string conda_file_for(const Words& requirements) {
 }
 
 Result<Definition> read_list(const std::string& path) {
-    const auto saved = TRY(os::read_file(path, list_bytes));
-    if (saved.size() > list_bytes) return fail(Fault::Input, "it is larger than the limit of 1 MiB");
     Words kept;
-    for (std::size_t number = 0; const auto& line : TRY(lines_of(saved))) {
+    for (std::size_t number = 0; const auto& line : TRY(lines_of(path))) {
         TRY(check_entry(line, ++number));
         // `conda env export` says where this machine has it.
         if (!trim(line).empty() && !trim(line).starts_with('#') && !line.starts_with("prefix:")) kept.push_back(line);
@@ -110,10 +109,9 @@ Result<Definition> read_context(const std::string& folder, const std::string& do
     for (const auto& file : selection.files) {
         const auto path = os::absolute_path(file.path, folder);
         if (const auto status = os::status_of(path); status && S_ISREG(status->st_mode))
-            definition.context[file.path] = TRY(os::read_file(path));
+            definition.context[file.path] = TRY(os::read_file(path, context_bytes));
     }
-    definition.context[dockerfile] =
-        join(TRY(lines_of(TRY(os::read_file(os::absolute_path(dockerfile, folder))))), "\n") + '\n';
+    definition.context[dockerfile] = join(TRY(lines_of(os::absolute_path(dockerfile, folder))), "\n") + '\n';
     return definition;
 }
 

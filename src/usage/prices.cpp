@@ -148,9 +148,7 @@ Result<PriceList> PriceList::parse(std::string_view bytes, const std::string& pa
 
 Result<PriceList> PriceList::read(const std::string& path) {
     if (path.empty()) return PriceList();
-    const auto bytes = TRY(os::read_file(path, file_bytes));
-    if (bytes.size() > file_bytes) return fail(Fault::Input, fmt("{} is larger than the limit of 4 MiB", path));
-    return parse(bytes, path);
+    return parse(TRY(os::read_file(path, file_bytes)), path);
 }
 
 std::optional<Price> PriceList::of(std::string_view partition, const MachineKind& machine) const {

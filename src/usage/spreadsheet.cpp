@@ -1,9 +1,10 @@
 #include "usage/spreadsheet.hpp"
 
-#include "compute/saved_json.hpp"
 #include "core/saved_text.hpp"
+#include "core/text.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace stint::usage {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 // With plain line ends, and plain spaces for those that only look like one.
 std::string tidied(std::string_view text) {
     constexpr auto lookalikes = std::to_array<std::array<std::string_view, 2>>(
-        {{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}, {"\u202F", " "}, {"\u200B", ""}, {"\uFEFF", ""}});
+        {{"\r", "\n"}, {"\u00A0", " "}, {"\u202F", " "}, {"\u200B", ""}, {"\uFEFF", ""}});
     std::string plain;
     while (!text.empty()) {
         const auto* found = std::ranges::find_if(lookalikes, [&](const auto& one) { return text.starts_with(one[0]); });
@@ -50,7 +51,7 @@ Result<std::vector<SheetRow>> split_rows(std::string_view text, char separator) 
 Result<std::vector<SheetRow>> read_sheet(std::string_view bytes, const std::function<bool(const Words&)>& is_header) {
     if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
         return fail(Fault::Input, "it is a workbook; save it as CSV");
-    const auto text = tidied(TRY(compute::as_utf8(bytes)));
+    const auto text = tidied(TRY(saved_text(bytes)));
     Result<std::vector<SheetRow>> found;
     for (const char separator : {',', ';', '\t', '|'}) {
         auto rows = split_rows(text, separator);

@@ -72,7 +72,7 @@ def test_they_are_read_once_for_many_jobs_and_each_keeps_what_it_was_given(cloud
     [
         ("absent", b"", "in absent cannot be read"),
         ("workspacefilestore", b"", "is not a datastore of blobs"),
-        ("workspaceblobstore", "true\n".encode("utf-16"), "amlhpc/prolog.sh is saved as UTF-16"),
+        ("workspaceblobstore", "true\n".encode("utf-16-le"), "amlhpc/prolog.sh: line 1 has a NUL character"),
         ("workspaceblobstore", b"#" * 40_000, "amlhpc/prolog.sh is larger than the limit of 32 KiB"),
     ],
     ids=["absent", "share", "utf-16", "large"],

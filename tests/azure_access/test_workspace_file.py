@@ -47,9 +47,10 @@ def test_a_named_file_comes_before_the_variables_and_they_before_the_search(site
     [
         json.dumps({"Id": None, "Scope": SCOPE}),
         describing("w").encode("utf-8-sig"),
+        describing("w").encode("utf-16"),
         describing("w").replace("\n", "\r\n"),
     ],
-    ids=["Scope", "BOM", "CRLF"],
+    ids=["Scope", "BOM", "UTF-16", "CRLF"],
 )
 def test_forms_that_are_read(site, content):
     write(site.work / "config.json", content)
@@ -59,7 +60,7 @@ def test_forms_that_are_read(site, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        pytest.param(describing("w").encode("utf-16"), "UTF-16", id="UTF-16"),
+        pytest.param(describing("w").encode("utf-16-le"), "UTF-16", id="UTF-16"),
         pytest.param(describing("w")[:-2], "JSON", id="cut short"),
         pytest.param("", "JSON", id="empty"),
         pytest.param("[" * 200_000, "JSON", id="deep"),

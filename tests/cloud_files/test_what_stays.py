@@ -71,8 +71,8 @@ def test_ignored_files_stay_behind(ml_laptop, azure, rules):
 
 
 def test_rules_that_cannot_be_read_refuse_the_job(ml_laptop, azure):
-    write(ml_laptop.work, {".stintignore": "data/\n".encode("utf-16")})
-    assert ".stintignore: it is saved as UTF-16" in ml_laptop.refusal("sbatch", "--wrap", "true")[1]
+    write(ml_laptop.work, {".stintignore": "data/\n".encode("utf-16-le")})
+    assert ".stintignore: line 1 has a NUL character" in ml_laptop.refusal("sbatch", "--wrap", "true")[1]
     assert azure.jobs() == []
 
 

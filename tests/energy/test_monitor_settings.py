@@ -78,7 +78,7 @@ def test_what_cannot_be_used_is_named_and_the_command_still_runs(site, saved, ca
 
 
 @pytest.mark.parametrize(
-    ("saved", "cause"), [(PLAIN.encode("utf-16"), "UTF-16"), (b"\npue = 1.5\n", ":2:")], ids=["utf-16", "no section"]
+    ("saved", "cause"), [(PLAIN.encode("utf-16-le"), "UTF-16"), (b"\npue = 1.5\n", ":2:")], ids=["utf-16", "no section"]
 )
 def test_a_file_that_cannot_be_read_at_all_is_refused_with_the_cause(site, saved, cause):
     (site.work / ".perun.ini").write_bytes(saved)

@@ -34,7 +34,9 @@ def test_a_config_saved_on_windows_works_or_is_named(site):
     text = "[clusters.local]\ncpus = 7\n"
     (site.home / "config.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert site.out("sinfo", "-h", "-o", "%c") == "7"
-    (site.home / "config.toml").write_text(text, encoding="utf-16")
+    (site.home / "config.toml").write_text(text.replace("7", "8"), encoding="utf-16")
+    assert site.out("sinfo", "-h", "-o", "%c") == "8"
+    (site.home / "config.toml").write_text(text, encoding="utf-16-le")
     assert "UTF-16" in site.refusal("sbatch", "--wrap", "true")[1]
 
 

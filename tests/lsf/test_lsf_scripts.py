@@ -48,9 +48,7 @@ def test_an_oddity_that_cannot_work_is_named(site, header, cause):
         assert message.endswith(". Job not submitted.")
 
 
-def test_utf_16_and_a_huge_script_are_named(site):
-    (site.work / "wide.sh").write_text("#BSUB -n 2\n" + BODY, encoding="utf-16")
-    assert "saved as UTF-16" in refusal(site, "bsub", "wide.sh")
+def test_a_huge_script_is_named(site):
     (site.work / "huge.sh").write_text("#BSUB -n 2\n" + "#" * (16 << 20))
     assert "the limit of 16 MiB" in refusal(site, "bsub", "huge.sh")
 

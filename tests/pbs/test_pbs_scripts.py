@@ -1,6 +1,5 @@
 """The oddities and values that real scripts have."""
 
-import codecs
 
 import pytest
 
@@ -104,7 +103,7 @@ def test_one_dash_on_a_long_word_is_a_letter_and_its_value(pbs):
 def test_files_that_are_not_plain_text_are_named_as_such(pbs):
     text = "#!/bin/sh\n#PBS -N x\ntrue\n"
     for saved, cause in {
-        codecs.BOM_UTF16_LE + text.encode("utf-16-le"): "UTF-16",
+        text.encode("utf-16-le"): "UTF-16",
         text.encode() + b"\0": "NUL character",
         b"#" * (17 << 20): "limit of 16 MiB",
         b"#PBS -V\n" * 200_000: "limit of 1 MiB",

@@ -59,13 +59,12 @@ def test_a_byte_order_mark_works(site):
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (SCRIPT.encode("utf-16"), "UTF-16"),
         (SCRIPT.encode("utf-16-le"), "UTF-16"),
         (SCRIPT.encode("utf-16-be"), "UTF-16"),
         (SCRIPT.encode() + b"\0", "NULL character"),
         (b"\n" + SCRIPT.encode(), "must start with #!"),
     ],
-    ids=["utf-16", "utf-16-le", "utf-16-be", "nul", "blank first line"],
+    ids=["utf-16-le", "utf-16-be", "nul", "blank first line"],
 )
 def test_a_script_saved_in_another_form_is_refused_with_the_cause(site, saved, cause):
     (site.work / "job.sh").write_bytes(saved)
@@ -137,3 +136,19 @@ def test_an_empty_filter_chooses_no_job(site, command):
     cause = f"illegal {command[1]} value" if command[0] == "qselect" else "is empty"
     assert cause in site.refusal(*command)[1]
     assert site.queue(job) == "PENDING"
+
+
+@pytest.mark.parametrize("source", ["huge", "/dev/zero"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sbatch --export-file {} --wrap true",
+        "srun --multi-prog {}",
+        "scontrol show hostnames {}",
+        "stint usage --prices {}",
+    ],
+)
+def test_a_huge_file_is_refused_with_the_limit(site, command, source):
+    with (site.work / "huge").open("wb") as huge:
+        huge.truncate(1 << 40)
+    assert "is larger than the limit of" in site.refusal(*command.format(site.work / source).split())[1]

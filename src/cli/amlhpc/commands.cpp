@@ -123,7 +123,7 @@ Result<> link_amlhpc_commands(const std::string& folder) {
         const auto path = os::absolute_path(verb.name, folder);
         const auto text = fmt("{}exec {} amlhpc {} \"$@\"\n", amlhpc_command::link_heading,
                               shell_quote(protocol::stint_program()), verb.name);
-        if (!verb.has_bare_name || os::read_file(path, text.size()) == text) continue;
+        if (!verb.has_bare_name || os::read_start(path, text.size()) == text) continue;
         const auto draft = fmt("{}.{}", path, getpid()); // what is there may be a link to `stint` itself
         TRY(os::write_file(draft, text, 0777));
         TRY(os::rename_durably(draft, path));
@@ -132,7 +132,7 @@ Result<> link_amlhpc_commands(const std::string& folder) {
 }
 
 bool is_amlhpc_link(const std::string& path) {
-    return os::read_file(path, amlhpc_command::link_heading.size())
+    return os::read_start(path, amlhpc_command::link_heading.size())
         .value_or("")
         .starts_with(amlhpc_command::link_heading);
 }

@@ -47,8 +47,8 @@ Result<Work> work_of(const Words& operands, const dialects::Caller& caller) {
     const auto& first = operands[0];
     TRY(refuse_pasted_dash(first));
     if (is_file(first)) {
-        auto script = TRY(os::read_file(first, limits::script_bytes));
-        if (!script.contains('\0') || looks_like_utf16(script)) {
+        auto script = TRY(os::read_start(first, limits::script_bytes));
+        if (saved_text(script)) {
             return Work{std::move(script),
                         os::base_name(first),
                         os::absolute_path(first, caller.directory),

@@ -26,11 +26,9 @@ constexpr auto blaunch_options = std::to_array<lsf::Option>({
 Hosts hosts_of_job() { return lsf::parse_host_slots(os::variable("LSB_MCPU_HOSTS").value_or("")); }
 
 Result<Words> read_host_file(const std::string& path) {
-    const auto text = TRY(os::read_file(path, limits::script_bytes));
-    if (text.size() > limits::script_bytes) return lsf::refuse(path, "The file is larger than the limit of 16 MiB");
-    if (looks_like_utf16(text)) return lsf::refuse(path, "The file is saved as UTF-16; save it as UTF-8");
+    const auto text = TRY(os::read_text(path, limits::list_bytes));
     Words names;
-    for (const auto& line : split_list(without_byte_order_mark(text), "\r\n"))
+    for (const auto& line : split_list(text, "\r\n"))
         std::ranges::move(split_list(cut(line, '#').head, blanks), std::back_inserter(names));
     return names;
 }

@@ -54,7 +54,7 @@ Result<Work> find_work(const lsf::Arguments& arguments, const lsf::Config& confi
     const auto status = os::status_of(words[0]);
     const bool is_spooled = arguments.has("Zs");
     auto contents =
-        is_spooled || (status && S_ISREG(status->st_mode)) ? os::read_file(words[0], limits::script_bytes) : "";
+        is_spooled || (status && S_ISREG(status->st_mode)) ? os::read_start(words[0], limits::script_bytes) : "";
     if (is_spooled && !contents) return lsf::refuse(words[0], contents.error().what);
     const bool is_job_file = contents && lsf::has_directives(*contents);
     // The kernel could not run it where it is.

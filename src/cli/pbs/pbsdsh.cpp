@@ -136,7 +136,8 @@ Result<int> pbsdsh(const Words& words, Dialect flavour) {
     if (!job || !node_file) return fail(Fault::Input, "not executing under PBS");
     if (!job->socket.starts_with('/'))
         return fail(Fault::System, "tasks can be started only from the job's first node");
-    const auto plan = TRY(plan_copies(*arguments, split_list(TRY(os::read_file(*node_file)), blanks)));
+    const auto plan =
+        TRY(plan_copies(*arguments, split_list(TRY(os::read_text(*node_file, limits::list_bytes)), blanks)));
     if (arguments->has("no-wait") && flavour != Dialect::Torque) {
         const auto child = fork(); // a step ends with whoever started it
         if (child < 0) return os::system_error("start a process");

@@ -48,7 +48,7 @@ Result<std::string> read_script(const std::string& file) {
     if (is_input && isatty(STDIN_FILENO) == 1)
         advise("qsub", "Job script will be read from standard input. Submit with CTRL+D.");
     auto script =
-        is_input ? os::read_all(STDIN_FILENO, limits::script_bytes) : os::read_file(file, limits::script_bytes);
+        is_input ? os::read_all(STDIN_FILENO, limits::script_bytes) : os::read_start(file, limits::script_bytes);
     if (!script) return fail(Fault::Input, fmt("script file:: {}", os::describe_errno(errno)), script.error().what);
     return script;
 }

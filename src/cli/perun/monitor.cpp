@@ -85,7 +85,7 @@ Result<std::string> find_command(const std::string& name) {
 Result<> check_script(const std::string& path) {
     if (const auto status = os::status_of(path); status && S_ISFIFO(status->st_mode))
         return {}; // it can be read only once
-    const auto start = os::read_file(path, 1);
+    const auto start = os::read_start(path, 1);
 
     if (!start) return fail(Fault::System, start.error().what, find_command(path) ? "add -b to run a program" : "", 2);
     if (start->starts_with("\177ELF") ||

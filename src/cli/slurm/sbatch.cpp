@@ -26,7 +26,7 @@ Result<std::string> read_script(const Words& operands, const std::optional<std::
     if (operands.empty()) return os::read_all(STDIN_FILENO, limits::script_bytes);
     // Not opened by name, which fails when standard input is a socket.
     auto script = operands[0] == "/dev/stdin" ? os::read_all(STDIN_FILENO, limits::script_bytes)
-                                              : os::read_file(operands[0], limits::script_bytes);
+                                              : os::read_start(operands[0], limits::script_bytes);
     if (script) return script;
     const auto character = name_typographic_character(operands[0]);
     return fail(Fault::Input,
@@ -36,8 +36,8 @@ Result<std::string> read_script(const Words& operands, const std::optional<std::
 }
 
 Result<std::string> runnable(std::string_view saved, std::string_view file, UsualShell shell) {
-    const auto text = with_unix_line_ends(saved);
-    if (shell == UsualShell::Sh || text.starts_with("#!") || trim(text).empty() || looks_like_utf16(saved))
+    const auto text = saved_text(saved).value_or("");
+    if (shell == UsualShell::Sh || text.starts_with("#!") || trim(text).empty() || saved.size() > limits::script_bytes)
         return slurm::check_script(saved, file);
     // Checked on one line with its first, so that an error's line number is the file's.
     TRY(slurm::check_script(fmt("#!{}", text), file));
@@ -113,11 +113,10 @@ Result<std::optional<BatchJob>> read_batch_job(const Words& words, const slurm::
     auto script = TRY(runnable(saved, file, first.rehearses ? UsualShell::Bash : shell));
 
     BatchJob job{.options = {.now = first.now, .rehearses = first.rehearses}};
-    if (!without_byte_order_mark(saved).starts_with("#!"))
-        job.options.changes.emplace_back("it has no #! line, so bash runs it");
+    const auto text = TRY(saved_text(saved));
+    if (!text.starts_with("#!")) job.options.changes.emplace_back("it has no #! line, so bash runs it");
     if (!first.has("wrap"))
-        job.ignored =
-            TRY(apply_directives(table, job.options, with_unix_line_ends(saved), file, first.has("ignore-pbs")));
+        job.ignored = TRY(apply_directives(table, job.options, text, file, first.has("ignore-pbs")));
     TRY(apply_shell(job.options));
     job.request = TRY(prepare(job.options, caller, sbatch_refusal));
     job.request.script = std::move(script);

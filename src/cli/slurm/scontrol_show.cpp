@@ -103,7 +103,7 @@ Result<int> show_config(const ShowQuestion& question) {
 
 Result<Words> named_hosts(const std::optional<std::string>& list) {
     if (!list) return fail(Fault::Input, "host list is empty");
-    return expand_hosts(list->starts_with('/') ? TRY(os::read_file(*list, limits::script_bytes)) : *list)
+    return expand_hosts(list->starts_with('/') ? TRY(os::read_text(*list, limits::list_bytes)) : *list)
         .transform_error([&](const Error& error) {
             const bool over_limit = error.what.contains("limit");
             return Error{Fault::Verbatim, fmt("Invalid hostlist: {}{}", *list, over_limit ? ": " + error.what : ""),

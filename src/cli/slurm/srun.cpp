@@ -23,7 +23,7 @@ constexpr std::string_view srun_refusal = "Unable to allocate resources";
 Result<std::vector<Words>> task_commands(const slurm::JobOptions& options, const Words& operands) {
     if (!options.has("multi-prog")) return std::vector<Words>(1, operands);
     const auto tasks = std::min(TRY(slurm::requested_resources(options)).task_count(), limits::step_tasks);
-    return slurm::parse_multi_prog(TRY(os::read_file(operands[0], limits::script_bytes)), tasks,
+    return slurm::parse_multi_prog(TRY(os::read_text(operands[0], limits::list_bytes)), tasks,
                                    {operands.begin() + 1, operands.end()});
 }
 

@@ -28,8 +28,9 @@ Environment assignments_in(std::string_view text) {
 
 Result<Config> parse_config(std::string_view text, std::string_view file, const Environment& environment) {
     if (text.size() > config_bytes) return refuse(file, "The file is larger than the limit of 1 MiB");
-    if (looks_like_utf16(text)) return refuse(file, "The file is saved as UTF-16; save it as UTF-8");
-    const auto assigned = assignments_in(without_byte_order_mark(text));
+    const auto plain = saved_text(text);
+    if (!plain) return refuse(file, plain.error().what);
+    const auto assigned = assignments_in(*plain);
     for (const auto& [name, value] : assigned) {
         if (name_typographic_character(name)) return refuse(name, fmt("Bad name in {}", file));
     }
@@ -60,7 +61,7 @@ Result<Config> parse_config(std::string_view text, std::string_view file, const 
 Result<Config> load_config(const Environment& environment) {
     const auto folder = lookup(environment, "LSF_ENVDIR").or_else([&] { return lookup(environment, "LSF_CONFDIR"); });
     const auto file = folder.value_or("/etc") + "/lsf.conf";
-    return parse_config(os::exists(file) ? TRY(os::read_file(file, config_bytes)) : "", file, environment);
+    return parse_config(os::exists(file) ? TRY(os::read_start(file, config_bytes)) : "", file, environment);
 }
 
 } // namespace stint::lsf

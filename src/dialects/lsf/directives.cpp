@@ -42,17 +42,13 @@ Result<std::vector<GivenOption>> options_in(std::string_view directive, Words* l
 Result<std::string> check_script(std::string_view script, std::string_view file) {
     if (script.size() > limits::script_bytes)
         return refuse(file, fmt("The script is larger than the limit of {} MiB", limits::script_bytes >> 20U));
-    if (looks_like_utf16(script)) return refuse(file, "The script is saved as UTF-16; save it as UTF-8");
-
-    if (script.contains('\0')) return refuse(file, "The script has a NUL character");
-    return with_unix_line_ends(script);
+    auto text = saved_text(script);
+    if (!text) return refuse(file, text.error().what);
+    return text;
 }
 
 bool has_directives(std::string_view contents) {
-    using namespace std::string_view_literals;
-    if (looks_like_utf16(contents)) return contents.contains("#\0B\0S\0U\0B"sv);
-    if (!contents.contains(prefix) || contents.contains('\0')) return false;
-    return std::ranges::any_of(split_list(without_byte_order_mark(contents), "\r\n"),
+    return std::ranges::any_of(split_list(saved_text(contents).value_or(""), "\r\n"),
                                [](const std::string& line) { return directive_in(line).has_value(); });
 }
 

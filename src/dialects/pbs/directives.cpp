@@ -46,14 +46,8 @@ Result<std::string> check_script(std::string_view script, std::string_view file)
         return fail(Fault::Input, fmt("script is larger than the limit of {} MiB", limits::script_bytes >> 20U),
                     "keep data in files of its own");
     }
-    if (looks_like_utf16(script)) return fail(Fault::Input, "script is saved as UTF-16; save it as UTF-8");
-    auto text = with_unix_line_ends(script);
-    const auto place = [&](std::size_t offset) {
-        return fmt("{}:{}", shown(file), std::ranges::count(std::string_view(text).substr(0, offset), '\n') + 1);
-    };
-    if (const auto at = text.find('\0'); at != std::string::npos)
-        return fail(Fault::Input, "script contains a NUL character, so it is not text",
-                    place(at) + ": to run a program, put -- before it");
+    auto text = about("script", saved_text(script));
+    if (!text) text.error().advice = fmt("{}: to run a program, put -- before it", shown(file));
     return text;
 }
 

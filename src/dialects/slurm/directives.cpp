@@ -23,8 +23,12 @@ Result<std::string> check_script(std::string_view saved, std::string_view file) 
         return fail(Fault::Input, fmt("Batch script is larger than the limit of {} MiB", limits::script_bytes >> 20U),
                     "keep data in files of its own");
     }
-    if (looks_like_utf16(saved)) return fail(Fault::Input, "Batch script is saved as UTF-16; save it as UTF-8");
-    auto script = with_unix_line_ends(saved);
+    auto text = about("Batch script", saved_text(saved));
+    if (!text && saved.starts_with("#!")) {
+        return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.",
+                    place(file, saved, saved.find('\0')));
+    }
+    auto script = TRY(std::move(text));
     if (script.empty()) return fail(Fault::Input, "Batch script is empty!");
     if (trim(script).empty()) return fail(Fault::Input, "Batch script contains only whitespace!");
     if (!script.starts_with("#!")) {
@@ -33,10 +37,6 @@ Result<std::string> check_script(std::string_view saved, std::string_view file) 
             "This does not look like a batch script.  The first\nline must start with #! followed by the path to an "
             "interpreter.\nFor instance: #!/bin/sh",
             fmt("{}:1: the #! must come before anything else", file));
-    }
-    if (const auto at = script.find('\0'); at != std::string_view::npos) {
-        return fail(Fault::Input, "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.",
-                    place(file, script, at));
     }
     return script;
 }

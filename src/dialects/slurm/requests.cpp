@@ -47,7 +47,7 @@ Result<Inheritance> exported(const JobOptions& options, const Caller& caller, Wo
     const bool nil = says("NIL");
     says("NONE");
     if (const auto file = options.value("export-file")) {
-        const auto text = TRY(os::read_file(parse_number<int>(*file) ? "/dev/fd/" + *file : *file));
+        const auto text = TRY(os::read_file(parse_number<int>(*file) ? "/dev/fd/" + *file : *file, limits::list_bytes));
         std::ranges::move(split_list(text, {"\0", 1}), std::back_inserter(entries));
     }
     if (!all) environment = bare_environment(environment, !nil);

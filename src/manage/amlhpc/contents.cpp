@@ -12,12 +12,7 @@ namespace {
 
 constexpr std::string_view usual_image = "hmeiland/amlhpc-ubuntu2204";
 
-Result<std::string> hook_file(const std::string& path) {
-    const auto saved = TRY(os::read_file(path, amlhpc::hook_bytes));
-    if (saved.size() > amlhpc::hook_bytes)
-        return fail(Fault::Input, fmt("{} is larger than the limit of {} KiB", path, amlhpc::hook_bytes >> 10U));
-    return controller::hook_text(saved, path);
-}
+Result<std::string> hook_file(const std::string& path) { return os::read_text(path, amlhpc::hook_bytes); }
 
 std::string names_of(const std::vector<Compute>& computes, Kind kind) {
     Words names;

@@ -14,7 +14,7 @@ namespace {
 Result<std::string> login_key(const Arguments& arguments) {
     if (!arguments.has("enable-login-ssh")) return "";
     const auto given = arguments.value("login-ssh-key").value_or("");
-    std::string key(trim(os::exists(given) ? TRY(os::read_file(given, 1U << 16U)) : given));
+    std::string key(trim(os::exists(given) ? TRY(os::read_text(given, 1U << 16U)) : given));
     if (!key.starts_with("ssh-") && !key.starts_with("ecdsa-"))
         return fail(Fault::Input, "--enable-login-ssh needs --login-ssh-key, with a public key or its .pub file");
     return key;
