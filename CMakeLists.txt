@@ -25,6 +25,7 @@ find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial REQUIRED)
 find_library(PMIX_LIBRARY NAMES pmix libpmix.so.2 REQUIRED) # version 5; src/pmix_server has its own declarations
 find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
+find_package(magic_enum CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)

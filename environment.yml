@@ -10,6 +10,7 @@ dependencies:
   - mold
   - libsqlite
   - tomlplusplus
+  - magic_enum
   - libboost-headers # for Boost.PFR alone
   - azure-identity-cpp
   - azure-storage-blobs-cpp

@@ -22,9 +22,12 @@ endforeach()
 
 stint_room(stint_os os stint_core Threads::Threads)
 stint_room(stint_results results stint_os nlohmann_json::nlohmann_json)
-stint_room(stint_protocol protocol stint_os)
+stint_room(stint_protocol protocol stint_os magic_enum::magic_enum)
 target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
-configure_file(protocol/version.cpp.in version.cpp @ONLY)
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS *.cpp *.hpp)
+add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} protocol/version.cmake protocol/version.cpp.in
+                   COMMAND ${CMAKE_COMMAND} -DPROJECT_VERSION=${PROJECT_VERSION} -P
+                           ${CMAKE_CURRENT_SOURCE_DIR}/protocol/version.cmake)
 target_sources(stint_protocol PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 # The Python package is compiled in, so that a node which has `stint` has it too.
 file(GLOB_RECURSE python_paths CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python

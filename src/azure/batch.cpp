@@ -20,7 +20,7 @@ constexpr std::uint64_t piece_bytes = 4U << 20U;
 std::string path_of(const Batch::JobName& job) { return "/jobs/" + url_encoded(job.id); }
 
 bool has_code(const Error& error, std::string_view codes) {
-    return std::ranges::any_of(split(codes, ' '), [&](auto code) { return error.what.contains(fmt("{}: ", code)); });
+    return std::ranges::contains(split(codes, ' '), error.code);
 }
 
 // An earlier try, or the job's own end, has brought about what was asked for.

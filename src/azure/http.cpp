@@ -208,7 +208,9 @@ Error failure(int status, std::string_view body) {
                        : status == 404                                   ? Fault::Missing
                        : status == 408 || status == 429 || status >= 500 ? Fault::Unreachable
                                                                          : Fault::Refused;
-    return {fault, fmt("Azure answered {}{}{}", status, reason.empty() ? "" : ": ", trim(reason)), {}, 1, status};
+    return {fault,  fmt("Azure answered {}{}{}", status, reason.empty() ? "" : ": ", trim(reason)),
+            {},     1,
+            status, text_at(parse_json(body), "code")};
 }
 
 std::string without_secrets(std::string text) {

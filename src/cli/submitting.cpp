@@ -113,7 +113,7 @@ void advise_on_submission(std::string_view command, const Words& ignored, const 
     if (accepted.rent) advise(command, describe(*accepted.rent));
     for (const auto& line : ignored) advise(command, "ignored: " + line);
     for (const auto& error : accepted.set_aside) {
-        if (error.fault >= Fault::TooManyNodes) advise(command, "the job cannot start as it is: " + error.what);
+        if (!is_unknown_name(error.fault)) advise(command, "the job cannot start as it is: " + error.what);
     }
 }
 

@@ -137,7 +137,7 @@ void Server::read_request(Client& client) {
     const auto envelope = client.request || client.answered ? std::nullopt : client.channel.take<protocol::Envelope>();
     if (!envelope) return;
     last_busy_ = os::tick();
-    if (envelope->version == protocol::version) client.request = protocol::decode<protocol::Request>(envelope->request);
+    if (envelope->build == protocol::build) client.request = protocol::decode<protocol::Request>(envelope->request);
     if (client.request) {
         notifier_.note_shell(envelope->shell, *client.request);
         if (auto context = preparation_.enter(envelope->shell, *client.request)) client.context = std::move(*context);
@@ -146,8 +146,8 @@ void Server::read_request(Client& client) {
     }
     client.channel.send(
         protocol::Reply(Error{Fault::System,
-                              fmt("the running controller is stint {}, and this command is from another version, {}",
-                                  protocol::version, envelope->version),
+                              fmt("the running controller is stint {}, and this command is from another build, {}",
+                                  protocol::build, envelope->build),
                               "run 'stint controller stop' and try again; no job is lost, and running jobs carry on"}));
     client.answered = true;
 }

@@ -43,7 +43,25 @@ enum class Fault : std::uint8_t {
     Missing,
     NeedsLauncher, // the submitter's limits are beyond what the controller's processes can give
     BuildingImage, // why a job waits
+    OverLimit,     // of those that stint states
 };
+
+// The job names something that its cluster does not have.
+constexpr bool is_unknown_name(Fault fault) {
+    return fault == Fault::UnknownPartition || fault == Fault::UnknownConstraint || fault == Fault::UnknownNode ||
+           fault == Fault::UnknownReservation || fault == Fault::UnknownLicense;
+}
+
+// It was not the queue that refused, so no scheduler's wording applies.
+constexpr bool is_own_wording(Fault fault) {
+    return fault == Fault::System || fault == Fault::Input || fault == Fault::Usage || fault == Fault::Verbatim ||
+           fault == Fault::UnknownCluster || fault == Fault::OverLimit;
+}
+
+constexpr bool is_from_engine(Fault fault) {
+    return fault == Fault::Unreachable || fault == Fault::NeedsLogin || fault == Fault::Refused ||
+           fault == Fault::Missing || fault == Fault::NeedsLauncher || fault == Fault::BuildingImage;
+}
 
 struct Error {
     Fault fault = Fault::System;
@@ -51,6 +69,8 @@ struct Error {
     std::string advice;  // the way out, or where in a file the fault is
     int status = 1;      // the exit status of a command that ends with this error
     int http_status = 0; // of a service's answer
+    std::string code;    // the service's own name for the error
+    int system_code = 0; // errno, if a system call failed
 };
 
 template <class T = void> using Result = std::expected<T, Error>;

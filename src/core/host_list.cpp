@@ -9,7 +9,7 @@ namespace {
 
 std::unexpected<Error> malformed() { return fail(Fault::Input, "it is malformed"); }
 std::unexpected<Error> too_many() {
-    return fail(Fault::Input, fmt("it names more than the limit of {} hosts", limits::host_list_names));
+    return fail(Fault::OverLimit, fmt("it names more than the limit of {} hosts", limits::host_list_names));
 }
 
 std::string padded(std::uint64_t number, std::size_t width) { return fmt("{:0{}}", number, width); }
@@ -37,7 +37,7 @@ Result<Words> expand_pattern(std::string_view pattern, std::size_t room) {
         const auto [literal, bracketed] = cut(pattern, '[');
         if (literal.contains(']')) return malformed();
         if (names.back().size() + literal.size() > limits::host_name_bytes) {
-            return fail(Fault::Input, fmt("a name is longer than the limit of {} bytes", limits::host_name_bytes));
+            return fail(Fault::OverLimit, fmt("a name is longer than the limit of {} bytes", limits::host_name_bytes));
         }
         for (auto& name : names) name += literal;
         if (!bracketed) return names;

@@ -7,7 +7,7 @@ namespace stint {
 
 // Missing is ours: the service does not know the job.
 enum class Phase : std::uint8_t { Waiting, Running, Completed, Failed, Cancelled, Missing };
-constexpr bool is_final(Phase phase) { return phase >= Phase::Completed; }
+constexpr bool is_final(Phase phase) { return phase != Phase::Waiting && phase != Phase::Running; }
 
 // A job, or some of the tasks or trials that it is made of.
 struct ServiceJob {

@@ -24,7 +24,7 @@ enum class Quantity : std::uint8_t {
     Frequency, // kilohertz
 };
 
-// The last three overlap other readings, so they are shown but never added to a total.
+// Socket, SysIo and Other overlap other readings, so they are shown but never added to a total.
 enum class Device : std::uint8_t { Cpu, Ram, Gpu, Disk, Net, Socket, SysIo, Other };
 
 // As perun calls it.
@@ -49,7 +49,8 @@ struct Sensor {
 
     [[nodiscard]] bool tells_energy() const { return quantity == Quantity::Energy || quantity == Quantity::Power; }
     [[nodiscard]] bool counts_in_total() const {
-        return tells_energy() && role != Role::Anchor && device <= Device::Gpu;
+        return tells_energy() && role != Role::Anchor &&
+               (device == Device::Cpu || device == Device::Ram || device == Device::Gpu);
     }
 };
 
@@ -67,7 +68,7 @@ struct Reading {
     static Reading of(std::optional<std::uint64_t> value) {
         return value ? Reading{State::Good, *value} : Reading{State::Failed};
     }
-    [[nodiscard]] bool has_value() const { return state >= State::Restarted; }
+    [[nodiscard]] bool has_value() const { return state == State::Restarted || state == State::Good; }
 };
 
 // How far apart the reads of a source may be, whatever period was asked for.

@@ -31,7 +31,9 @@ struct Member {
     bool stays = false;
     bool wants_node = false;
 
-    [[nodiscard]] bool is_active() const { return phase >= Phase::Between && phase <= Phase::InRound; }
+    [[nodiscard]] bool is_active() const {
+        return phase == Phase::Between || phase == Phase::Waiting || phase == Phase::InRound;
+    }
 };
 using enum Member::Phase;
 

@@ -20,10 +20,10 @@ void CommandServer::serve() {
     for (const auto& channel : callers_) {
         const auto envelope = channel->take<protocol::Envelope>();
         if (!envelope) continue;
-        auto request = envelope->version == protocol::version ? protocol::decode<protocol::Request>(envelope->request)
-                                                              : std::nullopt;
+        auto request =
+            envelope->build == protocol::build ? protocol::decode<protocol::Request>(envelope->request) : std::nullopt;
         if (request) handler_(std::move(*request), envelope->shell, Caller(channel));
-        else Caller(channel).reply(Error{Fault::System, "this command is from another version than the job's agent"});
+        else Caller(channel).reply(Error{Fault::System, "this command is from another build than the job's agent"});
     }
     callers_.remove_if([](const auto& channel) { return !channel->is_open(); });
 }

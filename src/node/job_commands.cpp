@@ -132,7 +132,7 @@ void JobCommands::submit(const protocol::Submit& request, const Caller& caller) 
 // A job that it calls finished has its results here by the time the command returns.
 void JobCommands::ask(const protocol::Request& request, const ControllerLink::Handler& done) {
     const protocol::NodeRequest asked{
-        protocol::encode(protocol::Envelope{std::string(protocol::version), protocol::encode(request)})};
+        protocol::encode(protocol::Envelope{std::string(protocol::build), protocol::encode(request)})};
     controller_.ask(asked, is_cancellation(request), [this, request, done](Replies replies) {
         if (!replies.empty())
             return parts_.files->has_files() ? children_.look([done, replies] { done(replies); })

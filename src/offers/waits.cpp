@@ -97,8 +97,10 @@ void add_changes(std::vector<SavedChanges>& all, const SavedChanges& changes) {
 }
 
 bool can_judge(const Dependency& term) {
-    return term.kind <= Dependency::Kind::Singleton && term.delay == Seconds{} && !term.exit_code && !term.count &&
-           !term.reversed;
+    using enum Dependency::Kind;
+    return std::ranges::contains(std::array{Started, Ended, Succeeded, Failed, SameTaskSucceeded, Singleton},
+                                 term.kind) &&
+           term.delay == Seconds{} && !term.exit_code && !term.count && !term.reversed;
 }
 
 Result<std::optional<Inherited>> judge(const protocol::Offer& offer, std::uint32_t share, Progress& progress) {

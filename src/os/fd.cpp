@@ -25,16 +25,14 @@ std::string describe_errno(int number) {
     return strerror_r(number, buffer.data(), buffer.size());
 }
 
-constexpr auto full_disk_advice = "the disk is full: free some space and try again";
-
-bool is_full_disk(const Error& error) { return error.advice == full_disk_advice; }
+bool is_full_disk(const Error& error) { return error.system_code == ENOSPC || error.system_code == EDQUOT; }
 
 std::unexpected<Error> system_error(std::string_view verb, std::string_view object) {
     const int number = errno;
-    const bool full = number == ENOSPC || number == EDQUOT;
     auto error =
-        fail(Fault::System, fmt("cannot {}{}{}: {}", verb, object.empty() ? "" : " ", object, describe_errno(number)),
-             full ? full_disk_advice : "");
+        fail(Fault::System, fmt("cannot {}{}{}: {}", verb, object.empty() ? "" : " ", object, describe_errno(number)));
+    error.error().system_code = number;
+    if (is_full_disk(error.error())) error.error().advice = "the disk is full: free some space and try again";
     errno = number;
     return error;
 }

@@ -151,7 +151,7 @@ Result<os::Fd> reach_controller(const Home& home) {
 
 Result<Channel> send_request(const Home& home, const Request& request) {
     Channel channel(TRY(reach_controller(home)));
-    channel.send(Envelope{std::string(version), encode(request), current_shell(home.clusters())});
+    channel.send(Envelope{std::string(build), encode(request), current_shell(home.clusters())});
     return channel;
 }
 

@@ -7,6 +7,7 @@
 #include <boost/pfr/core.hpp>
 #include <chrono>
 #include <cstring>
+#include <magic_enum/magic_enum.hpp>
 #include <map>
 #include <variant>
 #include <vector>
@@ -88,6 +89,13 @@ template <class T> void put(std::string& bytes, const T& value) {
     }
 }
 
+// An enum of one byte has only its enumerators. A wider one is an id, and may be any number.
+template <class T> bool is_value_of([[maybe_unused]] std::uint64_t number) {
+    if constexpr (std::is_enum_v<T> && sizeof(T) == 1)
+        return number <= UINT8_MAX && magic_enum::enum_contains<T>(static_cast<std::uint8_t>(number));
+    else return true;
+}
+
 template <class T> bool take(std::string_view& bytes, T& value);
 
 template <class... Alternatives> bool take_variant(std::string_view& bytes, std::variant<Alternatives...>& value) {
@@ -112,7 +120,7 @@ template <class T> bool take_struct(std::string_view& bytes, T& value) {
 template <class T> bool take(std::string_view& bytes, T& value) {
     std::uint64_t number = 0;
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-        if (!take_number(bytes, number)) return false;
+        if (!take_number(bytes, number) || !is_value_of<T>(number)) return false;
         value = static_cast<T>(number);
     } else if constexpr (std::is_same_v<T, double>) {
         if (!take_number(bytes, number)) return false;

@@ -10,6 +10,8 @@ namespace stint::protocol {
 
 // Commands and the controller must agree on this exactly.
 extern const std::string_view version;
+// With a hash of the sources. Programs talk only to their own build.
+extern const std::string_view build;
 
 // The shell that runs a command decides its cluster and its credentials.
 struct Shell {
@@ -17,9 +19,9 @@ struct Shell {
     Environment variables; // those that bear on either. Secrets among them are never stored.
 };
 
-// Wraps every request, and only grows, so that any two versions can tell that they differ.
+// Wraps every request, and only grows, so that any two builds can tell that they differ.
 struct Envelope {
-    std::string version;
+    std::string build;
     std::string request;
     Shell shell;
 };

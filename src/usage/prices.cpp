@@ -77,7 +77,7 @@ public:
             if (role == Role::None) continue;
             if (const auto [first, is_new] = columns_.emplace(role, column); !is_new)
                 return wrong(row, fmt("'{}' and '{}' mean the same; keep one", row.cells[first->second], heading));
-            if (role >= Role::Price &&
+            if ((role == Role::Price || role == Role::SpotPrice) &&
                 has_word(heading, "eur euro gbp chf cad aud jpy cny inr sek € £ ¥ cents second minute day daily week "
                                   "month monthly year yearly core cpu gpu"))
                 return wrong(row, fmt("the column '{}' must be in US dollars for an hour of a node", heading));

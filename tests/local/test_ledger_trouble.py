@@ -1,6 +1,7 @@
 """A ledger that cannot be used gets a clear error, and nothing in it is lost."""
 
 import contextlib
+import re
 import shutil
 import socket
 import sqlite3
@@ -112,9 +113,10 @@ def test_a_host_holds_the_ledger_until_its_jobs_have_ended(site):
     assert not holder.is_symlink()
 
 
-def test_a_controller_of_another_version_is_named_and_can_be_stopped(site, tmp_path):
-    version = site.out("stint", "--version").split()[1]
-    other = "9" + version[1:]
+def test_a_controller_of_another_build_is_named_and_can_be_stopped(site, tmp_path):
+    release = site.out("stint", "--version").split()[1]
+    version = re.search(rf"{release}\+[0-9a-f]{{12}}".encode(), STINT.read_bytes())[0].decode()
+    other = f"{release}+{'0' * 12}"
     for name in ("stint", "stint-controller"):
         copy = Path(shutil.copy(STINT.with_name(name), tmp_path))
         copy.write_bytes(copy.read_bytes().replace(f"{version}\0".encode(), f"{other}\0".encode()))

@@ -1,6 +1,5 @@
 """The oddities and values that real scripts have."""
 
-
 import pytest
 
 ACCEPTED = {

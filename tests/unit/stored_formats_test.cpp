@@ -80,5 +80,11 @@ TEST(RunJournal, GivesOnlyWholeEntriesWhereverItIsCut) {
     }
 }
 
+TEST(Encoding, AnEnumHasOnlyItsEnumerators) {
+    EXPECT_EQ(protocol::decode<Reason>(protocol::encode(Reason::NodeDrained)), Reason::NodeDrained);
+    EXPECT_FALSE(protocol::decode<Reason>("\x7F"));
+    EXPECT_FALSE(protocol::decode<Reason>("\x81\x02")); // 257, whose low byte is one
+}
+
 } // namespace
 } // namespace stint::protocol

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-COMPILED_IN = {"libboost-headers", "nlohmann_json", "tomlplusplus", "libstdcxx", "libgcc"}
+COMPILED_IN = {"libboost-headers", "magic_enum", "nlohmann_json", "tomlplusplus", "libstdcxx", "libgcc"}
 
 
 def add_licences(libraries: list[Path], environment: Path, folder: Path) -> None:

@@ -105,7 +105,7 @@ Result<Words> named_hosts(const std::optional<std::string>& list) {
     if (!list) return fail(Fault::Input, "host list is empty");
     return expand_hosts(list->starts_with('/') ? TRY(os::read_text(*list, limits::list_bytes)) : *list)
         .transform_error([&](const Error& error) {
-            const bool over_limit = error.what.contains("limit");
+            const bool over_limit = error.fault == Fault::OverLimit;
             return Error{Fault::Verbatim, fmt("Invalid hostlist: {}{}", *list, over_limit ? ": " + error.what : ""),
                          over_limit ? "" : error.what};
         });

@@ -31,7 +31,9 @@ struct Entry {
     std::optional<ExitStatus> exit;
 
     void add(const Job& job);
-    [[nodiscard]] bool is_finished() const { return status <= Status::Failed; }
+    [[nodiscard]] bool is_finished() const {
+        return status == Status::Completed || status == Status::Canceled || status == Status::Failed;
+    }
 };
 
 std::string utc_text(Instant instant, const char* pattern);

@@ -36,9 +36,9 @@ std::string reason_of(const Error& error) {
 }
 
 Error about_submission(Error error, const JobSpec& spec) {
-    if (error.fault <= Fault::UnknownCluster || error.fault >= Fault::Unreachable) return error;
+    if (is_own_wording(error.fault) || is_from_engine(error.fault)) return error;
     auto advice = error.advice.empty() ? error.what : error.advice;
-    if (error.fault <= Fault::UnknownLicense) return refuse(error.what, reason_of(error), std::move(advice)).error();
+    if (is_unknown_name(error.fault)) return refuse(error.what, reason_of(error), std::move(advice)).error();
     if (error.fault == Fault::BadDependency)
         return refuse(lookup(spec.attributes, "w").value_or(""), reason_of(error), std::move(advice)).error();
     return {Fault::Input, reason_of(error), std::move(advice)};

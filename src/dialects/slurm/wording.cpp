@@ -41,7 +41,7 @@ std::string refusal_text(const Error& error) {
 }
 
 Error submission_refusal(Error error, std::string_view lead, const Resources& wanted) {
-    if (error.fault <= Fault::UnknownCluster) return error;
+    if (is_own_wording(error.fault)) return error;
     std::string lines;
     if (error.fault == Fault::UnknownPartition) lines = fmt("invalid partition specified: {}\n", error.what);
     if (error.fault == Fault::TooMuchMemory) lines = "Memory specification can not be satisfied\n";
@@ -52,7 +52,7 @@ Error submission_refusal(Error error, std::string_view lead, const Resources& wa
     if (const auto character = name_typographic_character(error.what)) {
         lines += fmt("\nthe value has {}; type it again in plain text", *character);
     }
-    const bool is_quoted = error.fault >= Fault::Unreachable;
+    const bool is_quoted = is_from_engine(error.fault);
     return {Fault::Input, std::move(lines), error.advice.empty() && !is_quoted ? error.what : error.advice};
 }
 

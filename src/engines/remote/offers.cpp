@@ -179,7 +179,7 @@ void Offers::direct(LiveOffer& live) {
     }
     // An offer becomes ready as a whole. Tasks that are ready by themselves need another.
     const bool is_partly_ready =
-        record.stage < Stage::Ready &&
+        (record.stage == Stage::Unpublished || record.stage == Stage::Standby) &&
         (some_wait || (!record.shares.empty() && record.packing.shares > 1 && record.stage == Stage::Standby));
     if (is_partly_ready) add_all(recalled, std::exchange(ready, {}));
     live.is_ready = !ready.empty();

@@ -1,0 +1,10 @@
+# Writes version.cpp in the current folder. A build is known by its sources, since a version has many builds.
+file(GLOB_RECURSE sources ${CMAKE_CURRENT_LIST_DIR}/../*.cpp ${CMAKE_CURRENT_LIST_DIR}/../*.hpp)
+foreach(source IN LISTS sources)
+  file(SHA256 ${source} hash)
+  string(APPEND hashes ${hash})
+endforeach()
+string(SHA256 build "${hashes}")
+string(SUBSTRING ${build} 0 12 build)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/version.cpp.in version.cpp @ONLY)
+file(TOUCH version.cpp)
