@@ -11,6 +11,7 @@
 #include "protocol/run_journal.hpp"
 
 #include "agent/step_shrinking.hpp"
+#include "protocol/waiters.hpp"
 #include <algorithm>
 #include <csignal>
 #include <unistd.h>
@@ -19,6 +20,15 @@ namespace stint::agent {
 namespace {
 
 constexpr Duration retry_period = Seconds(1);
+
+// Steps that are alike in this can start, or not, alike: the node, and the CPUs and GPUs that they need to themselves.
+using StepShape = std::tuple<std::string, std::uint32_t, std::uint32_t>;
+
+StepShape shape_of(const protocol::StartStep& step) {
+    const auto& wanted = step.resources;
+    const auto cpus = step.exact && !wanted.overcommit ? wanted.cpu_count() : std::numeric_limits<std::uint32_t>::max();
+    return {step.part ? step.part->hosts.at(step.part->index) : "", step.overlap ? 0 : cpus, wanted.gpus};
+}
 
 class Agent {
 public:
@@ -136,9 +146,14 @@ private:
                 supervisor_.stop(launch_.job.spec.backend().has_own_steps ? StopCause::Cancelled
                                                                           : StopCause::NodeFailure);
         });
+        waiting_.watch(poller);
         poller.on_readable(listener_.get(), [this] {
-            while (auto socket = os::accept_from(listener_))
-                peers_.push_back({.channel = protocol::Channel(std::move(socket))});
+            // A few at a time, so that those who must ask later have gone before descriptors run out.
+            constexpr int most_at_once = 16;
+            os::Fd socket;
+            for (int count = 0; count < most_at_once && (socket = os::accept_from(listener_)); ++count)
+
+                peers_.push_back({.channel = protocol::Channel(std::exchange(socket, {}))});
         });
         for (auto& peer : peers_) peer.channel.watch(poller);
         if (logical_) logical_->watch(poller);
@@ -167,33 +182,62 @@ private:
         }
     }
 
-    // True if any started.
+    // True if any started, or was refused.
     bool start_queued_steps() {
-        bool started = false;
-        for (auto& peer : peers_) {
-            if (!peer.queued) continue;
-            auto id = supervisor_.reserve_step(*peer.queued);
-            if (id && !*id && peer.queued->immediate) id = fail(Fault::Busy, "the job's other steps hold its CPUs");
-            if (id && !*id) {
-                if (!std::exchange(peer.told_queued, true)) send(peer, protocol::StepQueued{});
-                continue;
-            }
-            peer.queued.reset();
-            if (!id) {
-                send(peer, id.error());
-                continue;
-            }
-            const auto step = id->value_or(PartId{});
-            attach(peer, step);
-            started = peer.started_step = true;
-            write_journal();
-            for (auto* part : supervisor_.find(step)) {
-                (void)part->start(); // its srun has been told of any failure
-                if (const auto exit = peer.aborted) part->abort(*exit);
-            }
-            if (peer.wants_stop) supervisor_.stop_step(step, StopCause::Cancelled);
+        for (const auto number : waiting_.firsts()) {
+            auto& peer = waiting_.at(number);
+            const auto id = reserve_step(peer);
+            if (id && !*id) continue;
+            if (id) waiting_.wake(number);
+            else waiting_.wake_all(); // the job is ending, most likely
+            start_step(peer, id);
+            return true;
         }
-        return started;
+        bool any = false;
+        for (auto next = peers_.begin(); next != peers_.end();) {
+            const auto peer = next++;
+            if (!peer->queued || peer->gone) continue;
+            if (const auto id = reserve_step(*peer); id && !*id) {
+                keep_waiting(peer, shape_of(*peer->queued));
+            } else {
+                start_step(*peer, id);
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    void keep_waiting(std::list<Peer>::iterator peer, StepShape shape) {
+        // A router cannot ask again for one part of a step.
+        if (waiting_.is_full() && peer->queued && !peer->queued->part) {
+            send(*peer, protocol::StepQueued{true});
+            peer->gone = true;
+            return;
+        }
+        if (!std::exchange(peer->told_queued, true)) send(*peer, protocol::StepQueued{});
+        if (!peer->is_owner) waiting_.add(peer, {std::move(shape)});
+    }
+
+    // None if it must wait.
+    Result<std::optional<PartId>> reserve_step(const Peer& peer) {
+        if (!peer.queued) return std::nullopt;
+        auto id = supervisor_.reserve_step(*peer.queued);
+        if (id && !*id && peer.queued->immediate) return fail(Fault::Busy, "the job's other steps hold its CPUs");
+        return id;
+    }
+
+    void start_step(Peer& peer, const Result<std::optional<PartId>>& id) {
+        peer.queued.reset();
+        if (!id) return send(peer, id.error());
+        const auto step = id->value_or(PartId{});
+        attach(peer, step);
+        peer.started_step = true;
+        write_journal();
+        for (auto* part : supervisor_.find(step)) {
+            (void)part->start(); // its srun has been told of any failure
+            if (const auto exit = peer.aborted) part->abort(*exit);
+        }
+        if (peer.wants_stop) supervisor_.stop_step(step, StopCause::Cancelled);
     }
 
     void attach(Peer& peer, PartId id) {
@@ -279,6 +323,7 @@ private:
     os::Tick next_socket_check_ = os::tick() + retry_period;
     os::Signals signals_;
     std::list<Peer> peers_;
+    protocol::Waiters<StepShape, Peer> waiting_{peers_};
     Supervisor supervisor_;
     std::optional<LogicalNodes> logical_;
     bool claimed_ = false;
@@ -290,6 +335,7 @@ private:
 Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spare_line) {
     os::set_process_name("stint-agent");
     os::adopt_orphans();
+    os::take_over(listener);
     auto signals = TRY(os::Signals::catch_these({SIGCHLD, SIGTERM}));
     protocol::Channel controller(std::move(link));
     auto message = controller.receive<protocol::ToAgent>();

@@ -1,11 +1,13 @@
 #include "agent/meter_link.hpp"
 
+#include "os/processes.hpp"
 #include "os/socket.hpp"
 
 namespace stint::agent {
 namespace {
 
 constexpr Duration usual_patience = std::chrono::milliseconds(250);
+constexpr Duration stop_check_period = std::chrono::milliseconds(50);
 constexpr Duration last_patience = Seconds(3);
 // A GPU driver that is not kept loaded takes seconds to start.
 constexpr Duration driver_patience = Seconds(15);
@@ -36,10 +38,11 @@ void MeterLink::await_answers(Duration patience) {
     for (const auto deadline = os::tick() + patience; unanswered_ > 0 && channel_.is_open();) {
         os::Poller poller;
         channel_.watch(poller);
-        poller.wake_at(deadline);
+        poller.wake_at(std::min(deadline, os::tick() + stop_check_period));
         poller.wait();
         for (; auto account = channel_.take<meter::Account>(); --unanswered_) latest_ = std::move(*account);
-        if (os::tick() >= deadline) return;
+        if (unanswered_ == 0 || os::tick() >= deadline) return;
+        if (os::inspect(os::peer_process(channel_.socket())).value_or(os::Process{}).is_stopped) return;
     }
 }
 
@@ -67,6 +70,8 @@ meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
     add_to(whole.energy, earlier_.energy);
     whole.gpu_time += earlier_.gpu_time;
     whole.notes.insert(whole.notes.end(), earlier_.notes.begin(), earlier_.notes.end());
+    if (enquiry.is_last && was_open && unanswered_ > 0)
+        whole.notes.emplace_back("The node's meter did not answer, so some or all of the job's energy is missing.");
     return whole;
 }
 

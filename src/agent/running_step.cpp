@@ -197,7 +197,13 @@ void RunningStep::signal_tasks(int number) const {
 
 void RunningStep::signal_all(int number) const {
     if (!os::has_children()) return;
-    for (const auto& of_task : processes(os::descendants(getpid()))) {
+    // The script may have thousands of children, which are none of a step's.
+    const auto is_own = [this](const os::Process& child) {
+        return std::ranges::any_of(tasks_, [&](const Task& task) {
+            return task.pid == child.session || task.pid == child.pid || task.epilog_pid == child.session;
+        });
+    };
+    for (const auto& of_task : processes(os::descendants(getpid(), is_own))) {
         for (const auto& process : of_task) kill(process.pid, number);
     }
 }

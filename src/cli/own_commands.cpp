@@ -111,6 +111,7 @@ Result<int> stop_controller(const protocol::Home& home) {
     const auto process = pid > 0 ? os::inspect(pid) : std::nullopt;
     if (!process) return 0;
     kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
     for (const auto deadline = os::tick() + Seconds(60); os::is_alive({pid, process->birth});
          os::pause_for(Duration(1000))) {
         if (os::tick() > deadline)

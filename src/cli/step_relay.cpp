@@ -21,8 +21,10 @@ Result<os::Signals> StepRelay::catch_signals() {
 
 Result<ExitStatus> StepRelay::run_step(const std::string& socket, protocol::StartStep step, const os::Signals& signals,
                                        Settings settings) {
-    auto agent = TRY(protocol::call_agent(socket, std::move(step)));
-    return StepRelay(std::move(agent), signals, std::move(settings)).run();
+    const protocol::ToAgent request(std::move(step));
+    StepRelay relay(TRY(protocol::call_agent(socket, request)), signals, std::move(settings));
+    relay.call_again_ = [&] { return protocol::call_agent(socket, request); };
+    return relay.run();
 }
 
 void StepRelay::say(std::string_view text) const {
@@ -112,8 +114,9 @@ void StepRelay::end_other_tasks() {
 
 Result<> StepRelay::take(const protocol::FromAgent& message) {
     if (const auto* error = std::get_if<Error>(&message)) return std::unexpected(*error);
-    std::visit(Overloaded{[&](protocol::StepQueued) {
-                              was_queued_ = true;
+    std::visit(Overloaded{[&](protocol::StepQueued queued) {
+                              if (queued.is_dropped) next_call_ = os::tick() + protocol::pause_after(++refusals_);
+                              if (std::exchange(was_queued_, true)) return;
                               say(fmt("Job {} step creation temporarily disabled, retrying (Requested nodes are busy)",
                                       to_string(settings_.job)));
                           },
@@ -168,10 +171,14 @@ void StepRelay::send_input() {
 }
 
 Result<ExitStatus> StepRelay::run() {
-    while (true) {
+    for (protocol::StallWatch stall(protocol::the_agent); true;) {
         while (const auto message = agent_.take<protocol::FromAgent>()) TRY(take(*message));
         if (ended_) break;
-        if (!agent_.is_open())
+        if (next_call_ && call_again_ && os::tick() >= *next_call_) {
+            next_call_.reset();
+            agent_ = TRY(call_again_());
+        }
+        if (!agent_.is_open() && !next_call_)
             return started_ ? fail(Fault::System, "the job's agent has gone")
                             : fail(Fault::AlreadyFinished, "the job has ended");
         if (report_failures_at_ && os::tick() >= *report_failures_at_) report_failures();
@@ -179,6 +186,8 @@ Result<ExitStatus> StepRelay::run() {
         os::Poller poller;
         signals_->watch(poller, [this](int number) { on_signal(number); });
         agent_.watch(poller);
+        stall.watch(poller, agent_);
+        poller.wake_at(next_call_);
         if (input_wanted_ && (settings_.input != STDIN_FILENO || os::may_read_input()))
             poller.on_readable(settings_.input, [this] { send_input(); });
         else if (input_wanted_)

@@ -72,6 +72,10 @@ private:
     std::optional<ExitStatus> aborted_;
     Result<> written_;
     bool was_queued_ = false;
+    // For a step that the agent has no room to keep waiting.
+    std::function<Result<protocol::Channel>()> call_again_;
+    std::optional<os::Tick> next_call_;
+    int refusals_ = 0;
     bool input_wanted_ = false;
     bool stopping_ = false;
     bool ended_ = false;

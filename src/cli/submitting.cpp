@@ -19,22 +19,18 @@ namespace {
 
 std::unexpected<Error> revoked() { return fail(Fault::AlreadyFinished, "the job was cancelled"); }
 
-// Asks one controller after another, for as long as the job is pending.
 Result<Job> await_start(const protocol::Home& home, JobId id, const os::Signals& signals,
                         std::optional<os::Tick> deadline) {
     bool interrupted = false;
-    for (protocol::Channel channel; !interrupted;) {
-        if (auto reply = channel.take<protocol::Reply>()) return protocol::expect<Job>(std::move(*reply));
-        if (deadline && os::tick() >= *deadline) return fail(Fault::Busy, "the job could not start in time");
-        if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitStart{id}));
-        os::Poller poller;
+    const auto watch = [&](os::Poller& poller) {
         signals.watch(poller,
                       [&](int number) { interrupted = interrupted || (number != SIGCHLD && number != SIGWINCH); });
-        channel.watch(poller);
         poller.wake_at(deadline);
-        poller.wait();
-    }
-    return revoked();
+    };
+    const auto is_over = [&] { return interrupted || (deadline && os::tick() >= *deadline); };
+    auto reply = TRY(protocol::await_reply(home, protocol::AwaitStart{id}, {watch, is_over}));
+    if (reply) return protocol::expect<Job>(std::move(*reply));
+    return interrupted ? revoked() : fail(Fault::Busy, "the job could not start in time");
 }
 
 Result<> lend_launcher(const protocol::Home& home) {
@@ -119,7 +115,7 @@ void advise_on_submission(std::string_view command, const Words& ignored, const 
 
 void Allocation::relinquish(ExitStatus exit) {
     agent.send(protocol::ToAgent(protocol::Relinquish{exit}));
-    while (agent.receive<protocol::FromAgent>()) {}
+    while (protocol::receive_from<protocol::FromAgent>(protocol::the_agent, agent)) {}
 }
 
 Result<Allocation> await_allocation(const protocol::Home& home, JobId id, const os::Signals& signals,

@@ -72,6 +72,7 @@ void JobTable::put(Job job) {
     if (job.state == State::Pending && job.reason == Reason::Dependency && !job.is_sent() &&
         !job.spec.backend().is_local)
         ahead_.insert(job.id);
+    changed_.insert({job.id, job.array_id});
     ledger_.save(job);
     queue_.put(std::move(job));
 }

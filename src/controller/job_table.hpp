@@ -46,6 +46,9 @@ public:
     // For each of the engines' names, one of its jobs that has changed since the last call.
     std::map<std::string, Job> collect_touched() { return std::exchange(touched_, {}); }
 
+    // The ids of the jobs that have changed since the last call, and of their arrays.
+    std::set<JobId> collect_changed() { return std::exchange(changed_, {}); }
+
     [[nodiscard]] const Queue& queue() const { return queue_; }
     [[nodiscard]] ledger::Ledger& ledger() { return ledger_; }
     [[nodiscard]] DependencyResolver resolver() { return {queue_, ledger_}; }
@@ -66,6 +69,7 @@ private:
     JobId last_id_{};
     std::set<JobId> to_review_;
     std::set<JobId> ahead_;
+    std::set<JobId> changed_;
     std::map<std::string, Job> touched_;
 };
 

@@ -20,6 +20,16 @@ constexpr auto housekeeping_period = Seconds(2);
 constexpr auto sweep_period = Seconds(30);
 constexpr auto pruning_period = std::chrono::hours(1);
 
+// The jobs whose changes alone can end the request's wait. Empty if it is no such wait.
+std::vector<JobId> awaited_by(const protocol::Request& request) {
+    if (const auto* end = std::get_if<protocol::AwaitEnd>(&request)) return {end->id};
+    if (const auto* start = std::get_if<protocol::AwaitStart>(&request)) return {start->id};
+    std::vector<JobId> ids;
+    if (const auto* await = std::get_if<protocol::AwaitCondition>(&request))
+        std::ranges::transform(await->condition.terms, std::back_inserter(ids), &Dependency::job);
+    return ids;
+}
+
 } // namespace
 
 Server::Server(const protocol::Home& home, ledger::Ledger ledger, os::Signals signals)
@@ -76,8 +86,9 @@ void Server::wait_for_work() {
         if (number != SIGCHLD) stopping_ = true;
         while (os::reap()) {}
     });
-    poller.on_readable(listener_.get(), [this] {
-        while (auto socket = os::accept_from(listener_)) {
+    waiters_.watch(poller);
+    poller.on_readable(clients_.size() < most_clients_ ? listener_.get() : -1, [this] {
+        while (auto socket = clients_.size() < most_clients_ ? os::accept_from(listener_) : os::Fd()) {
             clients_.push_back({.channel = protocol::Channel(std::move(socket))});
             clients_.back().channel.read(); // the request is usually there already
         }
@@ -125,7 +136,9 @@ void Server::turn() {
         os::log(committed.error().what);
         (void)load_drains();
     }
+    for (const auto id : jobs_.collect_changed()) waiters_.wake_those_of(id);
     for (auto& client : clients_) answer(client, committed);
+    set_waiting_aside();
     jobs_.pack();
     std::erase_if(clients_, [](const Client& client) {
         return !client.channel.is_open() || (client.answered && client.channel.unsent() == 0);
@@ -237,11 +250,26 @@ void Server::answer(Client& client, const Result<>& committed) {
     client.answered = true;
 }
 
+void Server::set_waiting_aside() {
+    for (auto next = clients_.begin(); next != clients_.end();) {
+        const auto client = next++;
+        if (!client->request || !client->passed || !client->channel.is_open()) continue;
+        auto awaited = awaited_by(*client->request);
+        if (awaited.empty()) continue;
+        if (waiters_.is_full()) {
+            client->reply = protocol::AskLater{};
+            answer(*client, {});
+        } else {
+            waiters_.add(client, std::move(awaited));
+        }
+    }
+}
+
 // Held jobs can do without a controller until someone releases them.
 bool Server::has_work_ahead() const {
     const auto& queue = jobs_.queue();
-    return !clients_.empty() || has_running_jobs() || !queue.ready({}).empty() || queue.next_alarm() ||
-           commit_failed_ || engines_.has_work() || notifier_.has_work();
+    return !clients_.empty() || !waiters_.empty() || has_running_jobs() || !queue.ready({}).empty() ||
+           queue.next_alarm() || commit_failed_ || engines_.has_work() || notifier_.has_work();
 }
 
 void Server::keep_house(const StateLock& state_lock) {

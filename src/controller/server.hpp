@@ -6,6 +6,7 @@
 #include "engines/local/local_engine.hpp"
 
 #include "controller/notifier.hpp"
+#include "protocol/waiters.hpp"
 #include <list>
 
 namespace stint::controller {
@@ -42,6 +43,7 @@ private:
     protocol::Reply drain(const protocol::DrainNodes& request, const Target& target, Instant now);
     Result<> load_drains();
     void answer(Client& client, const Result<>& committed);
+    void set_waiting_aside();
     void keep_house(const StateLock& state_lock);
     void prune();
     [[nodiscard]] bool has_work_ahead() const;
@@ -60,6 +62,9 @@ private:
     Notifier notifier_{sources_};
     os::Fd listener_;
     std::list<Client> clients_;
+    protocol::Waiters<JobId, Client> waiters_{clients_};
+    // Further commands stay in the listener's queue meanwhile.
+    std::size_t most_clients_ = os::descriptor_limit() / 3;
     os::Tick last_busy_ = os::tick();
     os::Tick next_housekeeping_;
     os::Tick next_sweep_;

@@ -43,6 +43,7 @@ bool serve(Client& client, NodeAccounts& accounts) {
 
 void run_node_meter(const os::Fd& listener) {
     os::set_process_name("stint-meter");
+    os::take_over(listener);
     const auto environment = os::current_environment();
     Discovery found{.sysfs = sysfs_root(environment),
                     .estimate = estimate_inputs(environment),

@@ -125,6 +125,8 @@ void lift_soft_limits() {
     }
 }
 
+std::size_t descriptor_limit() { return static_cast<std::size_t>(sysconf(_SC_OPEN_MAX)); }
+
 std::string program_as_called() {
     return reinterpret_cast<const char*>(getauxval(AT_EXECFN)); // NOLINT(performance-no-int-to-ptr)
 }

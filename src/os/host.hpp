@@ -62,5 +62,7 @@ const std::string& own_program();
 std::string program_as_called();
 std::vector<std::uint32_t> allowed_cpus();
 void lift_soft_limits();
+// How many this process may have open.
+std::size_t descriptor_limit();
 
 } // namespace stint::os

@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 
+#include <csignal>
 #include <fcntl.h>
 #include <map>
 #include <sys/sysmacros.h>
@@ -74,7 +75,9 @@ std::optional<Process> inspect(pid_t pid) {
                    .system_cpu = cpu(field(15) + field(17)),
                    .page_faults = field(12) + field(13),
                    .resident = {field(24) * static_cast<std::uint64_t>(getpagesize())},
-                   .address_space = {field(23)}};
+                   .address_space = {field(23)},
+                   .is_stopped = fields[0] == "T" || fields[0] == "t",
+                   .is_in_disk_wait = fields[0] == "D"};
 }
 
 ProcessId own_process() { return {getpid(), inspect(getpid()).value_or(Process{}).birth}; }
@@ -84,14 +87,20 @@ bool is_alive(ProcessId process) {
     return found && found->birth == process.birth;
 }
 
-std::vector<Process> descendants(pid_t ancestor) {
+void let_go_on(pid_t pid) {
+    if (inspect(pid).value_or(Process{}).is_stopped) kill(pid, SIGCONT);
+}
+
+std::vector<Process> descendants(pid_t ancestor, const std::function<bool(const Process&)>& is_wanted) {
     Family family;
     std::vector<Process> found;
     for (std::vector parents{ancestor}; !parents.empty();) {
         const auto parent = parents.back();
         parents.pop_back();
         for (const auto child : family.children_of(parent)) {
-            if (const auto process = inspect(child)) found.push_back(*process);
+            const auto process = inspect(child);
+            if (process && parent == ancestor && is_wanted && !is_wanted(*process)) continue;
+            if (process) found.push_back(*process);
             parents.push_back(child);
         }
     }

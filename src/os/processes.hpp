@@ -3,6 +3,7 @@
 
 #include "core/job.hpp"
 
+#include <functional>
 #include <set>
 #include <sys/types.h>
 
@@ -18,15 +19,19 @@ struct Process {
     std::uint64_t page_faults = 0;
     Bytes resident;
     Bytes address_space;
+    bool is_stopped = false; // by a signal or a debugger
+    bool is_in_disk_wait = false;
 };
 
 // Absent once it has ended.
 std::optional<Process> inspect(pid_t pid);
 ProcessId own_process();
 bool is_alive(ProcessId process);
+// If it is stopped.
+void let_go_on(pid_t pid);
 
-// Parents come before their children.
-std::vector<Process> descendants(pid_t ancestor);
+// Parents come before their children. `is_wanted`, if given, chooses among the ancestor's own children.
+std::vector<Process> descendants(pid_t ancestor, const std::function<bool(const Process&)>& is_wanted = {});
 // Our user's processes that were started with this NAME=VALUE in their environment.
 std::vector<pid_t> processes_marked(std::string_view assignment);
 

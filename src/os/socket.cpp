@@ -1,4 +1,5 @@
 #include "os/socket.hpp"
+#include "os/poller.hpp"
 
 #include <array>
 #include <cstring>
@@ -8,6 +9,8 @@
 
 namespace stint::os {
 namespace {
+
+constexpr int backlog = 4096;
 
 using SocketCall = int (*)(int, const sockaddr*, socklen_t);
 
@@ -57,14 +60,14 @@ private:
 Result<Fd> listen_at(const std::string& path) {
     unlink(path.c_str());
     auto fd = TRY(open_socket(path, SOCK_NONBLOCK, bind, "listen at"));
-    if (listen(fd.get(), 4096) != 0) return system_error("listen at", path);
+    if (listen(fd.get(), backlog) != 0) return system_error("listen at", path);
     return fd;
 }
 
 Result<Fd> claim_name(const std::string& name) {
     auto fd = open_socket(name, SOCK_NONBLOCK, bind, "listen at");
     if (!fd) return errno == EADDRINUSE ? Fd() : std::move(fd);
-    if (listen(fd->get(), 4096) != 0) return system_error("listen at", name);
+    if (listen(fd->get(), backlog) != 0) return system_error("listen at", name);
     return fd;
 }
 
@@ -77,9 +80,13 @@ Result<Fd> connect_to(const std::string& path) {
 Fd accept_from(const Fd& listener) {
     while (true) {
         Fd fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+        // The listener stays readable, and its loop would spin until a descriptor is free.
+        if (!fd && (errno == EMFILE || errno == ENFILE)) pause_for(std::chrono::milliseconds(10));
         if (!fd || peer_of(fd).uid == geteuid()) return fd;
     }
 }
+
+void take_over(const Fd& listener) { listen(listener.get(), backlog); }
 
 pid_t peer_process(const Fd& socket) { return peer_of(socket).pid; }
 

@@ -17,6 +17,8 @@ Result<Fd> claim_name(const std::string& name);
 Result<Fd> connect_to(const std::string& path);
 // The next waiting connection from our own user, if there is one. Others are hung up on.
 Fd accept_from(const Fd& listener);
+// For a listener that another process made. Those who connect from now on find this one as their peer.
+void take_over(const Fd& listener);
 pid_t peer_process(const Fd& socket);
 Result<std::pair<Fd, Fd>> socket_pair();
 

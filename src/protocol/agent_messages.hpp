@@ -180,7 +180,9 @@ using ToAgent = std::variant<Launch, Directive, Signal, StartStep, Attach, Input
 struct Done {};
 // There is more in the run's journal.
 struct Progress {};
-struct StepQueued {};
+struct StepQueued {
+    bool is_dropped = false; // too many wait already, so it is to be asked for again
+};
 struct StepStarted {
     Step step;
     std::string node;

@@ -44,6 +44,12 @@ std::optional<os::Fd> wake_through_agent(const Home& home) {
     return std::nullopt;
 }
 
+Result<Channel> send_request(const Home& home, const Request& request) {
+    Channel channel(TRY(reach_controller(home)));
+    channel.send(Envelope{std::string(build), encode(request), current_shell(home.clusters())});
+    return channel;
+}
+
 bool is_interim(const Reply& reply) {
     const auto* jobs = std::get_if<PackedJobs>(&reply);
     return std::holds_alternative<Notice>(reply) || (jobs != nullptr && jobs->more);
@@ -71,9 +77,12 @@ void excuse_repetition(const Request& request, Reply& reply) {
     const auto* event = control != nullptr ? std::get_if<Event>(&control->action) : nullptr;
     auto* refusals = std::get_if<Refusals>(&reply);
     if (event == nullptr || refusals == nullptr) return;
-    if (!std::holds_alternative<event::Release>(*event) && !std::holds_alternative<event::Cancel>(*event)) return;
+    const bool resumes = std::holds_alternative<event::Resume>(*event);
+    if (!resumes && !std::holds_alternative<event::Release>(*event) && !std::holds_alternative<event::Cancel>(*event))
+        return;
     for (auto& refusal : refusals->by_job) {
-        if (refusal && refusal->fault == Fault::AlreadyFinished) refusal.reset();
+        if (refusal && (refusal->fault == Fault::AlreadyFinished || refusal->fault == Fault::NotSuspended))
+            refusal.reset();
     }
 }
 
@@ -149,27 +158,48 @@ Result<os::Fd> reach_controller(const Home& home) {
     return socket;
 }
 
-Result<Channel> send_request(const Home& home, const Request& request) {
-    Channel channel(TRY(reach_controller(home)));
-    channel.send(Envelope{std::string(build), encode(request), current_shell(home.clusters())});
-    return channel;
+Duration pause_after(int refusals) { return std::chrono::milliseconds(500) * (1 << std::clamp(refusals - 1, 0, 3)); }
+
+Result<std::optional<Reply>> await_reply(const Home& home, const Request& request, const Interruption& interruption) {
+    Channel channel;
+    StallWatch stall(the_controller);
+    os::Tick next_try;
+    for (int refusals = 0; true;) {
+        while (auto reply = channel.take<Reply>()) {
+            if (std::holds_alternative<AskLater>(*reply)) next_try = os::tick() + pause_after(++refusals);
+            else if (!is_interim(*reply)) return reply;
+        }
+        if (interruption.is_over()) return std::nullopt;
+        if (!channel.is_open() && os::tick() >= next_try) channel = TRY(send_request(home, request));
+        os::Poller poller;
+        interruption.watch(poller);
+        channel.watch(poller);
+        if (channel.is_open()) stall.watch(poller, channel);
+        else poller.wake_at(next_try);
+        poller.wait();
+    }
 }
 
 Result<Reply> converse(const Home& home, const Request& request, const InterimHandler& on_interim) {
-    for (int tries = 0; tries < most_tries; ++tries) {
+    for (int tries = 0, refusals = 0; tries < most_tries; ++tries) {
         const auto asked = os::tick();
         auto channel = TRY(send_request(home, request));
-        while (auto reply = channel.receive<Reply>()) {
-            if (tries > 0) excuse_repetition(request, *reply);
-            if (!is_interim(*reply)) return std::move(*reply);
+        auto reply = receive_from<Reply>(the_controller, channel);
+        for (; reply && is_interim(*reply); reply = receive_from<Reply>(the_controller, channel)) {
             if (const auto* notice = std::get_if<Notice>(&*reply)) show(*notice);
             else if (on_interim) on_interim(*reply);
         }
-        if (!is_repeatable(request)) {
+        if (reply && std::holds_alternative<AskLater>(*reply)) {
+            channel.close();
+            os::pause_for(pause_after(++refusals));
+        } else if (reply) {
+            if (tries > 0) excuse_repetition(request, *reply);
+            return std::move(*reply);
+        } else if (!is_repeatable(request)) {
             return fail(Fault::System, "the controller went away before it answered",
                         "check whether the command took effect");
         }
-        if (os::tick() - asked > Seconds(1)) tries = 0; // a long wait may see any number of controllers
+        if (reply || os::tick() - asked > Seconds(1)) tries = 0; // a long wait may see any number of controllers
     }
     return fail(Fault::System, "the controller keeps going away", fmt("see {}", home.file("controller.log")));
 }

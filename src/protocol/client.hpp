@@ -5,6 +5,7 @@
 #include "protocol/channel.hpp"
 #include "protocol/controller_messages.hpp"
 #include "protocol/home.hpp"
+#include "protocol/stall_watch.hpp"
 
 namespace stint::protocol {
 
@@ -14,8 +15,17 @@ Shell current_shell(Words clusters);
 // Connects, starting the controller if none runs.
 Result<os::Fd> reach_controller(const Home& home);
 
-// Sends a request on a new connection, for a caller that has other things to wait for too.
-Result<Channel> send_request(const Home& home, const Request& request);
+// What ends a wait early. `watch` adds to each turn of it, and `is_over` is asked after each.
+struct Interruption {
+    std::function<void(os::Poller&)> watch;
+    std::function<bool()> is_over;
+};
+
+// For a request that only waits. Asks one controller after another. Absent if the wait is interrupted.
+Result<std::optional<Reply>> await_reply(const Home& home, const Request& request, const Interruption& interruption);
+
+// How long to leave a server alone that has said so many times that it is full.
+Duration pause_after(int refusals);
 
 // Takes a reply that comes before the last.
 using InterimHandler = std::function<void(const Reply&)>;
@@ -37,7 +47,7 @@ template <class Question> Result<typename Question::Answer> ask(const Home& home
 Result<Channel> call_agent(const std::string& socket, const ToAgent& message);
 
 template <class Wanted> Result<Wanted> hear_agent(Channel& channel) {
-    auto message = channel.receive<FromAgent>();
+    auto message = receive_from<FromAgent>(the_agent, channel);
     if (!message) return fail(Fault::AlreadyFinished, "the job has already finished");
     return expect<Wanted>(std::move(*message));
 }

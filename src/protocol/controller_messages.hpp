@@ -8,7 +8,6 @@
 
 namespace stint::protocol {
 
-// Commands and the controller must agree on this exactly.
 extern const std::string_view version;
 // With a hash of the sources. Programs talk only to their own build.
 extern const std::string_view build;
@@ -264,7 +263,10 @@ using Request = std::variant<Submit, Control, ListJobs, History, AwaitStart, Awa
 bool is_open_to_jobs(const Request& request);
 
 // Error stays first: it is how a controller of another version answers.
+// The controller holds as many waiting commands as it has descriptors for.
+struct AskLater {};
+
 using Reply = std::variant<Error, Accepted, Refusals, PackedJobs, HistoryPage, Job, Verdict, Script, Cluster, Accounts,
-                           Health, Notice, Profiles, Judgement, Fetched, Workers>;
+                           Health, Notice, Profiles, Judgement, Fetched, Workers, AskLater>;
 
 } // namespace stint::protocol

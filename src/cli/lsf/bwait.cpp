@@ -14,21 +14,13 @@ constexpr std::uint32_t most_minutes = 525'600;
 constexpr int timed_out_status = 1;
 constexpr int never_status = 2;
 
-// Asks one controller after another. Still Waiting if the deadline passes.
+// Still Waiting if the deadline passes.
 Result<Dependency::Verdict> await(const protocol::Home& home, const protocol::AwaitCondition& request,
                                   os::Tick deadline) {
-    for (protocol::Channel channel; os::tick() < deadline;) {
-        if (!channel.is_open()) channel = TRY(protocol::send_request(home, request));
-        os::Poller poller;
-        channel.watch(poller);
-        poller.wake_at(deadline);
-        poller.wait();
-        while (auto reply = channel.take<protocol::Reply>()) {
-            if (!std::holds_alternative<protocol::Notice>(*reply))
-                return TRY(protocol::expect<protocol::Judgement>(std::move(*reply))).verdict;
-        }
-    }
-    return Dependency::Verdict::Waiting;
+    auto reply = TRY(protocol::await_reply(
+        home, request,
+        {[&](os::Poller& poller) { poller.wake_at(deadline); }, [&] { return os::tick() >= deadline; }}));
+    return reply ? TRY(protocol::expect<protocol::Judgement>(std::move(*reply))).verdict : Dependency::Verdict::Waiting;
 }
 
 } // namespace

@@ -73,22 +73,14 @@ void give_advice(const pbs::JobOptions& options, const protocol::Accepted& accep
                fmt("PBS Pro fills in no variable in -o and -e; Torque does, with {}=torque", pbs::flavour_variable));
 }
 
-// Asks one controller after another. Gives the signal that came first, if one did.
+// Gives the signal that came first, if one did.
 Result<std::optional<int>> await_end(const protocol::Home& home, JobId id, const os::Signals& signals) {
-    std::optional<int> interruption;
-    for (protocol::Channel channel; !interruption;) {
-        if (auto reply = channel.take<protocol::Reply>()) {
-            if (std::holds_alternative<protocol::Notice>(*reply)) continue;
-            TRY(protocol::expect<protocol::Verdict>(std::move(*reply)));
-            break;
-        }
-        if (!channel.is_open()) channel = TRY(protocol::send_request(home, protocol::AwaitEnd{id}));
-        os::Poller poller;
-        signals.watch(poller, [&](int number) { interruption = number; });
-        channel.watch(poller);
-        poller.wait();
-    }
-    return interruption;
+    std::optional<int> signal;
+    const auto watch = [&](os::Poller& poller) { signals.watch(poller, [&](int number) { signal = number; }); };
+    auto reply = TRY(protocol::await_reply(home, protocol::AwaitEnd{id}, {watch, [&] { return signal.has_value(); }}));
+    if (!reply) return signal;
+    TRY(protocol::expect<protocol::Verdict>(std::move(*reply)));
+    return std::nullopt;
 }
 
 // -W block=true

@@ -198,6 +198,9 @@ void LocalEngine::direct(const Job& job) {
     if (const auto run = runs_.find(RunId::of(job)); run != runs_.end()) {
         run->second.directive = protocol::Directive::of(job);
         run->second.agent.send(protocol::ToAgent(run->second.directive));
+        // An agent that someone has stopped could not end its job.
+        if (const auto agent = job.stop ? os::connect_to(home_.agent_socket(job.id)).value_or(os::Fd()) : os::Fd())
+            os::let_go_on(os::peer_process(agent));
     }
 }
 
