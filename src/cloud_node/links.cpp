@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 #include "os/poller.hpp"
+#include "os/thread_pool.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/mail_paths.hpp"
 
@@ -52,7 +53,7 @@ void Links::keep_renewed() {
     std::thread([this] {
         while (true) {
             os::pause_for(reading_period);
-            (void)renew();
+            (void)os::guarded([this] { return renew(); });
         }
     }).detach();
 }

@@ -12,13 +12,15 @@ constexpr auto reply_period = std::chrono::milliseconds(100);
 
 void ControllerLink::ask(protocol::NodeRequest request, bool lasts, Handler done) {
     if (!unanswered_.empty()) {
-        threads_->run([store = context_->store, name = unanswered_] { return store->has(name).value_or(true); },
-                      [this, request = std::move(request), lasts, done = std::move(done)](bool is_away) mutable {
-                          if (!is_away) unanswered_.clear();
-                          if (!is_away) ask(std::move(request), lasts, std::move(done));
-                          else if (lasts) link_->post(request, [done] { done({}); });
-                          else done({});
-                      });
+        threads_->run(
+            [store = context_->store, name = unanswered_] { return store->has(name); },
+            [this, request = std::move(request), lasts, done = std::move(done)](const Result<bool>& is_there) mutable {
+                const bool is_away = is_there.value_or(true);
+                if (!is_away) unanswered_.clear();
+                if (!is_away) ask(std::move(request), lasts, std::move(done));
+                else if (lasts) link_->post(request, [done] { done({}); });
+                else done({});
+            });
         return;
     }
     auto& question = questions_.emplace_back(request.reply_to = os::random_word(), std::move(done));
@@ -45,9 +47,11 @@ void ControllerLink::act() {
         question->next_look.reset();
         threads_->run(
             [store = context_->store, name = context_->mail().reply(context_->offer.key.name, question->word)] {
-                return os::get_if_there(*store, name).value_or(std::nullopt);
+                return os::get_if_there(*store, name);
             },
-            [this, question](const std::optional<std::string>& reply) { take(question, reply); });
+            [this, question](const Result<std::optional<std::string>>& reply) {
+                take(question, reply.value_or(std::nullopt));
+            });
     }
 }
 

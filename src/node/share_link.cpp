@@ -121,13 +121,15 @@ void ShareLink::act() {
     if (next_poll_.value_or(os::Tick::max()) > os::tick()) return;
     next_poll_.reset();
     const bool is_held_back = outgoing_.is_idle() && os::tick() + least_patience < posted_at_ + patience_;
+    using Found = std::pair<std::vector<protocol::Orders>, bool>;
     threads_->run(
-        [context = context_, read = orders_read_, last = is_held_back ? posted_.back() : ""] {
+        [context = context_, read = orders_read_, last = is_held_back ? posted_.back() : ""] -> Result<Found> {
             std::vector<protocol::Orders> orders;
             (void)read_orders(*context, read, orders); // the rest are asked for again
             return std::pair(std::move(orders), !last.empty() && !context->store->has(last).value_or(true));
         },
-        [this](std::pair<std::vector<protocol::Orders>, bool> found) {
+        [this](Result<Found> looked) {
+            auto found = std::move(looked).value_or(Found{});
             next_poll_ = os::tick() + context_->poll_period();
             orders_read_ += found.first.size();
             add_all(orders_, found.first);

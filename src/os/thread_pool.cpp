@@ -8,6 +8,20 @@
 
 namespace stint::os {
 
+namespace {
+
+// False at the user's limit of processes. The work is then left to the threads that there are.
+bool try_thread(const std::function<void()>& start) {
+    try {
+        start();
+        return true;
+    } catch (const std::system_error&) {
+        return false;
+    }
+}
+
+} // namespace
+
 struct ThreadPool::Shared {
     Fd bell{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     std::mutex mutex;
@@ -44,18 +58,18 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::submit(Task task) {
-    if (most_threads_ == 0) {
-        shared_->sequels.push_back(task());
-        eventfd_write(shared_->bell.get(), 1);
-        return;
-    }
-    const std::scoped_lock lock(shared_->mutex);
-    shared_->tasks.push_back(std::move(task));
-    if (shared_->tasks.size() > shared_->idle && shared_->threads < most_threads_) {
+    std::unique_lock lock(shared_->mutex);
+    if (shared_->tasks.size() >= shared_->idle && shared_->threads < most_threads_ &&
+        try_thread([this] { std::thread(&Shared::serve, shared_).detach(); }))
         ++shared_->threads;
-        std::thread(&Shared::serve, shared_).detach();
+    if (shared_->threads > 0) {
+        shared_->tasks.push_back(std::move(task));
+        return shared_->has_work.notify_one();
     }
-    shared_->has_work.notify_one();
+    lock.unlock();
+    auto sequel = task();
+    shared_->sequels.push_back(std::move(sequel));
+    eventfd_write(shared_->bell.get(), 1);
 }
 
 bool ThreadPool::take_results() {
@@ -80,15 +94,15 @@ Result<> in_parallel(std::size_t count, const std::function<Result<>(std::size_t
         for (std::unique_lock lock(mutex); result && next < count;) {
             const auto index = next++;
             lock.unlock();
-            auto done = work(index);
+            auto done = guarded([&] { return work(index); });
             lock.lock();
             if (result) result = std::move(done);
         }
     };
     {
         std::vector<std::jthread> helpers;
-        while (helpers.size() + 1 < std::min(count, width) && SimulatedClock::in_use() == nullptr)
-            helpers.emplace_back(serve);
+        while (helpers.size() + 1 < std::min(count, width) && SimulatedClock::in_use() == nullptr &&
+               try_thread([&] { helpers.emplace_back(serve); })) {}
         serve();
     }
     return result;

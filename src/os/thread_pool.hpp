@@ -6,6 +6,15 @@
 
 namespace stint::os {
 
+// Calls `work`, which gives a Result. An exception, which on a thread would end the process, becomes its error.
+template <class Work> std::invoke_result_t<Work&> guarded(Work&& work) {
+    try {
+        return std::forward<Work>(work)();
+    } catch (const std::exception& error) {
+        return fail(Fault::System, std::string("unexpected failure: ") + error.what());
+    }
+}
+
 // Threads for whatever waits for the network or for a disk, so that an event loop never does.
 class ThreadPool {
 public:
@@ -16,10 +25,10 @@ public:
     // Does not wait: work under way is dropped, as it is when the process is killed.
     ~ThreadPool();
 
-    // `work` runs on a thread and must own all that it uses. `done` gets its result on the loop's thread.
+    // `work` runs on a thread and must own all that it uses. `done` gets its Result on the loop's thread.
     template <class Work, class Done> void run(Work work, Done done) {
         submit([work = std::move(work), done = std::move(done)]() mutable -> Sequel {
-            return [result = work(), done = std::move(done)]() mutable { done(std::move(result)); };
+            return [result = guarded(work), done = std::move(done)]() mutable { done(std::move(result)); };
         });
     }
     // Calls the `done` of all work that has ended. True if there was any.

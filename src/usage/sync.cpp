@@ -3,6 +3,7 @@
 #include "azure/computes.hpp"
 #include "azure/json.hpp"
 #include "os/host.hpp"
+#include "os/thread_pool.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -75,7 +76,7 @@ private:
             waiting_.pop_front();
             const auto before = task.stored.known_until;
             lock.unlock();
-            const auto done = read(task.stored);
+            const auto done = os::guarded([&] { return read(task.stored); });
             lock.lock();
             if (task.stored.known_until > before) task.has_failed = false;
             if (!done) note_failure(std::move(task), done.error());

@@ -236,15 +236,18 @@ void Deliveries::write_output(const Key& key, Due& due, const SharedBackend& bac
         batch.push_back({stored, std::exchange(blobs_[stored.blob], std::nullopt)});
     due.output.is_busy = true;
     ++writing_;
+    using Written = std::pair<std::size_t, Result<>>; // how many, and what stopped the rest
     threads_->run(
-        [backend, to = target_of(*due.offer, key.second, locate_), batch = std::move(batch)] mutable {
-            std::pair<std::size_t, Result<>> done;
+        [backend, to = target_of(*due.offer, key.second, locate_),
+         batch = std::move(batch)] mutable -> Result<Written> {
+            Written done;
             auto& [count, result] = done;
             while (count < batch.size() && (result = write_report(*backend, to, batch[count], batch[0].stored.serial)))
                 ++count;
             return done;
         },
-        [this, key, &due, &unwritten](const std::pair<std::size_t, Result<>>& done) {
+        [this, key, &due, &unwritten](const Result<Written>& tried) {
+            const auto done = tried ? *tried : Written(0, std::unexpected(tried.error()));
             --writing_;
             due.output.end(done.second);
             Words spent;
