@@ -213,7 +213,8 @@ void RunningStep::announce_stop(StopCause cause, bool by_user) {
     record_.cancelled_by_user = by_user;
     const auto& job = launch_->job;
     if (record_.id == StepId::Batch)
-        complain(0, dialects::setting_of(job.spec).stop_notice(job, cause, os::now() - record_.started));
+        complain(0, dialects::setting_of(job.spec).stop_notice(
+                        job, cause, began_at_ - record_.started + std::chrono::floor<Duration>(os::tick() - began_)));
     else if (job.spec.dialect == Dialect::Slurm) complain(0, slurm::stop_notice(job, record_.id, cause, os::now()));
 }
 
@@ -252,7 +253,13 @@ Step RunningStep::finish() {
         }
     }
     tell_(protocol::StepEnded{});
-    record_.ended = os::now();
+    const auto now = os::now();
+    record_.ended = now;
+    // The clock may have been set meanwhile, or the machine have slept. The script's start is the job's, a moment
+    // earlier.
+    if (const auto started = now - std::chrono::floor<Duration>(os::tick() - began_);
+        std::chrono::abs(started - began_at_) >= Seconds(1))
+        record_.started += started - began_at_;
     record_.state = record_.exit.signal != 0 ? State::Cancelled
                     : record_.exit.code != 0 ? State::Failed
                                              : State::Completed;

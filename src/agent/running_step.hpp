@@ -112,6 +112,8 @@ private:
 
     const protocol::Launch* launch_;
     Step record_;
+    os::Tick began_ = os::tick();
+    Instant began_at_ = os::now();
     Bytes memory_in_use_;
     protocol::StartStep request_;
     protocol::StepPart part_;

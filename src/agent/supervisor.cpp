@@ -343,7 +343,12 @@ std::optional<Outcome> Supervisor::advance() {
 Outcome Supervisor::conclude() {
     if (meter_) record_(meter_->finish(reaped_cpu_time() + outsiders_.cpu_time()));
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
-    Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}), steps_.worst(), cause_, os::now(), note_};
+    Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}),
+                    steps_.worst(),
+                    cause_,
+                    booted_ + os::uptime(),
+                    note_,
+                    ClockMark{booted_, os::clock_mark().slept}};
     if (has_lost_process_ && !cause_)
         std::tie(outcome.cause, outcome.note) =
             std::pair(StopCause::OutOfMemory, "the kernel killed one of its processes for want of memory");

@@ -75,6 +75,7 @@ private:
 
     Duration earlier_jobs_cpu_time_ = os::children_cpu_time();
     os::Tick began_ = os::tick();
+    Instant booted_ = os::clock_mark().booted; // by the clock as it stood when the job began
     std::optional<os::Tick> suspended_since_;
     std::optional<Seconds> time_limit_;
     std::optional<Warning> warning_;

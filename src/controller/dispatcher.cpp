@@ -22,6 +22,22 @@ Result<> Dispatcher::resume() {
     return {};
 }
 
+void Dispatcher::follow_clock(const ClockMark& clock, Instant now) {
+    clock_ = clock;
+    auto& ledger = jobs_->ledger();
+    for (const auto* placed : jobs_->queue().placed()) {
+        if (Job bare{.clock = placed->clock}; placed->placement.boot != boot_ || !stint::follow_clock(bare, clock))
+            continue;
+        auto job = *placed;
+        const auto shift = stint::follow_clock(job, clock).value_or(Duration{});
+        for (auto& step : ledger.or_spoil(ledger.steps(job))) {
+            step.started += shift;
+            if (!step.ended) ledger.save_step(job, step);
+        }
+        jobs_->store(std::move(job), now);
+    }
+}
+
 void Dispatcher::record(Job job, Instant now) {
     spool_->touch(job.inheritance);
     if (job.state == State::Requeued) {
@@ -57,6 +73,7 @@ bool Dispatcher::place(const Job& waiting, engines::Engine& engine, engines::Pla
     } else if (placed->spec.is_batch()) {
         jobs_->ledger().save_step(*placed, script_step(*placed));
     }
+    if (!placed->is_sent()) placed->clock = clock_;
     engine.take(*placed);
     jobs_->store(std::move(*placed), now);
     return true;

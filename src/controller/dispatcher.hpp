@@ -24,6 +24,8 @@ public:
 
     Result<protocol::Workers> stop_workers(const protocol::StopWorkers& request, const Target& target, Instant now);
 
+    // At the start of a turn: keeps the times of this machine's running jobs true if its clock has been set.
+    void follow_clock(const ClockMark& clock, Instant now);
     void take_reports(Instant now);
     // Offers each engine the jobs that could start or be queued.
     void schedule(Instant now);
@@ -67,6 +69,8 @@ private:
     Engines* engines_;
     Spool* spool_;
     const ConfigFile* config_;
+    std::optional<ClockMark> clock_;
+    std::string boot_ = os::boot_id();
     std::vector<engines::Report> reports_; // not yet in the ledger
 
     // What the engines are told after the commit.

@@ -117,6 +117,7 @@ void Server::turn() {
         jobs_.review_all();
     }
     const auto now = os::now();
+    dispatcher_.follow_clock(os::clock_mark(), now);
     job_requests_.take(now);
     dispatcher_.take_reports(now);
     for (auto& client : clients_) {

@@ -92,6 +92,12 @@ struct ArrayShape {
     std::uint32_t throttle = 0; // most tasks at once; zero is no limit
 };
 
+// Tells how the clock stood to the machine's own time. `booted` moves only when the clock is set.
+struct ClockMark {
+    Instant booted;
+    Duration slept{}; // since then
+};
+
 // How a run ended.
 struct Outcome {
     ExitStatus exit;
@@ -99,6 +105,7 @@ struct Outcome {
     std::optional<StopCause> cause;
     Instant ended;
     std::string note;
+    std::optional<ClockMark> clock; // as `ended` is reckoned, and with the sleep until then
 };
 
 // A run elsewhere has ended, and its files are still on their way.
@@ -135,8 +142,9 @@ struct Job {
     std::optional<Lease> lease;
     std::optional<Cost> cost; // of this run, so far; filled in for a query, and absent where no price is known
     std::optional<Completion> completion;
-    std::string web_page;       // the service's own; filled in for a query
-    bool stops_as_done = false; // it is being cancelled, and is to count as completed
+    std::string web_page;           // the service's own; filled in for a query
+    bool stops_as_done = false;     // it is being cancelled, and is to count as completed
+    std::optional<ClockMark> clock; // as its times are reckoned, while it runs on this machine
 
     [[nodiscard]] bool held() const { return hold != Reason::None; }
     [[nodiscard]] bool is_sent() const { return !handover.name.empty(); }

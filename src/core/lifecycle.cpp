@@ -11,6 +11,9 @@ std::unexpected<Error> not_pending() { return fail(Fault::NotPending, "the job i
 
 bool is_ending(const Job& job) { return is_finished(job.state) || job.state == State::Completing; }
 
+// Two readings of the clocks are never made at quite the same moment.
+Duration beyond_jitter(Duration change) { return std::chrono::abs(change) < Seconds(1) ? Duration{} : change; }
+
 void end_suspension(Job& job, Instant now) {
     if (job.suspended_since) job.suspended_for += std::max(Duration{}, now - *job.suspended_since);
     job.suspended_since.reset();
@@ -157,7 +160,9 @@ Result<> on(Job& job, const event::Start& start, Instant now) {
     if (job.state != State::Pending) return not_pending();
     job.state = State::Running;
     job.reason = Reason::None;
-    job.eligible = job.eligible.value_or(now);
+    // The clock may have been set back while it waited.
+    job.submitted = std::min(job.submitted, now);
+    job.eligible = std::min(job.eligible.value_or(now), now);
     job.started = now;
     job.placement = start.placement;
     if (job.is_sent()) { // a worker may have judged them
@@ -204,7 +209,12 @@ Result<> on(Job& job, const event::End& end, Instant) {
     if (!is_active(job.state)) return already_finished();
     if (std::exchange(job.completion, std::nullopt)) job.note.clear();
     job.reason = Reason::None;
-    job.ended = std::max(end.outcome.ended, job.started.value_or(job.submitted));
+    auto ended = end.outcome.ended;
+    if (const auto clock = std::exchange(job.clock, std::nullopt); clock && end.outcome.clock) {
+        ended += beyond_jitter(clock->booted - end.outcome.clock->booted);
+        if (!job.suspended_since) job.suspended_for += beyond_jitter(end.outcome.clock->slept - clock->slept);
+    }
+    job.ended = std::max(ended, job.started.value_or(job.submitted));
     end_suspension(job, *job.ended);
     job.state = final_state(job, end.outcome);
     job.exit = end.outcome.exit;
@@ -285,6 +295,20 @@ Result<Job> advance(Job job, const Event& event, Instant now) {
         return fail(Fault::Refused, "A job that was submitted by other means can only be cancelled");
     TRY(std::visit([&](const auto& happened) { return on(job, happened, now); }, event));
     return job;
+}
+
+std::optional<Duration> follow_clock(Job& job, const ClockMark& clock) {
+    if (!job.clock) return std::nullopt;
+    const auto step = beyond_jitter(clock.booted - job.clock->booted);
+    const auto slept = beyond_jitter(clock.slept - job.clock->slept);
+    if (step == Duration{} && slept == Duration{}) return std::nullopt;
+    job.clock = {job.clock->booted + step, job.clock->slept + slept};
+    job.submitted += step;
+    for (auto* time : {&job.eligible, &job.started, &job.suspended_since}) {
+        if (*time) **time += step;
+    }
+    if (!job.suspended_since) job.suspended_for += slept;
+    return step;
 }
 
 Reason obstacle(const Job& job, Instant now) {

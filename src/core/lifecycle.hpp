@@ -101,6 +101,10 @@ using Event = std::variant<event::Hold, event::Release, event::Cancel, event::Su
 
 Result<Job> advance(Job job, const Event& event, Instant now);
 
+// Reckons a running job's times by the clock as it now stands, and counts the machine's sleep as a suspension. So its
+// run time is unchanged by either. Gives how far the clock was set; absent if nothing has changed.
+std::optional<Duration> follow_clock(Job& job, const ClockMark& clock);
+
 // What keeps a pending job from asking for resources; None when nothing does.
 Reason obstacle(const Job& job, Instant now);
 

@@ -15,6 +15,17 @@
 
 namespace stint::os {
 
+Duration uptime() {
+    timespec time{};
+    clock_gettime(CLOCK_BOOTTIME, &time);
+    return Seconds(time.tv_sec) + std::chrono::floor<Duration>(std::chrono::nanoseconds(time.tv_nsec));
+}
+
+ClockMark clock_mark() {
+    const auto up = uptime();
+    return {now() - up, up - std::chrono::floor<Duration>(tick().time_since_epoch())};
+}
+
 std::string local_time_text(Instant instant, const char* pattern) {
     const std::time_t seconds = epoch_seconds(instant);
     std::tm parts{};

@@ -3,6 +3,7 @@
 
 #include "core/environment.hpp"
 #include "core/error.hpp"
+#include "core/job.hpp"
 #include "core/units.hpp"
 
 namespace stint::os {
@@ -28,6 +29,10 @@ inline Instant now() {
     const auto* const simulated = SimulatedClock::in_use();
     return simulated != nullptr ? simulated->now : std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
+
+// As `tick`, but it goes on while the machine sleeps.
+Duration uptime();
+ClockMark clock_mark();
 
 // `pattern` is strftime's. The zone comes from localtime_r, which honours TZ and loads in microseconds.
 std::string local_time_text(Instant instant, const char* pattern);

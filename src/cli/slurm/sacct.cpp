@@ -1,6 +1,7 @@
 #include "cli/slurm/json_output.hpp"
 #include "cli/slurm/shared.hpp"
 #include "core/host_list.hpp"
+#include "core/limits.hpp"
 #include "dialects/slurm/account_fields.hpp"
 #include "dialects/slurm/layout.hpp"
 #include "dialects/slurm/times.hpp"
@@ -158,6 +159,8 @@ Result<> select_window(AccountSelection& selection, const Arguments& arguments, 
         return fail(Fault::Input, fmt("Start time ({}) is after end time ({}).", slurm::instant_text(start, ""),
                                       slurm::instant_text(end.value_or(now), "")));
     }
+    // A job may lie in the future, if the clock has been set back since.
+    if (!end && !selection.states) selection.to = now + limits::longest_time;
     return {};
 }
 
