@@ -11,7 +11,8 @@ namespace stint::controller {
 //
 // A lock keeps out other processes. It is not enough against other hosts: NFS may keep locks local,
 // and jobs run on after their controller. So the link `holder` also names the host, until that host
-// has no job left running. Being a link, it can be written on a full disk.
+// has no job left running. Being a link, it can be written on a full disk. `holder.identity` lets that host know itself
+// again under a new name.
 class StateLock {
 public:
     // Absent if another controller on this host is serving already.

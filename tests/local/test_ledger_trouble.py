@@ -113,6 +113,24 @@ def test_a_host_holds_the_ledger_until_its_jobs_have_ended(site):
     assert not holder.is_symlink()
 
 
+@pytest.mark.parametrize(("boot", "machine", "is_ours"), [(1, 1, True), (1, 0, True), (0, 0, False)])
+def test_a_renamed_machine_keeps_its_ledger(site, boot, machine, is_ours):
+    site.submit("--wrap", GATE)
+    site.await_file("started")
+    kill(site.controller_pid())
+    holder, identity = site.home / "holder", site.home / "holder.identity"
+    _, own_boot, own_machine = str(identity.readlink()).split()
+    holder.unlink()
+    holder.symlink_to("former")
+    identity.unlink()
+    identity.symlink_to(f"former {own_boot if boot else 'other'} {own_machine if machine else 'other'}")
+    if is_ours:
+        assert (site.queue(1), holder.readlink().name) == ("RUNNING", HOST)
+    else:
+        assert_refused(site, "held by the host former")
+        holder.unlink()
+
+
 def test_a_controller_of_another_build_is_named_and_can_be_stopped(site, tmp_path):
     release = site.out("stint", "--version").split()[1]
     version = re.search(rf"{release}\+[0-9a-f]{{12}}".encode(), STINT.read_bytes())[0].decode()
