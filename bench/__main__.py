@@ -3,7 +3,7 @@ import sys
 import traceback
 from contextlib import chdir
 
-from bench import azure, dialects, energy, engines, files, measurements, mpi, usage, workers
+from bench import azure, dialects, energy, engines, files, growth, measurements, mpi, usage, workers
 from bench.measurements import QUICK, Sizes
 from bench.process import BenchError
 from bench.report import Row, table
@@ -11,6 +11,7 @@ from bench.systems import scratch
 
 BENCHMARKS = (
     measurements.BENCHMARKS
+    | growth.BENCHMARKS
     | dialects.BENCHMARKS
     | mpi.BENCHMARKS
     | azure.BENCHMARKS

@@ -45,6 +45,7 @@ class Sizes:
     region_calls: int = 1_000_000
     export_rows: int = 1_000_000
     usage_experiments: int = 200
+    growth_divisor: int = 1
 
 
 QUICK = Sizes(
@@ -72,6 +73,7 @@ QUICK = Sizes(
     region_calls=10_000,
     export_rows=10_000,
     usage_experiments=4,
+    growth_divisor=20,
 )
 
 

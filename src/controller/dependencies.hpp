@@ -15,6 +15,7 @@ public:
     Result<> admit(Job& job) const;
     // Settles the open terms that can be settled. True if any changed.
     bool settle(Job& job, Instant now) const;
+    [[nodiscard]] Dependency::Verdict judge(const Job& job, Dependency& term, Instant now) const;
     // Admits and settles a condition that is no job's.
     Result<Dependency::Verdict> follow(Dependencies& condition, Instant now) const;
     // The folded tasks whose counterpart in another array has moved on, and that must be judged singly.
@@ -28,7 +29,7 @@ private:
     Result<> admit_target(const Job& job, Dependency& term) const;
     Result<> admit_reversed(const Job& job, const Dependency& term) const;
     Result<> admit_rivals(const Job& job) const;
-    [[nodiscard]] Dependency::Verdict judge(const Job& job, Dependency& term, Instant now) const;
+
     [[nodiscard]] Dependency::Verdict judge_count(Dependency& term) const;
     [[nodiscard]] Dependency::Verdict judge_rival(const Dependency& term) const;
     [[nodiscard]] bool has_exit_code(const Dependency& term, std::optional<TaskIndex> task) const;

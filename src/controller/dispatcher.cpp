@@ -4,12 +4,6 @@
 #include "controller/budget.hpp"
 
 namespace stint::controller {
-namespace {
-
-// How many waiting jobs a pass looks past for one that fits, so that a long queue stays cheap.
-constexpr int backfill_depth = 1000;
-
-} // namespace
 
 Result<> Dispatcher::resume() {
     TRY(jobs_->load());
@@ -85,17 +79,42 @@ bool Dispatcher::place_ready_jobs(const EngineKey& key, engines::Engine& engine,
     if (ready.empty()) return false;
     const auto planner = engine.plan(queue.placed(), now);
     bool any = false;
-    int passed_over = 0;
-    for (auto next = ready.begin(); next != ready.end() && !planner->is_full() && passed_over < backfill_depth;) {
+    for (auto next = ready.begin(); next != ready.end() && !planner->is_full();) {
         const auto rank = *next;
         const auto& waiting = *queue.find(rank.id);
-        const bool throttled = queue.is_throttled(waiting);
-        if (!throttled && place(waiting, engine, *planner, now)) {
+        const bool is_placed = !queue.is_throttled(waiting) && place(waiting, engine, *planner, now);
+        any = any || is_placed;
+        if (planner->spare_cpus()) return backfill(rank, engine, *planner, now) || any;
+        next = is_placed ? ready.lower_bound(rank) : ready.upper_bound(rank);
+    }
+    return any;
+}
+
+// Tries the jobs behind the waiting one in their order, but of each shape only until one cannot start. So a pass costs
+// as much as there are shapes that have the CPUs, however long the queue.
+bool Dispatcher::backfill(Queue::Rank waiting, engines::Engine& engine, engines::Planner& planner, Instant now) {
+    const auto& queue = jobs_->queue();
+    const auto& shapes = queue.ready_by_shape();
+    std::map<Queue::Rank, Queue::Shape> firsts;
+    const auto add_first = [&](Queue::Shape shape, Queue::Rank from, bool may_be_it) {
+        const auto alike = shapes.find(shape);
+        if (alike == shapes.end()) return;
+        const auto first = may_be_it ? alike->second.lower_bound(from) : alike->second.upper_bound(from);
+        if (first != alike->second.end()) firsts.emplace(*first, shape);
+    };
+    const auto spare = planner.spare_cpus();
+    for (auto alike = shapes.begin(); alike != shapes.end() && alike->first.cpus <= spare; ++alike)
+        add_first(alike->first, waiting, false);
+    bool any = false;
+    while (!firsts.empty() && !planner.is_full()) {
+        const auto [rank, shape] = *firsts.begin();
+        firsts.erase(firsts.begin());
+        const auto* const job = queue.ready({}).contains(rank) ? queue.find(rank.id) : nullptr;
+        if (job == nullptr || queue.is_throttled(*job)) {
+            add_first(shape, rank, false);
+        } else if (place(*job, engine, planner, now)) {
             any = true;
-            next = ready.lower_bound(rank);
-        } else {
-            passed_over += throttled ? 0 : 1;
-            next = ready.upper_bound(rank);
+            add_first(shape, rank, true);
         }
     }
     return any;

@@ -64,6 +64,7 @@ private:
     // False if it has to wait.
     bool place(const Job& waiting, engines::Engine& engine, engines::Planner& planner, Instant now);
     bool place_ready_jobs(const EngineKey& key, engines::Engine& engine, Instant now);
+    bool backfill(Queue::Rank waiting, engines::Engine& engine, engines::Planner& planner, Instant now);
 
     JobTable* jobs_;
     Engines* engines_;

@@ -52,15 +52,14 @@ void JobTable::review_unsent(const std::string& workspace) {
 }
 
 void JobTable::review_dependents_ahead(const Job& job) {
-    const auto add = [&](JobId awaited, const auto& test) {
-        for (const auto id : queue_.dependents(awaited)) {
+    const auto add = [&](const std::vector<JobId>& ids) {
+        for (const auto id : ids) {
             const auto& waiting = *queue_.find(id);
-            if (!waiting.is_sent() && key_of(waiting.spec) == key_of(job.spec) && test(waiting)) ahead_.insert(id);
+            if (!waiting.is_sent() && key_of(waiting.spec) == key_of(job.spec)) ahead_.insert(id);
         }
     };
-    add(job.array_id, [](const Job&) { return true; });
-    // Singletons are filed under no job's id.
-    add(JobId{}, [&](const Job& waiting) { return waiting.spec.name == job.spec.name; });
+    add(queue_.dependents(job.array_id));
+    add(queue_.next_singletons(job.spec.name, JobId{std::to_underlying(job.array_id) + 1}));
 }
 
 void JobTable::put(Job job) {
@@ -152,10 +151,20 @@ void JobTable::wake_rivals(JobId id, Instant now) {
 }
 
 void JobTable::wake_dependents(const Job& job, Instant now) {
-    if (job.id != job.array_id) {
-        for (const auto id : queue_.dependents(job.id)) to_review_.insert(id);
+    const auto judge = [&](const Job& waiting, Dependency term) { return resolver().judge(waiting, term, now); };
+    const auto is_settled = [&](JobId id) {
+        if (!queue_.settle_terms(id, job, judge)) return false;
+        if (const auto& waiting = *queue_.find(id); !waiting.is_sent() && !waiting.spec.backend().is_local)
+            ahead_.insert(id);
+        return true;
+    };
+    for (const auto id : job.id != job.array_id ? queue_.dependents(job.id) : std::vector<JobId>{}) {
+        if (!is_settled(id)) to_review_.insert(id);
     }
-    for (const auto id : queue_.dependents(job.array_id)) {
+    const bool is_one_task = job.task && queue_.family(job.array_id) != nullptr;
+    for (const auto id :
+         is_one_task ? queue_.dependents_of_task(job.array_id, *job.task) : queue_.dependents(job.array_id)) {
+        if (queue_.find(id) == nullptr || is_settled(id)) continue;
         const auto& waiting = *queue_.find(id);
         const auto is_paired = [&](const Dependency& term) { return term.pairs_tasks() && term.job == job.array_id; };
         // One task frees only its counterpart. Reviewing the whole record each time would be quadratic.
@@ -177,10 +186,7 @@ void JobTable::wake_dependents(const Job& job, Instant now) {
 void JobTable::wake_namesakes(const std::string& name) {
     const auto first = queue_.first_named(name);
     if (!first) return;
-    // Singletons are filed under no job's id.
-    for (const auto id : queue_.dependents(JobId{})) {
-        if (queue_.find(id)->array_id == *first) to_review_.insert(id);
-    }
+    std::ranges::copy(queue_.next_singletons(name, *first), std::inserter(to_review_, to_review_.end()));
 }
 
 Job JobTable::split(JobId id, const TaskSet& tasks) {

@@ -1,6 +1,8 @@
 #include "controller/queue.hpp"
 
+#include "core/fingerprint.hpp"
 #include "core/lifecycle.hpp"
+#include "core/limits.hpp"
 #include "protocol/codec.hpp"
 
 #include <limits>
@@ -8,7 +10,31 @@
 namespace stint::controller {
 namespace {
 
-constexpr std::size_t most_unpacked = 1100; // more than one pass of backfilling looks at
+constexpr std::size_t most_unpacked = 1000;
+// With no more open terms than this, a job is reviewed and stored whole at each change.
+constexpr std::size_t short_list = 32;
+
+template <class Set> void mark(Set& set, const typename Set::value_type& entry, bool present) {
+    if (present) set.insert(entry);
+    else set.erase(entry);
+}
+
+Queue::Shape shape_of(const JobSpec& spec) {
+    Job bare;
+    bare.spec.resources = spec.resources;
+    bare.spec.time_limit = spec.time_limit;
+    bare.spec.required_nodes = spec.required_nodes;
+    bare.spec.excluded_nodes = spec.excluded_nodes;
+    // A rehearsal's nodes may share CPUs.
+    const auto each = spec.resources.nodes > 1 ? spec.resources.on_each_node() : spec.resources;
+    return {spec.rehearsal ? 0 : each.cpu_count(), fingerprint(protocol::encode(bare))};
+}
+
+// Its verdict follows from how the one job, task or whole array that it names has ended.
+bool is_plain(const Dependency& term) {
+    using enum Dependency::Kind;
+    return (term.kind == Ended || term.kind == Succeeded || term.kind == Failed) && !term.count && !term.pairs_tasks();
+}
 
 std::vector<JobId> filed_under(const std::set<std::pair<JobId, JobId>>& index, JobId id) {
     std::vector<JobId> ids;
@@ -34,36 +60,99 @@ Queue::Rank Queue::rank(const Job& job) {
     return {job.spec.nice, job.array_id, job.task.value_or(std::numeric_limits<TaskIndex>::max()), job.id};
 }
 
-void Queue::index(const Job& job, bool present) {
-    const auto mark = [present]<class Set>(Set& set, const Set::value_type& entry) {
-        if (present) set.insert(entry);
-        else set.erase(entry);
+std::optional<Queue::LongList> Queue::long_list_of(const Dependencies& dependencies) {
+    using enum Dependencies::Operation;
+    const auto& [terms, any, cancels, formula] = dependencies;
+    const auto has = [&](auto operation) { return std::ranges::contains(formula, operation); };
+    if (terms.size() <= short_list || has(Not) || (has(And) && has(Or))) return std::nullopt;
+    const bool needs_one = formula.empty() ? any : has(Or);
+    LongList list{needs_one ? Dependency::Verdict::Impossible : Dependency::Verdict::Met};
+    for (std::size_t place = 0; place < terms.size(); ++place) {
+        const auto& term = terms[place];
+        if (!is_open(term)) continue;
+        if (!is_plain(term) &&
+            (term.kind != Dependency::Kind::Started || term.count || term.paired || term.delay != Seconds{}))
+            return std::nullopt;
+        list.open.emplace(term.job, term.task, place);
+    }
+    return list;
+}
+
+void Queue::index_waiting(const Job& job, bool present) {
+    if (job.reason == Reason::None && !job.is_sent()) {
+        mark(ready_[key_of(job.spec)], rank(job), present);
+        if (key_of(job.spec) == EngineKey{}) {
+            const auto alike = ready_by_shape_.try_emplace(shape_of(job.spec)).first;
+            mark(alike->second, rank(job), present);
+            if (alike->second.empty()) ready_by_shape_.erase(alike);
+        }
+    }
+    if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id}, present);
+    if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
+        mark(alarms_, {*last_chance, job.id}, present);
+    for (const auto& term : job.spec.dependencies.terms) {
+        // `settle_terms` closes terms, and leaves them filed.
+        if ((present && !is_open(term)) || term.kind == Dependency::Kind::Promised) continue;
+        if (term.kind == Dependency::Kind::Singleton) {
+            mark(singletons_, {job.spec.name, job.array_id, job.id}, present);
+            continue;
+        }
+        mark(dependents_, {term.job, job.id}, present);
+        if (term.task || !is_plain(term))
+            mark(task_dependents_, {term.job, term.pairs_tasks() && term.whole_array ? job.task : term.task, job.id},
+                 present);
+        if (term.count) mark(counting_, {term.job, job.id}, present);
+        if (term.due) mark(alarms_, {*term.due, job.id}, present);
+    }
+    long_lists_.erase(job.id);
+    if (auto list = present ? long_list_of(job.spec.dependencies) : std::nullopt)
+        long_lists_[job.id] = std::move(*list);
+}
+
+bool Queue::settle_terms(JobId waiting, const Job& changed,
+                         const std::function<Dependency::Verdict(const Job&, Dependency)>& judge) {
+    const auto found = long_lists_.find(waiting);
+    if (found == long_lists_.end()) return false;
+    auto& [undecisive, open] = found->second;
+    auto& job = *jobs_.at(waiting).job;
+    const auto settle = [&](JobId id, std::optional<TaskIndex> first_task, std::optional<TaskIndex> last_task) {
+        for (auto entry = open.lower_bound({id, first_task, 0});
+             entry != open.end() && std::get<0>(*entry) == id && std::get<1>(*entry) <= last_task;) {
+            auto& term = job.spec.dependencies.terms[std::get<2>(*entry)];
+            const auto verdict = judge(job, term);
+            if (verdict == Dependency::Verdict::Waiting) {
+                ++entry;
+                continue;
+            }
+            if (verdict != undecisive || open.size() <= short_list) return false;
+            term.verdict = verdict;
+            entry = open.erase(entry);
+        }
+        return true;
     };
+    if (!changed.task)
+        return settle(changed.id, {}, limits::array_size) && settle(changed.array_id, {}, limits::array_size);
+    return settle(changed.id, {}, {}) && settle(changed.array_id, {}, {}) &&
+           settle(changed.array_id, changed.task, changed.task);
+}
+
+void Queue::index(const Job& job, bool present) {
     const auto count = [&](std::uint32_t& sum) { sum = present ? sum + job.job_count() : sum - job.job_count(); };
     auto& family = families_[job.array_id];
     family.is_array = job.array.has_value();
-    mark(family.members, job.id);
-    if (job.is_foreign()) mark(foreign_, job.id);
-    else mark(names_, {job.spec.name, job.array_id, job.id});
-    if (job.is_sent()) mark(sent_, {job.handover.name, job.folded.empty(), job.id});
+    mark(family.members, job.id, present);
+    if (job.is_foreign()) mark(foreign_, job.id, present);
+    else mark(names_, {job.spec.name, job.array_id, job.id}, present);
+    if (job.is_sent()) mark(sent_, {job.handover.name, job.folded.empty(), job.id}, present);
     if (!job.is_foreign() && (job.is_queued() || is_active(job.state)))
-        mark(busy_names_, {job.spec.name, job.array_id, job.id});
+        mark(busy_names_, {job.spec.name, job.array_id, job.id}, present);
     if (is_active(job.state)) {
-        if (!job.is_sent()) mark(placed_, job.id);
+        if (!job.is_sent()) mark(placed_, job.id, present);
         count(family.active);
         if (job.state == State::Suspended) count(family.suspended);
     } else {
         count(job.held() ? family.held : family.pending);
-        if (job.reason == Reason::None && !job.is_sent()) mark(ready_[key_of(job.spec)], rank(job));
-        if (job.reason == Reason::BeginTime && job.spec.begin) mark(alarms_, {*job.spec.begin, job.id});
-        if (const auto last_chance = latest_start(job); last_chance && job.reason == Reason::None)
-            mark(alarms_, {*last_chance, job.id});
-        for (const auto& term : job.spec.dependencies.terms) {
-            if (!is_open(term) || term.kind == Dependency::Kind::Promised) continue;
-            mark(dependents_, {term.job, job.id});
-            if (term.count) mark(counting_, {term.job, job.id});
-            if (term.due) mark(alarms_, {*term.due, job.id});
-        }
+        index_waiting(job, present);
     }
 }
 
@@ -80,7 +169,9 @@ void Queue::put(Job job) {
         if (family.members.empty()) families_.erase(job.array_id);
         return;
     }
-    if (job.state == State::Pending && !job.array && job.spec.backend().is_local) packable_.insert(id);
+    if (job.state == State::Pending && !job.array && job.spec.backend().is_local &&
+        job.spec.dependencies.terms.size() <= short_list)
+        packable_.insert(id);
     auto& stored = jobs_[id].job;
     if (stored) *stored = std::move(job);
     else stored = std::make_unique<Job>(std::move(job));
@@ -189,6 +280,26 @@ bool Queue::is_throttled(const Job& job) const {
 }
 
 std::vector<JobId> Queue::dependents(JobId id) const { return filed_under(dependents_, id); }
+
+std::vector<JobId> Queue::dependents_of_task(JobId array_id, TaskIndex task) const {
+    std::vector<JobId> ids;
+    for (const auto key : {std::optional<TaskIndex>(), std::optional(task)}) {
+        for (auto entry = task_dependents_.lower_bound({array_id, key, JobId{}});
+             entry != task_dependents_.end() && std::get<0>(*entry) == array_id && std::get<1>(*entry) == key; ++entry)
+            ids.push_back(std::get<2>(*entry));
+    }
+    return ids;
+}
+
+std::vector<JobId> Queue::next_singletons(const std::string& name, JobId array_id) const {
+    std::vector<JobId> ids;
+    const auto first = singletons_.lower_bound({name, array_id, JobId{}});
+    for (auto entry = first;
+         entry != singletons_.end() && std::get<0>(*entry) == name && std::get<1>(*entry) == std::get<1>(*first);
+         ++entry)
+        ids.push_back(std::get<2>(*entry));
+    return ids;
+}
 
 std::vector<JobId> Queue::counting(JobId id) const { return filed_under(counting_, id); }
 

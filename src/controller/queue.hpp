@@ -25,6 +25,13 @@ public:
         JobId id{};
         auto operator<=>(const Rank&) const = default;
     };
+    // Jobs that ask this machine for the same can start, or not, alike.
+    struct Shape {
+        std::uint32_t cpus = 0; // on each node
+        std::uint64_t rest = 0; // a hash
+        auto operator<=>(const Shape&) const = default;
+    };
+
     // Of finished tasks.
     struct Tally {
         std::uint32_t all = 0;
@@ -76,11 +83,21 @@ public:
     [[nodiscard]] std::vector<JobId> namesakes_before(const Job& job) const;
     // The pending jobs that wait only for that engine to take them.
     [[nodiscard]] const std::set<Rank>& ready(const EngineKey& engine) const { return ready_[engine]; }
+    // Those of this machine again.
+    [[nodiscard]] const std::map<Shape, std::set<Rank>>& ready_by_shape() const { return ready_by_shape_; }
     [[nodiscard]] bool is_throttled(const Job& job) const;
     // The jobs with an open dependency on this id.
     [[nodiscard]] std::vector<JobId> dependents(JobId id) const;
+    // Those of them that a change of this one task can concern, while its array is unfinished.
+    [[nodiscard]] std::vector<JobId> dependents_of_task(JobId array_id, TaskIndex task) const;
     // Those of them that count its tasks.
     [[nodiscard]] std::vector<JobId> counting(JobId id) const;
+    // The singletons of the first submission of that name, from `array_id` on, that has any.
+    [[nodiscard]] std::vector<JobId> next_singletons(const std::string& name, JobId array_id) const;
+    // For a job that still waits for many others: judges only its terms that name the changed job, and in place. The
+    // ledger can do without such verdicts, as they are reached again on loading. False if it needs a whole review.
+    bool settle_terms(JobId waiting, const Job& changed,
+                      const std::function<Dependency::Verdict(const Job&, Dependency)>& judge);
     // The oldest submission that has an unfinished job of this name.
     [[nodiscard]] std::optional<JobId> first_named(const std::string& name) const;
     // The next time at which a pending job's standing changes by the clock alone.
@@ -94,6 +111,14 @@ private:
         Reason reason = Reason::None;
     };
 
+    // A long list of dependencies that needs all its terms, or any.
+    struct LongList {
+        Dependency::Verdict undecisive{};
+        std::set<std::tuple<JobId, std::optional<TaskIndex>, std::size_t>> open; // with their places
+    };
+    static std::optional<LongList> long_list_of(const Dependencies& dependencies);
+
+    void index_waiting(const Job& job, bool present);
     [[nodiscard]] const Job& at(JobId id) const { return unpack(id, jobs_.at(id)); }
     const Job& unpack(JobId id, Entry& entry) const;
     void index(const Job& job, bool present);
@@ -109,6 +134,10 @@ private:
     std::set<std::tuple<std::string_view, JobId, JobId>> busy_names_;
     std::set<std::pair<JobId, JobId>> dependents_;
     std::set<std::pair<JobId, JobId>> counting_;
+    std::set<std::tuple<JobId, std::optional<TaskIndex>, JobId>> task_dependents_; // with no task, of every one
+    std::set<std::tuple<std::string, JobId, JobId>> singletons_;
+    std::map<JobId, LongList> long_lists_;
+    std::map<Shape, std::set<Rank>> ready_by_shape_;
     std::set<std::tuple<std::string, JobId, JobId>> names_;
     std::set<std::pair<Instant, JobId>> alarms_;
 };

@@ -32,6 +32,9 @@ public:
     virtual Decision decide(const Job& job) = 0;
     // No further job could start.
     [[nodiscard]] virtual bool is_full() const = 0;
+    // Present once a job waits with a reservation: the most CPUs that a node has left. Of later jobs that ask for the
+    // same, none can then start unless the first can.
+    [[nodiscard]] virtual std::optional<std::size_t> spare_cpus() const { return std::nullopt; }
     // When the running jobs will have made room, at the latest; absent if one has no time limit.
     [[nodiscard]] virtual std::optional<Instant> room_at(const JobSpec& spec) const = 0;
 };

@@ -43,10 +43,13 @@ Result<> Ledger::commit() {
     }
     if (database_.in_transaction()) (void)database_.run("ROLLBACK");
 
+    last_standing_.reset();
     return std::exchange(health_, {});
 }
 
 void Ledger::save(const Job& job) {
+    if (last_standing_ && (last_standing_->first == job.id || last_standing_->first == job.array_id))
+        last_standing_.reset();
     write("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
           {key(job.id), key(job.array_id), task_key(job), job.spec.name, key(job.state), key(job.submitted),
            key(job.started), key(job.ended), Blob{protocol::encode(job)}});
@@ -151,6 +154,7 @@ Result<Ledger::Standing> Ledger::standing(JobId id, std::optional<TaskIndex> tas
         }
         return standing;
     }
+    if (last_standing_ && last_standing_->first == id) return last_standing_->second;
     TRY(database_.run(
         "SELECT count(*), min(state != ?2), min(ended IS NOT NULL), min(state = ?3), max(coalesce(started, ended)), "
         "count(started) FROM jobs WHERE id = ?1 OR array_id = ?1",
@@ -163,6 +167,7 @@ Result<Ledger::Standing> Ledger::standing(JobId id, std::optional<TaskIndex> tas
                         row.number(5) != 0};
             return {};
         }));
+    last_standing_ = {id, standing};
     return standing;
 }
 

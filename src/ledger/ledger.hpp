@@ -90,6 +90,8 @@ private:
 
     Database database_;
     Result<> health_;
+    // When an array ends, all that wait for it ask this in turn, and it takes reading every task.
+    std::optional<std::pair<JobId, Standing>> last_standing_;
 };
 
 } // namespace stint::ledger

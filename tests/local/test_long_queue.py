@@ -1,6 +1,7 @@
 """A long queue is kept encoded and listed in parts, and must behave as a short one does."""
 
-from harness import GATE, wait_for
+import pytest
+from harness import GATE, kill, wait_for
 
 COUNT = 1400
 
@@ -21,3 +22,38 @@ def test_a_long_queue_is_listed_whole_and_runs_to_its_end(site):
     (site.work / "go").touch()
     wait_for(lambda: not site.out("squeue", "-h"), 120)
     assert sorted(map(int, (site.work / "ran").read_text().split())) == list(range(1, COUNT))
+
+
+def submit_many(site, count, options):
+    line = f"for i in $(seq {count}); do sbatch --parsable -o /dev/null {options}; done"
+    return site.out("bash", "-c", line, timeout=240).split()
+
+
+@pytest.mark.parametrize("blocked", ["-c2", "--mem=4G"])
+def test_a_short_job_is_backfilled_from_behind_any_number(site, blocked):
+    site.submit("-t", 60, "--wrap", GATE)
+    submit_many(site, COUNT, f"{blocked} --wrap true")
+    assert site.play("-t", 1, "--wrap", "echo passed") == "passed\n"
+    assert site.queue(2) == "PENDING"
+
+
+def test_a_long_list_of_dependencies_is_followed_job_by_job(site):
+    jobs = submit_many(site, 50, "--hold --wrap true")
+    array = site.submit("--hold", "-a", "1-50", "--wrap", "true")
+    tasks = [f"{array}_{task}" for task in range(1, 51)]
+    every = site.submit("-d", ":".join(["afterok", *jobs]), "--wrap", "true")
+    every_task = site.submit("-d", ":".join(["afterany", *tasks]), "--wrap", "true")
+    one = site.submit("-d", "?".join(f"afternotok:{job}" for job in jobs), "--wrap", "true")
+
+    site.run("scontrol", "release", ",".join(jobs[:5] + tasks[:5]))
+    wait_for(lambda: [site.queue(job, "%E").count("(unfulfilled)") for job in (every, every_task, one)] == [45] * 3)
+    kill(site.controller_pid())
+    assert [site.queue(job, "%E").count("(unfulfilled)") for job in (every, every_task, one)] == [45] * 3
+
+    site.run("scancel", jobs[5])
+    assert site.queue(every, "%r") == "DependencyNeverSatisfied"
+    site.await_state(one, "COMPLETED")
+    site.run("scontrol", "release", ",".join(tasks[5:-1]))
+    wait_for(lambda: site.queue(every_task, "%E") == f"afterany:{tasks[-1]}(unfulfilled)")
+    site.run("scontrol", "release", tasks[-1])
+    site.await_state(every_task, "COMPLETED")

@@ -151,6 +151,11 @@ bool Backfill::is_full() const {
     return std::ranges::all_of(free_, [](const Free& free) { return free.cpus.empty(); });
 }
 
+std::optional<std::size_t> Backfill::spare_cpus() const {
+    if (!first_waiting_) return std::nullopt;
+    return std::ranges::max(free_, {}, [](const Free& free) { return free.cpus.size(); }).cpus.size();
+}
+
 Backfill::Room Backfill::free_at(Instant time) const {
     Room room;
     while (room.size() < machine_->nodes().size()) room.push_back(free_on(room.size(), time));

@@ -21,6 +21,7 @@ public:
     std::optional<Placement> place(const JobSpec& spec);
     Decision decide(const Job& job) override;
     [[nodiscard]] bool is_full() const override;
+    [[nodiscard]] std::optional<std::size_t> spare_cpus() const override;
     [[nodiscard]] std::optional<Instant> room_at(const JobSpec& spec) const override;
 
 private:
