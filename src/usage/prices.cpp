@@ -16,7 +16,7 @@ constexpr std::size_t file_bytes = 4U << 20U;
 // Above any machine's. It also means that the comma of 3,673 can only be a decimal one.
 constexpr double dearest = 1000;
 
-enum class Role : std::uint8_t { None, Size, Partition, Tier, Currency, Price, SpotPrice };
+enum class Role : std::uint8_t { None, Size, Partition, Tier, Currency, Unit, Term, Price, SpotPrice };
 
 // "Price (USD/h)" and "retailPrice" have the words price, usd, h and retail, price.
 Words words_of(std::string_view heading) {
@@ -33,13 +33,50 @@ bool has_word(std::string_view heading, std::string_view wanted) {
     return std::ranges::any_of(words_of(heading), [&](const auto& word) { return is_among(word, wanted); });
 }
 
+constexpr std::string_view other_units = "eur euro gbp chf cad aud jpy cny inr sek € £ ¥ cents second minute day daily "
+                                         "week month monthly year yearly core cpu gpu";
+
+// "Our cost (USD/h)" does. "Cost center" and "Discount rate" do not.
+bool names_a_price(std::string_view heading) {
+    const auto is_price = [](const auto& word) {
+        return is_among(word, "price prices cost costs rate rates hourly usd $ retailprice unitprice priceperhour");
+    };
+    const auto may_follow = [&](const auto& word) {
+        return is_price(word) || is_among(word, other_units) || parse_number<int>(word) ||
+               is_among(
+                   word,
+                   "per an a in for of h hr hour hours node vm us us$ dollars spot low priority lowpriority dedicated "
+                   "on demand ondemand payg linux list net");
+    };
+    const auto words = words_of(heading);
+    const auto first = std::ranges::find_if(words, is_price);
+    return first != words.end() && std::all_of(first, words.end(), may_follow) &&
+           !has_word(heading, "discount tax vat exchange eviction");
+}
+
+// "1 Hour", "100 Hours" or "1/Month", as Azure's price sheets have them. Its month has 730 hours.
+std::optional<double> hours_in(std::string_view unit) {
+    auto words = split_list(lowercase(unit), " /");
+    std::erase_if(words, [](const auto& word) { return is_among(word, "per usd $ node vm"); });
+    if (words.empty()) return 1;
+    const auto count = words.size() == 1 ? 1U : words.size() == 2 ? parse_number<unsigned>(words[0]).value_or(0) : 0;
+    const double hours = is_among(words.back(), "h hr hrs hour hours hourly") ? 1
+                         : is_among(words.back(), "day days daily")           ? 24
+                         : is_among(words.back(), "month months monthly")     ? 730
+                                                                              : 0;
+    return count * hours > 0 ? std::optional(count * hours) : std::nullopt;
+}
+
 Role role_of(std::string_view heading) {
     const auto name = join(words_of(heading), "");
     if (is_among(name, "size vmsize vm sku skuname armskuname instancetype machine name")) return Role::Size;
     if (is_among(name, "partition compute computename queue")) return Role::Partition;
     if (is_among(name, "tier vmtier priority vmpriority")) return Role::Tier;
     if (is_among(name, "currency currencycode")) return Role::Currency;
-    if (!has_word(heading, "price cost rate hourly usd $ retailprice unitprice priceperhour")) return Role::None;
+    if (is_among(name, "unit units unitofmeasure uom per period billingperiod billingunit priceunit pricingunit"))
+        return Role::Unit;
+    if (is_among(name, "term reservationterm")) return Role::Term;
+    if (!names_a_price(heading)) return Role::None;
     return has_word(heading, "spot low lowpriority") ? Role::SpotPrice : Role::Price;
 }
 
@@ -77,9 +114,7 @@ public:
             if (role == Role::None) continue;
             if (const auto [first, is_new] = columns_.emplace(role, column); !is_new)
                 return wrong(row, fmt("'{}' and '{}' mean the same; keep one", row.cells[first->second], heading));
-            if ((role == Role::Price || role == Role::SpotPrice) &&
-                has_word(heading, "eur euro gbp chf cad aud jpy cny inr sek € £ ¥ cents second minute day daily week "
-                                  "month monthly year yearly core cpu gpu"))
+            if ((role == Role::Price || role == Role::SpotPrice) && has_word(heading, other_units))
                 return wrong(row, fmt("the column '{}' must be in US dollars for an hour of a node", heading));
         }
         return {};
@@ -93,6 +128,8 @@ public:
         }
         if (const auto currency = cell(row, Role::Currency); !currency.empty() && !is_among(currency, "USD US$ $"))
             return wrong(row, fmt("prices must be in US dollars, not '{}'", currency));
+        if (const auto term = cell(row, Role::Term); !term.empty())
+            return wrong(row, fmt("the price is of a reservation for {}; give one for an hour", term));
         const auto tier = join(words_of(cell(row, Role::Tier)), "");
         const bool is_spot = is_among(tier, "spot lowpriority");
         if (!tier.empty() && !is_spot && !is_among(tier, "dedicated standard regular ondemand payasyougo"))
@@ -113,7 +150,10 @@ private:
     Result<> take_price(const SheetRow& row, Role role, std::optional<bool> is_spot) {
         const auto text = cell(row, role);
         if (text.empty()) return {};
-        const auto dollars = parse_dollars(text).value_or(-1);
+        const auto hours = hours_in(cell(row, Role::Unit));
+        if (!hours)
+            return wrong(row, fmt("the unit '{}' is not a number of hours, days or months", cell(row, Role::Unit)));
+        const auto dollars = parse_dollars(text).value_or(-1) / *hours;
         if (!(dollars >= 0 && dollars < dearest)) // NOLINT(readability-simplify-boolean-expr): it may be NaN
             return wrong(row, fmt("the price '{}' is not a number of US dollars from 0 to below {}", text, dearest));
         const auto partition = cell(row, Role::Partition);

@@ -34,6 +34,8 @@ def test_a_price_file_is_read_however_it_was_saved(priced):
         ),
         "VM size;Price per hour;Spot price\nStandard_F16s_v2;0,5\u00a0$;0,125 $\nStandard_HB120rs_v2;;\n",
         "partition,size,price\nF16S,,0.5\ncheap,,0.125\n,Standard_F16s_v2,9\n",
+        "partition,unitOfMeasure,price\nf16s,1 Month,365\ncheap,100 Hours,12.5\n",
+        "partition,Cost center,Discount rate,Our cost\nf16s,310,2,0.5\ncheap,310,2,0.125\n",
     ):
         assert priced(content) == {"f16s": 0.5, "cheap": 0.125, "hbv2": HBV2}, content
     assert priced("size,price\nStandard_HB120rs_v2,0\n")["hbv2"] == 0
@@ -45,6 +47,9 @@ def test_a_price_file_is_read_however_it_was_saved(priced):
         ("", "has no header that names"),
         ("Standard_F16s_v2,0.5\n", "has no header that names"),
         ("size,price\n", "has no prices"),
+        ("size,Cost center\na,310\n", "has no header that names"),
+        ("size,price,unit\na,1,1 GB\n", ":2: the unit '1 GB' is not"),
+        ("size,price,reservationTerm\na,900,1 Year\n", ":2: the price is of a reservation"),
         ("size,price\na,0,5\n", ":2: it has more cells than the header"),
         ("size,price\na,-1\n", ":2: the price '-1' is not"),
         ("size,price\na,nan\n", ":2: the price 'nan' is not"),
