@@ -27,7 +27,7 @@ std::optional<EnergyPart> part_of_gain(std::optional<EnergyPart> now, const std:
 JobMeter::JobMeter(const protocol::Launch& launch, MeterLine& spare)
     : link_(launch.meter,
             {static_cast<std::uint32_t>(launch.job.placement.cpus.size()), launch.job.placement.gpus,
-             launch.has_whole_node},
+             launch.has_whole_node, Bytes{launch.job.placement.memory.count << 20U}},
             launch.awaits_meter, spare),
       regions_folder_(launch.regions_folder),
       profile_{.host = launch.job.placement.node,
@@ -70,7 +70,7 @@ std::optional<Profile> JobMeter::sample(Duration cpu_time, Bytes memory) {
     cpu_time = std::max(cpu_time, cpu_time_); // a process that nobody waited for takes its time with it
     const auto busy = std::chrono::duration<double>(cpu_time - std::exchange(cpu_time_, cpu_time)) /
                       std::max(now - std::exchange(sampled_at_, now), Duration(1));
-    enquire({.busy_cpus = busy});
+    enquire({.busy_cpus = busy, .memory_in_use = memory});
     memory_ = memory;
     add_point(cpu_time);
     if (now < next_save_) return std::nullopt;

@@ -12,12 +12,14 @@ struct Enrol {
     std::uint32_t cpus = 1;
     Words gpus;
     bool has_whole_node = false; // so it pays for all its CPUs and GPUs, whatever it asked for
+    Bytes memory;
 };
 
 // Answered with the Account.
 struct Enquire {
     std::optional<double> busy_cpus; // lately, if that has been measured again
     bool is_last = false;            // it closes the account, and is worth the cost of reading a GPU's counter
+    std::optional<Bytes> memory_in_use;
 };
 
 using ToMeter = std::variant<Enrol, Enquire>;

@@ -26,10 +26,15 @@ std::size_t NodeAccounts::holders_of(const Source& source) const {
 
 void NodeAccounts::charge_node(Device device, double microjoules, os::Tick now) {
     std::vector<CpuUse> uses;
-    uses.reserve(holders_.size());
-    for (const auto& [number, holder] : holders_) uses.push_back(holder.use);
+    std::vector<Bytes> memories;
+    double held = 0;
+    for (const auto& [number, holder] : holders_) {
+        held += uses.emplace_back(holder.use).held;
+        memories.push_back(std::max(holder.memory_held, holder.memory_in_use));
+    }
     const auto cpus = static_cast<double>(cpus_);
-    const auto shares = split_node(uses, {cpus, cpus * found_.load->mean_at(now)});
+    const auto shares = device == Device::Ram ? split_memory(memories, memory_, held >= cpus)
+                                              : split_node(uses, {cpus, cpus * found_.load->mean_at(now)});
     for (std::size_t at = 0; auto& [number, holder] : holders_)
         holder.microjoules.at(std::to_underlying(device)) += microjoules * shares[at++];
 }
@@ -79,7 +84,7 @@ void NodeAccounts::settle_boards(const Holder& holder, os::Tick now) {
 
 NodeAccounts::Number NodeAccounts::open(const Enrol& job, os::Tick now) {
     const auto held = static_cast<double>(job.has_whole_node ? std::max<std::size_t>(job.cpus, cpus_) : job.cpus);
-    Holder holder{.use = {held, static_cast<double>(job.cpus)}};
+    Holder holder{.use = {held, static_cast<double>(job.cpus)}, .memory_held = job.memory};
     if (job.has_whole_node || !job.gpus.empty()) {
         if (!std::exchange(looked_for_gpus_, true)) discover(found_, Backends::GpuOnly);
         add_slots();
@@ -101,6 +106,7 @@ Account NodeAccounts::statement(Number number, const Enquire& enquiry, os::Tick 
     auto& holder = holders_.at(number);
     // The measurement is of the time that is being settled, so it applies first.
     if (enquiry.busy_cpus) holder.use.busy = std::clamp(*enquiry.busy_cpus, 0.0, holder.use.held);
+    holder.memory_in_use = enquiry.memory_in_use.value_or(holder.memory_in_use);
     settle_node(now);
     if (enquiry.is_last) settle_boards(holder, now);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "meter/meter_messages.hpp"
+#include "meter/processor.hpp"
 #include "meter/sensors.hpp"
 #include "meter/shares.hpp"
 #include "meter/tally.hpp"
@@ -32,6 +33,8 @@ private:
         std::array<double, 3> microjoules{}; // by device
         double gpu_microseconds = 0;
         Words notes;
+        Bytes memory_held;
+        Bytes memory_in_use;
     };
     struct Slot {
         std::vector<Tally> tallies;
@@ -48,6 +51,7 @@ private:
 
     Discovery found_;
     std::size_t cpus_; // the machine's, however few of them jobs may use
+    Bytes memory_ = installed_memory();
     bool looked_for_gpus_ = false;
     std::vector<Slot> slots_; // by source
     std::map<std::size_t, AnchoredTotal> board_totals_;

@@ -20,4 +20,13 @@ std::vector<double> split_node(std::span<const CpuUse> jobs, CpuUse node) {
     return shares;
 }
 
+std::vector<double> split_memory(std::span<const Bytes> jobs, Bytes node, bool hold_every_cpu) {
+    std::vector<double> shares;
+    double all = 0;
+    for (const auto job : jobs) all += shares.emplace_back(static_cast<double>(std::max<std::uint64_t>(job.count, 1)));
+    if (!hold_every_cpu) all = std::max(all, static_cast<double>(node.count));
+    for (auto& share : shares) share /= all;
+    return shares;
+}
+
 } // namespace stint::meter

@@ -68,7 +68,9 @@ Totals Rates::totals(Fate fate, double node_hours) const {
 }
 
 void Rates::estimate_energy(Totals& totals) const {
-    totals.joules = times(watts, totals.of_jobs().node_hours * 3600);
+    const auto hours = totals.of_jobs().node_hours;
+    if (hours == 0) return; // it never had a node, whatever one would draw
+    totals.joules = times(watts, hours * 3600);
     totals.grams = times(totals.joules.value(), grams_per_joule);
     totals.has_estimated_energy = watts.has_value();
 }

@@ -251,5 +251,12 @@ TEST(PowerModel, AnUnknownSizeFallsBackOnTheCpu) {
     EXPECT_DOUBLE_EQ(model_power({"Standard_F16s_v2", 50}, milan, 8, {}).cpu_tdp, 50);
 }
 
+TEST(MemoryShares, FollowMemory) {
+    const std::array jobs{Bytes{10}, Bytes{30}};
+    EXPECT_EQ(split_memory(jobs, Bytes{80}, false), (std::vector{0.125, 0.375}));
+    EXPECT_EQ(split_memory(jobs, Bytes{80}, true), (std::vector{0.25, 0.75}));
+    EXPECT_EQ(split_memory(jobs, Bytes{20}, false), (std::vector{0.25, 0.75}));
+}
+
 } // namespace
 } // namespace stint::meter
