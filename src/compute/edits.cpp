@@ -127,4 +127,24 @@ Result<Plan> without_next_stop(Plan plan, Moment now) {
     return plan;
 }
 
+Result<Plan> with_skipped_stop(Plan plan, Moment now) {
+    // A start lies just where `without_next_stop` puts it, or else the user chose it.
+    const auto skipped_by = [&](const Schedule& schedule) -> std::optional<Moment> {
+        const auto coming = firings(schedule, now, 1);
+        if (!schedule.is_live() || schedule.action != Action::Stop || coming.empty()) return std::nullopt;
+        const auto before = firing_before(schedule, coming[0]);
+        return before && *before > now && schedule.start == start_between(schedule, *before, coming[0]) ? before
+                                                                                                        : std::nullopt;
+    };
+    std::optional<Moment> last;
+    for (const auto& schedule : plan.schedules) last = std::max(last, skipped_by(schedule));
+    if (!last) return fail(Fault::Missing, "it has no skipped stop that is still to come");
+    for (auto& schedule : plan.schedules) {
+        if (skipped_by(schedule) != last) continue;
+        const auto earlier = firing_before(schedule, *last);
+        schedule.start = earlier ? start_between(schedule, *earlier, *last) : schedule.zone.local(*last);
+    }
+    return plan;
+}
+
 } // namespace stint::compute

@@ -26,4 +26,7 @@ Result<Plan> with_status(Plan plan, const Selection& selection, bool is_enabled)
 // Azure cannot leave out one firing, so the schedules that have it are made to start after it.
 Result<Plan> without_next_stop(Plan plan, Moment now);
 
+// Undoes that for the last stop that was skipped, if it is still to come.
+Result<Plan> with_skipped_stop(Plan plan, Moment now);
+
 } // namespace stint::compute

@@ -123,4 +123,14 @@ std::optional<Firing> last_action(const Plan& plan, Moment since, Moment until) 
     return latest;
 }
 
+std::optional<Moment> firing_before(Schedule schedule, Moment moment) {
+    const auto local = schedule.zone.local(moment);
+    const auto origin = std::exchange(schedule.start, std::nullopt).value_or(local);
+    for (auto day = day_of(local); day > day_of(local) - horizon; --day) {
+        const auto moments = firings_on(schedule, day, origin);
+        if (const auto later = std::ranges::lower_bound(moments, moment); later != moments.begin()) return *(later - 1);
+    }
+    return std::nullopt;
+}
+
 } // namespace stint::compute

@@ -24,4 +24,7 @@ std::optional<Firing> next_stop(const Plan& plan, Moment after);
 // The latest after `since` and not after `until`.
 std::optional<Firing> last_action(const Plan& plan, Moment since, Moment until);
 
+// The last firing before `moment`, had the schedule started earlier and kept its step.
+std::optional<Moment> firing_before(Schedule schedule, Moment moment);
+
 } // namespace stint::compute

@@ -74,12 +74,17 @@ def test_skip_drops_only_the_next_stop(cloud: CloudSite, when: str) -> None:
     )
     before = rows(cloud, "schedule", "next", VM, "--count", 60)
     schedule(cloud, "skip", VM)
-    before.remove(next(row for row in before if row["action"] == "Stop"))
-    assert rows(cloud, "schedule", "next", VM, "--count", 59) == before
+    skipped = next(row for row in before if row["action"] == "Stop")
+    assert rows(cloud, "schedule", "next", VM, "--count", 59) == [row for row in before if row is not skipped]
+    schedule(cloud, "skip", VM)
+    for _ in range(2):
+        schedule(cloud, "skip", "--undo", VM)
+    assert rows(cloud, "schedule", "next", VM, "--count", 60) == before
 
 
 def test_a_skip_outlasts_a_repeated_add(cloud: CloudSite, azure: Emulator) -> None:
     assert "no stop to skip" in refusal(cloud, "schedule", "skip", VM)
+    assert "no skipped stop" in refusal(cloud, "schedule", "skip", "--undo", VM)
     stop = daily(2)
     azure.set_compute(VM, schedules=[stop])
     [_, second] = rows(cloud, "schedule", "next", VM, "--count", 2)

@@ -56,8 +56,10 @@ Result<int> enable_schedules(const Arguments& arguments) { return set_status(arg
 Result<int> disable_schedules(const Arguments& arguments) { return set_status(arguments, false); }
 
 Result<int> skip_stop(const Arguments& arguments) {
-    return change_plans(arguments, arguments.operands,
-                        [](const Compute& instance) { return without_next_stop(instance.plan, present()); });
+    return change_plans(arguments, arguments.operands, [&](const Compute& instance) {
+        return arguments.has("undo") ? with_skipped_stop(instance.plan, present())
+                                     : without_next_stop(instance.plan, present());
+    });
 }
 
 Result<int> set_idle_shutdown(const Arguments& arguments) {
