@@ -28,7 +28,8 @@ LOADS: dict[str, tuple[int, str]] = {
     "one after N": (500, "each -d afterok:1; job -d afterok:$(seq -s: 2 $((N + 1))); go; after $((N + 2))"),
     "one after any of N": (
         400,
-        "each -d afterok:1; job --kill-on-invalid-dep=yes -d $(seq -s? -f afternotok:%g 2 $((N + 1))); go; after $((N + 2))",
+        "each -d afterok:1; job --kill-on-invalid-dep=yes -d $(seq -s? -f afternotok:%g 2 $((N + 1)))"
+        "; go; after $((N + 2))",
     ),
     "one after N, in LSF's words": (
         400,
