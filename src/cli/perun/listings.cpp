@@ -3,12 +3,14 @@
 #include "cli/perun/command_line.hpp"
 #include "cli/perun/commands.hpp"
 #include "monitor/launch.hpp"
+#include "monitor/sensor_check.hpp"
 #include "monitor/sensor_choice.hpp"
 #include "results/json.hpp"
 #include "results/pipe_table.hpp"
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace stint::cli {
 namespace {
@@ -41,6 +43,29 @@ std::string sensor_table(const meter::Discovery& found, const std::vector<std::s
     return results::pipe_table({"Sensor", "Source", "Device", "Unit"}, rows);
 }
 
+Result<int> print_check(const monitor::Settings& settings) {
+    Words warnings;
+    const auto devices = monitor::check_sensors(settings, warnings);
+    log_warnings(settings, warnings);
+    std::vector<Words> rows;
+    for (const auto& [name, regions] : TRY(devices)) {
+        const auto are_alike = [](const auto& left, const auto& right) { return left.length == right.length; };
+        for (const auto alike : regions | std::views::chunk_by(are_alike)) {
+            monitor::CheckedRegion mean;
+            for (const auto& region : alike) {
+                mean.counted += region.counted / static_cast<double>(alike.size());
+                mean.reported += region.reported / static_cast<double>(alike.size());
+            }
+            const auto worst = std::ranges::max(alike, {}, [](const auto& region) { return std::abs(region.error()); });
+            rows.push_back({name, fmt("{} s", in_seconds(worst.length)), fmt("{:.1f} J", mean.counted),
+                            fmt("{:.1f} J", mean.reported), fmt("{:+.1f}%", 100 * mean.error()),
+                            fmt("{:+.1f}%", 100 * worst.error())});
+        }
+    }
+    print(results::pipe_table({"Device", "Region", "Counter", "stint", "Error", "Worst"}, rows) + '\n');
+    return 0;
+}
+
 results::Json facts_json(const meter::Facts& facts) {
     auto object = results::Json::object();
     for (const auto& [key, value] : facts)
@@ -52,15 +77,18 @@ results::Json facts_json(const meter::Facts& facts) {
 } // namespace
 
 Result<int> sensors(const Words& words) {
-    constexpr std::array options{Option{"all", 0, "", "every sensor of this host (the default)"},
-                                 Option{"by_rank|by-rank", 0, "", "each rank lists its own"},
-                                 Option{"active", 0, "", "likewise, only those that a monitor would use"}};
-    const auto line = TRY(
-        read_options("stint sensors [--all | --by_rank | --active]\nLists what can be measured here.", options, words));
+    constexpr std::array options{
+        Option{"all", 0, "", "every sensor of this host (the default)"},
+        Option{"by_rank|by-rank", 0, "", "each rank lists its own"},
+        Option{"active", 0, "", "likewise, only those that a monitor would use"},
+        Option{"check", 0, "", "load the CPUs and a GPU for 20 s each, and give our error against their counters"}};
+    const auto line = TRY(read_options(
+        "stint sensors [--all | --by_rank | --active | --check]\nLists what can be measured here.", options, words));
     if (!line) return 0;
     const auto& [arguments, settings] = *line;
     if (std::ranges::count_if(options, [&](const Option& option) { return line->arguments.has(option.name()); }) > 1)
-        return usage_error("give only one of --all, --by_rank and --active");
+        return usage_error("give only one of --all, --by_rank, --active and --check");
+    if (arguments.has("check")) return print_check(settings);
     const auto environment = os::current_environment();
     const bool is_active = arguments.has("active");
     const bool by_rank = is_active || arguments.has("by_rank");
