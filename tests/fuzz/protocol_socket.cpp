@@ -55,6 +55,7 @@ void try_input(std::string_view text) {
     require_stable(decode<ShareJournal>(text));
     require_stable(decode<ChildResult>(text));
     require_stable(decode<NodeRequest>(text));
+    require_stable(decode<Frame>(text));
 }
 
 } // namespace stint::fuzz
