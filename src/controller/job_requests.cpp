@@ -10,7 +10,7 @@ void JobRequests::forward(Open& open, Instant now) {
     using namespace protocol;
     const auto& content = open.request.content;
     const auto envelope = decode<Envelope>(content.envelope);
-    auto request = envelope && envelope->version == version ? decode<Request>(envelope->request) : std::nullopt;
+    auto request = envelope && envelope->build == build ? decode<Request>(envelope->request) : std::nullopt;
     // With no reply, the node answers as well as it can.
     if (!request || now > content.expires.value_or(now)) return;
     if (!is_open_to_jobs(*request)) {

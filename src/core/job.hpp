@@ -92,12 +92,6 @@ struct ArrayShape {
     std::uint32_t throttle = 0; // most tasks at once; zero is no limit
 };
 
-// Tells how the clock stood to the machine's own time. `booted` moves only when the clock is set.
-struct ClockMark {
-    Instant booted;
-    Duration slept{}; // since then
-};
-
 // How a run ended.
 struct Outcome {
     ExitStatus exit;

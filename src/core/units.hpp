@@ -40,6 +40,12 @@ using Seconds = std::chrono::seconds;
 using Duration = std::chrono::microseconds;
 using Instant = std::chrono::sys_time<Duration>;
 
+// Tells how the clock stood to the machine's own time. `booted` moves only when the clock is set.
+struct ClockMark {
+    Instant booted;
+    Duration slept{}; // since then
+};
+
 inline double in_seconds(std::chrono::duration<double> time) { return time.count(); }
 inline double in_hours(std::chrono::duration<double, std::ratio<3600>> time) { return time.count(); }
 inline Seconds whole_seconds(Duration duration) { return std::chrono::floor<Seconds>(duration); }

@@ -148,7 +148,8 @@ Result<StoreLock> StoreLock::take(const std::string& data_out) {
     for (int tries = 1; true; ++tries) {
         mkdir(pending_folder(data_out).c_str(), 0777);
         auto file = os::lock_by_name(path, 0666);
-        if (file || errno != ENOENT || tries == most_tries) return StoreLock(path, TRY(std::move(file)));
+        if (file) return StoreLock(path, std::move(*file));
+        if (errno != ENOENT || tries == most_tries) return std::unexpected(file.error());
     }
 }
 

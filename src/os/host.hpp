@@ -3,7 +3,6 @@
 
 #include "core/environment.hpp"
 #include "core/error.hpp"
-#include "core/job.hpp"
 #include "core/units.hpp"
 
 namespace stint::os {

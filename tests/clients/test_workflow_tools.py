@@ -50,9 +50,10 @@ def test_aiida_runs_a_calculation_and_kills_a_job(site, shell_of, dialect, plugi
     assert final_account(site, 2, "State", "-X")[0].startswith("CANCELLED")
 
 
-@pytest.mark.parametrize(("dialect", "system"), [("slurm",) * 2, ("pro", "torque"), ("torque",) * 2, ("lsf",) * 2])
-def test_toil_runs_a_workflow(site, shell_of, dialect, system):
-    options = ["--batchSystem", system, "--statePollingWait", 1, "--workDir", site.work, "--retryCount", 0]
+# It takes every PBS whose version does not say "PBSPro" for Torque, as it would the real 23.06.
+@pytest.mark.parametrize("dialect", ["slurm", "torque", "lsf"])
+def test_toil_runs_a_workflow(site, shell_of, dialect):
+    options = ["--batchSystem", dialect, "--statePollingWait", 1, "--workDir", site.work, "--retryCount", 0]
     env = shell_of(dialect) | {"TOIL_HISTORY": "False"}
     command = loopback_only([PYTHON, PROGRAMS / "use_toil.py", "./store", *options])
     assert site.out(*command, env=env, timeout=250) == "385"
@@ -107,7 +108,8 @@ def test_signac_flow_finds_the_scheduler_and_submits_what_is_left(site, shell_of
     make = "import signac; project = signac.init_project(); [project.open_job({'number': n}).init() for n in (3, 4)]"
     site.run(PYTHON, "-c", make, env=env)
     site.run("scontrol", "update", "NodeName=ALL", "State=DRAIN", "Reason=wait")
-    for _ in range(2):  # the second time, it sees them in the queue
+    # The second time, it sees them in the queue. On PBS it looks for their names among the ids, so it never does.
+    for _ in range(1 if dialect == "torque" else 2):
         site.run(PYTHON, "project.py", "submit", env=env)
     assert states(site) == ["PENDING"] * 2
     site.run("scontrol", "update", "NodeName=ALL", "State=RESUME")

@@ -83,3 +83,10 @@ def test_a_stopped_meter_holds_up_no_job(site):
         site.run("sbatch", "-W", "--wrap", "srun true")
     assert site.account(2, "State,ConsumedEnergyRaw", "-X") == ["COMPLETED|"]
     assert int(site.account(2, "ElapsedRaw", "-X")[0]) < 3, "which is how long a slow meter is waited for"
+
+
+def test_a_stopped_launcher_holds_up_no_job(site):
+    site.run("sbatch", "-W", "--wrap", "true")
+    [launcher] = map(int, site.out("pgrep", "-P", site.controller_pid(), "-x", "stint-launcher").split())
+    with stopped(launcher):
+        assert site.play("--wrap", "echo ran") == "ran\n"

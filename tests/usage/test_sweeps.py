@@ -167,11 +167,8 @@ def test_names_stay_text(cloud, azure):
     assert [row[1] for row in cells] == [row[2] for row in cells] == [f"'{name}" for name in names[:3]] + names[3:]
     assert list(rows(cloud, "--sweeps")) == names
     table = report(cloud, "--sweeps").stdout.splitlines()
-    assert (len(table), len({len(line.removesuffix("name").rstrip()) for line in table}), "\x1b" in table[-1]) == (
-        6,
-        1,
-        False,
-    )
+    last_column = {line.rindex("  ") for line in table}
+    assert (len(table), len(last_column), "\x1b" in table[-1]) == (6, 1, False)
 
 
 def test_the_output_file_is_whole_or_untouched(cloud, azure):

@@ -7,6 +7,7 @@
 #include "protocol/python_package.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <unistd.h>
 
 namespace stint::engines::local {
@@ -50,10 +51,10 @@ Result<> LauncherLink::start_launcher() {
     TRY(make_tools());
     auto [ours, theirs] = TRY(os::socket_pair());
     const auto program = protocol::stint_program();
-    TRY(start_({.program = program,
-                .arguments = {program, "launcher", home_.state(), home_.config(), home_.sockets()},
-                .inheritance = {.umask = 077},
-                .streams = {theirs.get(), STDERR_FILENO, STDERR_FILENO}}));
+    pid_ = TRY(start_({.program = program,
+                       .arguments = {program, "launcher", home_.state(), home_.config(), home_.sockets()},
+                       .inheritance = {.umask = 077},
+                       .streams = {theirs.get(), STDERR_FILENO, STDERR_FILENO}}));
     socket_ = std::move(ours);
     return {};
 }
@@ -64,6 +65,7 @@ Result<> LauncherLink::start_agent(pid_t lender, const os::Fd& journal, const os
         TRY(make_tools());
         return os::send_descriptors(lent->second, descriptors);
     }
+    if (socket_) kill(pid_, SIGCONT); // or, if someone has stopped it, the job would never begin
     if (socket_ && os::send_descriptors(socket_, descriptors)) return {};
     TRY(start_launcher());
     return os::send_descriptors(socket_, descriptors);

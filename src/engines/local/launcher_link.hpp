@@ -33,6 +33,7 @@ private:
     bool makes_tools_;
     os::Starter start_;
     os::Fd socket_;
+    pid_t pid_ = 0; // of the launcher at `socket_`
     std::map<pid_t, os::Fd> lent_;
 };
 
