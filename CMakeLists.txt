@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(stint VERSION 0.1.0 LANGUAGES CXX)
+project(stint VERSION 0.2.0 LANGUAGES CXX)
 
 option(STINT_BUILD_TESTS "Build the unit tests" OFF)
 option(STINT_FUZZ "Build the fuzz targets; needs clang and the flags of the preset fuzz" OFF)

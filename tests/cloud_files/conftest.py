@@ -51,3 +51,20 @@ def laptop(request, make_laptop):
 def ml_laptop(make_laptop):
     """For what is the same code on both."""
     return make_laptop(laptops.AzureMl)
+
+
+@pytest.fixture
+def newcomer(make_laptop, azure):
+    """Signed in with `az login` to a subscription that has nothing."""
+    laptop = make_laptop(lambda site: None)
+    azure.empty()
+    laptop.become("stranger", "cli")
+    for name in (
+        "SUBSCRIPTION",
+        "CI_RESOURCE_GROUP",
+        "CI_WORKSPACE",
+        "STINT_AZURE_MOUNTS",
+        "AZURE_POD_IDENTITY_AUTHORITY_HOST",
+    ):
+        del laptop.env[name]
+    return laptop

@@ -50,6 +50,10 @@ def play(site, script, *options, **how):
     return site.read(f"job-{job}.out")
 
 
+def subscription_id(azure):
+    return "/subscriptions/" + azure.description["workspaces"]["ws"]["SUBSCRIPTION"]
+
+
 def uploaded_bytes(azure, since=0):
     """By this machine, of files and their lists."""
     puts = azure.requests(since, service="storage", method="PUT")

@@ -1,37 +1,17 @@
 """From a subscription that has nothing to results at home, with only the roles that the manual names."""
 
 import pytest
-from laptops import play, write
+from laptops import play, subscription_id, write
 
 ENVIRONMENT = "name: lab\ndependencies:\n  - python=3.12\n  - numpy\n"
 PROJECT = {"environment.yml": ENVIRONMENT, "data/numbers": "1\n2\n3\n", "sum.sh": "paste -sd+ data/numbers >result"}
-
-
-@pytest.fixture
-def newcomer(make_laptop, azure):
-    laptop = make_laptop(lambda site: None)
-    azure.empty()
-    laptop.become("stranger", "cli")
-    for name in (
-        "SUBSCRIPTION",
-        "CI_RESOURCE_GROUP",
-        "CI_WORKSPACE",
-        "STINT_AZURE_MOUNTS",
-        "AZURE_POD_IDENTITY_AUTHORITY_HOST",
-    ):
-        del laptop.env[name]
-    write(laptop.work, PROJECT)
-    return laptop
-
-
-def subscription_id(azure):
-    return "/subscriptions/" + azure.description["workspaces"]["ws"]["SUBSCRIPTION"]
 
 
 @pytest.mark.parametrize(
     ("options", "role"), [((), "Contributor"), (("--no-storage-keys",), "Owner")], ids=["keys", "no-keys"]
 )
 def test_from_nothing_to_results(newcomer, azure, options, role):
+    write(newcomer.work, PROJECT)
     azure.grant("stranger", role, subscription_id(azure))
     azure.configure(role_delay=1, operation_delay=0.05)
     newcomer.run("stint", "cluster", "create", "lab", "--location", "East US", *options, input="y\n")

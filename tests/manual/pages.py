@@ -5,6 +5,8 @@ import re
 from harness import ROOT
 
 PAGES = sorted(str(path.relative_to(ROOT)) for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")))
+# tests/cloud_files/test_guides.py follows these from a laptop.
+GUIDES = tuple(f"docs/guide-{task}.md" for task in ("azure", "mpi", "sweep", "snakemake"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -32,3 +34,10 @@ def split_console(text):
     """The commands, and the lines that they are shown to print."""
     lines = text.splitlines()
     return [line[2:] for line in lines if line.startswith("$ ")], [line for line in lines if not line.startswith("$ ")]
+
+
+def files_of(page):
+    """The blocks that come under a file's name and a colon."""
+    return dict(
+        re.findall(r"^`([\w./-]+)`:\n\n```\w+\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    )
