@@ -64,6 +64,17 @@ void Reporter::post(bool urgent) {
     link_->post(std::exchange(draft_, {}), std::exchange(steps_changed_, false) || urgent);
 }
 
+bool Reporter::publish_last_output() {
+    if (std::ranges::none_of(urgent_, [](const auto& item) { return item.outcome.has_value(); })) return true;
+    const bool is_full = gather(true);
+    const auto has_text = [](const protocol::TaskReport& item) {
+        return !item.output.is_empty() || !item.error.is_empty() || !item.warnings.empty();
+    };
+    // With no list of changes, which must not be heard of before the journal has it.
+    if (std::ranges::any_of(draft_.tasks, has_text)) link_->post(std::exchange(draft_, {}), true);
+    return !is_full;
+}
+
 bool Reporter::publish_urgent(bool last, bool is_final) {
     const bool some_end =
         last || std::ranges::any_of(urgent_, [](const auto& item) { return item.outcome.has_value(); });

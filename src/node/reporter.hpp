@@ -26,6 +26,8 @@ public:
     // Posts what is due, if the link is free. True if it has posted all that is urgent.
     // The `last` report is sent even if it says nothing else. It `is_final` unless the service has more to say.
     bool publish(bool last, bool is_final);
+    // Posts what is left of the output, if a task has ended. False if there is more than one report holds.
+    bool publish_last_output();
     void watch(os::Poller& poller) const;
 
 private:

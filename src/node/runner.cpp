@@ -57,6 +57,8 @@ Result<int> Runner::run() {
 
 // Nothing else is on its way.
 void Runner::report() {
+    // Once the journal has a task's end, a next life would report that, and without the output.
+    if (!reporter_.publish_last_output()) return;
     choose_tasks();
     const bool done = waiting_.empty() && running_.empty();
     // What is on record before it starts cannot be run twice unawares.
@@ -75,7 +77,9 @@ void Runner::report() {
     if (done && context_->manifest.keep_warm && !left_unsaid_)
         link_.put(mail.end(offer_->key, share), protocol::encode(journal_));
     has_said_all_ = done;
-    for (auto& [task, running] : running_) running.stage = std::max(running.stage, Announced);
+    for (auto& [task, running] : running_) {
+        if (running.stage == Chosen) running.stage = Announced;
+    }
 }
 
 void Runner::report_changes(bool is_built_on) {

@@ -102,7 +102,7 @@ std::vector<Job> Runner::find(const JobRef& ref) const {
 Result<> Runner::act(const Job& job, const protocol::Action& action) {
     auto& running = running_.at(job.task.value_or(0));
     if (const auto* signal = std::get_if<protocol::Signal>(&action)) {
-        if (running.stage < Launched) running.early_signals.push_back(*signal);
+        if (running.stage == Chosen || running.stage == Announced) running.early_signals.push_back(*signal);
         setup_->engine().signal(job, *signal);
         if (first_node_) first_node_->tell_all(*signal);
     } else {

@@ -159,3 +159,15 @@ def test_storage_is_pruned_once_nothing_has_used_it_for_a_week(ml_laptop, azure)
     wait_for(lambda: not any(name.endswith("abandoned") for name in objects()))
     assert "no results are stored" in ml_laptop.refusal("stint", "fetch", 1)[1]
     assert play(ml_laptop, "cat data result") == "xresult\n"
+
+
+def test_a_node_that_is_lost_as_its_job_ends_loses_no_output(ml_laptop, azure):
+    job = ml_laptop.submit("-o", "log", "--wrap", f"echo began; {until('go')}; echo ended")
+    await_text(ml_laptop, "log", "began")
+    azure.outage(services=["storage"], method="PUT", path=r"\.state$")
+    write(ml_laptop.work, {"go": ""})
+    wait_for(lambda: azure.requests(fault="outage"), 60)
+    ml_laptop.engine.preempt(job)
+    azure.clear_faults()
+    assert ml_laptop.await_end(job) == [COMPLETED]
+    assert ml_laptop.read("log") == "began\nended\n"

@@ -23,14 +23,15 @@ Result<Claims> find_claims(Backend& backend, const std::string& prefix,
     const auto listed = TRY(store.list(prefix));
     std::set<std::string_view> offered;
     for (const auto& blob : listed) {
-        if (const auto entry = protocol::QueueEntry::parse(blob.name); entry && entry->kind <= Standby)
+        if (const auto entry = protocol::QueueEntry::parse(blob.name);
+            entry && (entry->kind == Open || entry->kind == Standby))
             offered.insert(entry->offer);
     }
     Claims claims;
     std::vector<std::pair<const std::string*, std::string*>> unread;
     for (const auto& blob : listed) {
         const auto entry = protocol::QueueEntry::parse(blob.name);
-        if (!entry || entry->kind <= Standby) continue;
+        if (!entry || entry->kind == Open || entry->kind == Standby) continue;
         const auto offer = known.find(entry->offer);
         if (offer == known.end() && !offered.contains(entry->offer)) claims.strays.insert(blob.name);
         if (offer != known.end() && entry->kind == Claim && !offer->second.contains(entry->share))
