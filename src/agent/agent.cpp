@@ -32,13 +32,12 @@ StepShape shape_of(const protocol::StartStep& step) {
 
 class Agent {
 public:
-    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals,
-          MeterLine& spare_line)
+    Agent(protocol::Launch launch, os::Fd journal, os::Fd listener, protocol::Channel link, os::Signals signals)
         : launch_(std::move(launch)), journal_(std::move(journal)), listener_(std::move(listener)),
           signals_(std::move(signals)),
           supervisor_(
-              launch_, spare_line, [this](const auto& entry) { record(entry); },
-              std::bind_front(&Agent::record_step, this), std::bind_front(&Agent::tell, this)) {
+              launch_, [this](const auto& entry) { record(entry); }, std::bind_front(&Agent::record_step, this),
+              std::bind_front(&Agent::tell, this)) {
         if (!launch_.logical_nodes.empty())
             logical_.emplace(launch_.job, [this](os::Fd part) {
                 peers_.push_back({.channel = protocol::Channel(std::move(part)), .is_router = true});
@@ -332,7 +331,7 @@ private:
 
 } // namespace
 
-Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spare_line) {
+Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link) {
     os::set_process_name("stint-agent");
     os::adopt_orphans();
     os::take_over(listener);
@@ -342,8 +341,7 @@ Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spar
     auto* launch = message ? std::get_if<protocol::Launch>(&*message) : nullptr;
     if (launch == nullptr) return {}; // the controller died first; the next one launches the job again
     umask(launch->inheritance.umask);
-    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals),
-                 spare_line)
+    return Agent(std::move(*launch), std::move(journal), std::move(listener), std::move(controller), std::move(signals))
         .run();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "agent/meter_link.hpp"
 #include "os/fd.hpp"
 
 namespace stint::agent {
@@ -10,6 +9,6 @@ namespace stint::agent {
 // `link` leads to the controller, which sends the Launch and the Begin. After that the agent needs no controller:
 // it keeps the time limit itself, serves srun, sstat and sattach at `listener`, and writes what
 // happens to `journal`, whose lock it holds until it returns.
-Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link, MeterLine& spare_line);
+Result<> run_agent(os::Fd journal, os::Fd listener, os::Fd link);
 
 } // namespace stint::agent

@@ -24,11 +24,11 @@ std::optional<EnergyPart> part_of_gain(std::optional<EnergyPart> now, const std:
 
 } // namespace
 
-JobMeter::JobMeter(const protocol::Launch& launch, MeterLine& spare)
+JobMeter::JobMeter(const protocol::Launch& launch)
     : link_(launch.meter,
             {static_cast<std::uint32_t>(launch.job.placement.cpus.size()), launch.job.placement.gpus,
              launch.has_whole_node, Bytes{launch.job.placement.memory.count << 20U}},
-            launch.awaits_meter, spare),
+            launch.awaits_meter),
       regions_folder_(launch.regions_folder),
       profile_{.host = launch.job.placement.node,
                .started = os::now(),

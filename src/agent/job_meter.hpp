@@ -9,7 +9,7 @@ namespace stint::agent {
 // One job's energy on this node: in all, over time, for each step and for each region.
 class JobMeter {
 public:
-    JobMeter(const protocol::Launch& launch, MeterLine& spare);
+    JobMeter(const protocol::Launch& launch);
 
     // Takes what the job's processes have used. Gives the profile when it is time to save that.
     std::optional<Profile> sample(Duration cpu_time, Bytes memory);

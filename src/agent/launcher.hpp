@@ -1,6 +1,5 @@
 // The process from which agents are forked. Starting each agent as a program would double the cost of
-// a short job, and forking the controller would leave its memory and its ledger in every one. Even the
-// fork is a fifth of that cost, so an agent that has run a short job and left nothing behind takes the next.
+// a short job, and forking the controller would leave its memory and its ledger in every one.
 //
 // It also sees to it that a controller which was killed is replaced when a job ends, so that the jobs
 // waiting for that one start without anyone running a command.

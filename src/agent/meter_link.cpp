@@ -14,12 +14,9 @@ constexpr Duration driver_patience = Seconds(15);
 
 } // namespace
 
-MeterLink::MeterLink(std::string meter, meter::Enrol enrolment, bool waits, MeterLine& spare)
-    : meter_(std::move(meter)), enrolment_(std::move(enrolment)), spare_(&spare) {
-    if (spare.meter == meter_) channel_ = std::exchange(spare, {}).channel;
-    if (channel_.is_open()) channel_.read(); // which finds out if the meter has died since
-    if (channel_.is_open()) channel_.send(meter::ToMeter(enrolment_));
-    else connect();
+MeterLink::MeterLink(std::string meter, meter::Enrol enrolment, bool waits)
+    : meter_(std::move(meter)), enrolment_(std::move(enrolment)) {
+    connect();
     if (!waits) return;
     channel_.send(meter::ToMeter(meter::Enquire{}));
     ++unanswered_;
@@ -58,7 +55,7 @@ meter::Account MeterLink::enquire(const meter::Enquire& enquiry) {
     }
     const bool is_closed_account = enquiry.is_last && was_open && unanswered_ == 0;
     if (is_closed_account) {
-        *spare_ = {meter_, std::exchange(channel_, {})};
+        channel_.close();
     } else if (!channel_.is_open()) {
         add_to(earlier_.energy, latest_.energy);
         earlier_.gpu_time += latest_.gpu_time;

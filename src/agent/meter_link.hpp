@@ -5,18 +5,12 @@
 
 namespace stint::agent {
 
-// A connection with no open account, which an agent keeps from one job for the next.
-struct MeterLine {
-    std::string meter;
-    protocol::Channel channel;
-};
-
 // A job's account with the node's meter. A meter that is slow or gone never holds the job up for long.
 class MeterLink {
 public:
     // If it `waits`, the meter is counting by the time it returns.
-    // It takes up `spare` if that leads to this meter, and leaves its connection there once the account is closed.
-    MeterLink(std::string meter, meter::Enrol enrolment, bool waits, MeterLine& spare);
+
+    MeterLink(std::string meter, meter::Enrol enrolment, bool waits);
 
     // The whole of the job's account, as of now if the meter answers in time.
     meter::Account enquire(const meter::Enquire& enquiry);
@@ -27,7 +21,7 @@ private:
 
     std::string meter_;
     meter::Enrol enrolment_;
-    MeterLine* spare_;
+
     protocol::Channel channel_;
     int unanswered_ = 0;
     meter::Account latest_;  // with this meter

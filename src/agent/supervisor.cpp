@@ -66,8 +66,8 @@ Duration cost_of(const std::function<void()>& work) {
 
 } // namespace
 
-Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record,
-                       Steps::Recorder record_step, Steps::Listener tell)
+Supervisor::Supervisor(const protocol::Launch& launch, Recorder record, Steps::Recorder record_step,
+                       Steps::Listener tell)
     : launch_(&launch), setting_(&dialects::setting_of(launch.job.spec)), variables_(setting_->variables(launch)),
       record_(std::move(record)), record_step_(std::move(record_step)), tell_(std::move(tell)),
       steps_(launch, meter_, record_step_, tell_), time_limit_(launch.job.spec.time_limit),
@@ -75,8 +75,8 @@ Supervisor::Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Re
     if (slurm::has_slurm_variables(launch.job.spec)) variables_.merge(slurm::job_variables(launch.job));
     variables_[protocol::scratch_variable] = protocol::scratch_folder(launch.job);
     if (launch.job.spec.is_batch()) plan_script();
-    if (!launch.meter.empty() && launch.logical_nodes.empty()) meter_.emplace(launch, spare_line);
-    else if (!launch.meter.empty()) meter_.emplace(on_this_machine(launch), spare_line);
+    if (!launch.meter.empty() && launch.logical_nodes.empty()) meter_.emplace(launch);
+    else if (!launch.meter.empty()) meter_.emplace(on_this_machine(launch));
     if (auto terms = memory_terms(launch)) guard_.emplace(std::move(*terms));
 }
 
@@ -199,14 +199,12 @@ void Supervisor::relinquish(ExitStatus exit) { exit_ = exit_.value_or(exit); }
 
 protocol::Measurements Supervisor::measure() { return measure(os::descendants(getpid())); }
 
-Duration Supervisor::reaped_cpu_time() const { return os::children_cpu_time() - earlier_jobs_cpu_time_; }
-
 void Supervisor::sample() {
     const auto all = os::descendants(getpid());
     measure(all);
     if (!meter_) return;
     if (launch_->job.spec.backend().has_own_steps) outsiders_.look(launch_->inheritance.environment, all);
-    auto cpu_time = reaped_cpu_time() + outsiders_.cpu_time();
+    auto cpu_time = os::children_cpu_time() + outsiders_.cpu_time();
     for (const auto& process : all) cpu_time += process.user_cpu + process.system_cpu;
     auto memory = script_ ? script_->memory_in_use() : Bytes{};
     for (const auto* step : steps_.all()) memory.count += step->memory_in_use().count;
@@ -341,7 +339,7 @@ std::optional<Outcome> Supervisor::advance() {
 }
 
 Outcome Supervisor::conclude() {
-    if (meter_) record_(meter_->finish(reaped_cpu_time() + outsiders_.cpu_time()));
+    if (meter_) record_(meter_->finish(os::children_cpu_time() + outsiders_.cpu_time()));
     // As in Slurm, a job that was stopped has no exit code of its own; its steps have theirs.
     Outcome outcome{cause_ ? ExitStatus{} : exit_.value_or(ExitStatus{}),
                     steps_.worst(),
@@ -358,7 +356,7 @@ Outcome Supervisor::conclude() {
         if (meter_) record.energy = meter_->energy_of(StepId::Batch);
         const auto [output, error] = script_->output_files();
         const auto wound_up =
-            setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, reaped_cpu_time()});
+            setting_->wind_up({launch_, &variables_, &record, &outcome, output, error, os::children_cpu_time()});
         if (const auto failure = wound_up ? script_->failure() : wound_up.error().what; !failure.empty()) {
             if (!outcome.cause && outcome.exit.ok()) outcome.exit.code = 1;
             if (outcome.note.empty()) outcome.note = failure;

@@ -14,8 +14,7 @@ public:
     using Recorder = std::function<void(const protocol::RunEntry&)>;
 
     // Works out how the job is to start, and changes no file.
-    Supervisor(const protocol::Launch& launch, MeterLine& spare_line, Recorder record, Steps::Recorder record_step,
-               Steps::Listener tell);
+    Supervisor(const protocol::Launch& launch, Recorder record, Steps::Recorder record_step, Steps::Listener tell);
 
     // Writes what the job needs. Fails only if that should be tried again later; other trouble is the job's own
     // failure.
@@ -57,7 +56,7 @@ private:
     void advance_job();
     bool start_epilog();
     protocol::Measurements measure(const std::vector<os::Process>& all);
-    [[nodiscard]] Duration reaped_cpu_time() const;
+
     void sample();
     Outcome conclude();
 
@@ -73,7 +72,6 @@ private:
     Steps steps_;
     std::optional<MemoryGuard> guard_;
 
-    Duration earlier_jobs_cpu_time_ = os::children_cpu_time();
     os::Tick began_ = os::tick();
     Instant booted_ = os::clock_mark().booted; // by the clock as it stood when the job began
     std::optional<os::Tick> suspended_since_;

@@ -29,7 +29,7 @@ bool serve(Client& client, NodeAccounts& accounts) {
         client.channel.send(accounts.statement(*client.account, *enquiry, os::tick()));
         if (!enquiry->is_last) continue;
         accounts.close(*client.account);
-        client.account.reset(); // its agent may enrol another job
+        client.account.reset();
     }
     if (client.channel.is_open()) return true;
     if (client.account) {

@@ -22,8 +22,8 @@ protected:
         pid_ = fork();
         if (pid_ == 0) {
             ours.close();
-            MeterLine line;
-            _exit(run_agent(std::move(journal), std::move(listener), std::move(theirs), line) ? 0 : 1);
+
+            _exit(run_agent(std::move(journal), std::move(listener), std::move(theirs)) ? 0 : 1);
         }
         controller_ = protocol::Channel(std::move(ours));
         controller_.send(protocol::ToAgent(launch()));
