@@ -10,7 +10,7 @@ function(stint_room name folder)
   endif()
 endfunction()
 
-stint_room(stint_core core)
+stint_room(stint_core core magic_enum::magic_enum)
 target_include_directories(stint_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 set(precompiled <algorithm> <chrono> <expected> <format> <functional> <list> <map> <memory> <optional> <set> <span>
     <string> <variant> <vector>)
@@ -22,7 +22,7 @@ endforeach()
 
 stint_room(stint_os os stint_core Threads::Threads)
 stint_room(stint_results results stint_os nlohmann_json::nlohmann_json)
-stint_room(stint_protocol protocol stint_os magic_enum::magic_enum)
+stint_room(stint_protocol protocol stint_os)
 target_include_directories(stint_protocol SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS *.cpp *.hpp)
 add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} protocol/version.cmake protocol/version.cpp.in

@@ -1,6 +1,7 @@
 #include "azure/computes.hpp"
 
 #include "azure/json.hpp"
+#include "core/enum_table.hpp"
 
 #include <algorithm>
 
@@ -16,8 +17,10 @@ struct PowerCall {
     std::string_view path;
     std::string_view under_way; // the states that it leads through and to
 };
-constexpr auto power_calls = std::to_array<PowerCall>(
-    {{"/start?", "Starting Running JobRunning"}, {"/stop?", "Stopping Stopped"}, {"/restart?", "Restarting"}});
+constexpr EnumTable<PowerAction, PowerCall> power_calls{
+    {PowerAction::Start, {"/start?", "Starting Running JobRunning"}},
+    {PowerAction::Stop, {"/stop?", "Stopping Stopped"}},
+    {PowerAction::Restart, {"/restart?", "Restarting"}}};
 
 Operation operation_of(Response response) { return {std::move(response.operation)}; }
 
@@ -64,7 +67,7 @@ Result<Operation> Computes::remove(const std::string& name, Removal removal) con
 }
 
 Result<Operation> Computes::power(const std::string& name, PowerAction action) const {
-    const auto& call = power_calls.at(std::to_underlying(action));
+    const auto& call = power_calls[action];
     auto asked = send("POST", name, call.path, compute_api_version).transform(operation_of);
     if (asked || asked.error().fault != Fault::Refused) return asked;
     // What was refused may be a repeat, after a lost reply or someone else's request.

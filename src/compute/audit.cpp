@@ -2,6 +2,7 @@
 
 #include "compute/durations.hpp"
 #include "compute/firings.hpp"
+#include "core/enum_table.hpp"
 
 #include <algorithm>
 
@@ -64,9 +65,11 @@ std::optional<Finding> audit_instance(const Compute& instance, Moment now) {
 } // namespace
 
 std::string_view waste_name(Waste waste) {
-    constexpr std::array<std::string_view, 4> names{"no-automatic-stop", "should-be-stopped", "never-idle",
-                                                    "idle-nodes"};
-    return names.at(std::to_underlying(waste));
+    static constexpr EnumTable<Waste> names{{Waste::NoAutomaticStop, "no-automatic-stop"},
+                                            {Waste::MissedStop, "should-be-stopped"},
+                                            {Waste::IdleShutdownInDoubt, "never-idle"},
+                                            {Waste::IdleNodes, "idle-nodes"}};
+    return names[waste];
 }
 
 std::optional<Finding> audit(const Compute& compute, Moment now) {

@@ -1,6 +1,7 @@
 #include "controller/engines.hpp"
 #include "controller/payload.hpp"
 #include "controller/stream_files.hpp"
+#include "core/enum_table.hpp"
 #include "engines/azureml/connection.hpp"
 #include "engines/batch/connection.hpp"
 #include "engines/remote/first_form.hpp"
@@ -14,9 +15,12 @@ Result<std::shared_ptr<engines::remote::Connection>> open_backend(const protocol
                                                                   const engines::remote::Credentials& credentials,
                                                                   const engines::remote::Owner& owner) {
     // In the order of `backend_table`.
-    constexpr std::array openers{engines::azureml::open, engines::batch::open, engines::slurm::open};
-    static_assert(openers.size() == backend_table.size());
-    return openers.at(std::to_underlying(site.address.service))(site, credentials, owner);
+    static constexpr EnumTable<Service, decltype(&engines::slurm::open)> openers{
+        {Service::AzureMl, engines::azureml::open},
+        {Service::Batch, engines::batch::open},
+        {Service::Slurm, engines::slurm::open}};
+
+    return openers[site.address.service](site, credentials, owner);
 }
 
 Engines::Engines(protocol::Home home, Parts parts)

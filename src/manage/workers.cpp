@@ -1,4 +1,5 @@
 // stint workers
+#include "core/enum_table.hpp"
 #include "manage/commands.hpp"
 #include "manage/table.hpp"
 #include "manage/verbs.hpp"
@@ -11,14 +12,17 @@ namespace {
 using protocol::WorkerUse;
 
 std::vector<nlohmann::json> row_of(const WorkerUse& worker, std::string_view format) {
-    constexpr std::array states{"queued", "busy", "idle", "ended"};
+    static constexpr EnumTable<protocol::WorkerUse::State> states{{protocol::WorkerUse::State::Queued, "queued"},
+                                                                  {protocol::WorkerUse::State::Busy, "busy"},
+                                                                  {protocol::WorkerUse::State::Idle, "idle"},
+                                                                  {protocol::WorkerUse::State::Ended, "ended"}};
     Words jobs;
     for (const auto id : worker.jobs) jobs.push_back(to_string(id));
     const bool has_price = worker.machine.hourly.has_value();
     return {worker.worker,
             worker.cluster,
             worker.partition,
-            states.at(std::to_underlying(worker.state)),
+            states[worker.state],
             worker.node,
             join(jobs, " "),
             whole_seconds(worker.ended - worker.began).count(),

@@ -1,12 +1,15 @@
 #include "meter/sensor.hpp"
+#include "core/enum_table.hpp"
 
 #include <array>
 
 namespace stint::meter {
 
 std::string_view name_of(Device device) {
-    constexpr auto names = std::to_array<std::string_view>({"cpu", "ram", "gpu", "disk", "net", "socket", "sysio"});
-    return device < Device::Other ? names.at(std::to_underlying(device)) : "other";
+    static constexpr EnumTable<Device> names{
+        {Device::Cpu, "cpu"}, {Device::Ram, "ram"},       {Device::Gpu, "gpu"},     {Device::Disk, "disk"},
+        {Device::Net, "net"}, {Device::Socket, "socket"}, {Device::SysIo, "sysio"}, {Device::Other, "other"}};
+    return names[device];
 }
 
 } // namespace stint::meter

@@ -1,5 +1,6 @@
 #include "monitor/log.hpp"
 
+#include "core/enum_table.hpp"
 #include "os/files.hpp"
 
 #include <algorithm>
@@ -10,18 +11,21 @@
 namespace stint::monitor {
 namespace {
 
-constexpr auto level_names = std::to_array<std::string_view>({"debug", "info", "warning", "error", "critical"});
+constexpr EnumTable<Level> level_names{{Level::Debug, "debug"},
+                                       {Level::Info, "info"},
+                                       {Level::Warning, "warning"},
+                                       {Level::Error, "error"},
+                                       {Level::Critical, "critical"}};
 
 } // namespace
 
 Log::Log(const Settings& settings)
-    : least_(static_cast<Level>(std::ranges::find(level_names, lowercase(settings.text("log_lvl"))) -
-                                level_names.begin())),
+    : least_(level_names.find(lowercase(settings.text("log_lvl"))).value_or(Level::Warning)),
       file_(settings.text("log_file")) {}
 
 std::optional<std::string> Log::route(Level level, std::string_view text) const {
     if (level < least_) return std::nullopt;
-    auto line = fmt("stint monitor: {}: {}\n", level_names.at(std::to_underlying(level)), text);
+    auto line = fmt("stint monitor: {}: {}\n", level_names[level], text);
     if (file_.empty()) return line;
     const auto file = os::open_file(file_, O_WRONLY | O_CREAT | O_APPEND, 0666);
     if (file && os::write_all(file->get(), fmt("{} {}", os::local_time_text(os::now(), "%FT%T"), line)))

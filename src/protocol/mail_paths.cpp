@@ -1,4 +1,5 @@
 #include "protocol/mail_paths.hpp"
+#include "core/enum_table.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,13 +7,14 @@
 namespace stint::protocol {
 namespace {
 
-constexpr auto report_kinds = std::to_array<std::string_view>({"output", "state", "worker", "request"});
-constexpr auto entry_kinds = std::to_array<std::string_view>({"open", "standby", "claim", "end"});
-
-template <class Kind> std::optional<Kind> kind_among(std::span<const std::string_view> names, std::string_view name) {
-    const auto found = std::ranges::find(names, name);
-    return found == names.end() ? std::nullopt : std::optional(static_cast<Kind>(found - names.begin()));
-}
+constexpr EnumTable<ReportName::Kind> report_kinds{{ReportName::Kind::Output, "output"},
+                                                   {ReportName::Kind::State, "state"},
+                                                   {ReportName::Kind::Worker, "worker"},
+                                                   {ReportName::Kind::Request, "request"}};
+constexpr EnumTable<QueueEntry::Kind> entry_kinds{{QueueEntry::Kind::Open, "open"},
+                                                  {QueueEntry::Kind::Standby, "standby"},
+                                                  {QueueEntry::Kind::Claim, "claim"},
+                                                  {QueueEntry::Kind::End, "end"}};
 
 } // namespace
 
@@ -22,19 +24,17 @@ std::optional<ReportName> ReportName::parse(std::string_view name) {
     const auto source = parse_number<std::uint32_t>(parts[0]);
     const auto life = parse_number<std::uint32_t>(parts[1]);
     const auto number = parse_number<std::uint32_t>(parts[2]);
-    const auto kind = kind_among<Kind>(report_kinds, parts[3]);
+    const auto kind = report_kinds.find(parts[3]);
     if (!source || !life || !number || !kind) return std::nullopt;
     return ReportName{*source, *life, *number, *kind};
 }
 
-std::string ReportName::text() const {
-    return fmt("{}.{}.{}.{}", source, life, number, report_kinds.at(std::to_underlying(kind)));
-}
+std::string ReportName::text() const { return fmt("{}.{}.{}.{}", source, life, number, report_kinds[kind]); }
 
 std::optional<QueueEntry> QueueEntry::parse(std::string_view blob) {
     const auto [offer, rest] = cut(blob.substr(blob.rfind('/') + 1), '.');
     const auto [word, number] = cut(rest.value_or(""), '.');
-    const auto kind = kind_among<Kind>(entry_kinds, word);
+    const auto kind = entry_kinds.find(word);
     const auto share = parse_number<std::uint32_t>(number.value_or("0"));
     if (!kind || !share) return std::nullopt;
     return QueueEntry{offer, *kind, *share};

@@ -1,5 +1,6 @@
 #include "results/exports.hpp"
 
+#include "core/enum_table.hpp"
 #include "results/draft.hpp"
 #include "results/formats.hpp"
 #include "results/lookup.hpp"
@@ -17,8 +18,11 @@ struct FormatRow {
 };
 
 // In the order of Format.
-constexpr auto formats =
-    std::to_array<FormatRow>({{"text", "txt"}, {"json", "json"}, {"hdf5", "hdf5"}, {"csv", "csv"}, {"bench", "json"}});
+constexpr EnumTable<Format, FormatRow> formats{{Format::Text, {"text", "txt"}},
+                                               {Format::Json, {"json", "json"}},
+                                               {Format::Hdf5, {"hdf5", "hdf5"}},
+                                               {Format::Csv, {"csv", "csv"}},
+                                               {Format::Bench, {"bench", "json"}}};
 
 } // namespace
 
@@ -27,17 +31,17 @@ Result<Format> parse_format(std::string_view name) {
         return fail(Fault::Input, "the pickle format is not supported, because loading a pickle can run any code",
                     "hdf5 and json hold the same data", 2);
     }
-    const auto* const found = std::ranges::find(formats, name, &FormatRow::name);
-    if (found == formats.end())
+    const auto found = formats.find(name, &FormatRow::name);
+    if (!found)
         return fail(Fault::Usage, fmt("unknown format '{}': choose text, json, hdf5, csv or bench", name), {}, 2);
-    return static_cast<Format>(found - formats.begin());
+    return *found;
 }
 
 std::string export_path(std::string_view app, std::string_view run_id, Format format, const std::string& folder) {
     const bool holds_all_runs = format == Format::Json || format == Format::Hdf5;
     const auto stem = holds_all_runs ? std::string(app) : fmt("{}_{}", app, run_id);
     return fmt("{}{}{}.{}", folder, folder.ends_with('/') ? "" : "/", safe_name(stem, longest_stem),
-               formats.at(std::to_underlying(format)).suffix);
+               formats[format].suffix);
 }
 
 Result<std::string> write_export(const Node& app, std::string_view run_id, Format format, const std::string& folder) {

@@ -1,4 +1,5 @@
 #include "results/numbers.hpp"
+#include "core/enum_table.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,8 +10,9 @@
 namespace stint::results {
 namespace {
 
-constexpr auto type_names =
-    std::to_array<std::string_view>({"float32", "float64", "uint32", "uint64", "int32", "int64"});
+constexpr EnumTable<NumberType> type_names{{NumberType::Float32, "float32"}, {NumberType::Float64, "float64"},
+                                           {NumberType::Uint32, "uint32"},   {NumberType::Uint64, "uint64"},
+                                           {NumberType::Int32, "int32"},     {NumberType::Int64, "int64"}};
 
 template <class Whole> Whole saturate(const Number& number) {
     using Limits = std::numeric_limits<Whole>;
@@ -43,13 +45,9 @@ template <class Real> char* write_shortest(char* out, Real number, double expone
 
 } // namespace
 
-std::string_view type_name(NumberType type) { return type_names.at(std::to_underlying(type)); }
+std::string_view type_name(NumberType type) { return type_names[type]; }
 
-std::optional<NumberType> parse_type(std::string_view name) {
-    const auto* const found = std::ranges::find(type_names, name);
-    if (found == type_names.end()) return std::nullopt;
-    return static_cast<NumberType>(found - type_names.begin());
-}
+std::optional<NumberType> parse_type(std::string_view name) { return type_names.find(name); }
 
 double as_double(const Number& number) {
     return std::visit([](auto amount) { return static_cast<double>(amount); }, number);

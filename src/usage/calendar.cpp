@@ -1,5 +1,6 @@
 #include "usage/calendar.hpp"
 
+#include "core/enum_table.hpp"
 #include "os/host.hpp"
 
 #include <algorithm>
@@ -27,10 +28,11 @@ const Span& Calendar::around(Instant time) {
                                                 : date.tm_mday;
     const auto end =
         period_ == Period::Month ? midnight(date, 1, 1) : midnight(date, 0, first + (period_ == Period::Week ? 7 : 1));
-    constexpr std::array patterns{"%F", "%G-W%V", "%Y-%m"};
+    static constexpr EnumTable<Period, const char*> patterns{
+        {Period::Day, "%F"}, {Period::Week, "%G-W%V"}, {Period::Month, "%Y-%m"}};
     // Where the clocks change at midnight, it may come twice or never.
     Span span{std::min(midnight(date, 0, first), time), std::max(end, time + Seconds(1)),
-              os::local_time_text(time, patterns.at(std::to_underlying(period_)))};
+              os::local_time_text(time, patterns[period_])};
     return spans_[span.to] = span;
 }
 

@@ -4,6 +4,7 @@
 #include "os/files.hpp"
 #include "os/socket.hpp"
 #include "protocol/agent_messages.hpp"
+#include "protocol/channel.hpp"
 #include "support.hpp"
 
 #include <fcntl.h>

@@ -2,6 +2,7 @@
 #include "cli/console.hpp"
 #include "cli/perun/command_line.hpp"
 #include "cli/perun/commands.hpp"
+#include "core/enum_table.hpp"
 #include "monitor/launch.hpp"
 #include "monitor/sensor_check.hpp"
 #include "monitor/sensor_choice.hpp"
@@ -26,8 +27,11 @@ Result<std::optional<CommandLine>> read_options(std::string_view usage, std::spa
 }
 
 std::string_view unit_of(meter::Quantity quantity) {
-    constexpr auto units = std::to_array<std::string_view>({"J", "W", "%", "%", "B", "B", "Hz"});
-    return units.at(std::to_underlying(quantity));
+    static constexpr EnumTable<meter::Quantity> units{
+        {meter::Quantity::Energy, "J"},    {meter::Quantity::Power, "W"},  {meter::Quantity::BusyTime, "%"},
+        {meter::Quantity::Percent, "%"},   {meter::Quantity::Memory, "B"}, {meter::Quantity::Traffic, "B"},
+        {meter::Quantity::Frequency, "Hz"}};
+    return units[quantity];
 }
 
 std::string sensor_table(const meter::Discovery& found, const std::vector<std::size_t>* boards) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <magic_enum/magic_enum.hpp>
 
 namespace stint::amlhpc {
 namespace {
@@ -26,12 +27,7 @@ Status status_of(const Job& job) {
     }
 }
 
-std::string_view status_text(Status status) {
-    static constexpr auto names =
-        std::to_array<std::string_view>({"Completed", "Canceled", "Failed", "NotStarted", "Queued", "Paused",
-                                         "Finalizing", "CancelRequested", "Running"});
-    return names.at(std::to_underlying(status));
-}
+std::string_view status_text(Status status) { return magic_enum::enum_name(status); }
 
 // A name must not be able to add a column or a line.
 std::string printable(std::string text) {

@@ -1,5 +1,6 @@
 #include "dialects/slurm/requests.hpp"
 
+#include "core/enum_table.hpp"
 #include "dialects/common/exports.hpp"
 #include "dialects/common/variable_lists.hpp"
 #include "dialects/slurm/cpu_binding.hpp"
@@ -283,8 +284,11 @@ Words explain_options(const JobOptions& options, const protocol::Accepted& accep
             why = "passed on to Slurm";
         }
         const Words notes = split_list(source.origin + '\n' + why, "\n");
-        constexpr std::array labels{"honoured", "recorded", "ignored", "refused"};
-        lines.push_back(fmt("{}: {}{}", labels.at(std::to_underlying(source.treatment)), source.spelling,
+        static constexpr EnumTable<Treatment> labels{{Treatment::Honoured, "honoured"},
+                                                     {Treatment::Recorded, "recorded"},
+                                                     {Treatment::Ignored, "ignored"},
+                                                     {Treatment::Refused, "refused"}};
+        lines.push_back(fmt("{}: {}{}", labels[source.treatment], source.spelling,
                             notes.empty() ? "" : " (" + join(notes, ": ") + ")"));
     }
     std::ranges::sort(lines);

@@ -1,5 +1,6 @@
 #include "dialects/slurm/values.hpp"
 
+#include "core/enum_table.hpp"
 #include "core/host_list.hpp"
 #include "core/limits.hpp"
 #include "dialects/common/indices.hpp"
@@ -73,16 +74,20 @@ std::string_view kind_name(const Dependency& term) {
 }
 
 std::string term_text(const Dependency& term) {
-    constexpr std::array signs{"=", "!=", "<", "<=", ">", ">="};
-    constexpr std::array verdicts{"(unfulfilled)", "(fulfilled)", "(failed)"};
+    static constexpr EnumTable<Comparison::Is> signs{{Comparison::Is::Equal, "="},   {Comparison::Is::Unequal, "!="},
+                                                     {Comparison::Is::Less, "<"},    {Comparison::Is::AtMost, "<="},
+                                                     {Comparison::Is::Greater, ">"}, {Comparison::Is::AtLeast, ">="}};
+    static constexpr EnumTable<Dependency::Verdict> verdicts{{Dependency::Verdict::Waiting, "(unfulfilled)"},
+                                                             {Dependency::Verdict::Met, "(fulfilled)"},
+                                                             {Dependency::Verdict::Impossible, "(failed)"}};
     std::string text(kind_name(term));
     if (term.kind != Singleton) text += ':' + to_string(term.job);
     if (term.task || term.whole_array) text += term.task ? fmt("_{}", *term.task) : "_*";
     if (term.delay != Seconds{}) text += fmt("+{}", term.delay.count() / 60);
     for (const auto& [name, comparison] : {std::pair("exit", term.exit_code), std::pair("tasks", term.count)}) {
-        if (comparison) text += fmt("[{}{}{}]", name, signs.at(std::to_underlying(comparison->is)), comparison->number);
+        if (comparison) text += fmt("[{}{}{}]", name, signs[comparison->is], comparison->number);
     }
-    return text + verdicts.at(std::to_underlying(term.verdict));
+    return text.append(verdicts[term.verdict]);
 }
 
 // With Slurm's signs for "and" and "or", and no blank, so that it stays one field.

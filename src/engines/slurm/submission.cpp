@@ -1,5 +1,6 @@
 #include "engines/slurm/submission.hpp"
 
+#include "core/enum_table.hpp"
 #include "protocol/seeking.hpp"
 
 #include <algorithm>
@@ -41,8 +42,10 @@ void add_resources(Options& options, const JobSpec& spec) {
     options.add("cpus-per-task", wanted.cpus_per_task);
     if (wanted.least_cpus > 1) options.add("mincpus", wanted.least_cpus);
     if (const auto& memory = wanted.memory) {
-        constexpr std::array names{"mem", "mem-per-cpu", "mem-per-gpu"};
-        options.add(names.at(std::to_underlying(memory->per)), memory->amount.count);
+        static constexpr EnumTable<MemoryRequest::Per> names{{MemoryRequest::Per::Node, "mem"},
+                                                             {MemoryRequest::Per::Cpu, "mem-per-cpu"},
+                                                             {MemoryRequest::Per::Gpu, "mem-per-gpu"}};
+        options.add(names[memory->per], memory->amount.count);
     }
     if (wanted.exclusive) options.add("exclusive");
     if (wanted.overcommit) options.add("overcommit");

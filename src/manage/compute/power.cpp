@@ -2,6 +2,7 @@
 #include "manage/compute/power.hpp"
 
 #include "compute/firings.hpp"
+#include "core/enum_table.hpp"
 #include "manage/compute/verbs.hpp"
 #include "manage/occupants.hpp"
 #include "manage/waiting.hpp"
@@ -12,8 +13,10 @@ namespace {
 using azure::PowerAction;
 
 std::string deed_of(PowerAction action, const std::string& name) {
-    constexpr std::array<std::string_view, 3> deeds{"starting", "stopping", "restarting"};
-    return fmt("{} {}", deeds.at(std::to_underlying(action)), name);
+    static constexpr EnumTable<azure::PowerAction> deeds{{azure::PowerAction::Start, "starting"},
+                                                         {azure::PowerAction::Stop, "stopping"},
+                                                         {azure::PowerAction::Restart, "restarting"}};
+    return fmt("{} {}", deeds[action], name);
 }
 
 bool has_arrived(const Compute& instance, PowerAction action) {
