@@ -121,7 +121,7 @@ void shrink_each_node(Resources& wanted, std::uint32_t nodes, const Node& room) 
 
 void note_sizes(JobSpec& spec, const Resources& before) {
     const auto& after = spec.resources;
-    const auto say = [&](std::string_view what, auto was, auto is) {
+    const auto say = [&](std::string_view what, const auto& was, const auto& is) {
         if (was != is) note_change(spec, fmt("{}: {} in place of {}", what, is, was));
     };
     const auto memory_of = [](const Resources& all) {

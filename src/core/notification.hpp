@@ -3,6 +3,8 @@
 
 #include "core/job.hpp"
 
+#include <set>
+
 namespace stint {
 
 // Stored: new values and fields go last.

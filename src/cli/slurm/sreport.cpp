@@ -87,7 +87,7 @@ struct UseQuestion {
     std::size_t top_count = 10;
 
     [[nodiscard]] std::string amount(double used, double of_all) const {
-        const auto percent = fmt("{:.2f}%", of_all > 0 ? 100 * used / of_all : 0);
+        auto percent = fmt("{:.2f}%", of_all > 0 ? 100 * used / of_all : 0);
         if (unit->seconds == 0) return percent;
         return fmt("{:.0f}{}", used / unit->seconds, unit->with_percent ? fmt("({})", percent) : "");
     }

@@ -303,7 +303,7 @@ std::string time_summary(const Job& job, Instant now) {
 
 std::string usage_line(const JobEntry& entry) {
     const auto& job = *entry.job;
-    const auto or_dash = [](std::string word) { return word.empty() ? "-" : word; };
+    const auto or_dash = [](const std::string& word) { return word.empty() ? "-" : word; };
     const auto moment = [](std::optional<Instant> time) { return time ? os::local_time_text(*time, "%m/%d-%T") : "-"; };
     const auto usage = usage_of(entry.steps).value_or(Usage{});
     const auto hundredths = usage.cpu.count() / 10'000;

@@ -101,11 +101,11 @@ std::string LocalEngine::journal_path(RunId run) const {
 }
 
 Result<std::string> LocalEngine::command_folder_for(const JobSpec& spec) {
-    const auto usual = tools_ + "/bin";
+    auto usual = tools_ + "/bin";
     // Tools that were given are shared with other nodes, and stay as they are.
     if (tools_ != home_.state()) return usual;
     const protocol::CommandChoice choice{spec.commands, spec.resources.nodes > 1, spec.rehearsal.has_value()};
-    const auto folder = choice.folder_in(usual);
+    auto folder = choice.folder_in(usual);
     if (folder != usual && !command_folders_.contains(folder)) {
         TRY(choice.make(folder));
         command_folders_.insert(folder);

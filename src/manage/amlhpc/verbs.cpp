@@ -12,6 +12,23 @@ Result<int> with_amlhpcs_status(Result<int> status) {
     return status;
 }
 
+Verb validate_verb() {
+    return {"validate",
+            "",
+            "Runs 'stint doctor --submit'.",
+            deploy::validate,
+            0,
+            0,
+            {{"partition", 'p', "NAME", "where to run its jobs"},
+             {"timeout", 0, "SECONDS", "how long to wait for each; 1800 by default"},
+             {"keep", 0, "", "leave its jobs and their folder"},
+             {"include-container", 0, "", "also register the containers"},
+             {"container-path", 0, "DIR", "where those are; environments by default"},
+             {"include-dask", 0, "", "is skipped, as in amlhpc"},
+             {"invite-user", 0, "USER", "also invite and uninvite this user"},
+             {"verbose", 'v', "", "has no effect: every check is printed"}}};
+}
+
 } // namespace
 
 Result<std::string> deploy::required(const Arguments& arguments, std::string_view name) {
@@ -37,23 +54,6 @@ Result<std::string> deploy::run_az(const Words& words) {
                                 std::chrono::hours(1)));
     if (said.exit && said.exit->ok()) return std::move(said.output);
     return fail(Fault::System, "az failed: " + azure::safe_tail(said.errors), advice);
-}
-
-static Verb validate_verb() {
-    return {"validate",
-            "",
-            "Runs 'stint doctor --submit'.",
-            deploy::validate,
-            0,
-            0,
-            {{"partition", 'p', "NAME", "where to run its jobs"},
-             {"timeout", 0, "SECONDS", "how long to wait for each; 1800 by default"},
-             {"keep", 0, "", "leave its jobs and their folder"},
-             {"include-container", 0, "", "also register the containers"},
-             {"container-path", 0, "DIR", "where those are; environments by default"},
-             {"include-dask", 0, "", "is skipped, as in amlhpc"},
-             {"invite-user", 0, "USER", "also invite and uninvite this user"},
-             {"verbose", 'v', "", "has no effect: every check is printed"}}};
 }
 
 Result<int> deploy_command(const Words& words) {
