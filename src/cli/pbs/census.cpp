@@ -52,7 +52,7 @@ public:
         // The ledger's records of an array are taken together, since the array may have moved on since the queue's.
         std::erase_if(live_, [&](const Packed& record) { return past_arrays_.contains(record.array_id); });
         std::ranges::move(past_, std::back_inserter(live_));
-        std::ranges::sort(live_, {}, [](const Packed& record) { return std::pair(record.array_id, record.id); });
+        std::ranges::stable_sort(live_, {}, [](const Packed& record) { return std::pair(record.array_id, record.id); });
         for (const auto family : live_ | std::views::chunk_by([](const Packed& left, const Packed& right) {
                                      return left.array_id == right.array_id;
                                  }))
@@ -67,11 +67,12 @@ private:
         return {job.array_id, job.id, job.reason, protocol::encode(job), std::move(steps)};
     }
 
-    static Result<Job> unpack(const Packed& record) {
-        auto job = protocol::decode<Job>(record.job);
-        if (!job) return fail(Fault::System, "a job's record cannot be read");
-        job->reason = record.reason;
-        return std::move(*job);
+    // Into a record that is reused, since making and moving one costs more than decoding it.
+    Result<> unpack(const Packed& record) {
+        std::string_view bytes = record.job;
+        if (!protocol::decode_from(bytes, status_.job)) return fail(Fault::System, "a job's record cannot be read");
+        status_.job.reason = record.reason;
+        return {};
     }
 
     void add_live(const Job& job) {
@@ -93,29 +94,32 @@ private:
     }
 
     // The ledger has the steps that have ended, and a running job's agent the others.
-    [[nodiscard]] JobStatus status_of(Job job, std::vector<Step> steps) const {
+    const JobStatus& status_with(std::vector<Step> steps) {
+        const auto& job = status_.job;
         if (census_->with_usage && is_active(job.state) && job.spec.backend().is_local) {
             if (const auto measured = measure_steps(*home_, job.id)) {
                 std::erase_if(steps, [](const Step& step) { return !step.ended; });
                 std::ranges::copy(measured->steps, std::back_inserter(steps));
             }
         }
-        return JobStatus::of(std::move(job), steps);
+        status_.read_steps(steps);
+        return status_;
     }
 
-    Result<> visit_family(std::span<const Packed> records, const std::function<void(const JobStatus&)>& visit) const {
-        auto first = TRY(unpack(records.front()));
-        if (!first.array) {
-            visit(status_of(std::move(first), records.front().steps));
+    Result<> visit_family(std::span<const Packed> records, const std::function<void(const JobStatus&)>& visit) {
+        auto& job = status_.job;
+        TRY(unpack(records.front()));
+        if (!job.array) {
+            visit(status_with(records.front().steps));
             return {};
         }
-        const auto named = std::ranges::equal_range(refs_, first.array_id, {}, &JobRef::id);
+        const auto named = std::ranges::equal_range(refs_, job.array_id, {}, &JobRef::id);
         const bool is_whole =
             refs_.empty() || std::ranges::any_of(named, [](const JobRef& ref) { return ref.tasks.empty(); });
-        auto array = JobStatus::array_of(std::move(first));
+        auto array = JobStatus::array_of(job);
         std::vector<std::pair<TaskIndex, const Packed*>> subjobs;
         for (const auto& record : records) {
-            auto job = TRY(unpack(record));
+            TRY(unpack(record));
             array.add_subjobs(job);
             const bool is_named =
                 std::ranges::any_of(named, [&](const JobRef& ref) { return !ref.tasks.empty() && ref.covers(job); });
@@ -126,10 +130,10 @@ private:
         if (is_whole) visit(array);
         std::ranges::sort(subjobs);
         for (const auto& [task, record] : subjobs) {
-            auto job = TRY(unpack(*record));
+            TRY(unpack(*record));
             job.task = task;
             job.folded = {};
-            visit(status_of(std::move(job), record->steps));
+            visit(status_with(record->steps));
         }
         return {};
     }
@@ -137,6 +141,7 @@ private:
     const protocol::Home* home_;
     const Census* census_;
     std::vector<JobRef> refs_; // in order
+    JobStatus status_;         // the job in hand
     std::vector<Packed> live_;
     std::vector<Packed> past_;
     std::set<JobId> live_ids_;

@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view site = "it needs a site's own set-up";
 constexpr std::string_view unused = "only the run limit bears on when a job starts";
 constexpr std::string_view unlimited = "that is not limited";
-constexpr std::string_view limits = "a job always has your shell's limits";
+constexpr std::string_view inherited = "a job always has your shell's limits";
 constexpr std::string_view no_display = "a job has no X11 display";
 constexpr std::string_view no_checkpoint = "jobs are not checkpointed or migrated";
 constexpr std::string_view no_resize = "a job keeps its size";
@@ -82,7 +82,7 @@ constexpr auto bsub_options = std::to_array<Option>({
     {"v", "SIZE", unlimited, Effect::None},
     {"p", "N", unlimited, Effect::None},
     {"T", "N", unlimited, Effect::None},
-    {"ul", "", limits, Effect::None},
+    {"ul", "", inherited, Effect::None},
     {"hl", "", unlimited, Effect::None},
     {"ext", "TEXT", site, Effect::None},
     {"extsched", "TEXT", site, Effect::None},

@@ -78,24 +78,24 @@ std::string by_chunk(const Job& job, const auto& describe) {
 
 } // namespace
 
-JobStatus JobStatus::of(Job job, const std::vector<Step>& steps) {
-    JobStatus status{.job = std::move(job)};
+void JobStatus::read_steps(const std::vector<Step>& steps) {
+    script_exit.reset();
+    used.reset();
     for (const auto& step : steps) {
-        if (step.id == StepId::Batch && step.ended) status.script_exit = step.exit;
+        if (step.id == StepId::Batch && step.ended) script_exit = step.exit;
         if (step.usage.empty()) continue;
-        auto& used = status.used ? *status.used : status.used.emplace();
+        auto& sum = used ? *used : used.emplace();
         Usage together;
         for (const auto& task : step.usage) {
-            used.cpu_time += task.user_cpu + task.system_cpu;
+            sum.cpu_time += task.user_cpu + task.system_cpu;
             together.memory.count += task.peak_memory.count;
             if (task.peak_address_space)
                 together.address_space =
                     Bytes{together.address_space.value_or(Bytes{}).count + task.peak_address_space->count};
         }
-        used.memory = std::max(used.memory, together.memory);
-        used.address_space = std::max(used.address_space, together.address_space);
+        sum.memory = std::max(sum.memory, together.memory);
+        sum.address_space = std::max(sum.address_space, together.address_space);
     }
-    return status;
 }
 
 JobStatus JobStatus::array_of(Job record) {

@@ -30,7 +30,7 @@ struct JobStatus {
     std::optional<ExitStatus> script_exit; // which the job itself lacks if it was stopped
     std::optional<SubjobCounts> subjobs;   // only an array has them
 
-    static JobStatus of(Job job, const std::vector<Step>& steps);
+    void read_steps(const std::vector<Step>& steps); // sets `used` and `script_exit`
     // An array to which no record has been added yet.
     static JobStatus array_of(Job record);
     void add_subjobs(const Job& record);
