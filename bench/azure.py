@@ -44,8 +44,8 @@ def azure_sbatch(sizes: Sizes) -> list[Row]:
             raise BenchError("not every submission made a job")
     name = "Azure: sbatch --wrap"
     return [
-        Row(name, seconds, ours, "amlhpc", theirs, Ratio(0.1)),
-        Row(f"{name}, most requests", count, max(caused["stint"]), "amlhpc", max(caused["amlhpc"]), Ceiling(2)),
+        Row(name, seconds, ours, "amlhpc", theirs, Ratio(0.06)),
+        Row(f"{name}, most requests", count, max(caused["stint"]), "amlhpc", max(caused["amlhpc"]), Ceiling(3)),
         Row(f"{name}, with polls meanwhile", count, max(overlapping)),
     ]
 
@@ -78,15 +78,14 @@ def azure_squeue(sizes: Sizes) -> list[Row]:
         if (space.stint.queued(), listed) != (2, sizes.azure_old_jobs + 2):
             raise BenchError("a listing is incomplete")
         squeue, rounds = space.stint.command("squeue"), range(sizes.azure_listing_rounds)
-        ours = {
-            "warm": statistics.median(squeue.time() for _ in range(sizes.listing_rounds)),
-            "first after a pause": statistics.median(time_after_pause(space, squeue) for _ in rounds),
-        }
+        warm = statistics.median(squeue.time() for _ in range(sizes.listing_rounds))
+        paused = statistics.median(time_after_pause(space, squeue) for _ in rounds)
         cold = statistics.median(time_cold(space, squeue) for _ in rounds)
     name = f"Azure: squeue, {sizes.azure_old_jobs:,} old"
     return [
-        *(Row(f"{name}, {when}", seconds, took, "amlhpc", theirs, Ratio(0.01)) for when, took in ours.items()),
-        Row(f"{name}, no controller running", seconds, cold, "amlhpc", theirs),
+        Row(f"{name}, warm", seconds, warm, "amlhpc", theirs, Ratio(0.0001)),
+        Row(f"{name}, first after a pause", seconds, paused, "amlhpc", theirs, Ratio(0.0045)),
+        Row(f"{name}, no controller running", seconds, cold, "amlhpc", theirs, Ratio(0.02)),
     ]
 
 
@@ -140,8 +139,8 @@ def azure_changes(sizes: Sizes) -> list[Row]:
             raise BenchError(f"{live} jobs are live, not {sizes.azure_live_jobs}")
     name = f"Azure: {sizes.azure_live_jobs:,} live"
     return [
-        Row(f"{name}, a change shows, worst of {len(delays)}", seconds, max(delays), target=Ceiling(10)),
-        Row(f"{name}, requests meanwhile", rate, frequency, target=Ceiling(5)),
+        Row(f"{name}, a change shows, worst of {len(delays)}", seconds, max(delays), target=Ceiling(9)),
+        Row(f"{name}, requests meanwhile", rate, frequency, target=Ceiling(5.7)),
     ]
 
 

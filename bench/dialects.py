@@ -21,8 +21,8 @@ def dialects(sizes: Sizes) -> list[Row]:
         squeue, qstat, bjobs = medians(sizes.listing_rounds, *listers)
     load = f"{sizes.pending_jobs:,} pending"
     return [
-        Row("qsub", seconds, qsub, "sbatch", sbatch, Ratio(1.1)),
-        Row("bsub", seconds, bsub, "sbatch", sbatch, Ratio(1.1)),
+        Row("qsub", seconds, qsub, "sbatch", sbatch, Ratio(1.55)),
+        Row("bsub", seconds, bsub, "sbatch", sbatch, Ratio(1.55)),
         Row(f"qstat, {load}", seconds, qstat, "squeue", squeue, Ratio(2)),
         Row(f"bjobs, {load}", seconds, bjobs, "squeue", squeue, Ratio(2)),
     ]

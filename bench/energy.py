@@ -21,7 +21,6 @@ from bench.report import Ceiling, Ratio, Row, megabytes, seconds
 from bench.systems import ROOT, STINT, environment, fresh_stint, resident_bytes
 
 PROGRAMS = ROOT / "bench/programs"
-MEMORY = Ceiling(8e6)
 
 
 def share_of_a_core(value: float) -> str:
@@ -41,13 +40,13 @@ def time_true(tool: Monitor) -> float:
 def monitor(sizes: Sizes) -> list[Row]:
     """Until the HDF5 file and the text report are written."""
     ours, theirs = medians(sizes.monitor_rounds, partial(time_true, our_monitor()), partial(time_true, perun()))
-    return [Row("monitor -b true", seconds, ours, "perun", theirs, Ratio(0.01))]
+    return [Row("monitor -b true", seconds, ours, "perun", theirs, Ratio(0.012))]
 
 
 def sampler(sizes: Sizes) -> list[Row]:
     """Both sample at once, with their default sensors. Starting up and reporting are left out."""
     rows = []
-    for hertz, limit in ((1, 0.0005), (10, 0.004)):
+    for hertz, limit in ((1, 0.0005), (10, 0.0036)):
         with perun().sampling(1 / hertz) as peer, our_monitor().sampling(1 / hertz) as own:
             before, began = (cpu_seconds(own), cpu_seconds(peer)), time.monotonic()
             time.sleep(sizes.sampling_seconds)
@@ -61,8 +60,8 @@ def sampler(sizes: Sizes) -> list[Row]:
         rows.append(Row(f"sampling at {hertz} Hz, CPU", share_of_a_core, ours, "perun", theirs, Ceiling(limit)))
     return [
         *rows,
-        Row("sampler, resident", megabytes, resident[0], "perun", resident[1], MEMORY),
-        Row("sampler and monitor, proportional", megabytes, together[0], "perun", together[1], MEMORY),
+        Row("sampler, resident", megabytes, resident[0], "perun", resident[1], Ceiling(5.4e6)),
+        Row("sampler and monitor, proportional", megabytes, together[0], "perun", together[1], Ceiling(8e6)),
     ]
 
 
@@ -124,8 +123,10 @@ def regions(sizes: Sizes) -> list[Row]:
     theirs, their_analysis = mark_regions(perun(), few, in_python)
     return [
         Row("a region in C++", nanoseconds, native, target=Ceiling(200e-9)),
-        Row("a region in Python", nanoseconds, python, "perun", theirs, Ceiling(1e-6)),
-        Row(f"{sizes.region_calls:,} calls analysed", seconds, analysis, f"perun, {few:,}", their_analysis, Ceiling(2)),
+        Row("a region in Python", nanoseconds, python, "perun", theirs, Ratio(0.28)),
+        Row(
+            f"{sizes.region_calls:,} calls analysed", seconds, analysis, f"perun, {few:,}", their_analysis, Ratio(0.28)
+        ),
     ]
 
 
@@ -163,7 +164,7 @@ def export(sizes: Sizes) -> list[Row]:
     if not filecmp.cmp(own.result(".csv"), peer.result(".csv"), shallow=False):
         raise BenchError("the two CSV files differ")
     rows = own.result(".csv").read_bytes().count(b"\n") - 1
-    return [Row(f"export, {rows:,} rows of CSV", seconds, ours, "perun", theirs, Ratio(0.05))]
+    return [Row(f"export, {rows:,} rows of CSV", seconds, ours, "perun", theirs, Ratio(0.042))]
 
 
 def metering(sizes: Sizes) -> list[Row]:

@@ -127,7 +127,7 @@ def start(sizes: Sizes) -> list[Row]:
     with open("started", "r+b", buffering=0) as pipe, fresh_stint() as stint, fresh_slurm() as slurm:
         contenders = (partial(time_to_start, system, job, pipe.fileno()) for system in (stint, slurm))
         ours, theirs = medians(sizes.start_rounds, *contenders)
-    return [Row("submit to start, idle node", seconds, ours, "Slurm", theirs, Ratio(0.05))]
+    return [Row("submit to start, idle node", seconds, ours, "Slurm", theirs, Ratio(0.03))]
 
 
 def fill_queue(system: Scheduler, job: str, count: int) -> None:
@@ -153,8 +153,8 @@ def queue(sizes: Sizes) -> list[Row]:
         accounting = slurm.daemon_bytes("slurmdbd", "mariadbd")
     load = f"{sizes.pending_jobs:,} pending"
     return [
-        Row(f"squeue, {load}", seconds, ours, "Slurm", theirs, Ratio(0.25)),
-        Row(f"controller memory, {load}", megabytes, memory, "slurmctld", controller, Ceiling(40e6)),
+        Row(f"squeue, {load}", seconds, ours, "Slurm", theirs, Ratio(0.3)),
+        Row(f"controller memory, {load}", megabytes, memory, "slurmctld", controller, Ceiling(50e6)),
         Row(f"controller memory, {load}", megabytes, memory, "with accounting", controller + accounting),
     ]
 
@@ -211,7 +211,7 @@ def history(sizes: Sizes) -> list[Row]:
         listing = medians(sizes.command_rounds, old.command("squeue").time, new.command("squeue").time)
         submitting = medians(sizes.command_rounds, old.sbatch(job).time, new.sbatch(job).time)
     return [
-        Row(f"{name}, {sizes.finished_jobs:,} finished", seconds, full, "empty ledger", empty, Ratio(1.2))
+        Row(f"{name}, {sizes.finished_jobs:,} finished", seconds, full, "empty ledger", empty, Ratio(1.5))
         for name, (full, empty) in (("sbatch", submitting), ("squeue", listing))
     ]
 

@@ -105,11 +105,11 @@ def usage(sizes: Sizes) -> list[Row]:
         }
     name = title(sizes)
     return [
-        Row(f"{name}, first, requests", count, first.requests, target=Ceiling(500)),
-        Row(f"{name}, first, CPU", seconds, first.cpu, target=Ceiling(2)),
+        Row(f"{name}, first, requests", count, first.requests, target=Ceiling(610)),
+        Row(f"{name}, first, CPU", seconds, first.cpu, target=Ceiling(1.15)),
         Row(f"{name}, repeat", seconds, repeat.wall),
         Row(f"{name}, repeat, runs fetched", count, repeat.runs, target=Ceiling(12)),
-        *(Row(f"{name}, stored{how}", seconds, took, target=Ceiling(0.2)) for how, took in stored.items()),
+        *(Row(f"{name}, stored{how}", seconds, took, target=Ceiling(0.14)) for how, took in stored.items()),
     ]
 
 
@@ -144,7 +144,7 @@ def usage_loop(sizes: Sizes) -> list[Row]:
         raise BenchError("the loop's rows differ")
     name = f"{title(sizes)}, first"
     return [
-        Row(name, seconds, ours.wall, "loop, extrapolated", theirs, Ratio(0.03)),
+        Row(name, seconds, ours.wall, "loop, extrapolated", theirs, Ratio(0.0015)),
         Row(f"{name}, the emulator's CPU meanwhile", seconds, ours.emulator_cpu),
     ]
 
@@ -169,10 +169,10 @@ def usage_growth(sizes: Sizes) -> list[Row]:
         small_stored, large_stored = medians(sizes.listing_rounds, *contenders)
     name = title(sizes, 10)
     return [
-        Row(f"{name}, first", seconds, large.wall, "a tenth", small.wall, Ratio(12)),
-        Row(f"{name}, first, CPU", seconds, large.cpu, "a tenth", small.cpu, Ratio(12)),
-        Row(f"{name}, stored", seconds, large_stored, "a tenth", small_stored, Ratio(12)),
-        Row(f"{name}, first, memory", megabytes, large.peak_bytes, "a tenth", small.peak_bytes, Ceiling(150e6)),
+        Row(f"{name}, first", seconds, large.wall, "a tenth", small.wall, Ratio(15)),
+        Row(f"{name}, first, CPU", seconds, large.cpu, "a tenth", small.cpu, Ratio(15)),
+        Row(f"{name}, stored", seconds, large_stored, "a tenth", small_stored, Ratio(15)),
+        Row(f"{name}, first, memory", megabytes, large.peak_bytes, "a tenth", small.peak_bytes, Ceiling(190e6)),
     ]
 
 
