@@ -6,11 +6,6 @@
 namespace stint::files {
 namespace {
 
-std::uint64_t size_of(const os::Fd& file) {
-    struct stat status{};
-    return fstat(file.get(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
-}
-
 // `write` adds `count` bytes.
 Result<> all_or_none(const os::Fd& file, std::uint64_t count, std::string_view name,
                      const std::function<bool()>& write) {

@@ -66,7 +66,7 @@ Result<ChangeFinder::Reading> ChangeFinder::read_file(Candidate& candidate, Vers
     auto& change = tracked.change;
     const auto file = os::open_file(fmt("{}/{}", root_, path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     if (!file) return errno == ENOENT ? Reading::NotNow : Reading::Unreadable;
-    auto end = Stamp::of(status).size;
+    auto end = size_of(*file); // a longer file may have taken the name since the walk
     const auto old = change.now && change.now->is_file() ? *change.now : Version{};
     const bool is_new = !change.now;
     const bool extends = (is_new || change.now->is_file()) && end >= old.size() && begins_with(*file, old);

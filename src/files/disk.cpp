@@ -63,6 +63,11 @@ Result<Words> walk(const std::string& root, const Visitor& visit) {
     return unreadable;
 }
 
+std::uint64_t size_of(const os::Fd& file) {
+    struct stat status{};
+    return fstat(file.get(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
 bool read_exactly(const os::Fd& file, std::uint64_t offset, std::size_t count, std::string& bytes) {
     bytes.resize(count);
     for (std::size_t filled = 0; filled < count;) {

@@ -36,6 +36,7 @@ Result<Words> walk(const std::string& root, const Visitor& visit);
 
 [[nodiscard]] bool read_exactly(const os::Fd& file, std::uint64_t offset, std::size_t count, std::string& bytes);
 Result<> write_at(const os::Fd& file, std::uint64_t offset, std::string_view bytes, std::string_view name);
+std::uint64_t size_of(const os::Fd& file);
 bool begins_with(const os::Fd& file, const Version& version);
 
 } // namespace stint::files

@@ -196,6 +196,19 @@ TEST_F(Files, AnOldCheckpointStaysWhileTheNewOneIsBeingWritten) {
     EXPECT_EQ(texts_in(start("1", node.replica->save(false).value().changes).folder), (Texts{{"1.pt", "\0one"s}}));
 }
 
+TEST_F(Files, AFileThatIsReplacedDuringAScanGoesHomeWhole) {
+    auto node = start("1");
+    const auto replace = [&](const std::string& path, const struct stat&) {
+        write(top.path(), {{"draft", "a longer version\n"}});
+        EXPECT_EQ(rename((top.path() + "/draft").c_str(), fmt("{}/{}", node.folder, path).c_str()), 0);
+        return false;
+    };
+    node.replica = std::make_unique<Replica>(node.folder, blobs, "1", FolderScope{.is_set_aside = replace});
+    write(node.folder, {{"state", "short\n"}});
+    bring_home(node, false);
+    EXPECT_EQ(texts_in(home), (Texts{{"state", "a longer version\n"}}));
+}
+
 TEST_F(Files, ANodeCannotWriteOutsideTheFolder) {
     ASSERT_TRUE(os::replace_link(top.path(), home + "/up"));
     Changes changes;
