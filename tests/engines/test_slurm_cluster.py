@@ -1,5 +1,6 @@
 """Jobs that stint hands to a real Slurm."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -162,8 +163,9 @@ def test_a_job_that_loses_a_node_fails_or_is_run_again(campus, slurm, node):
     finally:
         slurm.tool("revive", f"slurmd-{node}")
         wait_for(lambda: "*" not in slurm.out("sinfo", "-h", "-n", node, "-o", "%t"))
-        if "down" in slurm.out("sinfo", "-h", "-n", node, "-o", "%t"):
+        with contextlib.suppress(AssertionError):  # Slurm refuses if the node has come back by itself
             slurm.out("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        wait_for(lambda: "down" not in slurm.out("sinfo", "-h", "-n", node, "-o", "%t"))
     campus.open_gate()
     assert campus.await_end(job)[0].startswith("COMPLETED" if again else "NODE_FAIL")
     assert len(campus.lines("starts")) == 1 + again

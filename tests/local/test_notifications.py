@@ -24,7 +24,7 @@ def events(site):
     wait_for(lambda: not site.out("squeue", "-h"))
     last = site.submit("--mail-type=END", "-J", "last", "--wrap", "true")
     wait_for(lambda: any(word["job_id"] == last for word in notified(site)))
-    wait_for(lambda: any("Name=last" in mail["Subject"] for mail in site.mail()))
+    wait_for(lambda: any(f"Job_id={last} " in mail["Subject"] for mail in site.mail()))
     assert len(site.mail()) == len(notified(site))
     return [(word["job_id"], word["event"]) for word in notified(site)[:-1]]
 

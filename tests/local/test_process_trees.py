@@ -104,11 +104,10 @@ def test_a_suspended_job_can_be_cancelled(site):
     assert survivors(family) == []
 
 
-def test_short_jobs_share_an_agent_but_not_their_accounts(site):
+def test_short_jobs_have_their_own_accounts_and_leave_no_agent(site):
     burn = "import time\nwhile time.process_time() < 0.1: pass"
     site.script("burn", "echo $PPID >>agents", f"{sys.executable} -Sc '{burn}'")
     site.run("bsub", "-K", "-J", "burn[1-12]%1", "-o", "report.%I", ". ./burn")
-    assert len(set(site.read("agents").split())) < 12
     for task in range(1, 13):
         assert 0.09 <= float(re.search(r"CPU time : +(\S+)", site.read(f"report.{task}"))[1]) < 0.2
     wait_for(lambda: not any(map(alive, site.read("agents").split())))
