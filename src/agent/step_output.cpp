@@ -14,7 +14,8 @@ Result<StepOutput> StepOutput::take_over(protocol::StartStep& request, const Com
     const auto open = [&](std::string& pattern, std::optional<File>& file) -> Result<> {
         const auto path = pattern.empty() ? std::nullopt : common_path(pattern);
         if (!path) return {};
-        file = {*path, TRY(open_output(*path, streams.append))};
+        auto output = TRY(open_output(*path, streams.append));
+        file = {*path, std::move(output)};
         pattern.clear();
         return {};
     };

@@ -67,7 +67,8 @@ Result<protocol::Accepted> submit_job(const protocol::Home& home, protocol::Subm
 }
 
 Result<dialects::Caller> describe_caller(std::string_view command, const Words& words) {
-    dialects::Caller caller{os::current_inheritance(), TRY(os::current_directory()), os::host_name(), words};
+    const auto work_dir = TRY(os::current_directory());
+    dialects::Caller caller{os::current_inheritance(), work_dir, os::host_name(), words};
     caller.command_line.emplace(caller.command_line.begin(), command);
     return caller;
 }

@@ -36,8 +36,8 @@ Result<Attachment> parse_attachment(const Json& record, const WorkspaceAddress& 
     const auto account = text_member(record, "properties.resourceId");
     if (account.empty()) return fail(Fault::Input, "it has no properties.resourceId");
     const auto name = text_member(record, "name");
-    Attachment attachment{name.empty() ? id[9] : name, TRY(batch_account_id(account)),
-                          text_member(record, "properties.description")};
+    const auto account_id = TRY(batch_account_id(account));
+    Attachment attachment{name.empty() ? id[9] : name, account_id, text_member(record, "properties.description")};
     if (const auto& tags = member(record, "tags"); tags.is_object()) {
         for (const auto& [key, value] : tags.items()) attachment.tags[key] = as_text(value);
     }

@@ -29,7 +29,9 @@ Result<engines::Payload> load_payload(const Job& job, ledger::Ledger& ledger, co
     engines::Payload payload{
         .script = std::move(*script), .kill_wait = settings.kill_wait, .metering = settings.metering};
     payload.inheritance = TRY(spool.load(job.inheritance));
-    amlhpc::Hooks hooks{TRY(read_hook(settings.prolog)), TRY(read_hook(settings.epilog))};
+    auto prolog = TRY(read_hook(settings.prolog));
+    auto epilog = TRY(read_hook(settings.epilog));
+    amlhpc::Hooks hooks{std::move(prolog), std::move(epilog)};
     const amlhpc::Hooks site{std::exchange(payload.inheritance.site_prolog, {}),
                              std::exchange(payload.inheritance.site_epilog, {})};
     if (amlhpc::runs_on_each_node(job.spec)) payload.script = amlhpc::on_each_node(job.spec, payload.script, site);

@@ -237,7 +237,8 @@ Queries::Answer Queries::operator()(const protocol::Describe& /*request*/) const
 
 Queries::Answer Queries::operator()(const protocol::ListAccounts& /*request*/) const {
     Words names{default_account(settings())};
-    for (const auto& list : {settings().accounts, TRY(jobs_->ledger().accounts())}) {
+    const auto used = TRY(jobs_->ledger().accounts());
+    for (const auto& list : {settings().accounts, used}) {
         std::ranges::copy_if(list, std::back_inserter(names),
                              [&](const auto& name) { return !std::ranges::contains(names, name); });
     }

@@ -87,7 +87,8 @@ template <class T> Result<T> about(std::string_view subject, Result<T> result) {
 
 } // namespace stint
 
-// Gives a Result's value, or returns its error from the enclosing function.
+// Gives a Result's value, or returns its error from the enclosing function. In a braced list it must not follow a
+// member that owns anything: GCC does not destroy that on the way out.
 #define TRY(...)                                                                                                       \
     ({                                                                                                                 \
         auto tried_result = (__VA_ARGS__);                                                                             \

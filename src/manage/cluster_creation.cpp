@@ -36,12 +36,12 @@ Result<int> create_named(const std::string& name, const Arguments& arguments) {
     if (location.empty())
         return fail(Fault::Usage, "give the region that your data may be in, as in --location westeurope");
     TRY(duration_option(arguments, "timeout"));
-    const Compute first{
-        .name = "cpu",
-        .kind = Kind::Cluster,
-        .size = arguments.value("size").value_or("Standard_DS3_v2"),
-        .is_spot = arguments.has("spot"),
-        .scale = {0, TRY(count_option(arguments, "max-nodes")).value_or(4), compute::usual_node_idle_time}};
+    const auto most_nodes = TRY(count_option(arguments, "max-nodes"));
+    const Compute first{.name = "cpu",
+                        .kind = Kind::Cluster,
+                        .size = arguments.value("size").value_or("Standard_DS3_v2"),
+                        .is_spot = arguments.has("spot"),
+                        .scale = {0, most_nodes.value_or(4), compute::usual_node_idle_time}};
     if (first.scale.most == 0) return fail(Fault::Input, "--max-nodes is at least 1");
     controller::ConfigFile config(TRY(protocol::Home::from_environment()).config());
     config.refresh();

@@ -41,7 +41,8 @@ Result<Place> Place::choose(const Arguments& arguments) {
             Fault::System, fmt("the cluster {} is not an Azure ML workspace", chosen.name),
             "choose one with -M or 'stint cluster use', or set SUBSCRIPTION, CI_RESOURCE_GROUP and CI_WORKSPACE");
     }
-    return Place{chosen.name, *chosen.address, TRY(identity_in(shell, config.settings().of(chosen.name).sign_in))};
+    auto identity = TRY(identity_in(shell, config.settings().of(chosen.name).sign_in));
+    return Place{chosen.name, *chosen.address, std::move(identity)};
 }
 
 Result<Subscription> Subscription::choose(const Arguments& arguments) {

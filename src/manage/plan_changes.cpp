@@ -54,9 +54,10 @@ Result<ScheduleOptions> ScheduleOptions::read(const Arguments& arguments) {
         if (!option.value || !azure::is_among(option.name, "start stop cron")) continue;
         const auto subject = fmt("--{} '{}'", option.name, *option.value);
         for (const auto& trigger : TRY(about(subject, compute::parse_when(*option.value)))) {
+            const auto zone = TRY(compute::find_zone("UTC"));
             const Schedule schedule{.action = option.name == "start" ? compute::Action::Start : compute::Action::Stop,
                                     .trigger = trigger,
-                                    .zone = TRY(compute::find_zone("UTC"))};
+                                    .zone = zone};
             TRY(about(subject, check_meaning(schedule, present())));
             options.schedules_.push_back(schedule);
         }

@@ -25,7 +25,8 @@ Result<Progress> look(const Fleet& fleet, const std::string& name, const azure::
     if (!status && status.error().fault == Fault::Unreachable) return std::unexpected(status.error());
     const auto record = status.value_or(Json());
     const auto word = azure::text_at(record, "status");
-    Progress progress{.errors = compute::error_messages(azure::at(record, "error")), .compute = TRY(fleet.find(name))};
+    auto found = TRY(fleet.find(name));
+    Progress progress{.errors = compute::error_messages(azure::at(record, "error")), .compute = std::move(found)};
     const auto& compute = progress.compute;
     progress.has_failed = azure::is_among(word, "Failed Canceled");
     const bool is_settled = !compute || !compute->is_changing();

@@ -11,7 +11,8 @@ namespace stint::node {
 
 Result<> RunnerProcesses::try_starting(const Assignment& assignment) {
     const auto state = context_->state_folder();
-    Process process{assignment.id(), fmt("{}/{}", state, started_), TRY(os::file_in_memory(""))};
+    auto file = TRY(os::file_in_memory(""));
+    Process process{assignment.id(), fmt("{}/{}", state, started_), std::move(file)};
     // Only the first works in the service's own folder, whose outputs/ and logs/ Azure ML keeps.
     const auto directory = started_++ == 0 ? "." : process.folder + "/job";
     TRY(os::make_directories(directory, 0777));

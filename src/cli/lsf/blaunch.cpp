@@ -98,10 +98,11 @@ Result<int> blaunch(const Words& words) {
     const bool follows_host = !operands.empty() && operands[0] == "-n";
     if (follows_host) operands.erase(operands.begin());
     if (operands.empty()) return fail(Fault::Usage, "no command is given");
+    const auto work_dir = TRY(os::current_directory());
     protocol::StartStep step{.name = os::base_name(cut(operands[0], ' ').head),
                              .overlap = true,
                              .streams = {.input = follows_host || arguments->has("n") ? "/dev/null" : ""},
-                             .work_dir = TRY(os::current_directory()),
+                             .work_dir = work_dir,
                              .inheritance = os::current_inheritance()};
     place_tasks(step, hosts, command_of(*arguments, operands));
     const StepRelay::Settings settings{.command = "blaunch",

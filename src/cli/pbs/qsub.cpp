@@ -181,8 +181,9 @@ Result<int> qsub(const Words& words, Dialect flavour) {
     const auto arguments = TRY(read_arguments(qsub_usage, pbs::qsub_options(), {words.begin(), dashes}, flavour));
     if (!arguments) return 0;
     if (dashes != words.end() && dashes + 1 == words.end()) return fail(Fault::Usage, "a program must follow --");
-    Submission order{*arguments, TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()})),
-                     TRY(describe_caller("qsub", words))};
+    auto work = TRY(work_of(*arguments, {dashes + (dashes != words.end() ? 1 : 0), words.end()}));
+    auto caller = TRY(describe_caller("qsub", words));
+    Submission order{*arguments, std::move(work), std::move(caller)};
     return order.submit(flavour).transform_error([&](Error error) {
         if (order.is_submitted || order.arguments.has("interactive")) return error;
         order.kept.close_input();

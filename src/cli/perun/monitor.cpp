@@ -132,10 +132,11 @@ Result<pid_t> start_listener(const Session& session, const Python& python, const
                              const Environment& environment) {
     monitor::Wire wire(TRY(os::connect_to(session.sampler_name())));
     wire.send("listen");
+    const auto directory = TRY(os::current_directory());
     os::Command command{.program = python.program,
                         .arguments = {python.program, python.package + "/stint/_listener.py"},
                         .inheritance = os::current_inheritance(),
-                        .directory = TRY(os::current_directory()),
+                        .directory = directory,
                         .streams = {wire.descriptor(), STDOUT_FILENO, STDERR_FILENO}};
     command.inheritance.environment = environment;
     command.arguments.insert(command.arguments.end(), files.begin(), files.end());

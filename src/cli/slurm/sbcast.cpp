@@ -57,6 +57,7 @@ Result<> broadcast(const Enclosing& job, const Broadcast& file, const os::Signal
         return fail(Fault::System, fmt("{} exists; --force replaces it", file.destination));
     // Files' times lag the clock by up to a tick.
     const auto began = os::now() - std::chrono::milliseconds(10);
+    const auto work_dir = TRY(os::current_directory());
     protocol::StartStep step{
         .name = "sbcast",
         .commands = {{"sbcast", std::string(receiver_flag), file.destination, std::to_string(status.st_size),
@@ -64,7 +65,7 @@ Result<> broadcast(const Enclosing& job, const Broadcast& file, const os::Signal
                       std::to_string(file.replaces ? 0 : began.time_since_epoch().count())}},
         .resources = {.overcommit = true},
         .overlap = true,
-        .work_dir = TRY(os::current_directory()),
+        .work_dir = work_dir,
         .inheritance = os::current_inheritance(),
         .is_recorded = false};
     const auto exit = TRY(StepRelay::run_step(job.socket, std::move(step), signals,

@@ -80,13 +80,14 @@ Result<> select_states(QueueSelection& selection, const Words& names) {
 }
 
 Result<QueueSelection> select_queued(const protocol::Home& home, const Arguments& arguments) {
+    auto nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")));
     QueueSelection selection{.accounts = list_or_variable(arguments, "account", "SQUEUE_ACCOUNT"),
                              .names = list_or_variable(arguments, "name", "SQUEUE_NAMES"),
                              .partitions = list_or_variable(arguments, "partition", "SQUEUE_PARTITION"),
                              .qualities = list_or_variable(arguments, "qos", "SQUEUE_QOS"),
                              .reservations = arguments.list("reservation"),
                              .licenses = arguments.list("licenses"),
-                             .nodes = TRY(expand_hosts(arguments.value("nodelist").value_or("")))};
+                             .nodes = std::move(nodes)};
     if (std::ranges::contains(selection.nodes, "localhost")) selection.nodes.push_back(os::host_name());
     // -j and -s take their list either joined or as the next word.
     const std::size_t listed = arguments.has("jobs") || arguments.has("steps") ? 1 : 0;

@@ -40,8 +40,8 @@ Result<> add_named(Exports& exports, const std::string& list, const Environment&
 
 Result<Exports> exports_of(const JobOptions& options, const dialects::Caller& caller) {
     const auto shell = dialects::whole_inheritance(caller).environment;
-    Exports exports{{options.has("all-variables") ? shell : dialects::own_variables(shell), TRY(umask_of(options))},
-                    {}};
+    const auto mask = TRY(umask_of(options));
+    Exports exports{{options.has("all-variables") ? shell : dialects::own_variables(shell), mask}, {}};
     auto& environment = exports.inheritance.environment;
     for (const auto name : split(enclosing_variables, ' ')) environment.erase(std::string(name));
     environment.merge(dialects::login_variables(shell));

@@ -20,8 +20,9 @@ public:
               })) {}
 
     Result<remote::Catalog> catalog() override {
-        remote::Catalog found{.region = TRY(batch_->account(account_)).location,
-                              .partitions = TRY(batch_->partitions(account_))};
+        const auto account = TRY(batch_->account(account_));
+        auto partitions = TRY(batch_->partitions(account_));
+        remote::Catalog found{.region = account.location, .partitions = std::move(partitions)};
         found.sizes = azure::kinds_cheaper_than(found.partitions, *TRY(batch_->sizes(account_, found.region)));
         return found;
     }

@@ -42,10 +42,13 @@ Result<remote::Findings> PoolBackend::look_at(const protocol::AllocationRecord& 
         if (allocation.unfinished.contains(worker)) changed[worker] = std::move(task);
     }
     if (needs_tasks) bookmark.since = asked - clock_difference;
-    if (!has_agent(allocation) && offer != nullptr)
-        found.reports = TRY(bookmark.windows.report(*offer, changed,
-                                                    {batch_.get(), job, TRY(store()), TRY(files()),
-                                                     mail().root + allocation.folder, mail().root + offer->folder}));
+    if (!has_agent(allocation) && offer != nullptr) {
+        auto* const blobs = TRY(store());
+        auto* const file_store = TRY(files());
+        found.reports = TRY(bookmark.windows.report(
+            *offer, changed,
+            {batch_.get(), job, blobs, file_store, mail().root + allocation.folder, mail().root + offer->folder}));
+    }
     for (const auto& [worker, task] : changed) {
         if (!is_final(task.phase) && task.requeues == 0) continue;
         auto& service_job = found.jobs.emplace_back(service_job_of(allocation, worker, task));

@@ -108,13 +108,15 @@ Result<int> partition(const Arguments& arguments) {
     const auto priority = arguments.value("priority").value_or("Dedicated");
     if (!azure::is_among(priority, "Dedicated LowPriority"))
         return fail(Fault::Usage, "--priority takes Dedicated or LowPriority");
-    Compute wanted{.name = TRY(required(arguments, "name")),
+    const auto name = TRY(required(arguments, "name"));
+    const auto least = TRY(count_option(arguments, "min-nodes"));
+    const auto most = TRY(count_option(arguments, "max-nodes"));
+    const auto idle_time = TRY(duration_option(arguments, "idle-time"));
+    Compute wanted{.name = name,
                    .kind = Kind::Cluster,
                    .size = arguments.value("size").value_or("Standard_F2s_v2"),
                    .is_spot = azure::is_among(priority, "LowPriority"),
-                   .scale = {TRY(count_option(arguments, "min-nodes")).value_or(0),
-                             TRY(count_option(arguments, "max-nodes")).value_or(4),
-                             TRY(duration_option(arguments, "idle-time")).value_or(compute::usual_node_idle_time)}};
+                   .scale = {least.value_or(0), most.value_or(4), idle_time.value_or(compute::usual_node_idle_time)}};
     TRY(compute::check_new_name(wanted.name));
     auto fleet = TRY(Fleet::open(arguments));
     auto& workspace = *TRY(fleet.discovered());

@@ -28,8 +28,9 @@ Result<int> change_role(const Arguments& arguments, bool gives) {
     if (!arguments.has("yes") &&
         !agrees(fmt("{} '{}' the role {} on the workspace {}?", gives ? "Give" : "Take from", user, role, workspace)))
         return fail(Fault::System, "nothing has changed", "answer y, or give --yes");
-    TRY(run_az({"role", "assignment", gives ? "create" : "delete", "--role=" + role,
-                "--scope=" + TRY(fleet.discovered())->id(), "--assignee=" + user}));
+    const auto scope = TRY(fleet.discovered())->id();
+    TRY(run_az({"role", "assignment", gives ? "create" : "delete", "--role=" + role, "--scope=" + scope,
+                "--assignee=" + user}));
     say(fmt("{} access for '{}' on {}\n", gives ? "granted" : "revoked", user, workspace));
     return 0;
 }
@@ -38,8 +39,10 @@ Result<int> change_role(const Arguments& arguments, bool gives) {
 
 Result<int> connect(const Arguments& arguments) {
     const auto name = TRY(required(arguments, "name"));
+    const auto group = TRY(required(arguments, "resource-group"));
+    const auto workspace = TRY(required(arguments, "workspace"));
     const WorkspaceAddress address{arguments.value("subscription").value_or(os::variable("SUBSCRIPTION").value_or("")),
-                                   TRY(required(arguments, "resource-group")), TRY(required(arguments, "workspace"))};
+                                   group, workspace};
     if (address.subscription.empty()) return fail(Fault::Input, "give --subscription, or set SUBSCRIPTION");
     return keep_profile(name, address, arguments);
 }

@@ -37,7 +37,8 @@ Result<Json> pool_body(const PoolFleet& fleet, const MachineKind& machine, const
               {"autoScaleEvaluationInterval", azure::Pools::evaluation_interval}};
     if (const auto subnet = arguments.value("subnet")) {
         const auto parts = split_list(fleet.id, "/");
-        body["networkConfiguration"] = {{"subnetId", TRY(compute::subnet_id(*subnet, {parts.at(1), parts.at(3)}))}};
+        const auto subnet_id = TRY(compute::subnet_id(*subnet, {parts.at(1), parts.at(3)}));
+        body["networkConfiguration"] = {{"subnetId", subnet_id}};
     }
     return body;
 }

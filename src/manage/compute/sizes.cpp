@@ -12,7 +12,9 @@ struct Offering {
 };
 
 Result<Offering> offering_in(azure::Workspace& workspace, const std::string& location) {
-    return Offering{TRY(workspace.sizes(location)), TRY(workspace.quotas(location))};
+    auto sizes = TRY(workspace.sizes(location));
+    auto quotas = TRY(workspace.quotas(location));
+    return Offering{std::move(sizes), std::move(quotas)};
 }
 
 Result<Offering> find_offering(const Arguments& arguments) {

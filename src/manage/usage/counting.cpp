@@ -140,7 +140,9 @@ private:
                         {fmt("anything after {}: {}", os::local_time_text(*synced, "%FT%T"), unread.error().what)});
         if (is_offline || !unread) coverage_.as_of = std::min(coverage_.as_of.value_or(*synced), *synced);
 
-        usage::WorkspaceBooks books{cluster.name, key, TRY(store.catalog()), *TRY(tariff_of(cluster.name))};
+        auto catalog = TRY(store.catalog());
+        const auto tariff = TRY(tariff_of(cluster.name));
+        usage::WorkspaceBooks books{cluster.name, key, std::move(catalog), *tariff};
         books.tariff.grid = controller::grid_of(config_->of(cluster.name), books.catalog.region);
         return usage::tally_runs(store, books, own_jobs_, *tally_);
     }
