@@ -30,6 +30,7 @@ case $1 in
     failing*) exit 3 ;;
 esac
 """
+HARMS = ["stint-agent", "stint-controlle"] * 2 + ["stint-launcher", "stint-meter", "disk"]
 DISK_IS_FULL = "free some space"
 
 
@@ -82,6 +83,13 @@ class Client:
                 time.sleep(0.2)
 
 
+def name_of(process):
+    """Until it has started its program, a job's own process has its agent's name."""
+    name, _, rest = (process / "stat").read_text().partition("(")[2].rpartition(")")
+    is_task = name == "stint-agent" == Path("/proc", rest.split()[1], "comm").read_text().strip()
+    return "task" if is_task else name
+
+
 def processes_of(site):
     """The name of each that serves this site, or is part of one of its jobs."""
     found = {}
@@ -89,7 +97,7 @@ def processes_of(site):
         with contextlib.suppress(OSError):
             marks = (folder / "cmdline").read_bytes() + (folder / "environ").read_bytes()
             if bytes(site.home.parent) in marks and alive(folder.name):
-                found[int(folder.name)] = (folder / "comm").read_text().strip()
+                found[int(folder.name)] = name_of(folder)
     return found
 
 
@@ -101,19 +109,10 @@ def kill_one(site, chance, name):
     return False
 
 
-def do_harm(site, disk, pause, is_over):
+def do_harm(site, disk, pause, storm):
     chance, done = random.Random(0), Counter()
-    harms = [
-        "stint-agent",
-        "stint-agent",
-        "stint-controlle",
-        "stint-controlle",
-        "stint-launcher",
-        "stint-meter",
-        "disk",
-    ]
-    while not is_over() or set(done) != set(harms):
-        for harm in chance.sample(harms, len(harms)):
+    while not all(work.done() for work in storm):
+        for harm in chance.sample(HARMS, len(HARMS)):
             time.sleep(chance.uniform(0, pause))
             if harm == "disk":
                 with full(disk):
@@ -121,6 +120,8 @@ def do_harm(site, disk, pause, is_over):
             elif not any(kill_one(site, chance, harm) for _ in range(20)):
                 continue
             done[harm] += 1
+    for work in storm:
+        work.result()
     return done
 
 
@@ -134,17 +135,17 @@ def footprint(site):
 
 def check_accounts(site, promised, agents_killed):
     runs = Counter(site.read("runs").split())
-    states = {}
-    for line in site.out("sacct", "-nPX", "-S", "now-1days", "-o", "JobID,JobName,State").splitlines():
-        job, name, state = line.split("|")
+    states, lines = {}, {}
+    for line in site.out("sacct", "-nPX", "-S", "now-1days", "-o", "JobID,JobName,State,ExitCode").splitlines():
+        job, name, state, _ = line.split("|")
         run = f"{name}.{job.partition('_')[2] or 0}"
         assert run not in states, f"{run} was accepted twice"
-        states[run] = state.split()[0]
+        states[run], lines[run] = state.split()[0], line
     assert states.keys() == promised.keys()
     assert [run for run, count in runs.items() if count > 1] == []
     struck = {run for run, state in states.items() if state == "NODE_FAIL"}
     assert len(struck) <= agents_killed
-    assert {run: state for run, state in states.items() if run not in struck and state != KINDS[promised[run]]} == {}
+    assert [lines[run] for run, state in states.items() if run not in struck and state != KINDS[promised[run]]] == []
     assert runs.keys() - struck == {run for run, kind in promised.items() if kind != "cancelled"} - struck
     return Counter(states.values())
 
@@ -185,11 +186,15 @@ def test_nothing_is_lost_doubled_or_left_behind(request, disk, sockets, make_sit
                 work.result()
             return footprint(site)
 
-        storm = submit_until(0.6)
-        harms = do_harm(site, disk, min(jobs / 20_000, 1), lambda: all(work.done() for work in storm))
-        for work in storm:
-            work.result()
-        (early_bytes, early_descriptors), (late_bytes, late_descriptors) = calm_until(0.7), calm_until(1)
+        # An agent lives for moments, so a storm may pass with none struck, and must then go on.
+        harms = Counter()
+        for share in (0.6, 0.9, 1.2, 1.5, 1.8, 2.1):
+            harms += do_harm(site, disk, min(jobs / 20_000, 1), submit_until(share))
+            if harms.keys() == set(HARMS):
+                break
+        assert harms.keys() == set(HARMS)
+        early_bytes, early_descriptors = calm_until(share + 0.1)
+        late_bytes, late_descriptors = calm_until(share + 0.4)
 
     promised = {run: kind for client in clients for run, kind in client.promised.items()}
     states = check_accounts(site, promised, harms["stint-agent"])
