@@ -36,8 +36,8 @@ HEADERS = {
         "-R 'span[hosts=1] select[mem>9000] rusage[mem=9000]'", '-J "3.run[1-3]"', "-n 256 -R span[ptile=16]",
         "-nnodes 100", "-gpu num=4:mode=exclusive_process:gmodel=V100",
         "-R 'select[avx512 && model==XeonGold]' -R rusage[matlab=1]", "-P proj -G group",
-        "-B -N -u someone@example.org", "-L /bin/csh", "-cwd /work/someone/%J", "-m 'hostA hostB' -x", "-M 900GB",
-        "-oo /work/someone/%J.out -eo /work/someone/%J.err", "-XF -k /ckpt -Q all", "-w done(earlier)",
+        "-B -N -u someone@example.org", "-L /bin/csh", "-cwd /site/someone/%J", "-m 'hostA hostB' -x", "-M 900GB",
+        "-oo /site/someone/%J.out -eo /site/someone/%J.err", "-XF -k /ckpt -Q all", "-w done(earlier)",
         "-w ended(123456)", "-R '1*{mem>1} + 8*{mem>2}' -n 9", "-R affinity[core(32)] -n 4", "-U course -clusters far",
     ],
 }  # fmt: skip
