@@ -18,8 +18,16 @@ using results::describe;
 using results::NumberType;
 
 // A GPU's counter moves in steps of this long, so over a few steps its gauge is the better guide.
-constexpr double counter_step = 0.1;
-constexpr double shortest_anchored = 10 * counter_step;
+constexpr Nanoseconds counter_step = std::chrono::milliseconds(100);
+constexpr Nanoseconds shortest_anchored = 10 * counter_step;
+
+// Each read of the counter leaves out what was used since its last step.
+bool differs_by_a_step_at_most(const Curve& gauge, const meter::Track& counter, double counted) {
+    const auto from = counter.times.front();
+    const auto to = counter.times.back();
+    return gauge.between(from, to - counter_step) <= counted &&
+           counted <= gauge.between(from, to) + gauge.between(from, from + counter_step);
+}
 
 Curve curve_of(const meter::Sensor& sensor, const meter::Track& track) {
     switch (sensor.quantity) {
@@ -114,17 +122,24 @@ private:
         }
     }
 
+    [[nodiscard]] bool is_sampled_to_the_end(std::size_t at) const {
+        const auto& spans = round_->tracks[at].spans;
+        return !spans.empty() && spans.back().to > rows_.back() - counter_step;
+    }
+
     // Scales a gauge's curve to the counter that follows it, if there is one, and says which gave the total.
     std::string anchor(std::size_t at, Curve& gauge) const {
         const auto& sensors = header_->sensors;
         if (at + 1 == sensors.size() || sensors[at + 1].role != Role::Anchor) return "integrated power";
         const auto& track = round_->tracks[at + 1];
-        const auto seconds = track.times.empty() ? 0 : in_seconds(track.times.back() - track.times.front());
-        if (seconds < shortest_anchored) return "integrated power";
+        const auto length = track.times.empty() ? Nanoseconds{} : track.times.back() - track.times.front();
+        if (length < shortest_anchored) return "integrated power";
         const auto counted = Curve::of_counter(track, 1e-6).total();
         const auto gauged = gauge.between(track.times.front(), track.times.back());
+        if (is_sampled_to_the_end(at) && differs_by_a_step_at_most(gauge, track, counted)) return "integrated power";
         const bool is_usable = counted > 0 && gauged > 0; // a counter can stick
-        if (std::abs(counted - gauged) > std::max(counted, gauged) * (0.1 + (counter_step / seconds))) {
+        if (std::abs(counted - gauged) >
+            std::max(counted, gauged) * (0.1 + (in_seconds(counter_step) / in_seconds(length)))) {
             remarks_->warn(
                 fmt("{} and {} on {} disagree: the counter gives {} and integrated power {}. The total uses {}.",
                     sensors[at + 1].name, sensors[at].name, header_->host, with_prefix(counted, "J"),

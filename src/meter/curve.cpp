@@ -47,6 +47,25 @@ Curve Curve::of_gauge(const Track& track, double scale) {
         }
         curve.add_point(track.times[at], sum);
     }
+    return track.spans.empty() || curve.empty() ? curve : curve.refined(track.spans, scale);
+}
+
+Curve Curve::refined(std::span<const PowerSpan> spans, double scale) const {
+    Curve curve;
+    curve.add_point(times_.front(), 0);
+    const auto extend = [&](Nanoseconds to, double gained) { curve.add_point(to, curve.amounts_.back() + gained); };
+    const auto follow_until = [&](Nanoseconds end) {
+        for (auto point = std::ranges::upper_bound(times_, curve.times_.back()); curve.times_.back() < end; ++point)
+            extend(std::min(*point, end), between(curve.times_.back(), std::min(*point, end)));
+    };
+    for (const auto& span : spans) {
+        const auto from = std::max(span.from, curve.times_.back());
+        const auto to = std::min(span.to, times_.back());
+        if (to <= from) continue;
+        follow_until(from);
+        extend(to, scale * static_cast<double>(span.microwatts) * in_seconds(to - from));
+    }
+    follow_until(times_.back());
     return curve;
 }
 

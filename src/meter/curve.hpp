@@ -11,6 +11,7 @@ public:
     Curve() = default;
     // Each unit of the readings is worth `scale`. A gap is filled at the rate of the intervals beside it.
     static Curve of_counter(const Track& track, double scale);
+    // The track's spans stand in for its readings wherever they reach.
     static Curve of_gauge(const Track& track, double scale);
 
     void add_point(Nanoseconds time, double amount);
@@ -33,6 +34,8 @@ public:
     }
 
 private:
+    [[nodiscard]] Curve refined(std::span<const PowerSpan> spans, double scale) const;
+
     std::vector<Nanoseconds> times_;
     std::vector<double> amounts_;
     mutable std::size_t hint_ = 0; // callers mostly walk forward

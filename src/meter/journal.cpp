@@ -4,6 +4,7 @@
 #include "os/files.hpp"
 #include "protocol/codec.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,7 +12,8 @@ namespace stint::meter {
 namespace {
 
 constexpr std::string_view format_name = "stint samples ";
-constexpr std::string_view first_line = "stint samples 1\n";
+constexpr std::string_view first_line = "stint samples 2\n";
+constexpr std::string_view first_line_of_format_1 = "stint samples 1\n"; // which only lacks a kind of entry
 constexpr char entry_end = '\n';
 constexpr std::size_t most_unwritten = 2U << 20U;
 constexpr Nanoseconds longest_uptime = std::chrono::years(100);
@@ -45,6 +47,11 @@ public:
 
     void operator()(const RankUsed& used) const {
         if (!journal_->rounds.empty()) journal_->rounds.back().used.push_back(used);
+    }
+
+    void operator()(const PowerSpans& entry) const {
+        if (journal_->rounds.empty() || reach_ == Reach::WithoutSamples || entry.sensor >= last_.size()) return;
+        std::ranges::copy(entry.spans, std::back_inserter(journal_->rounds.back().tracks[entry.sensor].spans));
     }
 
     void operator()(const RoundBegan& began) {
@@ -149,10 +156,10 @@ void JournalWriter::sync() const {
 Result<Journal> read_journal(const std::string& path, Reach reach) {
     const auto bytes = TRY(os::read_file(path));
     std::string_view rest = bytes;
-    if (rest.starts_with(format_name) && rest.size() >= first_line.size() && !rest.starts_with(first_line))
+    const bool is_ours = rest.starts_with(first_line) || rest.starts_with(first_line_of_format_1);
+    if (!is_ours && rest.starts_with(format_name) && rest.size() >= first_line.size())
         return fail(Fault::System, path + " is from a newer version of stint", "upgrade stint to read it");
     JournalEntry entry;
-    const bool is_ours = rest.starts_with(first_line);
     rest.remove_prefix(is_ours ? first_line.size() : 0);
     if (!is_ours || !take_entry(rest, entry) || !std::holds_alternative<JournalHeader>(entry))
         return fail(Fault::System, path + " is not a journal of samples, or its beginning is damaged");

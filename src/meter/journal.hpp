@@ -58,7 +58,14 @@ struct Note {
 
 struct JournalEnd {};
 
-using JournalEntry = std::variant<JournalHeader, RankJoined, RoundBegan, Sample, RankUsed, RankLeft, Note, JournalEnd>;
+// Since format 2.
+struct PowerSpans {
+    std::uint32_t sensor = 0;
+    std::vector<PowerSpan> spans;
+};
+
+using JournalEntry =
+    std::variant<JournalHeader, RankJoined, RoundBegan, Sample, RankUsed, RankLeft, Note, JournalEnd, PowerSpans>;
 
 class JournalWriter {
 public:
@@ -89,6 +96,7 @@ struct Track {
     std::vector<std::uint64_t> values;
     std::vector<std::size_t> restarts; // readings before which there is a gap
     std::size_t failures = 0;
+    std::vector<PowerSpan> spans; // finer than the readings, where there are any
 };
 
 struct RoundRecord {

@@ -1,8 +1,10 @@
 // NVIDIA's GPUs, through NVML. Its few types are restated here, so that building needs no CUDA.
 #include "meter/discovery.hpp"
 #include "meter/gpu_library.hpp"
+#include "meter/power_samples.hpp"
 
 #include <array>
+#include <ranges>
 
 namespace stint::meter {
 namespace {
@@ -15,6 +17,8 @@ constexpr Pace power_pace{.shortest = milliseconds(10), .longest = milliseconds(
 constexpr Pace anchor_pace{.shortest = Seconds(10), .longest = Seconds(10), .is_costly = true};
 constexpr Pace lone_counter_pace{.shortest = milliseconds(500), .is_costly = true};
 constexpr Pace state_pace{.shortest = milliseconds(50)};
+
+constexpr int unsigned_int = 1; // NVML_VALUE_TYPE_UNSIGNED_INT
 
 template <class... Arguments> std::string text_of(GpuLibrary& nvml, std::string_view function, Arguments... arguments) {
     std::array<char, 96> text{};
@@ -40,10 +44,45 @@ Value instant_power(GpuLibrary& nvml, Handle device) {
         int status = 0;
         std::uint64_t value = 0;
     } field;
-    constexpr int unsigned_int = 1;
     if (!nvml.call("nvmlDeviceGetFieldValues", device, 1, &field) || field.status != 0) return std::nullopt;
     return 1000 * (field.type == unsigned_int ? static_cast<std::uint32_t>(field.value) : field.value);
 }
+
+// The driver keeps the card's last 119 samples of power, 20 ms apart on an H100, and dates them by the wall clock.
+class SampleBuffer {
+public:
+    SampleBuffer(Library nvml, Handle device) : nvml_(std::move(nvml)), device_(device) {}
+
+    std::vector<PowerSpan> operator()(os::Tick now) {
+        const auto date = os::now().time_since_epoch();
+        if (Duration(last_seen_) > date) last_seen_ = 0; // the clock was set back
+        struct Sample {
+            std::uint64_t microseconds;
+            std::uint32_t milliwatts;
+        };
+        std::array<Sample, 256> kept{};
+        constexpr int total_power = 0;
+        int type = 0;
+        auto count = static_cast<unsigned>(kept.size());
+        if (!nvml_->call("nvmlDeviceGetSamples", device_, total_power, last_seen_, &type, &count, kept.data()) ||
+            type != unsigned_int)
+            return {};
+        std::vector<PowerSample> samples{{.at = last_at_}};
+        for (const auto& sample : kept | std::views::take(count)) {
+            if (Duration(sample.microseconds) > date + Seconds(1)) continue; // from before that
+            last_seen_ = sample.microseconds;
+            last_at_ = now.time_since_epoch() + (Duration(last_seen_) - date);
+            samples.push_back({last_at_, std::uint64_t{1000} * sample.milliwatts});
+        }
+        return spans_of(samples);
+    }
+
+private:
+    Library nvml_;
+    Handle device_;
+    std::uint64_t last_seen_ = 0;
+    Nanoseconds last_at_{};
+};
 
 // The function fills in a row of numbers, of which one is wanted.
 template <class Number> Probe field_probe(const Library& nvml, const char* function, Handle device, std::size_t at) {
@@ -69,6 +108,7 @@ void add_board(Discovery& found, const Library& nvml, Handle device, unsigned in
                            power.add(sensor("POWER", Quantity::Power),
                                      number_probe<unsigned>(nvml, "nvmlDeviceGetPowerUsage", 1000, device));
     power.move_to(found.sources);
+    if (has_gauge) found.sources.back().read_spans = SampleBuffer(nvml, device);
 
     ProbedSource energy(board, has_gauge ? anchor_pace : lone_counter_pace);
     energy.add(sensor("ENERGY", Quantity::Energy, has_gauge ? Role::Anchor : Role::Plain),

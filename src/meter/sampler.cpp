@@ -5,7 +5,14 @@
 namespace stint::meter {
 namespace {
 
-constexpr Nanoseconds close_gap = std::chrono::milliseconds(100);
+constexpr Nanoseconds span_period = Seconds(1);
+
+// A region's two ends blur by a third of this together, so a burst of half a second reads under 2% low. The estimate
+// and the gauges change too seldom to gain by that.
+Nanoseconds close_gap(const Sensor& sensor) {
+    const bool is_counter = sensor.quantity == Quantity::Energy && sensor.role != Role::Estimate;
+    return std::chrono::milliseconds(is_counter ? 25 : 100);
+}
 
 std::int64_t times_into(Nanoseconds whole, Nanoseconds part) { return (whole + part - Nanoseconds(1)) / part; }
 
@@ -33,8 +40,10 @@ void Sampler::watch_energy_closely(bool closely) { closely_ = closely; }
 // A source's reads divide the period evenly, or take every so many rows.
 Nanoseconds Sampler::next_after(const Source& source, Nanoseconds time) const {
     auto longest = source.pace.longest;
-    if (closely_ && std::ranges::any_of(source.sensors, &Sensor::counts_in_total))
-        longest = std::max(std::min(longest, close_gap), source.pace.shortest);
+    for (const auto& sensor : source.sensors) {
+        if (closely_ && sensor.counts_in_total())
+            longest = std::max(std::min(longest, close_gap(sensor)), source.pace.shortest);
+    }
     if (period_ < source.pace.shortest) {
         const auto gap = period_ * times_into(source.pace.shortest, period_);
         return gap * ((time / gap) + 1);
@@ -69,10 +78,18 @@ void Sampler::record(os::Tick now, bool is_row) {
     row_at_ = now;
 }
 
+void Sampler::record_spans() {
+    spans_read_at_ = clock_();
+    for (auto& slot : slots_) {
+        if (slot.is_watched && slot.source.read_spans && journal_->has_room())
+            journal_->add(PowerSpans{static_cast<std::uint32_t>(slot.first), slot.source.read_spans(clock_())});
+    }
+}
+
 void Sampler::begin_round() {
     began_ = clock_();
     read_all(true, began_);
-    recorded_ = began_ = clock_();
+    spans_read_at_ = recorded_ = began_ = clock_();
     read_all(false, began_);
     journal_->add(RoundBegan{began_.time_since_epoch(), os::now()});
     record(began_, true);
@@ -96,6 +113,7 @@ bool Sampler::advance() {
     }
     const bool is_row = next_row_ <= now - began_;
     record(now, is_row);
+    if (closely_ && now >= spans_read_at_ + span_period) record_spans();
     return is_row;
 }
 
@@ -103,6 +121,7 @@ void Sampler::mark_end() {
     const auto now = std::max(clock_(), recorded_ + Nanoseconds(1));
     for (const bool costly : {false, true}) read_all(costly, now);
     record(now, true);
+    if (closely_) record_spans();
 }
 
 } // namespace stint::meter

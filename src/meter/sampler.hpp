@@ -46,6 +46,7 @@ private:
     void read(Slot& slot, os::Tick now);
     void read_all(bool costly, os::Tick now);
     void record(os::Tick now, bool is_row);
+    void record_spans();
 
     std::vector<Slot> slots_;
     Nanoseconds period_;
@@ -54,6 +55,7 @@ private:
     bool closely_ = false;
     os::Tick began_;
     os::Tick recorded_;
+    os::Tick spans_read_at_;
     Nanoseconds next_row_{};
     std::vector<Reading> fresh_;
     std::vector<Reading> latest_;

@@ -71,6 +71,13 @@ struct Reading {
     [[nodiscard]] bool has_value() const { return state == State::Restarted || state == State::Good; }
 };
 
+// The mean power between two times of the monotonic clock.
+struct PowerSpan {
+    Nanoseconds from{};
+    Nanoseconds to{};
+    std::uint64_t microwatts = 0;
+};
+
 // How far apart the reads of a source may be, whatever period was asked for.
 struct Pace {
     Nanoseconds shortest{};
@@ -84,6 +91,8 @@ struct Source {
     Pace pace;
     std::optional<std::size_t> board; // the GPU that it belongs to
     std::move_only_function<void(os::Tick now, std::span<Reading> readings)> read;
+    // Of a lone gauge whose device keeps finer samples for a second or two: those that are new since the last call.
+    std::move_only_function<std::vector<PowerSpan>(os::Tick now)> read_spans;
 };
 
 } // namespace stint::meter

@@ -21,6 +21,9 @@ constexpr std::array burst_lengths{milliseconds(500), milliseconds(1000), millis
 constexpr int bursts_of_each = 3;
 // No multiple of a sensor's period, so that the bursts meet its updates at different points.
 constexpr milliseconds rest_between{730};
+constexpr milliseconds past_a_step{175};
+// Read more often, a GPU's counter holds up the card's own sampling.
+constexpr milliseconds counter_gap{10};
 
 bool is_energy_counter(const meter::Sensor& sensor) {
     return sensor.quantity == meter::Quantity::Energy && sensor.role != meter::Role::Estimate &&
@@ -45,7 +48,7 @@ Sources energy_sources(const Settings& settings, const std::string& gpu) {
 meter::Curve follow_counters(Sources& sources, const std::stop_token& stop) {
     std::erase_if(sources, std::not_fn(has_energy_counter));
     meter::Curve curve;
-    for (std::uint64_t last = 0; !stop.stop_requested(); os::pause_for(milliseconds(1))) {
+    for (std::uint64_t last = 0; !stop.stop_requested(); os::pause_for(counter_gap)) {
         const auto now = os::tick();
         std::uint64_t sum = 0;
         bool is_whole = true;
@@ -62,6 +65,14 @@ meter::Curve follow_counters(Sources& sources, const std::stop_token& stop) {
             curve.add_point(now.time_since_epoch(), static_cast<double>(sum) / 1e6);
     }
     return curve;
+}
+
+// A step of the counter that holds an end of the burst holds some rest too. So this counts from well before the burst
+// until well after it, and takes away what the device draws at rest on each side.
+double counted_burst(const meter::Curve& counted, meter::Nanoseconds from, meter::Nanoseconds to) {
+    const auto before = counted.mean_between(from - rest_between + past_a_step, from - past_a_step);
+    const auto after = counted.mean_between(to + past_a_step, to + rest_between - past_a_step);
+    return counted.between(from - past_a_step, to + past_a_step) - ((before + after) * in_seconds(past_a_step));
 }
 
 Result<meter::Curve> sample_as_monitor(Sources sources, const Settings& settings, const std::stop_token& stop) {
@@ -122,7 +133,7 @@ Result<std::vector<CheckedRegion>> check_device(const Settings& settings, const 
     std::vector<CheckedRegion> regions;
     for (const auto& [length, from, to] : bursts) {
         if (counted.between(from, to) <= 0) return fail(Fault::System, "the energy counter does not move");
-        regions.push_back({length, counted.between(from, to), energy.between(from, to)});
+        regions.push_back({length, counted_burst(counted, from, to), energy.between(from, to)});
     }
     return regions;
 }

@@ -41,6 +41,23 @@ def test_a_recorded_h200_gives_its_total_and_its_bursts_at_default_settings(site
     assert nvidia.counter_reads() <= 12, "each costs 3 ms of CPU on a real card"
 
 
+def test_regions_follow_the_samples_that_a_card_keeps_and_not_its_gauge(site, nvidia):
+    """The gauge says 400 W throughout. In truth the card draws 700 W and 100 W by turns, for half a second each."""
+    seconds = np.arange(3000) / 50
+    watts = np.where((np.arange(3000) - 1) // 25 % 2, 700, 100)
+    joules = np.cumsum(watts) / 50
+    rows = (f"{seconds[at]},400000,400000,{round(1000 * joules[at - at % 5])},{1000 * watts[at]}" for at in range(3000))
+    (site.work / "trace.csv").write_text("\n".join(rows) + "\n")
+    (site.work / "bursts.csv").write_text("start_seconds,end_seconds\n3.5,4\n5,5.5\n6.5,7\n")
+    nvidia.replay(site.work / "trace.csv")
+    said = site.out(*MONITOR, PROGRAMS / "replay_bursts.py", nvidia.folder / "origin", "bursts.csv", 7)
+    regions = stored_run(site).round.regions
+    assert len(regions) == 3
+    for number, line in enumerate(said.splitlines()):
+        before, after = np.interp([*map(float, line.split())], seconds, joules)
+        assert regions[f"burst {number}"]["ENERGY"]["sum"] == pytest.approx(after - before, rel=0.05)
+
+
 def test_a_card_gives_power_load_memory_and_clocks(site, nvidia):
     uuid = nvidia.add(150)
     run = monitor(site, *PAST_A_SECOND)

@@ -33,7 +33,8 @@ Source steady_zone(std::uint64_t range) {
 }
 
 // Samples on a clock that jumps to each next time, but for `lateness`.
-Journal sampled(Source source, Nanoseconds period, Nanoseconds length, Nanoseconds lateness = {}) {
+Journal sampled(Source source, Nanoseconds period, Nanoseconds length, Nanoseconds lateness = {},
+                bool closely = false) {
     const TemporaryFolder folder;
     const auto path = folder.path() + "/journal";
     JournalWriter writer(os::open_file(path, O_WRONLY | O_CREAT).value(), {.sensors = source.sensors});
@@ -41,6 +42,7 @@ Journal sampled(Source source, Nanoseconds period, Nanoseconds length, Nanosecon
     sources.push_back(std::move(source));
     auto now = start;
     Sampler sampler(std::move(sources), period, writer, [&] { return now; });
+    sampler.watch_energy_closely(closely);
     sampler.begin_round();
     while ((now = sampler.next_time() + lateness) < start + length) sampler.advance();
     now = start + length;
@@ -95,6 +97,19 @@ TEST(Sampler, LatenessDoesNotAddUp) {
     EXPECT_EQ(rows[999] - rows[0], milliseconds(9993));
 }
 
+RC_GTEST_PROP(Sampler, ACounterGivesABurstOfHalfASecondWithinThreePerCent, ()) {
+    const Duration began(*rc::gen::inRange(1'000'000, 2'000'000));
+    const milliseconds length(500);
+    Source zone{.sensors = {{"cpu", "test", Device::Cpu}}, .read = [=](os::Tick now, std::span<Reading> readings) {
+                    const auto busy =
+                        std::clamp<Duration>(std::chrono::floor<Duration>(now - start) - began, {}, length);
+                    readings[0] = Reading::of(100 * static_cast<std::uint64_t>(busy.count()));
+                }};
+    const auto track = sampled(std::move(zone), Seconds(1), Seconds(3), {}, true).rounds.at(0).tracks.at(0);
+    const auto from = start.time_since_epoch() + began;
+    RC_ASSERT(Curve::of_counter(track, 1e-6).between(from, from + length) > 0.97 * 50);
+}
+
 TEST(Sampler, ACostlySourceKeepsItsOwnPace) {
     auto source = steady_zone(100'000 * joule);
     source.pace = {.shortest = Seconds(10), .longest = Seconds(10), .is_costly = true};
@@ -141,7 +156,7 @@ TEST(SampleJournal, EndsAtATimeThatNoClockGave) {
 
 TEST(SampleJournal, ANewerFormatIsNamed) {
     const TemporaryFolder folder;
-    ASSERT_TRUE(os::write_file(folder.path() + "/journal", "stint samples 2\n..."));
+    ASSERT_TRUE(os::write_file(folder.path() + "/journal", "stint samples 3\n..."));
     EXPECT_TRUE(read_journal(folder.path() + "/journal", Reach::Everything).error().what.contains("newer version"));
 }
 

@@ -23,6 +23,7 @@ struct Row {
     unsigned instant_milliwatts;
     unsigned average_milliwatts;
     unsigned long long millijoules;
+    unsigned sampled_milliwatts; // a trace need not have them
 };
 
 static struct nvmlDevice_st cards[most_cards];
@@ -31,13 +32,16 @@ static unsigned card_count;
 static struct Row trace[most_rows];
 static unsigned row_count;
 static double origin;
+static double origin_date;
 static int users;
 
-static double now(void) {
+static double seconds_of(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec + time.tv_nsec / 1e9;
 }
+
+static double now(void) { return seconds_of(CLOCK_MONOTONIC); }
 
 static FILE* open_beside(const char* name, const char* mode) {
     Dl_info self;
@@ -59,19 +63,20 @@ static void load_trace(FILE* file) {
     char line[128];
     for (row_count = 0; row_count < most_rows && fgets(line, sizeof line, file);) {
         struct Row* row = &trace[row_count];
-        row_count += sscanf(line, "%lf,%u,%u,%llu", &row->seconds, &row->instant_milliwatts, &row->average_milliwatts,
-                            &row->millijoules) == 4;
+        row_count += sscanf(line, "%lf,%u,%u,%llu,%u", &row->seconds, &row->instant_milliwatts, &row->average_milliwatts,
+                            &row->millijoules, &row->sampled_milliwatts) >= 4;
     }
     FILE* kept = open_beside("origin", "a+");
     if (fscanf(kept, "%lf", &origin) != 1) fprintf(kept, "%f\n", origin = now());
     fclose(kept);
+    origin_date = seconds_of(CLOCK_REALTIME) - now() + origin;
 }
 
 static struct Row reading(nvmlDevice_t card) {
     const double seconds = now() - origin;
     if (row_count == 0) {
         const unsigned milliwatts = card->watts * 1000;
-        return (struct Row){seconds, milliwatts, milliwatts, card->counter_watts * 1000 * seconds};
+        return (struct Row){seconds, milliwatts, milliwatts, card->counter_watts * 1000 * seconds, 0};
     }
     unsigned at = 0;
     while (at + 1 < row_count && trace[at + 1].seconds <= seconds) ++at;
@@ -199,6 +204,29 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         if (field->nvmlReturn == NVML_SUCCESS) field->value.uiVal = reading(device).instant_milliwatts;
     }
     return NVML_SUCCESS;
+}
+
+// Only a replayed card has them. It takes one for each row of its trace, and keeps the last 119, as an H100 does.
+nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long last_seen,
+                                  nvmlValueType_t* value_type, unsigned* count, nvmlSample_t* samples) {
+    const nvmlReturn_t status = check_reading(device, samples, "samples");
+    if (status != NVML_SUCCESS) return status;
+    if (type != NVML_TOTAL_POWER_SAMPLES || row_count == 0 || trace[0].sampled_milliwatts == 0)
+        return NVML_ERROR_NOT_SUPPORTED;
+    const double seconds = now() - origin;
+    unsigned end = 0;
+    while (end < row_count && trace[end].seconds <= seconds) ++end;
+    const unsigned room = *count;
+    *count = 0;
+    *value_type = NVML_VALUE_TYPE_UNSIGNED_INT;
+    for (unsigned at = end > 119 ? end - 119 : 0; at < end && *count < room; ++at) {
+        const unsigned long long date = (origin_date + trace[at].seconds) * 1e6;
+        if (date <= last_seen) continue;
+        samples[*count].timeStamp = date;
+        samples[*count].sampleValue.ullVal = 0xdeadbeefdeadbeef;
+        samples[(*count)++].sampleValue.uiVal = trace[at].sampled_milliwatts;
+    }
+    return *count > 0 ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
