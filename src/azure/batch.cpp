@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::string_view batch_version = "2024-07-01.20.0";
 constexpr std::string_view account_version = "2024-07-01";
-constexpr std::string_view storage_version = "2023-05-01";
 constexpr std::string_view sizes_version = "2024-10-01";
 constexpr std::uint64_t piece_bytes = 4U << 20U;
 
@@ -114,7 +113,7 @@ Result<std::vector<Partition>> Batch::partitions(const std::string& account) {
 }
 
 Result<StorageAccount> Batch::storage_account(const std::string& id) const {
-    const auto found = arm("GET", id, storage_version);
+    const auto found = arm("GET", id, storage_api_version);
     // The roles for an account's blobs do not cover its record.
     if (!found && found.error().http_status == forbidden)
         return StorageAccount{lowercase(id.substr(id.rfind('/') + 1)), session_.cloud.storage_domain,
@@ -129,10 +128,9 @@ Result<StorageAccount> Batch::storage_account(const std::string& id) const {
     const bool takes_keys = at(record, "properties.allowSharedKeyAccess") != false;
     // Without a key, an identity may still have a role on the account.
     const auto secret = [this, id, takes_keys]() -> Result<StorageSecret> {
-        const auto keys = takes_keys ? arm("POST", id + "/listKeys", storage_version) : Json();
+        const auto keys = takes_keys ? arm("POST", id + "/listKeys", storage_api_version) : Json();
         if (!keys && keys.error().fault != Fault::Refused) return std::unexpected(keys.error());
-        if (!keys || list_at(*keys, "keys").empty()) return StorageSecret{};
-        return StorageSecret{.account_key = text_at(list_at(*keys, "keys").front(), "value")};
+        return keys ? secret_of_keys(*keys) : StorageSecret{};
     };
     return StorageAccount{origin.substr(scheme.size(), middle - scheme.size()), origin.substr(middle + service.size()),
                           secret};

@@ -1,5 +1,7 @@
 #include "azure/storage.hpp"
 
+#include "os/host.hpp"
+
 #include <algorithm>
 #include <azure/storage/blobs.hpp>
 
@@ -28,6 +30,12 @@ private:
 
 } // namespace
 
+StorageSecret secret_of_keys(const Json& answer) {
+    StorageSecret secret;
+    for (const auto& key : list_at(answer, "keys")) secret.account_keys.push_back(text_at(key, "value"));
+    return secret;
+}
+
 Storage::Storage(const Datastore& store, Http http, Login& login, SecretSource secret)
     : account_(store.account), container_(store.container),
       url_(fmt("https://{}.blob.{}/{}", store.account, store.endpoint, store.container)), http_(std::move(http)),
@@ -37,23 +45,21 @@ Storage::Storage(std::string url, Http http, std::function<std::string()> signat
     : url_(std::move(url)), http_(std::move(http)),
       secret_([signature = std::move(signature)] { return StorageSecret{.sas = signature()}; }) {}
 
+std::shared_ptr<const Storage::Client> Storage::make_client(const std::string& sas, const std::string& key) const {
+    blobs::BlobClientOptions options;
+    http_.configure(options);
+    if (!sas.empty()) return std::make_shared<Client>(url_ + (sas.starts_with('?') ? "" : "?") + sas, options);
+    if (key.empty()) return std::make_shared<Client>(url_, std::make_shared<OwnToken>(*login_), options);
+    return std::make_shared<Client>(url_, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account_, key),
+                                    options);
+}
+
 Result<std::shared_ptr<const Storage::Client>> Storage::client(const Client* refused) {
     const std::scoped_lock lock(mutex_);
     if (client_ && client_.get() != refused) return client_;
-    const auto& secret = in_use_ = TRY(secret_());
-    TRY(guarded(url_, [&](const Context&) {
-        blobs::BlobClientOptions options;
-        http_.configure(options);
-        if (!secret.sas.empty()) {
-            client_ = std::make_shared<Client>(url_ + (secret.sas.starts_with('?') ? "" : "?") + secret.sas, options);
-        } else if (!secret.account_key.empty()) {
-            client_ = std::make_shared<Client>(
-                url_, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account_, secret.account_key),
-                options);
-        } else {
-            client_ = std::make_shared<Client>(url_, std::make_shared<OwnToken>(*login_), options);
-        }
-    }));
+    const auto secret = TRY(secret_());
+    if (std::exchange(keys_, secret.account_keys) != keys_) keys_since_ = os::now();
+    TRY(guarded(url_, [&](const Context&) { client_ = make_client(secret.sas, keys_.empty() ? "" : keys_.front()); }));
     return client_;
 }
 
@@ -148,37 +154,47 @@ Result<> Storage::create() {
     return call([](const Client& container, const Context& context) { container.CreateIfNotExists({}, context); });
 }
 
-Result<bool> Storage::has_key() {
+Result<Words> Storage::keys() {
     TRY(client(nullptr));
     const std::scoped_lock lock(mutex_);
-    return !in_use_.account_key.empty();
+    return keys_;
 }
 
-Result<std::string> Storage::signature(Seconds life, bool may_write) {
+Result<bool> Storage::has_key() { return !TRY(keys()).empty(); }
+
+Result<Instant> Storage::check_keys() {
+    const auto in_use = TRY(client(nullptr));
+    for (const auto& key : TRY(keys())) {
+        const auto tried =
+            guarded(url_, [&](const Context& context) { make_client("", key)->GetProperties({}, context); });
+        if (!tried && tried.error().http_status == forbidden) TRY(client(in_use.get()));
+    }
+    const std::scoped_lock lock(mutex_);
+    return keys_since_;
+}
+
+Result<Words> Storage::signatures(Seconds life, bool may_write) {
     namespace sas = Azure::Storage::Sas;
-    TRY(client(nullptr));
-    std::unique_lock lock(mutex_);
-    const auto key = in_use_.account_key;
-    lock.unlock();
+    const auto signers = TRY(keys());
     sas::BlobSasBuilder builder;
     builder.Protocol = sas::SasProtocol::HttpsOnly;
     builder.ExpiresOn =
-        std::chrono::system_clock::now() + (key.empty() ? std::min<Seconds>(life, longest_delegation) : life);
+        std::chrono::system_clock::now() + (signers.empty() ? std::min<Seconds>(life, longest_delegation) : life);
     builder.BlobContainerName = container_;
     builder.Resource = sas::BlobSasResource::BlobContainer;
     builder.SetPermissions(may_write ? "rcwl" : "rl");
-    std::string query;
+    Words queries;
+    const auto add = [&](const std::string& query) { queries.push_back(query.substr(query.starts_with('?') ? 1 : 0)); };
     TRY(guarded(url_, [&](const Context& context) {
-        if (!key.empty()) {
-            query = builder.GenerateSasToken(Azure::Storage::StorageSharedKeyCredential(account_, key));
-            return;
-        }
+        for (const auto& key : signers)
+            add(builder.GenerateSasToken(Azure::Storage::StorageSharedKeyCredential(account_, key)));
+        if (!signers.empty()) return;
         blobs::BlobClientOptions options;
         http_.configure(options);
         const blobs::BlobServiceClient service(origin_of(url_), std::make_shared<OwnToken>(*login_), options);
-        query = builder.GenerateSasToken(service.GetUserDelegationKey(builder.ExpiresOn, {}, context).Value, account_);
+        add(builder.GenerateSasToken(service.GetUserDelegationKey(builder.ExpiresOn, {}, context).Value, account_));
     }));
-    return query.substr(query.starts_with('?') ? 1 : 0);
+    return queries;
 }
 
 } // namespace stint::azure

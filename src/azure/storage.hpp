@@ -1,5 +1,6 @@
 #pragma once
 
+#include "azure/json.hpp"
 #include "azure/login.hpp"
 #include "core/cloud.hpp"
 #include "os/store.hpp"
@@ -14,8 +15,12 @@ namespace stint::azure {
 // With neither, the identity's own token is used.
 struct StorageSecret {
     std::string sas;
-    std::string account_key;
+    Words account_keys; // both of the account's, for an identity that may list them
 };
+
+inline constexpr std::string_view storage_api_version = "2023-05-01";
+// From an answer to listKeys.
+StorageSecret secret_of_keys(const Json& answer);
 
 using SecretSource = std::function<Result<StorageSecret>()>;
 
@@ -47,13 +52,18 @@ public:
     // With no key for the account, Azure signs for this long at most.
     static constexpr Seconds longest_delegation = std::chrono::days(7) - std::chrono::hours(1);
     Result<bool> has_key();
-    // A SAS for all of it, with which a node can read and list, and perhaps write, but never delete.
-    Result<std::string> signature(Seconds life, bool may_write);
+    // SASs for all of it, with which a node can read and list, and perhaps write, but never delete. There is one by
+    // each key, so that either key can be rotated.
+    Result<Words> signatures(Seconds life, bool may_write);
+    // Tries each key, and fetches them again if one is refused. Gives the time since which they have been the same.
+    Result<Instant> check_keys();
 
 private:
     using Client = Azure::Storage::Blobs::BlobContainerClient;
 
     Result<std::shared_ptr<const Client>> client(const Client* refused);
+    [[nodiscard]] std::shared_ptr<const Client> make_client(const std::string& sas, const std::string& key) const;
+    Result<Words> keys();
     Result<> call(const std::function<void(const Client&, const Azure::Core::Context&)>& act);
 
     std::string account_;
@@ -64,7 +74,8 @@ private:
     SecretSource secret_;
     std::mutex mutex_;
     std::shared_ptr<const Client> client_;
-    StorageSecret in_use_;
+    Words keys_;
+    Instant keys_since_;
 };
 
 } // namespace stint::azure

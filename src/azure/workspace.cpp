@@ -51,6 +51,7 @@ Result<> Workspace::discover() {
     if (!history_.empty()) return {};
     const auto record = TRY(arm("GET", id_));
     location_ = text_at(record, "location");
+    storage_id_ = text_at(record, "properties.storageAccount");
     const auto trusted = [&](const std::string& url) -> Result<std::string> {
         if (session_.cloud.trusts(url)) return url;
         return fail(Fault::Refused,
@@ -152,9 +153,17 @@ Result<std::vector<Datastore>> Workspace::datastores() {
 
 Result<StorageSecret> Workspace::storage_secret(const Datastore& store, bool may_be_sas) {
     if (!store.has_secret) return StorageSecret{};
+    // A datastore has only one of the keys, and keeps it after a rotation until somebody syncs them.
+    if (!may_be_sas && lowercase(storage_id_).ends_with('/' + store.account)) {
+        const auto& origin = session_.cloud.arm;
+        const auto keys =
+            call(origin, "POST", fmt("{}{}/listKeys?api-version={}", origin, storage_id_, storage_api_version));
+        if (keys || keys.error().fault == Fault::Unreachable) return keys.transform(secret_of_keys);
+    }
     const auto secret = arm("POST", fmt("{}/datastores/{}/listSecrets", id_, url_encoded(store.name)),
                             may_be_sas ? R"({"expirableSecret":true})" : "");
-    if (secret) return StorageSecret{text_at(*secret, "sasToken"), text_at(*secret, "key")};
+    if (secret && text_at(*secret, "key").empty()) return StorageSecret{.sas = text_at(*secret, "sasToken")};
+    if (secret) return StorageSecret{.account_keys = {text_at(*secret, "key")}};
     // Without the right to list secrets, an identity may still have a role on the storage account.
     if (secret.error().fault == Fault::Refused) return StorageSecret{};
     return std::unexpected(secret.error());
@@ -179,7 +188,7 @@ Result<StorageAccount> Workspace::storage_account() {
     const auto store = parse_datastore(TRY(arm("GET", fmt("{}/datastores/{}", id_, blob_datastore))));
     return StorageAccount{store.account, store.endpoint, [this, store] {
                               return storage_secret(store, false).transform([](StorageSecret secret) {
-                                  return StorageSecret{.account_key = std::move(secret.account_key)};
+                                  return StorageSecret{.account_keys = std::move(secret.account_keys)};
                               });
                           }};
 }

@@ -97,6 +97,7 @@ private:
     std::string id_;
     Session session_;
     std::string location_;
+    std::string storage_id_;
     std::string history_; // the root of run history
     std::string studio_;  // an origin
     std::atomic<bool> refuses_filters_ = false;

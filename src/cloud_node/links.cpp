@@ -11,8 +11,13 @@
 namespace stint::cloud_node {
 namespace {
 
-// A link lasts a week at least, and is renewed daily.
-constexpr auto reading_period = std::chrono::hours(1);
+// When one key is rotated, the new links must be read before the other is.
+constexpr auto reading_period = std::chrono::minutes(1);
+
+// Storage asks again when it is refused, and so gets each in turn.
+std::string next_signature(const protocol::Link& link, std::size_t& turn) {
+    return link.signatures.empty() ? "" : link.signatures[turn++ % link.signatures.size()];
+}
 
 Environment network_variables(const std::string& certificates) {
     auto variables = os::current_environment();
@@ -27,16 +32,16 @@ Environment network_variables(const std::string& certificates) {
 Links::Links(const protocol::Manifest& manifest, const std::string& certificates)
     : http_(network_variables(certificates)),
       manifest_name_(protocol::MailPaths{manifest.mail}.manifest(manifest.allocation)), link_(manifest.link),
-      copies_(manifest.copies), storage_(std::make_unique<azure::Storage>(link_.url, http_, [this] {
+      copies_(manifest.copies), storage_(std::make_unique<azure::Storage>(link_.url, http_, [this, turn = 0UZ] mutable {
           const std::scoped_lock lock(mutex_);
-          return link_.signature;
+          return next_signature(link_, turn);
       })) {}
 
 std::unique_ptr<os::Store> Links::data_store(const std::string& path) {
     const std::scoped_lock lock(mutex_);
-    return std::make_unique<azure::Storage>(copies_[path].link.url, http_, [this, path] {
+    return std::make_unique<azure::Storage>(copies_[path].link.url, http_, [this, path, turn = 0UZ] mutable {
         const std::scoped_lock again(mutex_);
-        return copies_[path].link.signature;
+        return next_signature(copies_[path].link, turn);
     });
 }
 

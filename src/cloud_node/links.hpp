@@ -6,8 +6,8 @@
 
 namespace stint::cloud_node {
 
-// The node's ways into Blob storage. The controller puts new links in the manifest before the old ones expire, so
-// that is read again now and then.
+// The node's ways into Blob storage. The controller puts new links in the manifest before the old ones expire, and
+// when a key is rotated, so that is read again now and then.
 class Links {
 public:
     // `certificates` is a file of authorities to trust beside the image's.

@@ -37,11 +37,11 @@ struct Demand {
 // Opens a container of blobs to a node.
 struct Link {
     std::string url;
-    std::string signature; // a query
+    Words signatures; // queries, any of which will do while the key that made it lasts
     Instant expires;
 
-    [[nodiscard]] std::string to(std::string_view blob) const { return fmt("{}/{}?{}", url, blob, signature); }
-    [[nodiscard]] std::string to_all() const { return fmt("{}?{}", url, signature); }
+    [[nodiscard]] std::string to(std::string_view blob) const { return fmt("{}/{}?{}", url, blob, signatures.at(0)); }
+    [[nodiscard]] std::string to_all() const { return fmt("{}?{}", url, signatures.at(0)); }
 };
 
 // What a node copies, where the service cannot mount it.

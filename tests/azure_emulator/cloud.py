@@ -79,7 +79,8 @@ class Cloud:
     async def add_storage_account(self, name: str, group: str, *, has_keys: bool) -> None:
         model = self._first_accounts[BATCH_STORAGE]
         if name not in self.accounts:
-            self.accounts[name] = Account(name, group, await model.azurite.key_of(name), model.endpoint, model.azurite)
+            await model.azurite.add_account(name)
+            self.accounts[name] = Account(name, group, model.endpoint, model.azurite)
         self.accounts[name].allows_keys = lambda: has_keys and self.settings.storage_keys
 
     def as_made(self, record: Json) -> Json:
@@ -99,6 +100,7 @@ class Cloud:
         self.directory.reset_roles()
         for storage in self.accounts.values():
             await storage.delete_containers()
+            storage.datastore_key = storage.keys[0]
         await self._first_accounts[BATCH_STORAGE].azurite.free_memory()
         for things in (
             self.faults.rules,

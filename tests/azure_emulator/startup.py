@@ -86,7 +86,7 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         authority, certificate = _make_certificates(layout.private)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificate)
-        keys = {account: new_key() for account in STORAGE_GROUPS}
+        keys = {account: [new_key(), new_key()] for account in STORAGE_GROUPS}
         azurite = await stack.enter_async_context(run_azurite(keys, certificate, authority))
 
         names = [*(service.name for service in SERVICES), "control"]
@@ -94,7 +94,7 @@ async def emulate(layout: Layout, settings: Settings) -> AsyncIterator[Json]:
         ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
         origins = {name: f"{'http' if name in PLAIN_HTTP else 'https'}://127.0.0.1:{ports[name]}" for name in names}
         endpoint = f"{STORAGE_DOMAIN}:{ports['storage']}"
-        accounts = {name: Account(name, STORAGE_GROUPS[name], key, endpoint, azurite) for name, key in keys.items()}
+        accounts = {name: Account(name, group, endpoint, azurite) for name, group in STORAGE_GROUPS.items()}
         origins["storage"] = f"https://{accounts[WORKSPACES[0][2]].host}"
         origins["batch"] = f"https://{BATCH_ACCOUNT}.{LOCATION}.{BATCH_DOMAIN}:{ports['batch']}"
 

@@ -16,6 +16,7 @@ public:
     Result<> give_back(const protocol::AllocationRecord& allocation) override {
         return workspace_->cancel_job(allocation.name);
     }
+    Result<Instant> check_keys() override { return TRY(workspace_->storage())->check_keys(); }
     Result<remote::Findings> poll(const remote::Poll& poll) override;
 
 private:

@@ -29,6 +29,7 @@ public:
     Result<> give_back(const protocol::AllocationRecord& allocation) override {
         return batch_->terminate(job_of(allocation));
     }
+    Result<Instant> check_keys() override { return TRY(container())->check_keys(); }
     Result<> clear(const protocol::AllocationRecord& allocation) override;
     Result<remote::Findings> poll(const remote::Poll& poll) override;
 

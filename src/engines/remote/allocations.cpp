@@ -12,6 +12,7 @@ using Wish = LiveAllocation::Wish;
 constexpr std::size_t most_allocations_under_way = 12;
 // While this machine is on, every allocation is given new links this often.
 constexpr auto link_renewal_period = std::chrono::days(1);
+constexpr auto key_check_period = std::chrono::minutes(1);
 
 // A worker records its life and then looks for the stop, so one that has no life by now will take no job.
 Result<bool> has_unheard_worker(Backend& backend, const protocol::AllocationRecord& allocation) {
@@ -47,6 +48,7 @@ void Allocations::note_change(const LiveAllocation& live) {
 }
 
 void Allocations::add(protocol::AllocationRecord record, bool adopted) {
+    if (allocations_.empty() && !adopted) next_key_check_ = os::tick() + key_check_period;
     auto& live = allocations_[record.name];
     live.record = std::move(record);
     live.is_adopted = live.maybe_rented = adopted;
@@ -103,8 +105,6 @@ void Allocations::rent(LiveAllocation& live, const SharedBackend& backend) {
             if (!receipt) return;
             live.record.is_accepted = true;
             live.record.receipt = *receipt;
-            live.record.linked = os::now();
-
             note_change(live);
         });
 }
@@ -157,17 +157,26 @@ void Allocations::advance(LiveAllocation& live, const SharedBackend& backend) {
               [&live, workers = live.to_drop](const Result<>& dropped) {
                   if (dropped) live.to_drop = live.to_drop.without(workers);
               });
-    } else if (record.is_accepted && os::now() > record.linked + link_renewal_period) {
+    } else if (record.is_accepted && record.linked < std::max<Instant>(keys_since_, os::now() - link_renewal_period)) {
         start([](Backend& service, const auto& own) { return service.renew(own); },
-              [this, &live](const Result<>& renewed) {
-                  if (renewed) live.record.linked = os::now();
+              [this, &live, began = std::max(os::now(), keys_since_)](const Result<>& renewed) {
+                  if (renewed) live.record.linked = began;
                   changed_.insert(live.record.name);
               });
     }
 }
 
+void Allocations::check_keys(const SharedBackend& backend) {
+    if (allocations_.empty() || os::tick() < next_key_check_ || !key_check_.is_ready()) return;
+    next_key_check_ = os::tick() + key_check_period;
+    key_check_.start(
+        *threads_, [backend] { return backend->check_keys(); },
+        [this](const Result<Instant>& since) { keys_since_ = since.value_or(keys_since_); });
+}
+
 void Allocations::act(const SharedBackend& backend) {
     habits_ = backend->habits();
+    check_keys(backend);
     for (auto& [name, live] : allocations_) {
         if (live.operation.is_ready() && !changed_.contains(name) && under_way_ < most_allocations_under_way)
             advance(live, backend);

@@ -77,6 +77,7 @@ public:
 
 private:
     void advance(LiveAllocation& live, const SharedBackend& backend);
+    void check_keys(const SharedBackend& backend);
     void rent(LiveAllocation& live, const SharedBackend& backend);
     void give_back(LiveAllocation& live, const SharedBackend& backend);
     void end_all(LiveAllocation& live, Loss loss, Duration lag = {});
@@ -94,6 +95,9 @@ private:
     std::vector<protocol::WorkerUse> ended_;
     std::size_t under_way_ = 0;
     os::Tick last_activity_;
+    Operation key_check_;
+    os::Tick next_key_check_;
+    Instant keys_since_;
 };
 
 // As of `now`. Its jobs are left for the caller to fill in.

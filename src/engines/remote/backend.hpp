@@ -80,6 +80,8 @@ public:
     virtual Result<std::string> rent(const protocol::AllocationRecord& allocation, Renting how) = 0;
     // Puts new links in its manifest, which its nodes read again now and then.
     Result<> renew(const protocol::AllocationRecord& allocation);
+    // Links that were made before this time may be by a key that has been rotated.
+    virtual Result<Instant> check_keys() { return Instant{}; }
     // Succeeds if it has ended already, or never was.
     virtual Result<> give_back(const protocol::AllocationRecord& allocation) = 0;
     // Where the service can. Otherwise each ends by itself as soon as it starts.

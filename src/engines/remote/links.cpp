@@ -21,8 +21,8 @@ Result<protocol::Link> sign_link(azure::Storage& storage, const protocol::Alloca
     const auto life = std::min<Seconds>(allocation.time_limit.value_or(longest_life) + longest_wait, longest_life);
     const auto expires =
         os::now() + (TRY(storage.has_key()) ? life : std::min(life, azure::Storage::longest_delegation));
-    const auto signature = TRY(storage.signature(life, may_write));
-    return protocol::Link{storage.url(), signature, expires};
+    const auto signatures = TRY(storage.signatures(life, may_write));
+    return protocol::Link{storage.url(), signatures, expires};
 }
 
 } // namespace stint::engines::remote

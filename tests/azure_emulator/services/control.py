@@ -176,7 +176,7 @@ async def list_secrets(call: Call) -> web.Response:
     for principal in cloud.directory.principals.values():
         found |= {principal.secret, principal.assertion}
     for account in cloud.accounts.values():
-        found |= {account.key, *account.signatures}
+        found |= {*account.keys, *account.signatures}
     return reply(sorted(found | {quote(secret, safe=safe) for secret in found for safe in ("", "/")}))
 
 

@@ -12,6 +12,7 @@ from ..wire import LOCATION, Json, arm_error, reply
 from .arm import routes
 
 KIND = "Microsoft.Storage/storageAccounts"
+KEY_NAMES = ("key1", "key2")
 ACCOUNT = f"subscriptions/{{subscription}}/resourceGroups/{{group}}/providers/{KIND}/{{account}}"
 
 
@@ -56,8 +57,16 @@ async def get_account(call: Call) -> web.Response:
 
 @routes.on("POST", f"{ACCOUNT}/listKeys")
 async def list_keys(call: Call) -> web.Response:
-    key = _account_of(call).key
-    return reply({"keys": [{"keyName": name, "value": key, "permissions": "FULL"} for name in ("key1", "key2")]})
+    named = zip(KEY_NAMES, _account_of(call).keys, strict=True)
+    return reply({"keys": [{"keyName": name, "value": key, "permissions": "FULL"} for name, key in named]})
+
+
+@routes.on("POST", f"{ACCOUNT}/regenerateKey")
+async def regenerate_key(call: Call) -> web.Response:
+    with _request(call) as body:
+        which = KEY_NAMES.index(body["keyName"])
+    await _account_of(call).regenerate_key(which)
+    return await list_keys(call)
 
 
 @routes.on("POST", f"{ACCOUNT}/listServiceSas")

@@ -120,7 +120,7 @@ async def list_secrets(call: Call) -> web.Response:
     if not account.allows_keys():
         raise bad_argument(f"The datastore {store.name} has no credentials.")
     if not body.get("expirableSecret"):
-        return reply({"secretsType": "AccountKey", "key": account.key})
+        return reply({"secretsType": "AccountKey", "key": account.datastore_key})
     hours = body.get("expireAfterHours") or 1
     if not isinstance(hours, int) or hours < 1:
         raise bad_argument("expireAfterHours must be a positive whole number.")

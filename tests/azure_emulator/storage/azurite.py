@@ -25,7 +25,8 @@ const part = process.getBuiltinModule('module').createRequire(process.argv[1]);
 part('../common/persistence/LokiExtentMetadataStore').default.prototype.updateExtent = async () => {};
 const accounts = part('../common/AccountDataStore').default.prototype, getAccount = accounts.getAccount;
 accounts.getAccount = function (name) {
-    return getAccount.call(this, name) || (this.refresh(), getAccount.call(this, name));
+    if (this.list !== process.env.AZURITE_ACCOUNTS) this.refresh(), this.list = process.env.AZURITE_ACCOUNTS;
+    return getAccount.call(this, name);
 };
 process.stdin.on('end', () => process.exit()).on('data', (line) => {
     if (line.length > 1) process.env.AZURITE_ACCOUNTS = String(line).trim();
@@ -46,13 +47,17 @@ def new_key() -> str:
     return base64.b64encode(secrets.token_bytes(64)).decode()
 
 
-def _account_list(keys: Mapping[str, str]) -> str:
-    return ";".join(f"{name}:{key}" for name, key in keys.items())
+def _account_list(keys: Mapping[str, list[str]]) -> str:
+    return ";".join(":".join((name, *pair)) for name, pair in keys.items())
 
 
 class Azurite:
     def __init__(
-        self, session: aiohttp.ClientSession, port: int, process: asyncio.subprocess.Process, keys: Mapping[str, str]
+        self,
+        session: aiohttp.ClientSession,
+        port: int,
+        process: asyncio.subprocess.Process,
+        keys: Mapping[str, list[str]],
     ) -> None:
         self.keys = dict(keys)
         self._turn = asyncio.Lock()
@@ -73,12 +78,14 @@ class Azurite:
         """Only once every container has been deleted."""
         await self._tell("")
 
-    async def key_of(self, account: str) -> str:
-        """Makes the account if need be."""
+    async def add_account(self, account: str) -> None:
         if account not in self.keys:
-            self.keys[account] = new_key()
+            self.keys[account] = [new_key(), new_key()]
             await self._tell(_account_list(self.keys))
-        return self.keys[account]
+
+    async def regenerate_key(self, account: str, which: int) -> None:
+        self.keys[account][which] = new_key()
+        await self._tell(_account_list(self.keys))
 
     async def _tell(self, line: str) -> None:
         assert self._process.stdin and self._process.stdout  # noqa: PT018
@@ -101,8 +108,8 @@ async def _await_port(output: asyncio.StreamReader) -> int:
 
 
 @asynccontextmanager
-async def run_azurite(keys: Mapping[str, str], certificate: Path, authority: Path) -> AsyncIterator[Azurite]:
-    """`keys` holds the key of each account. `certificate` has its private key in the same file."""
+async def run_azurite(keys: Mapping[str, list[str]], certificate: Path, authority: Path) -> AsyncIterator[Azurite]:
+    """`keys` holds both keys of each account. `certificate` has its private key in the same file."""
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.prefix, "bin/node"), "--import", LEASH, PROGRAM),
         *("--blobHost", "127.0.0.1", "--blobPort", "0", "--blobKeepAliveTimeout", "86400"),

@@ -34,13 +34,15 @@ def _service_query(blob: str | None, permissions: str, start: float | None, expi
 
 
 class Account:
-    def __init__(self, name: str, group: str, key: str, endpoint: str, azurite: Azurite) -> None:
+    def __init__(self, name: str, group: str, endpoint: str, azurite: Azurite) -> None:
         self.name = name
         self.group = group
         self.id = (
             f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{group}/providers/Microsoft.Storage/storageAccounts/{name}"
         )
-        self.key = key
+        self.keys = azurite.keys[name]
+        self.key = self.keys[0]  # the one that signs here
+        self.datastore_key = self.key  # a workspace's copy, which a rotation leaves as it is
         self.endpoint = endpoint
         self.host = f"{name}.blob.{endpoint}"
         self.azurite = azurite
@@ -50,8 +52,19 @@ class Account:
         self.allows_keys: Callable[[], bool] = lambda: True
         self.delegation = Delegation()
         self._expiries = 0
-        self.own_sas = self.account_sas("b", "sco", "rwdlac", None, time.time() + 365 * 86400, "")
-        self.signatures.clear()  # this one is never given out, and never expires
+        self.own_sas = self._new_own_sas()
+
+    def _new_own_sas(self) -> str:
+        """It is never given out, and never expires."""
+        given = set(self.signatures)
+        sas = self.account_sas("b", "sco", "rwdlac", None, time.time() + 365 * 86400, "")
+        self.signatures &= given
+        return sas
+
+    async def regenerate_key(self, which: int) -> None:
+        self.key = self.keys[1 - which]
+        self.own_sas = self._new_own_sas()
+        await self.azurite.regenerate_key(self.name, which)
 
     def _signed(self, lines: tuple[str, ...], **query: str) -> str:
         return self._issued(sign(self.key, "\n".join(lines)), query)
