@@ -43,6 +43,9 @@ std::string trusted_certificates(const Environment& variables) {
     return found == bundles.end() ? "" : *found;
 }
 
+// Of the answer to this thread's last request, or 0 if none came. The SDK's errors of sign-in do not keep it.
+thread_local int last_status = 0; // NOLINT(*-avoid-non-const-global-variables)
+
 // The controller has no variables of its own for libcurl to read.
 class Transport final : public http::HttpTransport {
 public:
@@ -51,6 +54,14 @@ public:
           exempt_(split_list(first_of(variables, "no_proxy NO_PROXY") + ",localhost,127.0.0.1", ", ")) {}
 
     std::unique_ptr<http::RawResponse> Send(http::Request& request, const core::Context& context) override {
+        last_status = 0;
+        auto response = route(request, context);
+        last_status = std::to_underlying(response->GetStatusCode());
+        return response;
+    }
+
+private:
+    std::unique_ptr<http::RawResponse> route(http::Request& request, const core::Context& context) {
         const auto host = '.' + request.GetUrl().GetHost();
         const bool exempt =
             request.GetUrl().GetScheme() == "http" || std::ranges::any_of(exempt_, [&](const auto& name) {
@@ -67,7 +78,6 @@ public:
         }
     }
 
-private:
     static http::CurlTransportOptions options(const Environment& variables, const std::string& proxy) {
         http::CurlTransportOptions options;
         // An empty one keeps libcurl from reading ours, but makes the SDK word its requests as if for a proxy.
@@ -182,6 +192,7 @@ Result<> guarded(const std::string& url, const std::function<void(const core::Co
         return fail(Fault::Unreachable,
                     fmt("cannot reach {}: {}", host_of(url), without_secrets(std::string(trim(why)))));
     };
+    last_status = 0;
     try {
         call(core::Context().WithDeadline(std::chrono::system_clock::now() + call_limit));
         return {};
@@ -191,9 +202,9 @@ Result<> guarded(const std::string& url, const std::function<void(const core::Co
         const auto status = std::to_underlying(error.StatusCode);
         return std::unexpected(failure(status, body.empty() ? error.ErrorCode : std::string(body.begin(), body.end())));
     } catch (const core::Credentials::AuthenticationException& error) {
-        // The SDK gives only text, which has the answer's status if there was an answer.
         const std::string_view what = error.what();
-        if (!what.contains("response: 4") || what.contains("response: 429")) return unreachable(what);
+        if (const auto status = std::exchange(last_status, 0); status / 100 != 4 || status == 429)
+            return unreachable(what);
         const auto reason = reason_in(what.substr(std::min(what.size(), what.find('{'))));
         return fail(Fault::NeedsLogin, "cannot sign in: " + without_secrets(reason.empty() ? error.what() : reason));
     } catch (const std::exception& error) {

@@ -156,7 +156,7 @@ Result<std::vector<Trigger>> parse_when(std::string_view text) {
 std::string when_text(const Trigger& trigger) {
     if (!trigger.frequency) return cron_text(trigger);
     const auto frequency = *trigger.frequency;
-    const auto unit = lowercase(frequency_names.at(std::to_underlying(frequency)));
+    const auto unit = lowercase(frequency_names[frequency]);
     Words words;
     if (trigger.interval > 1) words.push_back(fmt("every {} {}s", trigger.interval, unit));
     else if (frequency != Frequency::Week) words.push_back(frequency == Frequency::Day ? "daily" : "every " + unit);

@@ -35,6 +35,12 @@ Result<std::size_t> choice(const Json& object, std::string_view key, std::span<c
     return static_cast<std::size_t>(found - words.begin());
 }
 
+template <class Enum> Result<Enum> choice(const Json& object, std::string_view key, const EnumTable<Enum>& names) {
+    const auto words =
+        names.rows() | std::views::transform(&EnumTable<Enum>::Row::value) | std::ranges::to<std::vector>();
+    return names.rows().at(TRY(choice(object, key, words))).key;
+}
+
 // Templates often have numbers as text.
 std::optional<unsigned> whole_number(const Json& value) {
     const auto number = value.is_string()   ? parse_number<double>(trim(value.get_ref<const std::string&>()))
@@ -86,7 +92,7 @@ Result<> complete(Trigger& trigger, Frequency frequency, std::optional<LocalTime
 
 Result<Trigger> parse_recurrence(const Json& recurrence, std::optional<LocalTime> start, Source source) {
     TRY(check_keys(recurrence, "frequency interval startTime timeZone schedule", source));
-    const auto frequency = static_cast<Frequency>(TRY(choice(recurrence, "frequency", frequency_names)));
+    const auto frequency = TRY(choice(recurrence, "frequency", frequency_names));
     const auto& given = member(recurrence, "interval");
     const auto interval = given.is_null() ? 1 : whole_number(given).value_or(0);
     if (interval == 0 || interval > longest_interval)
@@ -127,9 +133,7 @@ Json recurrence_json(const Trigger& trigger, Frequency frequency) {
     if (frequency == Frequency::Week) {
         for (const auto day : listed(trigger.week_days)) pattern["weekDays"].push_back(week_day_field.word_of(day));
     }
-    return {{"frequency", frequency_names.at(std::to_underlying(frequency))},
-            {"interval", trigger.interval},
-            {"schedule", pattern}};
+    return {{"frequency", frequency_names[frequency]}, {"interval", trigger.interval}, {"schedule", pattern}};
 }
 
 Json schedule_json(const Schedule& schedule) {
@@ -151,7 +155,8 @@ Result<Schedule> parse_schedule(const Json& entry, Source source) {
     if (!entry.is_object()) return wrong("it", entry, "an object");
     TRY(check_keys(entry, "action status triggerType cron recurrence id provisioningStatus", source));
     Schedule schedule{.id = text_member(entry, "id")};
-    schedule.action = static_cast<Action>(TRY(choice(entry, "action", Names{"Start", "Stop"})));
+    static constexpr EnumTable<Action> actions{{Action::Start, "Start"}, {Action::Stop, "Stop"}};
+    schedule.action = TRY(choice(entry, "action", actions));
     schedule.is_enabled = TRY(choice(entry, "status", Names{"Enabled", "Disabled"}, 0)) == 0;
     const bool has_cron = !member(entry, "cron").is_null();
     const auto evident =

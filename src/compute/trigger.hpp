@@ -1,6 +1,7 @@
 // When a schedule fires, by the wall clock. Cron expressions and recurrences both come down to this.
 #pragma once
 
+#include "core/enum_table.hpp"
 #include "core/text.hpp"
 
 #include <array>
@@ -31,7 +32,11 @@ inline constexpr Field month_field{
 inline constexpr Field week_day_field{"day of week", 0, 6, "Sunday Monday Tuesday Wednesday Thursday Friday Saturday"};
 
 enum class Frequency : std::uint8_t { Minute, Hour, Day, Week, Month };
-inline constexpr std::array<std::string_view, 5> frequency_names{"Minute", "Hour", "Day", "Week", "Month"};
+inline constexpr EnumTable<Frequency> frequency_names{{Frequency::Minute, "Minute"},
+                                                      {Frequency::Hour, "Hour"},
+                                                      {Frequency::Day, "Day"},
+                                                      {Frequency::Week, "Week"},
+                                                      {Frequency::Month, "Month"}};
 inline constexpr unsigned longest_interval = 1000;
 
 // It fires when every field matches.

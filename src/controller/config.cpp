@@ -59,16 +59,15 @@ private:
         is_local_ = name == local_cluster;
         const auto* table = node.as_table();
         const auto has = [&](std::string_view key) { return table != nullptr && table->contains(key); };
-        const auto backend = std::ranges::find_if(backend_table.rbegin(), backend_table.rend(),
-                                                  [&](const auto& one) { return has(one.setting); });
-        if (table == nullptr || (!is_local_ && !(is_cluster_name(name) && backend != backend_table.rend()))) {
+        const auto backend =
+            std::ranges::find_last_if(backend_table.rows(), [&](const auto& row) { return has(row.value.setting); });
+        if (table == nullptr || (!is_local_ && (!is_cluster_name(name) || backend.empty()))) {
             return wrong(node, fmt("unknown cluster '{}'; any but local needs subscription, resource_group and "
                                    "workspace or batch_account; or else slurm",
                                    name));
         }
-        WorkspaceAddress address{
-            .service = is_local_ ? Service{} : static_cast<Service>(backend.base() - 1 - backend_table.begin())};
-        const bool is_slurm = !is_local_ && !backend->is_rented;
+        WorkspaceAddress address{.service = is_local_ ? Service{} : backend.front().key};
+        const bool is_slurm = !is_local_ && !backend.front().value.is_rented;
         if (is_slurm) config.default_time.reset(); // its partitions have their own
         for (const auto& [key, value] : *table) {
             key_ = key.str();

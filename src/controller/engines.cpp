@@ -14,7 +14,6 @@ namespace stint::controller {
 Result<std::shared_ptr<engines::remote::Connection>> open_backend(const protocol::Site& site,
                                                                   const engines::remote::Credentials& credentials,
                                                                   const engines::remote::Owner& owner) {
-    // In the order of `backend_table`.
     static constexpr EnumTable<Service, decltype(&engines::slurm::open)> openers{
         {Service::AzureMl, engines::azureml::open},
         {Service::Batch, engines::batch::open},

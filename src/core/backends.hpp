@@ -1,6 +1,7 @@
 // What each backend can do. Code outside a backend asks this, and never which one it is.
 #pragma once
 
+#include "core/enum_table.hpp"
 #include "core/units.hpp"
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 
 namespace stint {
 
-// Who finds the nodes of a cluster that is not this machine. Stored, and a place in `backend_table`.
+// Who finds the nodes of a cluster that is not this machine. Stored.
 enum class Service : std::uint8_t { AzureMl, Batch, Slurm };
 
 struct BackendTraits {
@@ -36,39 +37,42 @@ struct BackendTraits {
 
 inline constexpr BackendTraits this_machine{.key = "local", .name = "this machine", .is_local = true};
 
-inline constexpr std::array backend_table{
-    BackendTraits{.key = "azureml",
-                  .setting = "workspace",
-                  .name = "Azure",
-                  .place = "Azure ML",
-                  .is_rented = true,
-                  .rents_whole_nodes = true,
-                  .has_workspace = true,
-                  .restarts_workers = true,
-                  .longest_job = std::chrono::days(21),
-                  .keep_warm = std::chrono::minutes(2),
-                  .spare_time = std::chrono::days(5)},
-    BackendTraits{.key = "batch",
-                  .setting = "batch_account",
-                  .name = "Azure",
-                  .place = "Azure Batch",
-                  .is_rented = true,
-                  .restarts_workers = true,
-                  .keep_warm = Seconds{},
-                  .spare_time = std::chrono::days(5)},
-    BackendTraits{.key = "slurm",
-                  .setting = "slurm",
-                  .name = "Slurm",
-                  .place = "a Slurm cluster",
-                  .has_own_steps = true,
-                  .spare_time = std::chrono::hours(1)},
+// A cluster that has the settings of several is of the last.
+inline constexpr EnumTable<Service, BackendTraits> backend_table{
+    {Service::AzureMl,
+     {.key = "azureml",
+      .setting = "workspace",
+      .name = "Azure",
+      .place = "Azure ML",
+      .is_rented = true,
+      .rents_whole_nodes = true,
+      .has_workspace = true,
+      .restarts_workers = true,
+      .longest_job = std::chrono::days(21),
+      .keep_warm = std::chrono::minutes(2),
+      .spare_time = std::chrono::days(5)}},
+    {Service::Batch,
+     {.key = "batch",
+      .setting = "batch_account",
+      .name = "Azure",
+      .place = "Azure Batch",
+      .is_rented = true,
+      .restarts_workers = true,
+      .keep_warm = Seconds{},
+      .spare_time = std::chrono::days(5)}},
+    {Service::Slurm,
+     {.key = "slurm",
+      .setting = "slurm",
+      .name = "Slurm",
+      .place = "a Slurm cluster",
+      .has_own_steps = true,
+      .spare_time = std::chrono::hours(1)}},
 };
 
-constexpr const BackendTraits& traits_of(Service service) { return backend_table.at(std::to_underlying(service)); }
+constexpr const BackendTraits& traits_of(Service service) { return backend_table[service]; }
 
 consteval Service service_with(std::string_view setting) {
-    return static_cast<Service>(std::ranges::find(backend_table, setting, &BackendTraits::setting) -
-                                backend_table.begin());
+    return std::ranges::find(backend_table.rows(), setting, [](const auto& row) { return row.value.setting; })->key;
 }
 
 } // namespace stint

@@ -34,6 +34,8 @@ public:
         return row == rows_.end() ? std::nullopt : std::optional(row->key);
     }
 
+    [[nodiscard]] constexpr const auto& rows() const { return rows_; }
+
 private:
     std::array<Row, magic_enum::enum_count<Enum>()> rows_{};
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/enum_table.hpp"
 #include "meter/meter_messages.hpp"
 #include "meter/processor.hpp"
 #include "meter/sensors.hpp"
@@ -30,7 +31,7 @@ private:
     struct Holder {
         CpuUse use;
         std::vector<std::size_t> boards;
-        std::array<double, 3> microjoules{}; // by device
+        std::array<double, magic_enum::enum_count<Device>()> microjoules{}; // by device
         double gpu_microseconds = 0;
         Words notes;
         Bytes memory_held;

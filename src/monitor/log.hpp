@@ -4,7 +4,8 @@
 
 namespace stint::monitor {
 
-enum class Level : std::uint8_t { Debug, Info, Warning, Error, Critical };
+// The higher the number, the graver.
+enum class Level : std::uint8_t { Debug = 0, Info = 1, Warning = 2, Error = 3, Critical = 4 };
 
 // The monitor's own messages, which never mix with the command's standard output.
 class Log {

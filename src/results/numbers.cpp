@@ -77,7 +77,10 @@ Numbers no_numbers(NumberType type) {
     std::unreachable();
 }
 
-NumberType type_of(const Numbers& numbers) { return static_cast<NumberType>(numbers.index()); }
+NumberType type_of(const Numbers& numbers) {
+    const auto holds = [&](const auto& row) { return no_numbers(row.key).index() == numbers.index(); };
+    return std::ranges::find_if(type_names.rows(), holds)->key;
+}
 
 std::size_t count_of(const Numbers& numbers) {
     return std::visit([](const auto& all) { return all.size(); }, numbers);

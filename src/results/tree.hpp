@@ -64,7 +64,8 @@ struct Region {
     std::vector<Metric> metrics;
 };
 
-enum class Level : std::uint8_t { App = 1, Run, Round, Host, Group, Sensor };
+// By perun's numbers, which are depths in the tree.
+enum class Level : std::uint8_t { App = 1, Run = 2, Round = 3, Host = 4, Group = 5, Sensor = 6 };
 
 using Attribute = std::variant<std::string, std::vector<std::int64_t>>;
 

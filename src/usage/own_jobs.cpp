@@ -30,9 +30,7 @@ std::size_t gpus_of(const Job& job) {
 }
 
 ByLabel<std::string_view> views_of(const ByLabel<std::string>& labels) {
-    ByLabel<std::string_view> views;
-    std::ranges::copy(labels, views.begin());
-    return views;
+    return {labels.user, labels.experiment, labels.partition, labels.account, labels.cluster, labels.name};
 }
 
 } // namespace
@@ -99,8 +97,8 @@ void OwnJobs::charge(const Holding& holding, const Member& member, double node_h
                   member.to,
                   holding.rates.totals(member.fate, node_hours),
                   holding.rates.basis};
-    charge.labels.at(std::to_underlying(Label::Account)) = member.account;
-    charge.labels.at(std::to_underlying(Label::Name)) = member.name;
+    charge.labels.account = member.account;
+    charge.labels.name = member.name;
     charge.totals.add(member.energy);
     tally_->add(charge);
 }

@@ -40,7 +40,7 @@ Tally::Tally(Question question)
       key_(question_.labels.size() + (question_.period ? 1 : 0)) {}
 
 bool Tally::wants(const ByLabel<std::string_view>& labels, Fate fate) const {
-    for (std::size_t label = 0; label < labels.size(); ++label) {
+    for (const auto label : magic_enum::enum_values<Label>()) {
         const auto& names = question_.wanted[label];
         const auto is_it = [&](const std::string& name) { return same_ignoring_case(name, labels[label]); };
         if (!names.empty() && std::ranges::none_of(names, is_it)) return false;
@@ -77,7 +77,7 @@ void Tally::add(const Charge& charge) {
 
 void Tally::add_to_groups(const Charge& charge, Instant from, Instant to) {
     auto place = key_.begin() + (question_.period ? 1 : 0);
-    for (const auto label : question_.labels) *place++ = charge.labels.at(std::to_underlying(label));
+    for (const auto label : question_.labels) *place++ = charge.labels[label];
     if (!question_.period) return add_part(groups_[key_], charge, from, to);
     spread(charge, from, to, calendar_, [&](const Span& span) -> Totals& {
         key_.front() = span.label;

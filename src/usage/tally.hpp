@@ -11,10 +11,26 @@
 namespace stint::usage {
 
 enum class Label : std::uint8_t { User, Experiment, Partition, Account, Cluster, Name };
-inline constexpr auto label_names =
-    std::to_array<std::string_view>({"user", "experiment", "partition", "account", "cluster", "name"});
-inline constexpr auto period_names = std::to_array<std::string_view>({"day", "week", "month"});
-template <class T> using ByLabel = std::array<T, label_names.size()>;
+inline constexpr EnumTable<Label> label_names{{Label::User, "user"},           {Label::Experiment, "experiment"},
+                                              {Label::Partition, "partition"}, {Label::Account, "account"},
+                                              {Label::Cluster, "cluster"},     {Label::Name, "name"}};
+inline constexpr EnumTable<Period> period_names{{Period::Day, "day"}, {Period::Week, "week"}, {Period::Month, "month"}};
+
+template <class T> struct ByLabel {
+    T user, experiment, partition, account, cluster, name;
+
+    const T& operator[](Label label) const {
+        switch (label) {
+        case Label::User: return user;
+        case Label::Experiment: return experiment;
+        case Label::Partition: return partition;
+        case Label::Account: return account;
+        case Label::Cluster: return cluster;
+        case Label::Name: return name;
+        }
+        std::unreachable();
+    }
+};
 
 // In place of the user, experiment and account of nodes that a cluster keeps for nobody.
 inline constexpr std::string_view nobody = "(idle nodes)";
@@ -40,7 +56,7 @@ struct Sweep {
     std::string experiment;
     azure::PastRun run;
     std::uint64_t children = 0;
-    std::array<std::uint64_t, fate_names.size()> trials{}; // by their fate
+    std::array<std::uint64_t, magic_enum::enum_count<Fate>()> trials{}; // by their fate
     Totals totals;
 };
 

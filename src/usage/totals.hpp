@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/enum_table.hpp"
 #include "core/text.hpp"
 
 #include <array>
@@ -9,8 +10,11 @@ namespace stint::usage {
 
 // What came of some time of a node.
 enum class Fate : std::uint8_t { Completed, Failed, Cancelled, Running, Idle };
-inline constexpr auto fate_names =
-    std::to_array<std::string_view>({"completed", "failed", "cancelled", "running", "idle"});
+inline constexpr EnumTable<Fate> fate_names{{Fate::Completed, "completed"},
+                                            {Fate::Failed, "failed"},
+                                            {Fate::Cancelled, "cancelled"},
+                                            {Fate::Running, "running"},
+                                            {Fate::Idle, "idle"}};
 
 // Of amounts of which any may be unknown.
 class Sum {
@@ -50,7 +54,7 @@ struct Spending {
 // All but the idle nodes' spending are of jobs.
 struct Totals {
     std::uint64_t jobs = 0;
-    std::array<Spending, fate_names.size()> by_fate;
+    std::array<Spending, magic_enum::enum_count<Fate>()> by_fate;
     double unpriced_node_hours = 0;
     Sum cpu_hours;
     Sum gpu_hours;

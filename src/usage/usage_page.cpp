@@ -104,7 +104,7 @@ std::vector<BarChart> charts_of(const Tally& tally) {
     };
     const Measure measure(tally.total());
     const auto spent = [&](Fate fate) { return each([&](const Totals& bar) { return measure(bar.of(fate)); }); };
-    const auto name = period_names.at(std::to_underlying(period));
+    const auto name = period_names[period];
     return {{fmt("{} by {}", measure.is_money() ? "Cost" : "Node time", name),
              measure.is_money() ? Scale::Dollars : Scale::Hours,
              labels,
@@ -189,10 +189,10 @@ report::Page usage_page(const Tally& tally, const Coverage& coverage, Instant no
                       .waste = waste_of(tally.total()),
                       .bar_charts = charts_of(tally),
                       .tables = {sweep_table(tally), group_table(tally)}};
-    for (std::size_t label = 0; label < label_names.size(); ++label)
-        page.facts.emplace_back(fmt("Only the {}", label_names[label]), join(question.wanted[label], ", "));
+    for (const auto& [label, name] : label_names.rows())
+        page.facts.emplace_back(fmt("Only the {}", name), join(question.wanted[label], ", "));
     Words fates;
-    for (const auto fate : question.fates) fates.emplace_back(fate_names.at(std::to_underlying(fate)));
+    for (const auto fate : question.fates) fates.emplace_back(fate_names[fate]);
     page.facts.emplace_back("Only the state", join(fates, ", "));
     for (const auto& what : coverage.unread) page.notes.push_back("Could not read " + what);
     std::ranges::move(notes_on(tally), std::back_inserter(page.notes));

@@ -38,8 +38,8 @@ Sum cost_of(const Totals& totals, Fate fate) {
 
 Words headings_of(const Question& question) {
     Words names;
-    if (question.period) names.emplace_back(period_names.at(std::to_underlying(*question.period)));
-    for (const auto label : question.labels) names.emplace_back(label_names.at(std::to_underlying(label)));
+    if (question.period) names.emplace_back(period_names[*question.period]);
+    for (const auto label : question.labels) names.emplace_back(label_names[label]);
     return names;
 }
 

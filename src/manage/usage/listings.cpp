@@ -135,7 +135,7 @@ void add_sweep(Listing& listing, const usage::Sweep& sweep, std::size_t date_len
     listing.add("user", text_cell(run.user));
     listing.add("compute", text_cell(run.compute));
     for (const auto fate : {Fate::Completed, Fate::Failed, Fate::Cancelled, Fate::Running}) {
-        const auto name = fate == Fate::Running ? "unfinished" : usage::fate_names.at(std::to_underlying(fate));
+        const auto name = fate == Fate::Running ? "unfinished" : usage::fate_names[fate];
         listing.add(fmt("{}{}", listing.is_for_people() ? "" : "trials_", name),
                     sweep.trials.at(std::to_underlying(fate)), true);
     }

@@ -9,11 +9,6 @@
 namespace stint::manage {
 namespace {
 
-template <class Enum> std::optional<Enum> named(std::string_view word, std::span<const std::string_view> names) {
-    const auto found = std::ranges::find(names, lowercase(word));
-    return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
-}
-
 std::optional<Instant> parse_time(std::string text, Instant now) {
     constexpr auto month = std::string_view("2030-01").size();
     constexpr auto day = std::string_view("2030-01-31").size();
@@ -39,8 +34,8 @@ Result<std::optional<Instant>> time_option(const Arguments& arguments, std::stri
 
 Result<> read_rows(const Arguments& arguments, usage::Question& question) {
     for (const auto& word : arguments.list("by")) {
-        const auto period = named<usage::Period>(word, usage::period_names);
-        const auto label = named<usage::Label>(word, usage::label_names);
+        const auto period = usage::period_names.find(lowercase(word));
+        const auto label = usage::label_names.find(lowercase(word));
         if (!period && !label) {
             return fail(
                 Fault::Usage,
@@ -70,8 +65,7 @@ Result<usage::Question> read_question(const Arguments& arguments, Instant now) {
         return fail(Fault::Input, "--until must be later than --since; a date alone means the start of that day");
     TRY(read_rows(arguments, question));
     for (const auto& word : arguments.list("state")) {
-        const auto fate =
-            named<usage::Fate>(same_ignoring_case(word, "canceled") ? "cancelled" : word, usage::fate_names);
+        const auto fate = usage::fate_names.find(same_ignoring_case(word, "canceled") ? "cancelled" : lowercase(word));
         if (!fate)
             return fail(Fault::Usage,
                         fmt("--state takes completed, failed, cancelled, running or idle, not '{}'", word));
