@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import GATE, ROOT, STINT, Site, require, wait_for
+from harness import ROOT, STINT, Site, require, wait_for
 
 HEADINGS = {"Of no effect:": "none", "Refused:": "refused"}
 ROW = re.compile(
@@ -46,11 +46,11 @@ def scene(tmp_path_factory):
     site.script("job.sh", "[ $SLURM_RESTART_COUNT ] || { scontrol requeue 1; sleep 99; }", "srun sleep 1")
     site.run("sbatch", "-W", "--mem=2G", "-t", 9, "-A", "lab", "job.sh")
     site.run("sbatch", "-W", "--wrap", "false", check=False)
-    site.submit("-J", "a name that is too long for its column", "--mem=1G", "-t", 99, "--wrap", f"srun sh -c '{GATE}'")
+    site.submit("-J", "a name that is too long for its column", "--mem=1G", "-t", 99, "--wrap", "srun sleep 3600")
     site.submit("-H", "-a", "1-3", "--mem=1G", "--wrap", "true")
     site.submit("-b", "now+9days", "--nice=5", "--wrap", "true")
     site.submit("-b", "now+9days", "--wrap", "true")
-    site.submit("--wrap", GATE)
+    site.submit("--wrap", "sleep 3600")
     site.run("scontrol", "suspend", 7)
     site.run("scontrol", "update", "NodeName=127.0.0.2", "State=DRAIN", "Reason=test")
     wait_for(lambda: site.out("sstat", "-nPo", "MaxRSS", "-j", "3.0"))

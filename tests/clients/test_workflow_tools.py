@@ -129,7 +129,10 @@ def test_myqueue_runs_a_task_after_another(site, shell_of, dialect, scheduler):
         "from myqueue.workflow import run\n"
         "def workflow():\n    with run(script='first.py', tmax='5m'):\n        run(script='second.py', tmax='5m')\n"
     )
-    site.run(PREFIX / "bin/mq", "workflow", "flow.py", env=env)
-    wait_for(lambda: states(site) == ["COMPLETED"] * 2, 100)
-    assert site.read("second") == "42"
-    assert re.search(r"done: 2\b", site.out(PREFIX / "bin/mq", "list", env=env))
+    try:
+        site.run(PREFIX / "bin/mq", "workflow", "flow.py", env=env)
+        wait_for(lambda: states(site) == ["COMPLETED"] * 2, 100)
+        assert site.read("second") == "42"
+        assert re.search(r"done: 2\b", site.out(PREFIX / "bin/mq", "list", env=env))
+    finally:
+        site.run(PREFIX / "bin/mq", "daemon", "stop", env=env)

@@ -112,6 +112,7 @@ def test_a_full_disk_fails_a_step_and_a_job_whose_report_is_lost(site, tmp_path)
     assert [site.account(job, "State", "-X") for job in (1, 2)] == [["FAILED"]] * 2
 
 
+@pytest.mark.release_build
 def test_a_job_has_its_submitters_limits_whoever_started_the_controller(site):
     show = "ulimit -Hv; nice"
     own = site.out("sh", "-c", show)
@@ -130,6 +131,7 @@ def test_a_job_has_its_submitters_limits_whoever_started_the_controller(site):
     wait_for(lambda: not alive(int(launcher)))
 
 
+@pytest.mark.release_build
 def test_a_job_that_cannot_have_them_says_so(site):
     job = site.submit("--hold", "-o", "out", "--wrap", "true")
     site.run("stint", "controller", "stop")

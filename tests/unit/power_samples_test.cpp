@@ -15,7 +15,7 @@ std::vector<std::vector<std::int64_t>> rows_of(std::string_view name) {
     for (const auto& line : split_list(os::read_file(fmt("{}/tests/unit/data/{}", STINT_SOURCE, name)).value(), "\n")) {
         if (line.starts_with('#')) continue;
         auto& row = rows.emplace_back();
-        for (const auto& cell : split_list(line, ",")) row.push_back(parse_number<std::int64_t>(cell).value());
+        for (const auto& cell : split_list(line, ",")) row.push_back(std::stoll(cell));
     }
     return rows;
 }

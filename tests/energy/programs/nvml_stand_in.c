@@ -63,8 +63,8 @@ static void load_trace(FILE* file) {
     char line[128];
     for (row_count = 0; row_count < most_rows && fgets(line, sizeof line, file);) {
         struct Row* row = &trace[row_count];
-        row_count += sscanf(line, "%lf,%u,%u,%llu,%u", &row->seconds, &row->instant_milliwatts, &row->average_milliwatts,
-                            &row->millijoules, &row->sampled_milliwatts) >= 4;
+        row_count += sscanf(line, "%lf,%u,%u,%llu,%u", &row->seconds, &row->instant_milliwatts,
+                            &row->average_milliwatts, &row->millijoules, &row->sampled_milliwatts) >= 4;
     }
     FILE* kept = open_beside("origin", "a+");
     if (fscanf(kept, "%lf", &origin) != 1) fprintf(kept, "%f\n", origin = now());
