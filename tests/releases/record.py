@@ -25,8 +25,8 @@ prices = "prices.csv"
 requeue_delay = 0
 """
 KEPT = (
-    "state/config.toml state/modules.sh state/prices.csv state/ledger.db* state/spool/* state/runs/* state/usage/*.db"
-    " work/cloud-url work/perun_results/*.hdf5 work/perun_results/.stint/*/journal"
+    "state/config.toml state/modules.sh state/prices.csv state/ledger.db* state/files.db* state/spool/* state/runs/*"
+    " state/usage/*.db work/cloud-url work/perun_results/*.hdf5 work/perun_results/.stint/*/journal"
     " work/perun_results/.stint/*/regions/*"
 )
 
@@ -44,7 +44,7 @@ def use_azure(site):
     with start_emulator(PLACE / "share") as azure:
         plain, site.env = site.env, azure.environment(site.env)
         site.run("stint", "cluster", "add", "lab", "--cloud", site.env["AZUREML_CURRENT_CLOUD"])
-        site.submit("-M", "lab", "-p", "f16s", "-J", "cloud", "--wait", "--wrap", "true")
+        site.submit("-M", "lab", "-p", "f16s", "-J", "cloud", "--wait", "--wrap", "echo kept > result")
         azure.write_history([sweep("search", trials=3, compute="f16s")])
         site.run("stint", "usage", "-M", "lab", "--sweeps")
         site.run("stint", "controller", "stop")

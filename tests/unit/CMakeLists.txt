@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
 target_link_libraries(unit-tests PRIVATE stint_cli stint_manage stint_report stint_simulation GTest::gtest_main rapidcheck)
 target_compile_options(unit-tests PRIVATE -O0 -Wno-dangling-else) # -O0 halves the time to compile them
-set_source_files_properties(estimate_test.cpp power_samples_test.cpp
+set_source_files_properties(estimate_test.cpp power_samples_test.cpp released_index_test.cpp
   PROPERTIES COMPILE_DEFINITIONS STINT_SOURCE="${PROJECT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(unit-tests PRIVATE <chrono> <format> <gtest/gtest.h> <rapidcheck.h>)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,1 @@
+module() { echo from the prolog; }
