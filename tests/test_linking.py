@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from harness import STINT, require
 
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"}
@@ -21,6 +22,7 @@ def test_it_needs_only_glibc():
     assert {name for name in needed - GLIBC if not LOADER.fullmatch(name)} == set()
 
 
+@pytest.mark.release_build
 def test_it_can_be_loaded_at_any_address():
     assert re.search(r"Type: +DYN", readelf("--file-header"))
 
