@@ -52,7 +52,9 @@ def held(azure: Emulator, name: str = VM) -> list[tuple[str, str, str, str]]:
 def writes(azure: Emulator) -> list[str]:
     """The method and the last part of the path of each request that could change something."""
     changes = (
-        one for one in azure.requests(service="arm") if one["method"] != "GET" and "listSecrets" not in one["path"]
+        one
+        for one in azure.requests(service="arm")
+        if one["method"] != "GET" and not one["path"].endswith(("/listSecrets", "/listKeys"))
     )
     return [f"{one['method']} {one['path'].rpartition('/')[2]}" for one in changes]
 

@@ -17,6 +17,8 @@ int main(int count, char** words) {
         if (strcmp(words[1], "crash") == 0) raise(SIGKILL);
         if (strcmp(words[1], "leave") == 0) _Exit(0);
     }
+    // A send to a rank that has gone can make the library abort by itself, before the launcher has heard.
+    if (count > 1) MPI_Recv(&ring, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     const int own = rank + 1;
     if (rank > 0) MPI_Recv(&ring, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     ring += own;
