@@ -99,13 +99,14 @@ def test_the_runs_on_each_node_are_the_ranks_of_mpi(tmp_path):
     require(succeeds(shlex.join(loopback_only(["sh", "-c", DEAD_END]))), "ip, and a kernel with bridges")
     site = Site(tmp_path)
     (site.work / "allreduce.py").write_text((ROOT / "tests/clients/programs/allreduce.py").read_text())
-    script = site.script("job.sh", "#SBATCH --ntasks-per-node=4", "hostname >>hosts", f"{sys.executable} allreduce.py")
+    record = "touch ran-on-$(hostname)"  # of two nodes that write one file on a share, the last wins
+    script = site.script("job.sh", "#SBATCH --ntasks-per-node=4", record, f"{sys.executable} allreduce.py")
     line = f"{DEAD_END} && timeout 100 amlhpc sbatch --wait -p f16s -N 2 -o out {script}; stint controller stop"
     nodes = ("--isolate", "--node-path", slurm_guard(tmp_path / "guard"), "--node-path", Path(sys.executable).parent)
     env = {name: value for name, value in OPEN_MPI.items() if "ROOT" not in name} | {"TMPDIR": str(site.work)}
     site.run(*loopback_only(emulator_command(*nodes, "--", "sh", "-c", line)), env=env, timeout=150)
     assert sorted(site.read("out").splitlines()) == [f"rank {rank} of 2: 333833500" for rank in range(2)]
-    assert len(set(site.read("hosts").split())) == 2
+    assert len(list(site.work.glob("ran-on-*"))) == 2
 
 
 def test_srun_goes_to_the_only_compute_instance_and_does_not_wait(cloud, azure):
