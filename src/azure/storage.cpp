@@ -28,7 +28,29 @@ private:
     Login* login_;
 };
 
+Azure::Storage::Sas::BlobSasBuilder terms_of(const std::string& container, Seconds life, bool may_write) {
+    Azure::Storage::Sas::BlobSasBuilder terms;
+    terms.Protocol = Azure::Storage::Sas::SasProtocol::HttpsOnly;
+    terms.ExpiresOn = std::chrono::system_clock::now() + life;
+    terms.BlobContainerName = container;
+    terms.Resource = Azure::Storage::Sas::BlobSasResource::BlobContainer;
+    terms.SetPermissions(may_write ? "rcwl" : "rl");
+    return terms;
+}
+
+std::string as_query(const std::string& token) { return token.substr(token.starts_with('?') ? 1 : 0); }
+
 } // namespace
+
+Result<std::string> sign_with_key(const std::string& account, const std::string& container, const std::string& key,
+                                  Seconds life, bool may_write) {
+    std::string query;
+    TRY(guarded(account, [&](const Context&) {
+        const Azure::Storage::StorageSharedKeyCredential signer(account, key);
+        query = as_query(terms_of(container, life, may_write).GenerateSasToken(signer));
+    }));
+    return query;
+}
 
 StorageSecret secret_of_keys(const Json& answer) {
     StorageSecret secret;
@@ -174,25 +196,17 @@ Result<Instant> Storage::check_keys() {
 }
 
 Result<Words> Storage::signatures(Seconds life, bool may_write) {
-    namespace sas = Azure::Storage::Sas;
-    const auto signers = TRY(keys());
-    sas::BlobSasBuilder builder;
-    builder.Protocol = sas::SasProtocol::HttpsOnly;
-    builder.ExpiresOn =
-        std::chrono::system_clock::now() + (signers.empty() ? std::min<Seconds>(life, longest_delegation) : life);
-    builder.BlobContainerName = container_;
-    builder.Resource = sas::BlobSasResource::BlobContainer;
-    builder.SetPermissions(may_write ? "rcwl" : "rl");
     Words queries;
-    const auto add = [&](const std::string& query) { queries.push_back(query.substr(query.starts_with('?') ? 1 : 0)); };
+    for (const auto& key : TRY(keys()))
+        queries.push_back(TRY(sign_with_key(account_, container_, key, life, may_write)));
+    if (!queries.empty()) return queries;
+    auto terms = terms_of(container_, std::min(life, longest_delegation), may_write);
     TRY(guarded(url_, [&](const Context& context) {
-        for (const auto& key : signers)
-            add(builder.GenerateSasToken(Azure::Storage::StorageSharedKeyCredential(account_, key)));
-        if (!signers.empty()) return;
         blobs::BlobClientOptions options;
         http_.configure(options);
         const blobs::BlobServiceClient service(origin_of(url_), std::make_shared<OwnToken>(*login_), options);
-        add(builder.GenerateSasToken(service.GetUserDelegationKey(builder.ExpiresOn, {}, context).Value, account_));
+        const auto key = service.GetUserDelegationKey(terms.ExpiresOn, {}, context).Value;
+        queries.push_back(as_query(terms.GenerateSasToken(key, account_)));
     }));
     return queries;
 }

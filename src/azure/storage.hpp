@@ -22,6 +22,10 @@ inline constexpr std::string_view storage_api_version = "2023-05-01";
 // From an answer to listKeys.
 StorageSecret secret_of_keys(const Json& answer);
 
+// A SAS for all of a container, with which a node can read and list, and perhaps write, but never delete.
+Result<std::string> sign_with_key(const std::string& account, const std::string& container, const std::string& key,
+                                  Seconds life, bool may_write);
+
 using SecretSource = std::function<Result<StorageSecret>()>;
 
 struct StorageAccount {
@@ -52,8 +56,7 @@ public:
     // With no key for the account, Azure signs for this long at most.
     static constexpr Seconds longest_delegation = std::chrono::days(7) - std::chrono::hours(1);
     Result<bool> has_key();
-    // SASs for all of it, with which a node can read and list, and perhaps write, but never delete. There is one by
-    // each key, so that either key can be rotated.
+    // As by `sign_with_key`, with each key, so that either can be rotated. Without keys, one by the identity.
     Result<Words> signatures(Seconds life, bool may_write);
     // Tries each key, and fetches them again if one is refused. Gives the time since which they have been the same.
     Result<Instant> check_keys();

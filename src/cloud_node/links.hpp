@@ -22,10 +22,13 @@ public:
     void keep_renewed();
 
 private:
+    std::string next_store_signature();
+
     azure::Http http_;
     std::string manifest_name_;
     std::mutex mutex_;
     protocol::Link link_;
+    std::size_t turn_ = 0; // among its signatures
     std::map<std::string, protocol::BlobFolder> copies_;
     std::unique_ptr<azure::Storage> storage_;
 };

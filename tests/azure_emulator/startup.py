@@ -26,6 +26,7 @@ from .services import (  # noqa: F401 (they add their routes)
     batch_files,
     compute_changes,
     computes,
+    datastores,
     images,
     jobs,
     resources,

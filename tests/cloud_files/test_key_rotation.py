@@ -14,6 +14,10 @@ def rotate(laptop, key):
         assert azure.fetch("POST", url, {"keyName": key}, azure.bearer()).status == 200
 
 
+def sync_keys(azure):
+    assert azure.arm("POST", "/resyncKeys").status == 200
+
+
 def start_job(laptop, folder):
     """The node sees that folder, so the job can be let go while storage is closed to it."""
     script = f"echo began; {until(f'{folder}/go')}; echo result > result; echo ran >> {folder}/runs"
@@ -54,6 +58,37 @@ def test_results_come_home_after_both_keys_are_rotated_in_turn(ml_laptop, azure,
     finish_job(tmp_path)
     assert ml_laptop.await_end(job) == [COMPLETED]
     assert (ml_laptop.read("result"), (tmp_path / "runs").read_text()) == ("result\n", "ran\n")
+
+
+def test_a_data_scientists_results_come_home_once_the_workspace_has_its_new_key(ml_laptop, azure, tmp_path):
+    azure.grant("stranger", "AzureML Data Scientist", azure.workspace_id())
+    ml_laptop.become("stranger")
+    del ml_laptop.env["STINT_AZURE_MOUNTS"]
+    job = start_job(ml_laptop, tmp_path)
+    ml_laptop.run("stint", "controller", "stop")
+    mark = len(azure.requests())
+    rotate(ml_laptop, "key1")
+    finish_job(tmp_path)
+    wait_for(lambda: [one for one in azure.requests(mark) if one["path"].startswith("/datastore/")], 60)
+    sync_keys(azure)
+    assert ml_laptop.await_end(job, 120) == [COMPLETED]
+    assert (ml_laptop.read("result"), (tmp_path / "runs").read_text()) == ("result\n", "ran\n")
+    assert play(ml_laptop, "cat result") == "result\n"
+
+
+def test_a_job_that_waits_for_a_node_starts_after_both_keys_are_rotated_and_synced(ml_laptop, azure):
+    ml_laptop.engine.hold_nodes(True)
+    job = ml_laptop.submit("--wrap", "echo result > result")
+    wait_for(azure.jobs)
+    ml_laptop.run("stint", "controller", "stop")
+    rotate(ml_laptop, "key1")
+    rotate(ml_laptop, "key2")
+    sync_keys(azure)
+    mark = len(azure.requests())
+    ml_laptop.engine.hold_nodes(False)
+    wait_for(lambda: [one for one in azure.requests(mark, service="storage", method="PUT") if one["status"] == 201], 60)
+    assert ml_laptop.await_end(job, 120) == [COMPLETED]
+    assert ml_laptop.read("result") == "result\n"
 
 
 def test_a_job_that_loses_both_keys_at_once_does_not_complete_without_its_results(laptop, tmp_path):

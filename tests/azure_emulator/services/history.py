@@ -228,6 +228,10 @@ def _discovery(call: Call) -> web.Response:
 async def _answer(call: Call) -> web.Response:
     if call.request.path == "/discovery":
         return _discovery(call)
+    is_datastore = call.request.path.startswith("/datastore/")
+    bearer = call.request.headers.get("Authorization", "").removeprefix("Bearer ")
+    if is_datastore and bearer in call.cloud.site.run_tokens and (handler := routes.find(call)):
+        return await handler(call)
     token = call.token
     if token is None or token.expired or token.audience not in (call.cloud.origins["arm"], ML_AUDIENCE):
         raise history_error(401, "The bearer token is missing, expired or for another audience.", "Auth")
@@ -235,7 +239,8 @@ async def _answer(call: Call) -> web.Response:
     if handler is None:
         return reply(None, 404)
     builds = call.request.method == "POST" and call.request.path.startswith("/environment/")
-    action = f"{ML}/environments/build/action" if builds else f"{ML}/experiments/runs/read"
+    reading = "datastores/listSecrets/action" if is_datastore else "experiments/runs/read"
+    action = f"{ML}/{'environments/build/action' if builds else reading}"
     scope = WORKSPACE.format_map(call.parts)
     if not call.cloud.directory.allows(token.principal.object_id, action, f"/{scope}"):
         raise history_error(403, f"Identity does not have permissions for {action} actions.", "ForbiddenError")

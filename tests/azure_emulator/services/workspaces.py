@@ -67,6 +67,13 @@ async def get_workspace(call: Call) -> web.Response:
     )
 
 
+@routes.on("POST", f"{WORKSPACE}/resyncKeys")
+async def resync_keys(call: Call) -> web.Response:
+    account = workspace_of(call).account
+    account.datastore_key = account.keys[0]
+    return reply(None)
+
+
 def _show(space: Workspace, store: Datastore) -> Json:
     default = store.name == DEFAULT_DATASTORE
     if isinstance(store.place, Path):
