@@ -121,11 +121,15 @@ def with_value(command, row):
     return [f"{row['name']}={value}"] if row["name"].startswith("--") else [row["name"], value]
 
 
+def without_numbers(result):
+    return re.sub(r" *[\d.:]+ *", "0", repr(result))
+
+
 def changes_a_listing(site, command, words):
     for context in CONTEXTS[command]:
-        while True:  # until no clock has moved between the three
+        while True:  # until no clock has moved between the three, or the option has changed more than numbers
             before, given, after = (said(site, command, context, *more) for more in ([], words, []))
-            if before == after:
+            if before == after or without_numbers(before) == without_numbers(after) != without_numbers(given):
                 break
         complaints = given[2].replace(before[2], "")
         if given != before and not re.search("unrecognized|[Ii]llegal|invalid option|not supported", complaints):

@@ -4,13 +4,16 @@ import pytest
 from harness import GATE, kill, wait_for
 
 COUNT = 1400
+SUBMITTING = 900  # seconds; under a sanitizer each sbatch takes fifty times as long
+
+pytestmark = pytest.mark.timeout(SUBMITTING + 600)
 
 
 def test_a_long_queue_is_listed_whole_and_runs_to_its_end(site):
     site.submit("--exclusive", "-o", "/dev/null", "--wrap", GATE)
     site.await_file("started")
     submit = f'for i in $(seq {COUNT}); do sbatch --parsable -J n$i -o /dev/null --wrap "echo $i >>ran"; done'
-    jobs = site.out("bash", "-c", submit, timeout=240).split()
+    jobs = site.out("bash", "-c", submit, timeout=SUBMITTING).split()
     site.run("scancel", jobs[-1])
     site.run("scontrol", "uhold", jobs[-2])
 
@@ -20,13 +23,13 @@ def test_a_long_queue_is_listed_whole_and_runs_to_its_end(site):
 
     site.run("scontrol", "release", jobs[-2])
     (site.work / "go").touch()
-    wait_for(lambda: not site.out("squeue", "-h"), 120)
+    wait_for(lambda: not site.out("squeue", "-h"), 500)
     assert sorted(map(int, (site.work / "ran").read_text().split())) == list(range(1, COUNT))
 
 
 def submit_many(site, count, options):
     line = f"for i in $(seq {count}); do sbatch --parsable -o /dev/null {options}; done"
-    return site.out("bash", "-c", line, timeout=240).split()
+    return site.out("bash", "-c", line, timeout=SUBMITTING).split()
 
 
 @pytest.mark.parametrize("blocked", ["-c2", "--mem=4G"])

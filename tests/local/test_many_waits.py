@@ -36,6 +36,7 @@ def test_more_waiting_commands_than_descriptors(site, line):
     assert site.read("statuses") == "0\n" * CROWD
 
 
+@pytest.mark.release_build  # under a sanitizer, so many would pass the job's memory limit
 def test_more_waiting_steps_than_descriptors(site):
     script = site.script("job.sh", crowd(f"srun -Q -n1 --exact sh -c '{GATE}'"))
     site.run("prlimit", f"--nofile={DESCRIPTORS}", "sbatch", "-n2", script)

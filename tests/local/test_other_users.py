@@ -54,7 +54,8 @@ def sockets_of(site):
             continue
     rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
     names = {row[7] for row in rows if len(row) > 7 and f"socket:[{row[6]}]" in meters}
-    return [*map(str, Path(site.env["STINT_SOCKET_DIR"]).iterdir()), *(name.replace("@", "\0", 1) for name in names)]
+    files = [str(path) for path in Path(site.env["STINT_SOCKET_DIR"]).iterdir() if path.is_socket()]
+    return [*files, *(name.replace("@", "\0", 1) for name in names)]
 
 
 def assert_untouched(site):
