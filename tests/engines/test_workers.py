@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import wait_for
+from harness import GATE, wait_for
 from places import AzureMl, configure, until
 
 COMPLETED = "COMPLETED|0:0"
@@ -44,6 +44,15 @@ def test_jobs_that_state_their_size_share_a_node_and_one_that_does_not_waits_for
     assert site.queue(whole) == "PENDING"
     ml.open_gate()
     assert (ml.await_end(whole), len(site.azure.jobs())) == ([COMPLETED], 1)
+
+
+def test_a_waiting_job_gets_a_node_that_is_added_to_its_cluster_with_no_command_given(cloud, azure):
+    cloud.submit("-p", "f2s", "--wrap", GATE)
+    cloud.await_file("started")
+    cloud.submit("-p", "f2s", "--wrap", "touch second")
+    assert len(azure.jobs()) == 1
+    azure.set_compute("f2s", max_nodes=2)
+    wait_for((cloud.work / "second").exists, 120)
 
 
 def test_a_worker_of_two_nodes_runs_one_job_after_another(ml):

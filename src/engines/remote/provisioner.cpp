@@ -144,6 +144,7 @@ void Provisioner::size_queue(Queue& queue, std::map<std::string, Planned>& plann
         const bool is_due = capacity.is_running && sizing.places[need].has_room;
         plan.has_room_since = is_due ? std::optional(plan.has_room_since.value_or(os::tick())) : std::nullopt;
         plan.worker = worker;
+        lacks_nodes_ = lacks_nodes_ || !sizing.places[need].has_room;
     }
 }
 
@@ -276,6 +277,7 @@ void Provisioner::act(const SharedBackend& backend, Refresh& readings) {
         std::ranges::any_of(allocations_->all(), [](const auto& entry) { return entry.second.is_adopted; }))
         return;
     std::map<std::string, Planned> planned;
+    lacks_nodes_ = false;
     for (auto& [key, queue] : queues_) {
         if (!queue.open.empty()) size_queue(queue, planned);
     }

@@ -23,6 +23,8 @@ public:
     void act(const SharedBackend& backend, Refresh& readings);
     void watch(os::Poller& poller) const;
 
+    // Does a job wait for its turn on a worker, because its partition is thought to have no more nodes?
+    [[nodiscard]] bool lacks_nodes() const { return lacks_nodes_; }
     // Will it run even if this machine is switched off now?
     [[nodiscard]] bool is_secured(const LiveOffer& offer, Refresh& readings) const;
     // The allocation that it waits for, if any.
@@ -65,6 +67,7 @@ private:
     std::map<std::string, Queue> queues_;
     std::map<std::string, Planned> planned_; // by offer
     std::map<std::string, Foreign> foreign_; // by partition
+    bool lacks_nodes_ = false;
 };
 
 } // namespace stint::engines::remote

@@ -94,9 +94,12 @@ std::optional<Duration> RemoteEngine::login_period() const {
     return !connection_ && has_work() ? std::optional(Duration{}) : std::nullopt;
 }
 
-// Only a workspace's poll needs it.
+// A workspace's poll needs it. So do jobs that wait for nodes, since anyone may give a cluster more.
 std::optional<Duration> RemoteEngine::catalog_period() const {
-    return is_followed() && has_workspace() ? std::optional(catalog_age) : std::nullopt;
+    if (is_followed() && has_workspace()) return catalog_age;
+    const bool lacks_nodes =
+        std::ranges::any_of(drivers_, [](const auto& entry) { return entry.second.provisioner().lacks_nodes(); });
+    return lacks_nodes ? std::optional(catalog_age * 3) : std::nullopt;
 }
 
 void RemoteEngine::use(const SignIn& attempt) {
