@@ -122,7 +122,8 @@ def azure_changes(sizes: Sizes) -> list[Row]:
         for number in range(rounds):
             azure.set_compute(f"single{number}", size="Standard_F2s_v2", paused=True)
         runners = [stint.sbatch("-p", f"single{number}", "--wrap", body).output() for number in range(rounds)]
-        waiters = [stint.sbatch("-p", "hbv2", "--wrap", "true").output() for _ in range(sizes.azure_live_jobs + rounds)]
+        alone = stint.sbatch("-p", "hbv2", "--exclusive", "--wrap", "true")  # so that each is an Azure job
+        waiters = [alone.output() for _ in range(sizes.azure_live_jobs + rounds)]
         doomed = [(job, space.azure_name(job)) for job in random.sample(waiters, rounds)]
         space.add_latency()
 

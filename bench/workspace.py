@@ -50,9 +50,10 @@ class Workspace:
 
 
 def is_polling(request: Json) -> bool:
-    """The two lists that the controller reads now and then, whether or not anything is submitted."""
+    """The lists that the controller reads now and then, whether or not anything is submitted."""
+    lists_computes = request["service"] == "arm" and request["path"].endswith(("/computes", "/datastores"))
     lists_news = request["service"] == "storage" and request["query"].get("comp") == "list"
-    return bool(lists_news or (request["service"] == "history" and request["path"].endswith("/runs")))
+    return bool(lists_computes or lists_news or (request["service"] == "history" and request["path"].endswith("/runs")))
 
 
 @contextmanager
