@@ -1,16 +1,16 @@
-"""What an LSF job keeps in the state folder goes with it."""
+"""The files that an LSF job is given go with it."""
 
 import os
 import signal
+from pathlib import Path
 
 from harness import GATE, wait_for
 
 
 def test_a_job_whose_agent_is_killed_leaves_no_host_file(site):
-    site.run("bsub", "-o", "/dev/null", f"echo $PPID >agent; {GATE}")
-    [agent] = map(int, site.await_line("agent"))
-    runs = site.home / "runs"
-    assert len(list(runs.glob("*.hosts"))) == 1
-    os.kill(agent, signal.SIGKILL)
+    site.run("bsub", "-o", "/dev/null", f"echo $PPID $LSB_DJOB_HOSTFILE >agent; {GATE}")
+    agent, host_file = site.await_line("agent")
+    assert Path(host_file).exists()
+    os.kill(int(agent), signal.SIGKILL)
     site.open_gate()
-    wait_for(lambda: not list(runs.iterdir()), 20)
+    wait_for(lambda: not Path(host_file).exists() and not list((site.home / "runs").iterdir()), 20)

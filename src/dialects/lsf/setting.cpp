@@ -23,7 +23,7 @@ constexpr std::string_view job_variables =
     "LSB_JOBGROUP LSB_INTERACTIVE LSB_HOSTS LSB_OUTPUTFILE LSB_ERRORFILE LSB_JOBEXIT_STAT "
     "LSB_AFFINITY_HOSTFILE LSB_OUTDIR LSF_PM_TASKID LSB_JOB_TMPDIR __LSF_JOB_TMPDIR__";
 
-std::string host_file(const protocol::Launch& launch) { return launch.script_path + ".hosts"; }
+std::string host_file(const Job& job) { return protocol::scratch_folder(job) + "/.hosts"; }
 
 // An agent's placement has only its own node's CPUs.
 std::vector<HostSlots> slots_of(const Job& job) {
@@ -65,7 +65,7 @@ void add_hosts(Environment& variables, const protocol::Launch& launch) {
     if (auto list = join(slots, " "); list.size() <= longest_host_list) variables["LSB_HOSTS"] = std::move(list);
     variables["LSB_MCPU_HOSTS"] = join(counted, " ");
     variables["LSB_DJOB_NUMPROC"] = variables["LSB_MAX_NUM_PROCESSORS"] = std::to_string(slots.size());
-    variables["LSB_DJOB_HOSTFILE"] = variables["LSB_DJOB_RANKFILE"] = host_file(launch);
+    variables["LSB_DJOB_HOSTFILE"] = variables["LSB_DJOB_RANKFILE"] = host_file(launch.job);
     if (has_affinity(launch.job.spec)) variables["LSB_AFFINITY_HOSTFILE"] = affinity_file(launch.job);
 }
 
@@ -182,7 +182,7 @@ public:
         if (const auto folder = attribute_of(spec, "outdir"); !folder.empty())
             TRY(os::make_directories(expand_file_name(folder, job), 0777));
         if (has_affinity(spec)) TRY(os::write_file(affinity_file(job), affinity_lines(launch)));
-        return os::write_file(host_file(launch), join(host_of_each_slot(job), "\n") + '\n');
+        return os::write_file(host_file(job), join(host_of_each_slot(job), "\n") + '\n');
     }
 
     void adapt_script(const protocol::Launch& launch, protocol::StartStep& script) const override {
@@ -213,8 +213,6 @@ public:
         return os::write_all(finale.output, job_report(finale)) ? Result<>()
                                                                 : os::system_error("write", "the job's report");
     }
-
-    void clear_away(const protocol::Launch& launch) const override { os::remove_file(host_file(launch)); }
 };
 
 } // namespace

@@ -219,8 +219,7 @@ void LocalEngine::forget(RunId run) {
     runs_.erase(run);
     remove_unused_socket(run.job);
     os::remove_file(script_path(run));
-    os::remove_file(script_path(run) + ".hosts"); // an LSF job's, if its agent was killed
-    os::remove_file(journal_path(run));           // last, since it is what tells a sweep of the rest
+    os::remove_file(journal_path(run)); // last, since it is what tells a sweep of the rest
 }
 
 void LocalEngine::sweep() {
