@@ -44,16 +44,17 @@ RC_GTEST_PROP(LsfMinutes, MeanTheSameWithOrWithoutHours, ()) {
 
 RC_GTEST_PROP(LsfMoment, IsTheNextThatHasThoseFields, ()) {
     const auto now = noon + std::chrono::minutes(*rc::gen::inRange(0, 2'000'000));
-    const auto wanted = now + std::chrono::minutes(*rc::gen::inRange(0, 2'000'000));
+    const auto wanted = now + std::chrono::minutes(*rc::gen::inRange(1, 2'000'000));
     const auto* const pattern = *rc::gen::element("%H:%M", "%d:%H:%M", "%m:%d:%H:%M", "%Y:%m:%d:%H:%M");
     const auto text = os::local_time_text(wanted, pattern);
     const auto moment = parse_moment(text, now).value_or(Instant{});
     RC_ASSERT(os::local_time_text(moment, pattern) == text);
-    RC_ASSERT(moment >= now && moment <= wanted);
+    RC_ASSERT(moment > now && moment <= wanted);
 }
 
 TEST(LsfMoment, RollsOverMonthsAndRefusesWhatIsNoDay) {
     EXPECT_EQ(parse_moment("11:59", noon), noon + 24h - 1min);
+    for (const auto into : {0s, 1s, 59s}) EXPECT_EQ(parse_moment("12:00", noon + into), noon + 24h);
     EXPECT_EQ(parse_moment("30:12:00", noon), noon + std::chrono::days(58));
     for (const auto* text : {"12", "24:00", "1:60", "2:30:0:0", "13:1:0:0", "2031:2:29:0:0", "1:1:1:1:1:1", "-1:00"})
         EXPECT_FALSE(parse_moment(text, noon)) << text;

@@ -36,6 +36,15 @@ TEST(Instant, ATimeOfDayLeansTheWayThatTheCommandNeeds) {
     EXPECT_FALSE(parse_instant("25:00", noon, Lean::Future));
 }
 
+TEST(Instant, ThePresentMinuteMeansItsNextOccurrence) {
+    for (const auto into : {0s, 1s, 59s}) {
+        EXPECT_EQ(parse_instant("12:00", noon + into, Lean::Future), noon + 24h);
+        EXPECT_EQ(parse_instant("12:00:30", noon + into, Lean::Future), noon + 24h + 30s);
+        EXPECT_EQ(parse_instant("01/31-12:00", noon + into, Lean::Future), noon + std::chrono::days(365));
+        EXPECT_EQ(parse_instant("12:01", noon + into, Lean::Future), noon + 1min);
+    }
+}
+
 TEST(Memory, TakesUnitsInAnyCase) {
     const std::map<std::string, std::uint64_t> sizes{{"10000", 10000}, {"2gb", 2048}, {"240GB", 245760}, {"1K", 1}};
     for (const auto& [text, size] : sizes) EXPECT_EQ(parse_memory(text), Mebibytes{size}) << text;

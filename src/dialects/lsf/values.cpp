@@ -72,9 +72,9 @@ std::optional<Instant> parse_moment(std::string_view text, Instant now) {
     if (given.size() == parts.size()) return dialects::local_instant(wanted);
     constexpr int most_turns = 9; // of years, for a 29th of February
     for (int turn = 0; turn < most_turns; ++turn) {
-        // The present minute has not passed yet.
+        // The present minute has passed, so a daily job that submits itself again waits for tomorrow.
         const auto moment = dialects::local_instant(wanted);
-        if (moment && *moment + std::chrono::minutes(1) > now) return moment;
+        if (moment && *moment > now) return moment;
         ++(wanted.*parts.at(given.size()).field);
         if (given.size() == 2 && !dialects::local_instant(wanted)) wanted.tm_mday = 1, ++wanted.tm_mon;
         if (wanted.tm_mon == 12) wanted.tm_mon = 0, ++wanted.tm_year;

@@ -31,7 +31,8 @@ public:
         }
         if (!has_date_ && !has_time_) return std::nullopt;
         auto instant = to_instant();
-        if (instant && lean == Lean::Future && *instant < now_ - minutes(1) && !has_year_) {
+        // The present minute has passed, so a daily job that submits itself again waits for tomorrow.
+        if (instant && lean == Lean::Future && std::chrono::floor<minutes>(*instant) <= now_ && !has_year_) {
             ++(has_date_ ? parts_.tm_year : parts_.tm_mday);
             instant = to_instant();
         }
