@@ -25,6 +25,7 @@ def counted_gpus(run):
     return [name.removesuffix("_POWER") for name in run.sensors if name.startswith("CUDA") and "_POWER" in name]
 
 
+@pytest.mark.release_build  # the replay is in real time, and a sanitizer delays the samples
 @pytest.mark.skipif(not RECORDED.is_dir(), reason="../shared/gpu is absent")
 def test_a_recorded_h200_gives_its_total_and_its_bursts_at_default_settings(site, nvidia):
     nvidia.replay(RECORDED / "h200-nvml-trace.csv")
