@@ -4,7 +4,7 @@ import json
 
 import pytest
 from access_steps import await_text, sign_in, submit_waiting
-from harness import GATE
+from harness import GATE, wait_for
 
 
 def stored(cloud):
@@ -35,7 +35,10 @@ def check_destinations(requests, arm):
         assert (request["sas"], request["shared_key"]) == (False, False), request
         is_open = service in ("login", "identity") or any(part in request["path"] for part in ("metadata", "discovery"))
         assert request["bearer"] != is_open, request
-        assert is_open or audience == arm, request
+        if request["run_token"]:  # a node that storage refuses asks its workspace for the key
+            assert (service, request["path"].split("/")[1]) == ("history", "datastore"), request
+        else:
+            assert is_open or audience == arm, request
 
 
 @pytest.mark.parametrize("way", ["secret", "workload", "instance"])
@@ -58,6 +61,7 @@ def test_no_credential_is_stored_shown_or_sent_astray(cloud, azure, way):
         azure.fault(services=["storage"], **fault)
         run("sbatch", "-p", "f16s", "--wrap", "true")
         run("squeue")
+    wait_for(lambda: any(request["run_token"] for request in azure.requests()), 120)
     azure.clear_faults()
     azure.expire_tokens(sas=True)
     run("sbatch", "--environment", "nothing", "--wrap", "true")

@@ -89,6 +89,7 @@ def _log(cloud: Cloud, service: str, request: web.BaseRequest, bearer: str | Non
         "principal": token and token.principal.name,
         "audience": token and token.audience,
         "bearer": bearer is not None,
+        "run_token": bearer in cloud.site.run_tokens,
         "sas": "sig" in request.query,
         "shared_key": request.headers.get("Authorization", "").startswith("SharedKey"),
     }
