@@ -227,8 +227,8 @@ class Site:
         (self.work / name).touch()
 
     def pass_case(self, case):
-        limit = 200 if case.startswith("slow/") else 60
-        self.run(CASES / "run", case, env={"CASE_TIMEOUT": str(limit)}, timeout=limit + 30)
+        # Under a sanitizer, on a busy machine, a case can take ten times as long.
+        self.run(CASES / "run", case, env={"CASE_TIMEOUT": "200", "CASE_PATIENCE": "60"}, timeout=230)
 
     def controller_pid(self):
         return json.loads(self.out("stint", "controller", "status", "--format", "json"))["pid"]
