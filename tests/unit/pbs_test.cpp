@@ -65,7 +65,7 @@ TEST(PbsSize, IsWholeAndFits) {
 }
 
 RC_GTEST_PROP(PbsDate, IsTheNextMomentThatFitsWhatIsWritten, ()) {
-    const Instant moment = noon + Seconds(any_in(0, 100'000'000));
+    const Instant moment = noon + Seconds(any_in(1, 100'000'000));
     RC_ASSERT(parse_date(os::local_time_text(moment, "%Y%m%d%H%M.%S"), noon) == moment);
     for (const auto* pattern : {"%H%M.%S", "%d%H%M.%S", "%m%d%H%M.%S"}) {
         const auto text = os::local_time_text(moment, pattern);
@@ -76,6 +76,7 @@ RC_GTEST_PROP(PbsDate, IsTheNextMomentThatFitsWhatIsWritten, ()) {
 
 TEST(PbsDate, RollsOverToADayThatExists) {
     EXPECT_EQ(parse_date("1100", noon), noon + 23h);
+    for (const auto into : {0ms, 10ms, 1000ms}) EXPECT_EQ(parse_date("1200", noon + into), noon + 24h);
     EXPECT_EQ(date_text(parse_date("301200", noon).value_or(noon)), "Sat Mar 30 12:00:00 2030");
     EXPECT_EQ(date_text(parse_date("02290000", noon).value_or(noon)), "Sun Feb 29 00:00:00 2032");
     for (const auto* text : {"2400", "930", "1200.5", "02301200", "13011200", "001200", "12:00"})

@@ -147,7 +147,8 @@ std::optional<Instant> parse_date(std::string_view text, Instant now) {
     constexpr int most_tries = 9; // the 29th of February can be eight years away
     for (int tries = 0; tries < most_tries; ++tries, roll_over(date, pairs)) {
         const auto instant = dialects::local_instant(date);
-        if (instant >= std::chrono::floor<Seconds>(now)) return instant;
+        // A daily job can start and submit itself again within its first second.
+        if (instant > now) return instant;
     }
     return std::nullopt;
 }
