@@ -104,3 +104,19 @@ def test_a_job_that_loses_both_keys_at_once_does_not_complete_without_its_result
     else:
         assert laptop.await_end(job, 120) == [COMPLETED]
         assert (laptop.read("result"), (tmp_path / "runs").read_text()) == ("result\n", "ran\nran\n")
+
+
+@pytest.mark.parametrize("key", ["key1", "key2"])
+def test_a_writable_mount_on_batch_is_stored_after_a_rotation(make_laptop, azure, tmp_path, key):
+    laptop = make_laptop(Batch)
+    store = azure.arm("GET", "/datastores/workspaceblobstore").json()["properties"]
+    container = "https://{accountName}.blob.{endpoint}/{containerName}".format_map(store)
+    script = f"echo began; {until(f'{tmp_path}/go')}; echo result > data/result; echo ran >> {tmp_path}/runs"
+    job = laptop.submit("-o", "out", f"--mount={container}/runs:data:rw", "--wrap", script)
+    await_text(laptop, "out", "began")
+    laptop.run("stint", "controller", "stop")
+    rotate(laptop, key)
+    finish_job(tmp_path)
+    assert laptop.await_end(job) == [COMPLETED]
+    sync_keys(azure)
+    assert azure.blob("GET", "runs/result").body == b"result\n"
