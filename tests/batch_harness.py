@@ -98,6 +98,11 @@ class Batch:
 
     # Looking inside. Records are Batch's own, with a few more members.
 
+    def rotate_key(self, key: str, storage: str = "batchstorage") -> None:
+        accounts = self.azure.arm("GET", "").json()["properties"]["storageAccount"].rpartition("/")[0]
+        url = f"{self.azure.origins['arm']}{accounts}/{storage}/regenerateKey?api-version=2023-05-01"
+        assert self.azure.fetch("POST", url, {"keyName": key}, self.azure.bearer()).status == 200
+
     def nodes(self, pool: str) -> list[Json]:
         return list(self._control("GET", f"/pools/{pool}/nodes"))
 

@@ -211,19 +211,41 @@ Result<std::vector<BatchTask>> Batch::tasks(const JobName& job, std::optional<In
     return found;
 }
 
+Result<std::vector<Batch::TaskFile>> Batch::list_files(const JobName& job, const std::string& task,
+                                                       std::string_view query) {
+    std::vector<TaskFile> files;
+    for (const auto& entry : TRY(list(job.account, fmt("{}/tasks/{}/files?{}", path_of(job), task, query)))) {
+        if (at(entry, "isDirectory") == true) continue;
+        const auto size = std::max(0.0, number_at(entry, "properties.contentLength").value_or(0));
+        files.push_back({text_at(entry, "name"), static_cast<std::uint64_t>(size)});
+    }
+    return files;
+}
+
+Result<std::vector<Batch::TaskFile>> Batch::all_files(const JobName& job, const std::string& task) {
+    return list_files(job, task, "recursive=true");
+}
+
+// What a range past the end gives is not known, so none is asked for.
+Result<std::string> Batch::read_rest(const JobName& job, const std::string& task, const TaskFile& file,
+                                     std::uint64_t offset) {
+    const auto path = fmt("{}/tasks/{}/files/{}", path_of(job), task, url_encoded(file.name));
+    std::string bytes;
+    for (auto from = offset; from < file.size; from += piece_bytes) {
+        const auto range = fmt("bytes={}-{}", from, std::min(file.size, from + piece_bytes) - 1);
+        bytes += TRY(call(job.account, "GET", path, {}, {{"ocp-range", range}}));
+    }
+    return bytes;
+}
+
 Result<std::string> Batch::read_file(const JobName& job, const std::string& task, std::string_view name,
                                      std::uint64_t offset) {
-    const auto listed = list(job.account, fmt("{}/tasks/{}/files?$filter={}", path_of(job), task,
-                                              url_encoded(fmt("startswith(name,'{}')", name))));
-    if (!listed)
-        return listed.error().fault == Fault::Unreachable ? std::unexpected(listed.error()) : Result<std::string>();
-    // What a range past the end gives is not known, so none is asked for.
-    const auto file = std::ranges::find(*listed, name, [](const Json& entry) { return text_at(entry, "name"); });
-    const auto size = static_cast<std::uint64_t>(
-        file == listed->end() ? 0 : std::max(0.0, number_at(*file, "properties.contentLength").value_or(0)));
-    if (size <= offset) return "";
-    auto piece = call(job.account, "GET", fmt("{}/tasks/{}/files/{}", path_of(job), task, name), {},
-                      {{"ocp-range", fmt("bytes={}-{}", offset, std::min(size, offset + piece_bytes) - 1)}});
+    auto piece = list_files(job, task, "$filter=" + url_encoded(fmt("startswith(name,'{}')", name)))
+                     .and_then([&](const std::vector<TaskFile>& listed) -> Result<std::string> {
+                         const auto file = std::ranges::find(listed, name, &TaskFile::name);
+                         if (file == listed.end()) return "";
+                         return read_rest(job, task, {file->name, std::min(file->size, offset + piece_bytes)}, offset);
+                     });
     return piece || piece.error().fault == Fault::Unreachable ? piece : "";
 }
 

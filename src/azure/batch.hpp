@@ -17,6 +17,11 @@ public:
         std::string id;
     };
 
+    struct TaskFile {
+        std::string name; // below the task's folder, with its node's separators
+        std::uint64_t size = 0;
+    };
+
     explicit Batch(Session session) : session_(std::move(session)) {}
 
     [[nodiscard]] const Session& session() const { return session_; }
@@ -43,6 +48,10 @@ public:
     // From a task's folder on its node. Empty if there is no more, or no such file.
     Result<std::string> read_file(const JobName& job, const std::string& task, std::string_view name,
                                   std::uint64_t offset);
+    // These two fail once the node has gone, or has cleared the task's folder away.
+    Result<std::vector<TaskFile>> all_files(const JobName& job, const std::string& task);
+    Result<std::string> read_rest(const JobName& job, const std::string& task, const TaskFile& file,
+                                  std::uint64_t offset);
 
     static constexpr std::size_t tasks_at_once = 100;
 
@@ -54,6 +63,7 @@ private:
     Result<std::string> call(const std::string& account, std::string_view method, const std::string& target,
                              const std::string& body = {}, Environment headers = {});
     Result<std::vector<Json>> list(const std::string& account, std::string target);
+    Result<std::vector<TaskFile>> list_files(const JobName& job, const std::string& task, std::string_view query);
 
     Session session_;
     std::mutex mutex_; // for what follows

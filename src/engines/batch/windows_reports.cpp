@@ -1,6 +1,5 @@
 #include "engines/batch/windows_reports.hpp"
 
-#include "engines/batch/tasks.hpp"
 #include "os/host.hpp"
 
 #include <algorithm>
@@ -8,9 +7,6 @@
 
 namespace stint::engines::batch {
 namespace {
-
-// They pass through the controller's memory.
-constexpr std::uint64_t most_bytes = 256U << 20U;
 
 protocol::TaskStart start_of(const protocol::OfferRecord& offer, const azure::BatchTask& task) {
     const auto& wanted = offer.job.spec.resources;
@@ -35,65 +31,10 @@ Outcome outcome_of(const protocol::OfferRecord& offer, const azure::BatchTask& t
     return outcome;
 }
 
-bool begins_with(std::string_view bytes, const files::Version& version) {
-    return std::ranges::all_of(version.pieces, [&](const files::Piece& piece) {
-        const auto part = bytes.substr(0, piece.size);
-        bytes.remove_prefix(part.size());
-        return files::hash_of(part) == piece.hash;
-    });
-}
-
-// Batch copies back all of outputs/, also what the task was given and has left alone.
-Result<> add_change(files::Changes& changes, const files::Listing& given, const std::string& path,
-                    std::string_view bytes, const protocol::OfferRecord& offer, files::PieceWriter& writer) {
-    const auto old = given.find(path);
-    const auto seen = old == given.end() ? std::nullopt : std::optional(old->second);
-    const bool extends = seen && seen->is_file() && begins_with(bytes, *seen);
-    if (extends && bytes.size() == seen->size()) return {};
-    files::Version version{.mode = seen ? seen->mode : 0666U & ~offer.umask,
-                           .modified = std::chrono::nanoseconds(os::now().time_since_epoch()).count()};
-    TRY(writer.add(version, bytes));
-    const bool only_grew = extends && version.is_text;
-    changes.by_path[path] = {seen, std::move(version), only_grew ? 0U : 1U};
-    return {};
-}
-
-// What Batch copied to the container as the task ended, which is there whatever becomes of the node.
-Result<> add_kept_files(protocol::Report& report, protocol::TaskReport& entry, const protocol::OfferRecord& offer,
-                        std::uint32_t share, const WindowsReports::Sources& sources) {
-    const auto folder = kept_files(sources.allocation_folder, share);
-    const auto name_of_writer = protocol::writer_of(offer.name(), share);
-    auto& objects = sources.files->store;
-    const auto given =
-        TRY(files::get_list<files::Listing>(objects, offer.listings.empty() ? "" : offer.listings.back()));
-    files::Changes changes;
-    files::KnownPieces pieces;
-    files::PieceWriter writer(objects, name_of_writer, pieces);
-    std::uint64_t bytes = 0;
-    for (const auto& blob : TRY(sources.store->list(folder))) {
-        const auto name = blob.name.substr(folder.size());
-        bytes += blob.size.count;
-        if (bytes > most_bytes) {
-            entry.warnings.push_back(
-                fmt("its files are over the limit of {} MiB, so {} did not come back", most_bytes >> 20U, name));
-            bytes -= blob.size.count;
-        } else if (name.starts_with("outputs/")) {
-            TRY(add_change(changes, given, name, TRY(sources.store->get(blob.name)), offer, writer));
-        } else {
-            auto& piece = name == "stdout.txt" ? entry.output : entry.error;
-            piece.bytes = TRY(sources.store->get(blob.name)).erase(0, piece.offset);
-        }
-    }
-    TRY(writer.finish());
-    if (!changes.by_path.empty())
-        report.changes = {.name = TRY(files::put_list(objects, name_of_writer, changes)), .serial = 1};
-    return {};
-}
-
 } // namespace
 
 Result<protocol::Report> WindowsReports::report_of(const protocol::OfferRecord& offer, std::uint32_t share,
-                                                   Followed& followed, const Sources& sources) {
+                                                   Followed& followed, const WindowsSources& sources) {
     const auto& task = followed.task;
     const bool is_joined = offer.joins_streams;
     protocol::Report report{.run = fmt("{}/{}", offer.name(), share), .is_last = is_final(task.phase)};
@@ -104,16 +45,13 @@ Result<protocol::Report> WindowsReports::report_of(const protocol::OfferRecord& 
         report.tasks.push_back({.task = entry.task, .preempted = true});
     const bool starts = !std::exchange(followed.announced, true);
     if (starts) entry.start = start_of(offer, task);
-    const bool has_ended = is_final(task.phase);
-    // Batch may copy nothing of a task that it has killed.
-    if (!has_ended || task.phase == Phase::Cancelled) {
-        entry.output.bytes = TRY(sources.batch->read_file(sources.job, task.id, "stdout.txt", followed.output_read));
-        if (has_ended || !is_joined)
-            entry.error.bytes = TRY(sources.batch->read_file(sources.job, task.id, "stderr.txt", followed.error_read));
-    }
-    if (has_ended) {
+    if (is_final(task.phase)) {
         entry.outcome = outcome_of(offer, task);
-        TRY(add_kept_files(report, entry, offer, share, sources));
+        TRY(add_windows_files(report, entry, offer, share, task, sources));
+    } else {
+        entry.output.bytes = TRY(sources.batch->read_file(sources.job, task.id, "stdout.txt", followed.output_read));
+        if (!is_joined)
+            entry.error.bytes = TRY(sources.batch->read_file(sources.job, task.id, "stderr.txt", followed.error_read));
     }
     // Batch keeps the two apart, so in one file the errors come last.
     if (is_joined) entry.output.bytes += std::exchange(entry.error.bytes, {});
@@ -126,7 +64,7 @@ Result<protocol::Report> WindowsReports::report_of(const protocol::OfferRecord& 
 
 Result<std::vector<remote::Received<protocol::Report>>>
 WindowsReports::report(const protocol::OfferRecord& offer, const std::map<std::uint32_t, azure::BatchTask>& changed,
-                       const Sources& sources) {
+                       const WindowsSources& sources) {
     for (const auto& [share, task] : changed) {
         const auto known = offer.shares.find(share);
         const bool has_run = task.phase == Phase::Running || (is_final(task.phase) && !task.node.empty());

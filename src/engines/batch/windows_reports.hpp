@@ -1,7 +1,6 @@
 #pragma once
 
-#include "azure/batch.hpp"
-#include "engines/remote/backend.hpp"
+#include "engines/batch/windows_files.hpp"
 
 namespace stint::engines::batch {
 
@@ -9,19 +8,10 @@ namespace stint::engines::batch {
 // file again, at its first byte.
 class WindowsReports {
 public:
-    struct Sources {
-        azure::Batch* batch;
-        azure::Batch::JobName job;
-        os::Store* store;
-        projects::FileStore* files;
-        std::string allocation_folder;
-        std::string offer_folder;
-    };
-
     // `changed` are the tasks whose state may have, by share. It waits for the network.
     Result<std::vector<remote::Received<protocol::Report>>>
     report(const protocol::OfferRecord& offer, const std::map<std::uint32_t, azure::BatchTask>& changed,
-           const Sources& sources);
+           const WindowsSources& sources);
     [[nodiscard]] std::size_t running() const { return running_.size(); }
 
 private:
@@ -33,7 +23,7 @@ private:
     };
 
     static Result<protocol::Report> report_of(const protocol::OfferRecord& offer, std::uint32_t share,
-                                              Followed& followed, const Sources& sources);
+                                              Followed& followed, const WindowsSources& sources);
 
     std::map<std::uint32_t, Followed> running_;
 };
