@@ -52,6 +52,8 @@ Result<Database> Database::open(const std::string& path, Wording wording) {
     sqlite3_busy_timeout(database.connection_.get(), 2000);
     // With the file to itself, SQLite keeps its log's index on the heap. Shared memory fails on NFS.
     TRY(database.run_script("PRAGMA locking_mode = EXCLUSIVE"));
+    // Otherwise a large statement's journal goes to /var/tmp, and every later write needs room there.
+    TRY(database.run_script("PRAGMA temp_store = MEMORY"));
     return database;
 }
 

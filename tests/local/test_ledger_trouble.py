@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from disks import full, private_disk
-from harness import GATE, STINT, alive, kill, wait_for
+from harness import GATE, STINT, alive, kill, wait_for, with_mount
 
 HOST = socket.gethostname().partition(".")[0]
 COMMANDS = [("sbatch", "--wrap", "true"), ("squeue",), ("sacct",)]
@@ -206,3 +206,12 @@ def test_a_disk_that_is_full_from_the_start_works_once_there_is_room(small_disk,
     with full(small_disk):
         assert_says_disk_is_full(cramped, "sbatch", "--wrap", "true")
     assert cramped.play("--wrap", "echo $SLURM_JOB_ID") == "1\n"
+
+
+def test_the_ledger_needs_no_room_in_var_tmp(site):
+    """That is where SQLite puts a statement's journal once it passes 64 KiB, unless told otherwise."""
+    site.run(*with_mount("-t", "tmpfs", "-o", "size=4k", "none", "/var/tmp"), "squeue")
+    job = site.submit("--hold", site.script("job.sh", "echo ${#1} >length"), "x" * 100_000)
+    site.run("scontrol", "release", job)
+    site.await_state(job, "COMPLETED")
+    assert site.read("length") == "100000\n"
