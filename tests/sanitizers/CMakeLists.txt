@@ -10,6 +10,6 @@ target_compile_definitions(sanitizer_defaults PRIVATE FINDINGS="${PROJECT_BINARY
 target_compile_options(sanitizer_defaults INTERFACE -fsanitize=${STINT_SANITIZE} -fno-omit-frame-pointer
                        -Wno-maybe-uninitialized) # instrumented code raises it falsely
 target_link_options(sanitizer_defaults INTERFACE -fsanitize=${STINT_SANITIZE} -static-libasan -static-libubsan
-                    -static-libtsan LINKER:--wrap=clone,--wrap=${sys_info},--wrap=${local_info})
+                    -static-libtsan LINKER:--wrap=clone,--wrap=dup2,--wrap=${sys_info},--wrap=${local_info})
 # The instrumentation's own tables need four million relocations, which would take most of a short command's time.
 target_link_options(sanitizer_defaults INTERFACE -no-pie)
