@@ -135,11 +135,11 @@ def descriptors_of(process):
 
 
 def footprint(site):
-    """The controller's folder in /proc, and its private bytes once nothing is queued."""
+    """The controller's private bytes and open descriptors, once nothing is queued."""
     wait_for(lambda: not site.out("squeue", "-h"), 300)
     process = Path(f"/proc/{site.controller_pid()}")
     kibibytes = re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1]
-    return process, int(kibibytes) << 10
+    return int(kibibytes) << 10, min((descriptors_of(process) for _ in range(200)), key=Counter.total)
 
 
 def check_accounts(site, promised, agents_killed):
@@ -202,19 +202,15 @@ def test_nothing_is_lost_doubled_or_left_behind(request, disk, sockets, make_sit
             if harms.keys() == set(HARMS):
                 break
         assert harms.keys() == set(HARMS)
-        controller, early_bytes = calm_until(share + 0.1)
-        kept = min((descriptors_of(controller) for _ in range(200)), key=Counter.total)
-        still_the_controller, late_bytes = calm_until(share + 0.4)
-        assert still_the_controller == controller
-        # It may yet have to close the last command's socket, or be tidying up. A leak never goes away.
-        print("open since:", dict(descriptors_of(controller) - kept))
-        wait_for(lambda: descriptors_of(controller) <= kept)
+        early_bytes, early_descriptors = calm_until(share + 0.1)
+        late_bytes, late_descriptors = calm_until(share + 0.4)
 
     promised = {run: kind for client in clients for run, kind in client.promised.items()}
     states = check_accounts(site, promised, harms["stint-agent"])
     refusals = sum(client.refusals for client in clients)
     print(f"{states}; {harms}; {refusals} refusals; {early_bytes:,} then {late_bytes:,} bytes")
     assert refusals > 0
+    assert late_descriptors - early_descriptors == Counter()
     assert late_bytes < early_bytes + (4 << 20)
     assert os.listdir(site.home / "runs") == []
     if request.config.getoption("--soak"):  # environments are kept for five minutes
