@@ -6,7 +6,8 @@
 
 namespace stint::meter {
 
-CpuLoad::CpuLoad(Duration shortest_gap) : shortest_gap_(shortest_gap), file_(KernelFile::open("/proc/stat")) {
+CpuLoad::CpuLoad(const LoadReading& reading)
+    : shortest_gap_(reading.shortest_gap), file_(KernelFile::open(reading.file)) {
     read(true);
     // Until there is a second reading, all that is known is that something is starting.
     for (auto& cpu : cpus_) cpu.busy = 1.0 / static_cast<double>(cpus_.size());

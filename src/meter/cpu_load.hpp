@@ -5,7 +5,14 @@
 
 namespace stint::meter {
 
-// How busy each CPU has lately been, from /proc/stat. One read serves all who ask at the same moment.
+struct LoadReading {
+    std::string file = "/proc/stat";
+    // The kernel counts in 10 ms, so reading more often would tell nothing.
+    Duration shortest_gap = std::chrono::milliseconds(10);
+};
+
+// How busy each CPU has been since the last time of asking. So each reader needs its own: one that shared it would
+// take the load since another's read for that of its whole interval.
 class CpuLoad {
 public:
     struct Cpu {
@@ -15,10 +22,9 @@ public:
         std::uint64_t all_ticks = 0;
     };
 
-    // The kernel counts in 10 ms, so reading more often would tell nothing.
-    explicit CpuLoad(Duration shortest_gap = std::chrono::milliseconds(10));
+    explicit CpuLoad(const LoadReading& reading);
 
-    // Since the read before. An answer stands until the next.
+    // An answer stands for the shortest gap.
     const std::vector<Cpu>& at(os::Tick now);
     double mean_at(os::Tick now);
     [[nodiscard]] const std::vector<Cpu>& cpus() const { return cpus_; }

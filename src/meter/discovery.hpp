@@ -19,7 +19,7 @@ struct Board {
 struct Discovery {
     std::string sysfs = "/sys";
     EstimateInputs estimate;
-    std::shared_ptr<CpuLoad> load = std::make_shared<CpuLoad>();
+    LoadReading load;
 
     std::vector<Source> sources;
     std::vector<Board> boards;

@@ -6,15 +6,16 @@ namespace stint::meter {
 
 NodeAccounts::NodeAccounts(Discovery found)
     : found_(std::move(found)), cpus_(cpus_in(read_word(found_.sysfs + "/devices/system/cpu/online")).size()) {
-    if (cpus_ == 0) cpus_ = found_.load->cpus().size();
+    if (cpus_ == 0) cpus_ = CpuLoad(found_.load).cpus().size();
     add_slots();
 }
 
 void NodeAccounts::add_slots() {
     while (slots_.size() < found_.sources.size()) {
-        const auto& sensors = found_.sources[slots_.size()].sensors;
+        const auto& source = found_.sources[slots_.size()];
         auto& slot = slots_.emplace_back();
-        for (const auto& sensor : sensors) slot.tallies.emplace_back(sensor.quantity);
+        for (const auto& sensor : source.sensors) slot.tallies.emplace_back(sensor.quantity);
+        if (source.has_energy_of(Device::Cpu)) slot.load.emplace(found_.load);
     }
 }
 
@@ -24,7 +25,7 @@ std::size_t NodeAccounts::holders_of(const Source& source) const {
         holders_, [&](const auto& entry) { return std::ranges::contains(entry.second.boards, source.board); }));
 }
 
-void NodeAccounts::charge_node(Device device, double microjoules, os::Tick now) {
+void NodeAccounts::charge_node(Device device, double microjoules, double load) {
     std::vector<CpuUse> uses;
     std::vector<Bytes> memories;
     double held = 0;
@@ -33,8 +34,8 @@ void NodeAccounts::charge_node(Device device, double microjoules, os::Tick now) 
         memories.push_back(std::max(holder.memory_held, holder.memory_in_use));
     }
     const auto cpus = static_cast<double>(cpus_);
-    const auto shares = device == Device::Ram ? split_memory(memories, memory_, held >= cpus)
-                                              : split_node(uses, {cpus, cpus * found_.load->mean_at(now)});
+    const auto shares =
+        device == Device::Ram ? split_memory(memories, memory_, held >= cpus) : split_node(uses, {cpus, cpus * load});
     for (std::size_t at = 0; auto& [number, holder] : holders_)
         holder.microjoules.at(std::to_underlying(device)) += microjoules * shares[at++];
 }
@@ -58,6 +59,7 @@ void NodeAccounts::read(std::size_t source, os::Tick now) {
     auto& slot = slots_[source];
     std::vector<Reading> readings(read_from.sensors.size());
     read_from.read(slot.read_at = now, readings);
+    const double load = slot.load ? slot.load->mean_at(now) : 0;
     const bool is_held = holders_of(read_from) > 0;
     for (std::size_t at = 0; at < readings.size(); ++at) {
         if (!is_held) slot.tallies[at].forget();
@@ -65,7 +67,7 @@ void NodeAccounts::read(std::size_t source, os::Tick now) {
         const auto& sensor = read_from.sensors[at];
         if (!is_held || !readings[at].has_value()) continue;
         if (read_from.board) charge_board(read_from, sensor, gained);
-        else if (sensor.counts_in_total() && sensor.device != Device::Gpu) charge_node(sensor.device, gained, now);
+        else if (sensor.counts_in_total() && sensor.device != Device::Gpu) charge_node(sensor.device, gained, load);
     }
 }
 

@@ -40,12 +40,13 @@ private:
     struct Slot {
         std::vector<Tally> tallies;
         os::Tick read_at;
+        std::optional<CpuLoad> load; // over the same intervals, where the source has the CPUs' energy
     };
 
     void add_slots();
     [[nodiscard]] std::size_t holders_of(const Source& source) const;
     void read(std::size_t source, os::Tick now);
-    void charge_node(Device device, double microjoules, os::Tick now);
+    void charge_node(Device device, double microjoules, double load);
     void charge_board(const Source& source, const Sensor& sensor, double gained);
     void settle_node(os::Tick now);
     void settle_boards(const Holder& holder, os::Tick now);

@@ -47,7 +47,7 @@ void run_node_meter(const os::Fd& listener) {
     const auto environment = os::current_environment();
     Discovery found{.sysfs = sysfs_root(environment),
                     .estimate = estimate_inputs(environment),
-                    .load = std::make_shared<CpuLoad>(load_period)};
+                    .load = {.shortest_gap = load_period}};
     discover(found, Backends::CpuEnergy);
     NodeAccounts accounts(std::move(found));
 

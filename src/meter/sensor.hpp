@@ -93,6 +93,8 @@ struct Source {
     std::move_only_function<void(os::Tick now, std::span<Reading> readings)> read;
     // Of a lone gauge whose device keeps finer samples for a second or two: those that are new since the last call.
     std::move_only_function<std::vector<PowerSpan>(os::Tick now)> read_spans;
+
+    [[nodiscard]] bool has_energy_of(Device device) const;
 };
 
 } // namespace stint::meter

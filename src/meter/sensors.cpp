@@ -46,10 +46,7 @@ bool has_slice(const Discovery& found, const Board& board, const std::string& wo
 } // namespace
 
 bool Discovery::has_energy_of(Device device) const {
-    return std::ranges::any_of(sources, [&](const Source& source) {
-        return std::ranges::any_of(
-            source.sensors, [&](const Sensor& sensor) { return sensor.device == device && sensor.counts_in_total(); });
-    });
+    return std::ranges::any_of(sources, [&](const Source& source) { return source.has_energy_of(device); });
 }
 
 VisibleGpus VisibleGpus::in(const Environment& environment) {

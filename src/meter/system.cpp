@@ -35,15 +35,15 @@ template <class Visitor> void for_each_line(std::string_view text, const Visitor
     }
 }
 
-void add_usage(Discovery& found) {
+void add_usage(Discovery& found, CpuLoad load) {
     Source source;
-    for (const auto& cpu : found.load->cpus())
+    for (const auto& cpu : load.cpus())
         source.sensors.push_back(sensor(fmt("CPU_USAGE_{}", cpu.number), Device::Cpu, Quantity::BusyTime));
-    source.read = [load = found.load, last = std::optional<os::Tick>(),
+    source.read = [load = std::move(load), last = std::optional<os::Tick>(),
                    busy = std::vector<double>(source.sensors.size())](os::Tick now,
                                                                       std::span<Reading> readings) mutable {
         const auto microseconds = 1e6 * in_seconds(now - std::exchange(last, now).value_or(now));
-        const auto& cpus = load->at(now);
+        const auto& cpus = load.at(now);
         for (std::size_t at = 0; at < cpus.size(); ++at)
             readings[at] = Reading::of(static_cast<std::uint64_t>(busy[at] += microseconds * cpus[at].busy));
     };
@@ -51,12 +51,12 @@ void add_usage(Discovery& found) {
 }
 
 // A VM has no cpufreq. Its frequency is in /proc/cpuinfo, which is slow to read and says the same each time.
-void add_frequencies(Discovery& found) {
+void add_frequencies(Discovery& found, std::span<const CpuLoad::Cpu> cpus) {
     Source source{.pace = {.shortest = milliseconds(100)}};
     std::vector<std::optional<KernelFile>> files;
     const auto nominal = this_processor().megahertz.transform(
         [](double megahertz) { return static_cast<std::uint64_t>(std::llround(megahertz * 1000)); });
-    for (const auto& cpu : found.load->cpus()) {
+    for (const auto& cpu : cpus) {
         auto file =
             KernelFile::open(fmt("{}/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", found.sysfs, cpu.number));
         if (!file && !nominal) continue;
@@ -142,7 +142,11 @@ void add_network(Discovery& found) {
 
 void find_system(Discovery& found) {
     found.backends["PSUTIL"] = {{"source", "procfs"}};
-    for (const auto add : {add_usage, add_frequencies, add_memory, add_disks, add_network}) add(found);
+    CpuLoad load(found.load);
+    const auto cpus = load.cpus();
+    add_usage(found, std::move(load));
+    add_frequencies(found, cpus);
+    for (const auto add : {add_memory, add_disks, add_network}) add(found);
 }
 
 } // namespace stint::meter

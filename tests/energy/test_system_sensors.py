@@ -20,6 +20,37 @@ def test_each_cpu_has_a_true_load_of_its_own(site):
     assert run.round["CPU_UTIL"] == pytest.approx(sum(loads.values()) / len(loads), rel=1e-4)
 
 
+@pytest.mark.parametrize("phases", ["burn(); rest()", "rest(); burn()"], ids=["early", "late"])
+def test_a_load_that_changes_between_two_rows_is_their_mean(site, phases):
+    script = python_file(
+        site,
+        f"""
+        import os, time
+
+        def ticks():
+            user, nice, system, idle, iowait, irq, softirq, steal = map(int, open("/proc/stat").readline().split()[1:9])
+            return user + nice + system + irq + softirq, idle + iowait + steal
+
+        def burn():
+            end = time.monotonic() + 0.45
+            while time.monotonic() < end:
+                pass
+
+        def rest():
+            time.sleep(0.45)
+
+        before = ticks()
+        {phases}
+        busy, idle = (now - then for now, then in zip(ticks(), before))
+        print(100 * busy / (busy + idle), (busy + idle) / os.cpu_count() / os.sysconf("SC_CLK_TCK"))
+        """,
+    )
+    load, seconds = map(float, site.out(*MONITOR, "-b", sys.executable, script).split())
+    used = stored_run(site).round
+    unseen = abs(1 - seconds / used["RUNTIME"])  # Python's start and exit, at any load
+    assert used["CPU_UTIL"] == pytest.approx(load, abs=5 + 100 * unseen)
+
+
 def test_frequencies_come_from_cpufreq(site, sysfs):
     for cpu in range(os.cpu_count()):
         sysfs.write(f"devices/system/cpu/cpu{cpu}/cpufreq", {"scaling_cur_freq": 1_234_000 + 1000 * cpu})
