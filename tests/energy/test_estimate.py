@@ -43,9 +43,7 @@ def test_the_estimate_follows_the_load(site):
     run = monitor(site, "--cpu_tdp", 1000, "-b", "sh", "-c", burn)
     load = run.round["CPU_UTIL"]
     assert load > 50
-    # The curve is concave: an even load draws the most, and one that is all or nothing the least.
-    even, all_or_nothing = 750 + (load - 50) / 50 * 270, 120 + load / 100 * 900
-    assert all_or_nothing * 0.95 <= run.round["CPU_POWER"] <= even * 1.05
+    assert run.round["CPU_POWER"] == pytest.approx(750 + (load - 50) / 50 * 270, rel=0.05)
 
 
 def test_a_vm_size_gives_its_share_of_the_host(site):
