@@ -135,11 +135,11 @@ def descriptors_of(process):
 
 
 def footprint(site):
-    """The controller's private bytes and open descriptors, once nothing is queued."""
+    """The controller's folder in /proc, private bytes and open descriptors, once nothing is queued."""
     wait_for(lambda: not site.out("squeue", "-h"), 300)
     process = Path(f"/proc/{site.controller_pid()}")
     kibibytes = re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1]
-    return int(kibibytes) << 10, min((descriptors_of(process) for _ in range(200)), key=Counter.total)
+    return process, int(kibibytes) << 10, min((descriptors_of(process) for _ in range(200)), key=Counter.total)
 
 
 def check_accounts(site, promised, agents_killed):
@@ -202,8 +202,9 @@ def test_nothing_is_lost_doubled_or_left_behind(request, disk, sockets, make_sit
             if harms.keys() == set(HARMS):
                 break
         assert harms.keys() == set(HARMS)
-        early_bytes, early_descriptors = calm_until(share + 0.1)
-        late_bytes, late_descriptors = calm_until(share + 0.4)
+        controller, early_bytes, early_descriptors = calm_until(share + 0.1)
+        still_the_controller, late_bytes, late_descriptors = calm_until(share + 0.4)
+        assert still_the_controller == controller
 
     promised = {run: kind for client in clients for run, kind in client.promised.items()}
     states = check_accounts(site, promised, harms["stint-agent"])
